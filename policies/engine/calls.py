@@ -1,0 +1,35 @@
+"""What the engine is asked about."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(slots=True)
+class Call:
+    """One tool call, under the name and with the input that the agent gave it."""
+
+    tool: str
+    input: Any
+    cwd: str = ""
+    #: The project root. Empty means `cwd`.
+    workspace: str = ""
+    client: str = "generic"
+    #: (server, tool), where the client says so apart from the tool's name.
+    mcp: tuple[str, str] | None = None
+    #: The client cut the input short: `input` is then the start of its JSON text.
+    truncated: bool = False
+
+
+@dataclass(slots=True)
+class SessionView:
+    """What the session has done so far, as far as rules can test it."""
+
+    #: Resolved paths that the session has read, and that therefore exist.
+    seen: Collection[str] = ()
+    #: Such as "secret-read" or "untrusted-text".
+    marks: Collection[str] = ()
+    #: For each kind of happening, how many seconds ago each recent one was.
+    recent: Mapping[str, Collection[float]] = field(default_factory=dict)
+    #: False when the state could not be fetched; rules that need it step aside.
+    available: bool = True

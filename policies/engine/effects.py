@@ -1,0 +1,140 @@
+"""What a call would do. Rules match these, so one rule covers every tool, shell and agent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from policies.engine.paths import Place
+
+#: Stands for any part of a word whose value cannot be known, such as an unset variable.
+UNKNOWN = "\ufffc"
+
+
+class ToolKind(StrEnum):
+    SHELL = "shell"
+    READ = "read"
+    WRITE = "write"
+    EDIT = "edit"
+    DELETE = "delete"
+    SEARCH = "search"
+    FETCH = "fetch"
+    AGENT = "agent"
+    MCP = "mcp"
+    OTHER = "other"
+
+
+class Access(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    DELETE = "delete"
+
+
+class How(StrEnum):
+    """The manner of an access, where it tells rules something more."""
+
+    PLAIN = "plain"  # read out, created or replaced whole, or deleted
+    APPEND = "append"
+    IN_PLACE = "in-place"
+    MOVE = "move"  # the source of a move is deleted, and its target written
+    COPY = "copy"  # read into another file or an archive, and not shown
+    LOAD = "load"  # read by a program as its own settings or key, and not shown
+    METADATA = "metadata"  # owner, mode or times only
+    FOLDER = "folder"  # a folder is created
+
+
+@dataclass(slots=True, eq=False)
+class Command:
+    """One program run. A wrapper and what it wraps are separate commands."""
+
+    #: Lower case, without folder or `.exe`. A cmdlet has its full name: `remove-item`.
+    program: str
+    #: Everything that is not a flag or a flag's value, subcommands included.
+    args: tuple[str, ...] = ()
+    #: Each flag in its canonical spelling, dashes included, with its values.
+    flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: Variables set for it, or exported earlier in the call.
+    env: Mapping[str, str] = field(default_factory=dict)
+    #: As a person should be shown it.
+    text: str = ""
+    cwd: str = ""
+    #: The wrappers that start it, outermost first.
+    via: tuple[str, ...] = ()
+    #: The host, container or pod that it runs in; empty on the developer's machine.
+    remote: str = ""
+    #: It only starts other commands, which are listed too.
+    wrapper: bool = False
+    background: bool = False
+
+
+@dataclass(slots=True)
+class PathEffect:
+    access: Access
+    #: Resolved by `Place.resolve`. It can hold glob characters and `UNKNOWN`.
+    path: str
+    how: How = How.PLAIN
+    recursive: bool = False
+    #: Only the entries under `path` that a filter picks, as with `find -name`.
+    filtered: bool = False
+    #: The text written, where the call holds it.
+    content: str = ""
+    command: Command | None = None
+
+
+@dataclass(slots=True)
+class HostEffect:
+    #: Lower case, without a port.
+    host: str
+    #: Data goes out, beyond the request for something.
+    sends: bool = False
+    #: Resolved local paths whose contents go out, by whatever route they got here.
+    uploads: tuple[str, ...] = ()
+    #: What comes back is run as code.
+    executed: bool = False
+    command: Command | None = None
+
+
+@dataclass(slots=True)
+class Statement:
+    """One statement given to a database client."""
+
+    language: str  # sql, redis or mongo
+    #: Lower case: `drop table`, `delete`, `flushall`, `dropdatabase`.
+    verb: str
+    #: It changes every row: no filter, or one that is always true.
+    unbounded: bool = False
+    text: str = ""
+    command: Command | None = None
+
+
+class Trouble(StrEnum):
+    CUT_SHORT = "cut-short"
+    UNPARSABLE = "unparsable"
+    TOO_LARGE = "too-large"
+    TOO_DEEP = "too-deep"
+
+
+@dataclass(slots=True)
+class Unreadable:
+    """Part of a call that could not be read with confidence."""
+
+    trouble: Trouble
+    text: str = ""
+
+
+@dataclass(slots=True)
+class Effects:
+    kind: ToolKind
+    place: Place
+    commands: list[Command] = field(default_factory=list)
+    paths: list[PathEffect] = field(default_factory=list)
+    hosts: list[HostEffect] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
+    unreadable: list[Unreadable] = field(default_factory=list)
+    #: The shell text, for a shell tool.
+    script: str = ""
+    #: What a search tool or command looks for.
+    searches: list[str] = field(default_factory=list)
+    #: (server, tool), for an MCP call.
+    mcp: tuple[str, str] | None = None
+    #: The tool's own arguments, unwrapped and decoded.
+    arguments: Mapping[str, object] = field(default_factory=dict)

@@ -1,0 +1,69 @@
+"""What a script in a language other than Bash does, before its paths are resolved.
+
+Each language's reader turns text into steps. The shell reader applies them in order, so a
+program started from PowerShell or Python goes through the same tables as one started from Bash.
+Paths are as written, with `~` for the home folder and `UNKNOWN` for what cannot be known.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from policies.engine.effects import Access, Command, How, Statement, Unreadable
+
+
+@dataclass(slots=True)
+class Launch:
+    """A program started with these words."""
+
+    words: tuple[str, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+    stdin: str | None = None
+    #: Files whose contents reach its input or arguments.
+    fed_files: tuple[str, ...] = ()
+    #: URLs whose contents reach its input or arguments.
+    fed_urls: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Script:
+    """Text that is run: `bash`, or a language that `languages.read_steps` knows."""
+
+    language: str
+    text: str
+
+
+@dataclass(slots=True)
+class Builtin:
+    """A cmdlet or a `cmd` built-in, already parsed. The steps that it causes name it."""
+
+    command: Command
+
+
+@dataclass(slots=True)
+class FileStep:
+    access: Access
+    path: str
+    how: How = How.PLAIN
+    recursive: bool = False
+    filtered: bool = False
+    content: str = ""
+    command: Command | None = None
+
+
+@dataclass(slots=True)
+class Request:
+    url: str
+    sends: bool = False
+    uploads: tuple[str, ...] = ()
+    executed: bool = False
+    #: The file that the response is saved to.
+    saved_to: str = ""
+    command: Command | None = None
+
+
+@dataclass(slots=True)
+class ChangeFolder:
+    path: str
+
+
+Step = Launch | Script | Builtin | FileStep | Request | ChangeFolder | Statement | Unreadable

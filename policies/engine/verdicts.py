@@ -1,0 +1,82 @@
+"""What the engine answers."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from policies.engine.effects import Effects
+
+
+class Outcome(StrEnum):
+    """From the strictest down."""
+
+    DENY = "deny"
+    REVIEW = "review"
+    ASK = "ask"
+    WARN = "warn"
+    ALLOW = "allow"
+    PASS = "pass"
+
+    @property
+    def rank(self) -> int:
+        """Lower is stricter."""
+        return _RANKS[self]
+
+    @property
+    def stops(self) -> bool:
+        return _RANKS[self] <= _RANKS[Outcome.ASK]
+
+
+_RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A rule that matched."""
+
+    rule: str
+    outcome: Outcome
+    reason: str
+    #: The command, path or host that it matched.
+    matched: str = ""
+    instead: str = ""
+    #: The policy set that holds the rule, as `name@version`, or `builtin`.
+    source: str = "builtin"
+    #: False in a dry run.
+    enforced: bool = True
+    locked: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Why a rule that could have applied gave no hit: an `unless`, a condition, an error."""
+
+    rule: str
+    text: str
+
+
+@dataclass(slots=True)
+class Verdict:
+    effects: Effects
+    hits: list[Hit] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def binding(self) -> Hit | None:
+        """The hit that the agent is answered with."""
+        return _strictest([hit for hit in self.hits if hit.enforced])
+
+    @property
+    def lead(self) -> Hit | None:
+        """The hit that the record leads with: what stopped the call, else what would have."""
+        binding = self.binding
+        return binding if binding and binding.outcome.stops else _strictest(self.hits)
+
+    @property
+    def outcome(self) -> Outcome:
+        """What the rules say, enforced or not."""
+        lead = self.lead
+        return lead.outcome if lead else Outcome.PASS
+
+
+def _strictest(hits: list[Hit]) -> Hit | None:
+    return min(hits, key=lambda hit: (hit.outcome.rank, not hit.enforced), default=None)
