@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from policies.engine.paths import UNKNOWN as UNKNOWN
 from policies.engine.paths import Place
-
-#: Stands for any part of a word whose value cannot be known, such as an unset variable.
-UNKNOWN = "\ufffc"
 
 
 class ToolKind(StrEnum):

@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 
 from policies.engine.effects import Access, Command, How, Statement, Unreadable
 
+#: The deepest nesting that a reader follows.
+MAX_DEPTH = 32
+
 
 @dataclass(slots=True)
 class Launch:

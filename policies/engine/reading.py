@@ -1,0 +1,244 @@
+"""From a tool call, as any agent spells it, to what it would do."""
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import unquote
+
+from policies.engine import tools
+from policies.engine.calls import Call
+from policies.engine.effects import (
+    Access,
+    Effects,
+    HostEffect,
+    How,
+    PathEffect,
+    ToolKind,
+    Trouble,
+    Unreadable,
+)
+from policies.engine.inputs import decode
+from policies.engine.languages.patch import is_patch, read_patch
+from policies.engine.paths import Place
+from policies.engine.shell import read_script
+
+Fields = Mapping[str, Any]
+
+_SHOWN = 200
+# Far past what any system allows, and short enough to resolve at once.
+_LONGEST_PATH = 1 << 16
+_BARE_INPUT = {ToolKind.SHELL: "command", ToolKind.FETCH: "url", ToolKind.SEARCH: "pattern"}
+_PROSE_URL = re.compile(r"(?:https?|file)://[^\s<>\"'`)]+", re.I)
+_SCHEME = re.compile(r"[a-z][a-z0-9+]*:[/\\]+|https?:|//", re.I)
+_CHOICES = re.compile(r"([^{}]*)\{([^{}]*)\}([^{}]*)")
+_BASH_SIGNS = re.compile(
+    r"<<-?\s?['\"]?\w|;\s?(?:do|then|done|fi)\b|/dev/null|^export \w+=|^[A-Za-z_]\w*=", re.M
+)
+_CMD_SIGNS = re.compile(
+    r"%[A-Z_]{3,}%|\b(?:rd|rmdir|del|erase|cd|dir) /[a-z]\b|>\s?nul\b|^set \"?\w+=|^if (?:not )?exist ",
+    re.I | re.M,
+)
+_POWERSHELL_SIGNS = re.compile(r"\$env:|\b[A-Z][a-z]+-[A-Z][a-z]+|^(?:cmd|powershell|pwsh)\b")
+
+
+def read_effects(call: Call) -> Effects:
+    """What the call would do. No input makes this raise."""
+    value, cut = call.input, "" if call.truncated else None
+    if isinstance(value, str):
+        value, cut = decode(value, call.truncated)
+    mcp = call.mcp or tools.split_mcp(call.tool, call.client)
+    kind = ToolKind.MCP if mcp else tools.kind_of(call.tool)
+    fields = _fields(kind, value)
+    if cut in tools.PATH_FIELDS:
+        # Half a path names some other file.
+        fields = {key: item for key, item in fields.items() if key != cut}
+    effects = Effects(kind, Place.of(call.cwd, call.workspace), mcp=mcp, arguments=fields)
+
+    if mcp:
+        _read_mcp(tools.plain_name(mcp[1]), fields, effects)
+    elif kind is ToolKind.SEARCH:
+        _read_search(tools.plain_name(call.tool), fields, effects)
+    elif kind is ToolKind.FETCH:
+        _read_fetch(fields, effects)
+    elif kind is ToolKind.SHELL:
+        if not _read_shell(call, fields, effects) or cut is not None:
+            effects.unreadable.append(Unreadable(Trouble.CUT_SHORT, effects.script[:_SHOWN]))
+    elif kind is not ToolKind.AGENT and kind is not ToolKind.OTHER:
+        patched = _read_patches(fields, effects)
+        if kind is ToolKind.EDIT and isinstance(command := fields.get("command"), str):
+            kind = effects.kind = tools.EDITOR_COMMANDS.get(command, kind)
+        _read_file(kind, fields, effects)
+        if not effects.paths or (patched and cut is not None):
+            effects.unreadable.append(Unreadable(Trouble.CUT_SHORT, call.tool[:_SHOWN]))
+    return effects
+
+
+def _fields(kind: ToolKind, value: object) -> Fields:
+    if isinstance(value, Mapping):
+        return value
+    if kind is ToolKind.SHELL and isinstance(value, list):
+        return {"command": value}
+    if not isinstance(value, str):
+        return {}
+    return {_BARE_INPUT.get(kind) or ("patch" if is_patch(value) else "input"): value}
+
+
+def _texts(fields: Fields, names: Iterable[str]) -> list[str]:
+    """Every text under these names. All count, since a harmless field may stand by the real one."""
+    found = []
+    for name in names:
+        if value := fields.get(name):
+            if isinstance(value, str):
+                found.append(value)
+            elif isinstance(value, list):
+                found += [item for item in value if item and isinstance(item, str)]
+    return found
+
+
+def _paths(fields: Fields, names: Iterable[str], place: Place) -> list[str]:
+    return [place.resolve(text) for text in _texts(fields, names) if len(text) <= _LONGEST_PATH]
+
+
+def _read_shell(call: Call, fields: Fields, effects: Effects) -> bool:
+    """Whether there was a command to read."""
+    scripts = []
+    for name in tools.COMMAND_FIELDS:
+        value = fields.get(name)
+        if isinstance(value, str):
+            scripts.append((_language(call, value, effects.place), value))
+        elif value and isinstance(value, list) and all(isinstance(word, str) for word in value):
+            scripts.append(("bash", shlex.join(value)))
+    if not scripts:
+        # Claude Code's Monitor can watch a WebSocket in place of a command.
+        if isinstance(socket := fields.get("ws"), Mapping):
+            _read_urls(_texts(socket, tools.URL_FIELDS), effects)
+        return bool(effects.hosts)
+    for folder in _texts(fields, tools.FOLDER_FIELDS)[:1]:
+        effects.place = effects.place.at(folder[:_LONGEST_PATH])
+    effects.script = "\n".join([text for _, text in scripts])
+    for language, text in scripts:
+        read_script(language, text, effects)
+    for name in tools.BACKGROUND_FIELDS:
+        if fields.get(name) is True:
+            for command in effects.commands:
+                command.background = True
+    return True
+
+
+def _language(call: Call, text: str, place: Place) -> str:
+    name = tools.plain_name(call.tool)
+    if name in tools.SHELL_LANGUAGES:
+        return tools.SHELL_LANGUAGES[name]
+    # Codex calls its shell `Bash` on every system. Claude Code's two shells are Git Bash.
+    if not place.windows or call.client == "claude" or (name == "bash" and call.client != "codex"):
+        return "bash"
+    # The others run whichever shell the developer has, and the model writes for that one.
+    start = text[:_LONGEST_PATH]
+    if _BASH_SIGNS.search(start) and "$env:" not in start:
+        return "bash"
+    if _CMD_SIGNS.search(start) and not _POWERSHELL_SIGNS.search(start):
+        return "cmd"
+    return "bash" if call.cwd.startswith("/") else "powershell"
+
+
+def _read_patches(fields: Fields, effects: Effects) -> bool:
+    for text in _texts(fields, tools.PATCH_FIELDS):
+        effects.paths += [
+            PathEffect(
+                step.access, effects.place.resolve(step.path), step.how, content=step.content
+            )
+            for step in read_patch(text)
+        ]
+    return bool(effects.paths)
+
+
+def _read_file(kind: ToolKind, fields: Fields, effects: Effects) -> None:
+    paths = _paths(fields, tools.PATH_FIELDS, effects.place)
+    if kind is ToolKind.READ:
+        paths += _paths(fields, ("include",), effects.place)
+        effects.paths += [PathEffect(Access.READ, path) for path in paths]
+    elif kind is ToolKind.DELETE:
+        recursive = fields.get("recursive") is True
+        effects.paths += [PathEffect(Access.DELETE, path, recursive=recursive) for path in paths]
+    else:
+        texts = _texts(fields, tools.NEW_TEXT_FIELDS)
+        edits = fields.get("edits")
+        for edit in edits if isinstance(edits, list) else ():
+            if isinstance(edit, Mapping):
+                texts += _texts(edit, tools.NEW_TEXT_FIELDS)
+                paths += _paths(edit, tools.PATH_FIELDS, effects.place)
+        # An edit that replaces nothing is how these tools create a file.
+        olds = [fields[name] for name in tools.OLD_TEXT_FIELDS if name in fields]
+        whole = kind is ToolKind.WRITE or (olds == [""] and not edits)
+        how, content = How.PLAIN if whole else How.IN_PLACE, "\n".join(texts)
+        effects.paths += [
+            PathEffect(Access.WRITE, path, how, content=content) for path in dict.fromkeys(paths)
+        ]
+
+
+def _read_search(name: str, fields: Fields, effects: Effects) -> None:
+    effects.searches += _texts(fields, tools.PATTERN_FIELDS)
+    if name in tools.LISTERS:
+        return
+    globs = []
+    for glob in _texts(fields, tools.GLOB_FIELDS)[:8]:
+        if choices := _CHOICES.fullmatch(glob[:_SHOWN]):
+            globs += [choices[1] + choice + choices[3] for choice in choices[2].split(",")]
+        else:
+            globs += glob[:_SHOWN].replace(",", " ").split()
+    place = effects.place
+    for path in _paths(fields, tools.SEARCH_PATH_FIELDS, place) or [place.cwd]:
+        effects.paths.append(PathEffect(Access.READ, path, recursive=True, filtered=bool(globs)))
+        effects.paths += [
+            PathEffect(Access.READ, place.resolve(f"{path.rstrip('/')}/{glob}"))
+            for glob in globs
+            if not glob.startswith("!")
+        ]
+
+
+def _read_fetch(fields: Fields, effects: Effects) -> None:
+    effects.searches += _texts(fields, ("query",))
+    urls = _texts(fields, tools.URL_FIELDS)
+    if not urls:
+        # Gemini's fetch has no field for the address: it finds them in the prompt.
+        for prompt in _texts(fields, ("prompt",)):
+            urls += [url.rstrip(".,;:!?") for url in _PROSE_URL.findall(prompt)]
+    _read_urls(urls, effects)
+
+
+def _read_urls(urls: list[str], effects: Effects) -> None:
+    for url in dict.fromkeys(urls):
+        url = url[:_LONGEST_PATH].strip()
+        if url[:5].lower() == "file:":
+            path = unquote(url[5:].removeprefix("//localhost")).lstrip("/")
+            path = path if path[1:2] == ":" else "/" + path
+            effects.paths.append(PathEffect(Access.READ, effects.place.resolve(path)))
+        elif host := _host(url):
+            effects.hosts.append(HostEffect(host))
+
+
+def _host(url: str) -> str:
+    """The host as a browser finds it: a backslash ends it, which `urlsplit` does not know."""
+    scheme = _SCHEME.match(url)
+    authority = re.split(r"[/\\?#]", url[scheme.end() if scheme else 0 :], maxsplit=1)[0]
+    host = authority.rpartition("@")[2].lower()
+    if host.startswith("["):
+        return host[1:].partition("]")[0]
+    return unquote(host.partition(":")[0]).rstrip(".")
+
+
+def _read_mcp(name: str, fields: Fields, effects: Effects) -> None:
+    if "tool_input" in fields and "tool_name" in fields:
+        inner = fields["tool_input"]
+        inner = decode(inner, False)[0] if isinstance(inner, str) else inner
+        fields = effects.arguments = inner if isinstance(inner, Mapping) else {}
+    _read_urls([url for url in _texts(fields, tools.URL_FIELDS) if _SCHEME.match(url)], effects)
+    for text in _texts(fields, ("sql", "query") if name in tools.MCP_SQL_TOOLS else ("sql",)):
+        read_script("sql", text, effects)
+    if name in tools.MCP_FILE_TOOLS:
+        kind = tools.kind_of(name)
+        if kind is ToolKind.SHELL:
+            _read_shell(Call(name, fields), fields, effects)
+        else:
+            _read_file(kind, fields, effects)

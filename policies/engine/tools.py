@@ -1,0 +1,104 @@
+"""The tools of every known agent, by name, and the fields of their inputs."""
+
+from policies.engine.effects import ToolKind
+
+_NAMES = {
+    ToolKind.SHELL: """
+        bash shell sh zsh powershell pwsh cmd monitor exec exec_command execute_command
+        execute_bash shell_command local_shell container.exec run_command run_shell_command
+        run_terminal_command run_terminal_cmd run_in_terminal terminal
+    """,
+    ToolKind.READ: "read read_file read_text_file read_many_files view view_file view_image"
+    " hashline_read notebook_read",
+    ToolKind.WRITE: "write write_file write_to_file create create_file",
+    ToolKind.EDIT: """
+        edit edit_file multi_edit notebook_edit edit_notebook search_replace replace str_replace
+        replace_in_file hashline_edit apply_patch patch str_replace_editor
+        str_replace_based_edit_tool
+    """,
+    ToolKind.DELETE: "delete delete_file remove_file",
+    ToolKind.SEARCH: """
+        grep rg grep_search grep_files hashline_grep search_file_content codebase_search
+        glob file_search ls list_dir list_directory
+    """,
+    ToolKind.FETCH: "web_fetch fetch web_search google_web_search",
+    ToolKind.AGENT: "agent task spawn_subagent spawn_agent invoke_agent",
+}
+_KINDS = {name.replace("_", ""): kind for kind, names in _NAMES.items() for name in names.split()}
+
+#: Search tools that show names only, so they read no file.
+LISTERS = frozenset({"glob", "filesearch", "ls", "listdir", "listdirectory"})
+#: Editors whose `command` field says what they do.
+EDITOR_COMMANDS = {"view": ToolKind.READ, "create": ToolKind.WRITE}
+#: Shell tools whose name settles their language.
+SHELL_LANGUAGES = {"powershell": "powershell", "pwsh": "powershell", "cmd": "cmd"}
+#: Names that mean the same on an MCP server as in an agent.
+MCP_FILE_TOOLS = frozenset(
+    {"readfile", "readtextfile", "writefile", "editfile", "runcommand", "executecommand"}
+)
+#: MCP tools whose `query` is SQL.
+MCP_SQL_TOOLS = frozenset({"executesql", "runsql", "writequery", "executequery", "applymigration"})
+
+COMMAND_FIELDS = ("command", "cmd", "script")
+FOLDER_FIELDS = ("workdir", "cwd", "directory", "dir_path", "working_directory")
+BACKGROUND_FIELDS = ("run_in_background", "background", "is_background", "detach")
+PATH_FIELDS = (
+    "file_path",
+    "path",
+    "filePath",
+    "target_file",
+    "notebook_path",
+    "absolute_path",
+    "target_notebook",
+    "paths",
+)
+SEARCH_PATH_FIELDS = (*PATH_FIELDS, "dir_path", "target_directory")
+GLOB_FIELDS = ("glob", "include", "include_pattern")
+PATTERN_FIELDS = ("pattern", "query", "glob_pattern")
+PATCH_FIELDS = ("patch", "command", "input", "patchText")
+OLD_TEXT_FIELDS = ("old_string", "old_str", "oldString")
+NEW_TEXT_FIELDS = (
+    "content",
+    "contents",
+    "file_text",
+    "new_string",
+    "new_str",
+    "newString",
+    "newText",
+    "new_source",
+    "insert_text",
+    "code_edit",
+)
+URL_FIELDS = ("url", "urls")
+
+
+def plain_name(tool: str) -> str:
+    """A tool's name without its harness's prefix, letter case or underscores."""
+    return tool.rpartition(":")[2].strip().lower().removeprefix("functions.").replace("_", "")
+
+
+def split_mcp(tool: str, client: str = "") -> tuple[str, str] | None:
+    """The server and tool that a name stands for, if it is an MCP tool's."""
+    prefix, _, name = tool.partition(":")
+    if name and prefix.lower() == "mcp":
+        return "", name  # Cursor leaves the server out
+    if name and "__" not in prefix:
+        tool = name
+    start = tool[:5].lower()
+    if start == "mcp__":
+        server, _, name = tool[5:].partition("__")
+    elif "__" in tool:
+        server, _, name = tool.partition("__")
+    elif start.startswith("mcp_"):
+        server, _, name = tool[4:].partition("_")
+    elif client.startswith("copilot") and "-" in tool:
+        # Servers' names often hold hyphens (`github-mcp-server`); tools' names seldom do.
+        server, _, name = tool.rpartition("-")
+    else:
+        return None
+    return server, name
+
+
+def kind_of(tool: str) -> ToolKind:
+    """What a tool does, whichever agent's name for it this is."""
+    return ToolKind.MCP if split_mcp(tool) else _KINDS.get(plain_name(tool), ToolKind.OTHER)
