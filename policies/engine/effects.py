@@ -62,6 +62,10 @@ class Command:
     #: It only starts other commands, which are listed too.
     wrapper: bool = False
     background: bool = False
+    #: The program and its arguments as given, after the shell's expansions.
+    words: tuple[str, ...] = ()
+    #: How many of `args` come before `--`; None without one.
+    separator: int | None = None
 
 
 @dataclass(slots=True)
