@@ -1,24 +1,110 @@
 """What is known about programs: how each reads its arguments, and what it does with them."""
 
+import re
 from collections.abc import Sequence
 
-from policies.engine.effects import Command
-from policies.engine.programs import tooling
-from policies.engine.programs.container_syntax import COMPOSE, DOCKER, KUBECTL
-from policies.engine.programs.git_syntax import GIT
+from policies.engine.effects import UNKNOWN, Command, How
+from policies.engine.programs import (
+    builtins,
+    containers,
+    copying,
+    files,
+    finding,
+    git,
+    interpreters,
+    network,
+    text,
+    tooling,
+    wrappers,
+)
+from policies.engine.programs.budget import STEP
+from policies.engine.programs.ledger import plain
+from policies.engine.programs.run import Program, Run, Shell
+from policies.engine.programs.scope import Scope
 from policies.engine.programs.syntax import Syntax, parse, program_name
 
-_DEFAULT = Syntax()
-_ROWS = {
-    **tooling.SYNTAX,
-    "git": GIT,
-    "docker podman": DOCKER,
-    "docker-compose": COMPOSE,
-    "kubectl oc": KUBECTL,
+_TABLES = (
+    builtins,
+    containers,
+    copying,
+    files,
+    finding,
+    git,
+    interpreters,
+    network,
+    text,
+    wrappers,
+)
+_PROGRAMS = {
+    name: row
+    for table in _TABLES
+    for names, row in table.PROGRAMS.items()
+    for name in names.split()
 }
-_SYNTAX = {name: row for names, row in _ROWS.items() for name in names.split()}
+# Homebrew installs the GNU tools under these names.
+_PROGRAMS |= {
+    f"g{name}": _PROGRAMS[name]
+    for name in ("rm", "cp", "mv", "sed", "tar", "find", "xargs", "timeout", "grep", "cat", "dd")
+}
+_TOOLING = {name: row for names, row in tooling.SYNTAX.items() for name in names.split()}
+_VERSIONED = re.compile(r"(python|pypy|perl|ruby|php|node|lua)[\d.]+")
+_SHEBANG = re.compile(r"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?(\S+)")
+_OTHER = Program(Run.passed_on, Syntax("--env-file="))
+
+
+def _row(program: str) -> Program:
+    if row := _PROGRAMS.get(program):
+        return row
+    versioned = _VERSIONED.fullmatch(program)
+    return _PROGRAMS[versioned[1]] if versioned else _OTHER
+
+
+def is_known(program: str) -> bool:
+    return program in _PROGRAMS or program in _TOOLING
 
 
 def parse_command(words: Sequence[str]) -> Command:
+    """The command with its flags read as its program reads them, in their canonical spelling."""
     program = program_name(words[0])
-    return parse(program, words, _SYNTAX.get(program, _DEFAULT))
+    return parse(program, words, _TOOLING.get(program) or _row(program).syntax)
+
+
+def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) -> str:
+    """Records one command and all that it does, and gives its output."""
+    ledger, command = shell.ledger, parse_command(words)
+    ledger.budget.spend(STEP + len(command.text))
+    command.env, command.cwd, command.via = scope.env, scope.place.cwd, scope.via
+    command.remote, command.background = scope.remote, scope.background
+    ledger.effects.commands.append(command)
+    row, run = _row(command.program), Run(shell, scope, command, stdin)
+    if row is not _OTHER and command.program in _TOOLING:
+        # Rules see the tooling row's flags; what the program starts or sends needs this row's.
+        parsed = parse(command.program, words, row.syntax)
+        run.args, run.flags = parsed.args, parsed.flags
+    for path in run.flags.get("--env-file", ()):
+        run.read(path, How.LOAD)
+    output = _indirectly(run) if row is _OTHER or ledger.files else None
+    output = row.act(run) if output is None else output
+    ledger.budget.spend(len(output) // 4)
+    return output
+
+
+def _indirectly(run: Run) -> str | None:
+    """Follows a first word that is not a program's name: a fresh file, an alias, a variable."""
+    first, rest = run.words[0], run.words[1:]
+    if "/" in first and (contents := run.written(first)) and run.is_telling(contents):
+        shebang = _SHEBANG.match(contents)
+        interpreter = program_name(shebang[1]) if shebang else "sh"
+        return run.start([interpreter, *run.words], run.child())
+    if first[:1] == UNKNOWN and plain(first).strip(UNKNOWN) == "":
+        run.ledger.mark_executed(first)
+        # It may be empty or a wrapper, as `$SUDO` is.
+        known = next((at for at, word in enumerate(rest) if word[:1] != UNKNOWN), 0)
+        if rest and is_known(rest[known]):
+            return run.start(rest[known:], run.child())
+    if alias := run.scope.variables.get(builtins.ALIAS + first):
+        scope = run.child()
+        del scope.variables[builtins.ALIAS + first]
+        scope.variables["@"] = rest
+        return run.script("bash", f'{alias[0]} "$@"', scope)
+    return None

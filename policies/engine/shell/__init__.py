@@ -1,8 +1,22 @@
 """Reads a script into effects."""
 
-from policies.engine.effects import Effects
-from policies.engine.programs import parse_command
+from policies.engine.effects import Effects, Trouble, Unreadable
+from policies.engine.programs.budget import MAX_BYTES, Budget, OverLimit
+from policies.engine.programs.ledger import Ledger
+from policies.engine.programs.scope import Scope
+from policies.engine.shell.interpreter import Interpreter
+
+_EXCERPT = 200
 
 
 def read_script(language: str, text: str, effects: Effects) -> None:
-    effects.commands += [parse_command(line.split()) for line in text.splitlines() if line.strip()]
+    """Appends what the text would do. `language` is `bash`, or one that `read_steps` knows."""
+    if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
+        effects.unreadable.append(Unreadable(Trouble.TOO_LARGE, text[:_EXCERPT]))
+        return
+    ledger = Ledger(effects, Budget(len(text)))
+    try:
+        Interpreter(ledger).read(language, ledger.admit(text), Scope(effects.place))
+    except OverLimit as limit:
+        effects.unreadable.append(Unreadable(limit.trouble, text[:_EXCERPT]))
+    ledger.strip_tags()

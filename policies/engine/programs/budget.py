@@ -1,0 +1,41 @@
+"""The limits on reading one call, so that no text can hold the gate for long."""
+
+from policies.engine.effects import Trouble
+from policies.engine.steps import MAX_DEPTH
+
+MAX_BYTES = 1 << 20
+
+#: Work is counted in characters handled. This is the price of a command, a path or a host.
+STEP = 100
+
+
+class OverLimit(Exception):
+    def __init__(self, trouble: Trouble) -> None:
+        self.trouble = trouble
+
+
+class Budget:
+    """Work in proportion to the text's size. `with budget:` goes one level of nesting deeper."""
+
+    __slots__ = ("depth", "left")
+
+    def __init__(self, size: int) -> None:
+        # The base is for short scripts that loop; the rate lets the densest honest text through.
+        self.left = 15_000 * STEP + 48 * size
+        self.depth = 0
+
+    def spend(self, work: int) -> None:
+        self.left -= work
+        if self.left < 0:
+            raise OverLimit(Trouble.TOO_LARGE)
+
+    def check_depth(self, further: int) -> None:
+        if self.depth + further > MAX_DEPTH:
+            raise OverLimit(Trouble.TOO_DEEP)
+
+    def __enter__(self) -> None:
+        self.check_depth(1)
+        self.depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self.depth -= 1

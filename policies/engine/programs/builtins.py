@@ -1,0 +1,163 @@
+"""Bash's built-in commands that change the shell's own state, or run text in it."""
+
+import re
+
+from policies.engine.effects import UNKNOWN, How
+from policies.engine.programs.budget import Budget
+from policies.engine.programs.ledger import plain
+from policies.engine.programs.run import Program, Run
+from policies.engine.programs.scope import Scope
+from policies.engine.programs.syntax import Syntax
+
+DECLARING = frozenset({"declare", "typeset", "local", "export", "readonly"})
+#: Prefixes the name under which an alias is kept among the variables.
+ALIAS = "alias "
+_BLANKS = re.compile(r"[ \t]+")
+
+
+def export(scope: Scope, name: str, budget: Budget) -> None:
+    budget.spend(len(scope.env))
+    scope.env = {**scope.env, plain(name): "".join((scope.lookup(name) or (UNKNOWN,))[:1])}
+
+
+def _declare(run: Run) -> str:
+    for arg in run.args:
+        name, equals, value = arg.partition("=")
+        if equals:
+            run.scope.variables[name] = (value,)
+        if run.words[0] == "export" or run.has("-x"):
+            export(run.scope, name, run.ledger.budget)
+    return run.ledger.environment() if run.has("-p") else ""
+
+
+def _unset(run: Run) -> str:
+    scope, names = run.scope, set(run.args)
+    run.ledger.budget.spend(len(scope.env))
+    scope.variables |= dict.fromkeys(names, ())
+    scope.env = {name: value for name, value in scope.env.items() if name not in names}
+    return ""
+
+
+def _set(run: Run) -> str:
+    if run.args or "--" in run.words:
+        run.scope.variables["@"] = run.args
+    if run.has("-a") or "allexport" in run.values("-o"):
+        run.scope.variables["-a"] = ()
+    return "" if run.words[1:] else run.ledger.environment()
+
+
+def _shift(run: Run) -> str:
+    variables, count = run.scope.variables, "".join(run.args[:1]) or "1"
+    values = variables.pop("@", None)
+    if values is not None and count.isdecimal() and len(count) < 9:
+        run.ledger.budget.spend(len(values) // 8)
+        variables["@"] = values[int(count) :]
+    return ""
+
+
+def _cd(run: Run) -> str:
+    scope = run.scope
+    folder = run.args[0] if run.args else "~"
+    if folder == "-":
+        folder = (scope.lookup("OLDPWD") or (UNKNOWN,))[0]
+    if run.words[0] == "pushd":
+        run.ledger.budget.spend(len(scope.folders) // 8)
+        scope.folders += (scope.place,)
+    scope.variables["OLDPWD"] = (scope.place.cwd,)
+    scope.place = scope.place.at(plain(folder) or ".")
+    run.ledger.budget.spend(len(scope.place.cwd))
+    return ""
+
+
+def _popd(run: Run) -> str:
+    scope = run.scope
+    if scope.folders:
+        scope.place, scope.folders = scope.folders[-1], scope.folders[:-1]
+    return ""
+
+
+def _read(run: Run) -> str:
+    run.ledger.budget.spend(len(run.stdin) // 16)
+    whole = run.has("-d")
+    line = (run.stdin if whole else run.stdin.partition("\n")[0]).strip() or UNKNOWN
+    variables = run.scope.variables
+    if name := run.value("-a"):
+        variables[name] = tuple(line.split())
+        return ""
+    names = run.args or ("REPLY",)
+    separator = run.scope.env.get("IFS", "")[:1].strip()
+    count = len(names) - 1
+    values = line.split(separator, count) if separator else _BLANKS.split(line, count or -1)
+    rest = run.ledger.derived(line) if UNKNOWN in line else ""
+    for at, name in enumerate(names):
+        variables[name] = (values[at] if at < len(values) else rest,)
+    return ""
+
+
+def _mapfile(run: Run) -> str:
+    run.ledger.budget.spend(len(run.stdin))
+    name = run.args[0] if run.args else "MAPFILE"
+    run.scope.variables[name] = tuple(run.stdin.splitlines()) or (UNKNOWN,)
+    return ""
+
+
+def _in_this_shell(run: Run, text: str) -> str:
+    scope, via = run.scope, run.scope.via
+    scope.via += (run.words[0],)
+    output = run.script("bash", text, scope)
+    scope.via = via
+    return output
+
+
+def _eval(run: Run) -> str:
+    if run.command:
+        run.command.wrapper = True
+    return _in_this_shell(run, " ".join(run.args))
+
+
+def _source(run: Run) -> str:
+    text = run.read(run.args[0], How.LOAD) if run.args else ""
+    return _in_this_shell(run, text) if run.is_telling(text) else ""
+
+
+def _trap(run: Run) -> str:
+    if len(run.args) > 1 and run.args[0] != "-":
+        run.script("bash", run.args[0], run.child(wrapper=True))
+    return ""
+
+
+def _alias(run: Run) -> str:
+    for arg in run.args:
+        name, equals, text = arg.partition("=")
+        if equals:
+            run.scope.variables[ALIAS + name] = (text,)
+    return ""
+
+
+def _command(run: Run) -> str:
+    if run.has("-v", "-V"):
+        return "".join(f"{name}\n" for name in run.args)
+    if run.command:
+        run.command.wrapper = True
+    scope, via = run.scope, run.scope.via
+    scope.via += (run.words[0],)
+    output = run.start(run.args, scope)
+    scope.via = via
+    return output
+
+
+PROGRAMS = {
+    " ".join(DECLARING): Program(_declare),
+    "unset": Program(_unset),
+    "set": Program(_set, Syntax("-o=", flags_end_at=1)),
+    "shift": Program(_shift),
+    "cd pushd chdir": Program(_cd),
+    "popd": Program(_popd),
+    "read": Program(_read, Syntax("-a= -d= -n= -N= -p= -t= -u= -i=")),
+    "mapfile readarray": Program(_mapfile, Syntax("-d= -n= -O= -s= -u=")),
+    "eval": Program(_eval, Syntax(flags_end_at=1)),
+    "source .": Program(_source, Syntax(flags_end_at=1)),
+    "trap": Program(_trap, Syntax(flags_end_at=1)),
+    "alias": Program(_alias),
+    "command builtin": Program(_command, Syntax(flags_end_at=1)),
+}

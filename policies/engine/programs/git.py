@@ -1,0 +1,140 @@
+"""The files that git reads and changes by name, the hosts it reaches and the commands it starts."""
+
+import re
+from collections.abc import Callable
+
+from policies.engine.effects import UNKNOWN, Access, How
+from policies.engine.programs.git_syntax import GIT
+from policies.engine.programs.ledger import plain
+from policies.engine.programs.run import Program, Run
+
+_URL = re.compile(r"(?!file:)[a-z+]+://|[\w.-]+@[\w.-]+:")
+#: Prefixes the name under which an alias set in this call is kept among the variables.
+_ALIAS = "git alias."
+
+
+def _git(run: Run) -> str:
+    if not run.args or run.has("--help"):
+        return UNKNOWN
+    aliases = dict(setting.partition("=")[::2] for setting in run.values("-c"))
+    verb = run.args[0]
+    alias = aliases.get(f"alias.{verb}") or "".join(run.scope.variables.get(_ALIAS + verb, ()))
+    if alias and verb not in _VERBS:
+        rest = " ".join(run.words[run.words.index(verb) + 1 :]) if verb in run.words else ""
+        scope = run.child()
+        scope.variables.pop(_ALIAS + verb, None)
+        return run.script(
+            "bash", f"{alias[1:] if alias[0] == '!' else 'git ' + alias} {rest}", scope
+        )
+    act = _VERBS.get(verb)
+    if not act:
+        return UNKNOWN
+    if act is not _config:
+        for folder in run.values("-C"):
+            run.scope = run.scope.fork()
+            run.scope.place = run.scope.place.at(plain(folder))
+            run.ledger.budget.spend(len(run.scope.place.cwd) + len(run.scope.variables))
+    return act(run) or UNKNOWN
+
+
+def _paths(run: Run, first: int = 1) -> tuple[str, ...]:
+    """The operands that are paths. Without `--`, only the disk can tell them from revisions."""
+    separator = run.command.separator if run.command else None
+    if separator is not None:
+        return run.args[separator:]
+    return tuple(arg for arg in run.args[first:] if "." in arg.replace("..", ""))
+
+
+def _show(run: Run) -> str:
+    summary = run.has(
+        "--stat", "--name-only", "--name-status", "--numstat", "--shortstat", "--quiet"
+    )
+    if summary or (run.args[0] == "log" and not run.has("--patch")):
+        return UNKNOWN
+    first = 2 if run.args[0] == "grep" and not run.has("-e") else 1
+    if run.args[0] == "grep":
+        run.ledger.effects.searches += map(plain, run.values("-e") or run.args[1:2])
+    paths = (
+        path.rpartition(":")[2] for path in _paths(run, first) if path[:2] not in (":!", ":^", ":(")
+    )
+    return run.ledger.derived("".join(map(run.read, paths)))
+
+
+def _restore(run: Run) -> None:
+    if run.has("-b", "-B") or (run.has("--staged") and not run.has("--worktree")):
+        return
+    for path in run.args[1:] if run.args[0] == "restore" else _paths(run):
+        if path != "." and UNKNOWN not in path:
+            run.touch(Access.WRITE, path, How.COPY)
+
+
+def _rm(run: Run) -> None:
+    for path in () if run.has("--cached", "--dry-run") else run.args[1:]:
+        run.touch(Access.DELETE, path, recursive=run.has("-r"))
+
+
+def _mv(run: Run) -> None:
+    if len(run.args) > 2 and not run.has("--dry-run"):
+        for path in run.args[1:-1]:
+            run.touch(Access.DELETE, path, How.MOVE)
+        run.touch(Access.WRITE, run.args[-1], How.MOVE)
+
+
+def _add(run: Run) -> None:
+    for path in _paths(run):
+        run.touch(Access.READ, path, How.COPY)
+
+
+def _connect(run: Run) -> None:
+    for arg in run.args[1:]:
+        if _URL.match(arg):
+            run.reach(arg, UNKNOWN if run.args[0] == "push" else "")
+    if run.args[0] == "clone" and len(run.args) > 2:
+        run.touch(Access.WRITE, run.args[2], How.FOLDER)
+
+
+def _apply(run: Run) -> None:
+    if not run.has("--check", "--stat"):
+        for path in run.args[1:] or ("-",):
+            run.script("patch", plain(run.read(path, How.LOAD)))
+
+
+def _config(run: Run) -> None:
+    name, value, *_ = (*run.args[1 + (run.args[1:2] == ("set",)) :], "", "")
+    if name.startswith("alias.") and value:
+        run.scope.variables[f"git {name}"] = (value,)
+
+
+def _starts(run: Run) -> None:
+    scripts = run.values("--exec", "--tree-filter", "--index-filter")
+    if run.args[1:2] in (("foreach",), ("run",)):
+        scripts.append(" ".join(run.args[2:]))
+    else:
+        _connect(run)
+    for script in scripts:
+        run.script("bash", script)
+
+
+def _rev_parse(run: Run) -> str:
+    workspace = run.scope.place.workspace
+    if run.scope.remote or run.has("-C"):
+        return UNKNOWN
+    if run.has("--git-dir", "--git-common-dir", "--absolute-git-dir", "--git-path"):
+        return "/".join([workspace, ".git", *run.args[1:2]]) + "\n"
+    return f"{workspace}\n" if run.has("--show-toplevel") else UNKNOWN
+
+
+_VERBS: dict[str, Callable[[Run], str | None]] = {
+    **dict.fromkeys(("show", "diff", "log", "blame", "cat-file", "grep"), _show),
+    **dict.fromkeys(("checkout", "restore"), _restore),
+    **dict.fromkeys(("clone", "fetch", "pull", "push", "ls-remote"), _connect),
+    **dict.fromkeys(("rebase", "submodule", "bisect", "filter-branch"), _starts),
+    "add": _add,
+    "rm": _rm,
+    "mv": _mv,
+    "apply": _apply,
+    "config": _config,
+    "rev-parse": _rev_parse,
+}
+
+PROGRAMS = {"git": Program(_git, GIT)}

@@ -1,0 +1,230 @@
+"""Programs that run text: shells, language interpreters and database clients."""
+
+import base64
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from policies.engine.effects import UNKNOWN, How, Trouble, Unreadable
+from policies.engine.programs.files import EDIT, SHOW, Files
+from policies.engine.programs.ledger import plain
+from policies.engine.programs.run import Program, Run
+from policies.engine.programs.syntax import Syntax
+
+_STDIN = ("-", "/dev/stdin")
+_EVALUATES = re.compile(r"\b(?:exec|eval)\b")
+_READS_STDIN = re.compile(r"(?i)stdin|readFileSync\(0|<>")
+_POWERSHELL_VALUES = [
+    "executionpolicy",
+    "ep",
+    "windowstyle",
+    "workingdirectory",
+    "wd",
+    "inputformat",
+    "outputformat",
+    "version",
+]
+
+
+def _program_text(run: Run, args: Sequence[str], from_stdin: bool = False) -> tuple[str, str]:
+    """The script that a file operand or the input holds, and the input left for it."""
+    if from_stdin or not args or args[0] in _STDIN:
+        return run.stdin, ""
+    return run.written(args[0]) or "", run.stdin
+
+
+def _shell(run: Run) -> str:
+    args = run.args
+    while args[:1] and args[0][:1] == "+":
+        args = args[2 if args[0] in ("+o", "+O") else 1 :]
+        run.ledger.budget.spend(len(args))
+    if run.has("-n", "--version", "--help"):
+        return UNKNOWN
+    inline = run.has("-c") or args[:1] == ("-c",)
+    args = args[args[:1] in (("-c",), ("--",)) :]
+    if inline:
+        text, stdin, parameters = "".join(args[:1]), run.stdin, args[2:]
+    else:
+        text, stdin = _program_text(run, args, run.has("-s"))
+        parameters = args if run.has("-s") else args[1:]
+    if not run.is_telling(text):
+        return run.passed_on()
+    scope = run.child(wrapper=inline)
+    # Only exported variables reach a child, and the others could hold anything there.
+    scope.variables = {"@": parameters, "0": args[1:2] or (UNKNOWN,)}
+    return run.script("bash", text, scope, stdin)
+
+
+@dataclass(frozen=True, slots=True)
+class Language:
+    name: str
+    #: The flags whose values are its script.
+    inline: tuple[str, ...] = ("-e",)
+
+    def __call__(self, run: Run) -> str:
+        if module := run.value("-m") if self.name == "python" else "":
+            return run.start([module, *run.args], run.child(wrapper=True))
+        if run.has("--version", "--help", "--check"):
+            return UNKNOWN
+        if not run.has(*self.inline):
+            text, stdin = _program_text(run, run.args)
+            return (
+                run.script(self.name, text, stdin=stdin)
+                if run.is_telling(text)
+                else run.passed_on()
+            )
+        text = "\n".join(run.values(*self.inline))
+        if _EVALUATES.search(text) and _READS_STDIN.search(text):
+            run.ledger.mark_executed(run.stdin)
+        output = run.script(self.name, text)
+        if self.name in ("perl", "ruby") and run.has("-i", "-n", "-p"):
+            output += Files(SHOW, {"-i": EDIT}).apply(run, run.args, text)
+        return output
+
+
+def _deno_or_bun(run: Run) -> str:
+    verb, *rest = run.args or ("",)
+    if verb == "x":
+        return run.start(["npx", *rest], run.child(wrapper=True))
+    if verb == "eval" or run.has("-e"):
+        return run.script("node", run.value("-e") or "".join(rest[:1]))
+    script = "".join(rest[:1]) if verb == "run" else verb
+    if script.startswith(("http://", "https://")):
+        run.ledger.mark_executed(run.reach(script))
+    text, stdin = _program_text(run, [script])
+    return run.script("node", text, stdin=stdin) if run.is_telling(text) else run.passed_on()
+
+
+def _powershell(run: Run) -> str:
+    """Its parameters take any case and any unique start, and `-Command` takes all the rest."""
+    words, at, text = run.words, 1, run.stdin
+    while at < len(words):
+        word, value = words[at], "".join(words[at + 1 : at + 2])
+        name = word.lstrip("-/").lower()
+        if word[:1] not in "-/" or "/" in name:
+            text = run.written(word) or " ".join(words[at:])
+            break
+        if name and "command".startswith(name):
+            text = run.stdin if value == "-" else " ".join(words[at + 1 :])
+            break
+        if name and "file".startswith(name):
+            text = _program_text(run, [value])[0]
+            break
+        if name == "ec" or (name and "encodedcommand".startswith(name)):
+            try:
+                text = run.ledger.admit(base64.b64decode(value).decode("utf-16-le"))
+            except ValueError:
+                run.ledger.effects.unreadable.append(Unreadable(Trouble.UNPARSABLE, plain(value)))
+                text = value
+            break
+        at += 2 if name and any(known.startswith(name) for known in _POWERSHELL_VALUES) else 1
+    if not run.is_telling(text):
+        return run.passed_on()
+    return run.script("powershell", text, run.child(wrapper=True))
+
+
+def _cmd(run: Run) -> str:
+    # Git Bash needs `//c`, or it would turn the switch into a path.
+    starts = (at for at, word in enumerate(run.words) if word.lower() in ("/c", "/k", "//c", "//k"))
+    start = next(starts, 0)
+    words = [
+        word[1:] if word[:2] == "//" and len(word) == 3 else word for word in run.words[start + 1 :]
+    ]
+    if len(words) > 1:
+        words = [f'"{word}"' if " " in word else word for word in words]
+    text = " ".join(words) if start else run.stdin
+    return run.script("cmd", text, run.child(wrapper=True)) if run.is_telling(text) else UNKNOWN
+
+
+@dataclass(frozen=True, slots=True)
+class Database:
+    """A client that takes statements from `--command`, `--file`, its operands or its input."""
+
+    language: str = "sql"
+    #: Statements start at this operand, counted from 0; None if no operand holds one.
+    operands_from: int | None = None
+
+    def __call__(self, run: Run) -> str:
+        urls = [arg for arg in (*run.args[:1], *run.values("--url")) if "://" in arg]
+        for address in (*run.values("--host"), *urls):
+            if address[:1] != "/":
+                run.reach(address)
+        texts = run.values("--command", "-cmd")
+        operands = () if self.operands_from is None else run.args[self.operands_from :]
+        if self.language == "redis" and operands:
+            texts.append(" ".join(f'"{word}"' if " " in word else word for word in operands))
+        else:
+            texts += operands
+        scripts = [arg for arg in run.args if self.language == "mongo" and arg.endswith(".js")]
+        texts += [run.read(path, How.LOAD) for path in (*run.values("--file"), *scripts)]
+        for text in map(plain, texts or [run.stdin]):
+            if text.strip(UNKNOWN):
+                run.script(self.language, text)
+        return UNKNOWN
+
+
+_SERVER = "-h|--host= -P|--port= -u|--user= "
+
+PROGRAMS = {
+    "sh bash zsh dash ksh ash mksh fish csh tcsh": Program(
+        _shell, Syntax("--command|-c -o= -O= --rcfile= --init-file=", flags_end_at=1)
+    ),
+    "python py pypy ipython": Program(
+        Language("python", ("-c",)),
+        Syntax("-c= -m= -W= -X= -V|--version", flags_end_at=1, last_flags=("-c", "-m")),
+    ),
+    "node nodejs tsx ts-node": Program(
+        Language("node"),
+        Syntax(
+            "--eval|--print|-p|-pe|-e= -r|--require= --import= --loader= --env-file= --input-type= "
+            "-c|--check -v|--version",
+            flags_end_at=1,
+        ),
+    ),
+    "deno bun": Program(_deno_or_bun, Syntax("--eval|--print|-p|-e= --cwd=", flags_end_at=2)),
+    "perl": Program(
+        Language("perl"), Syntax("-E|-e= -i=? -I= -M=? -m=? -F=? -C=?", flags_end_at=1)
+    ),
+    "ruby": Program(Language("ruby"), Syntax("-e= -i=? -I= -r= -F=? -C=", flags_end_at=1)),
+    "php": Program(Language("php", ("-r",)), Syntax("-r= -d= -S= -t=", flags_end_at=1)),
+    "lua luajit rscript osascript": Program(Language("other"), Syntax("-e=", flags_end_at=1)),
+    "powershell pwsh": Program(_powershell, Syntax(single_dash=True)),
+    "cmd": Program(_cmd),
+    "psql pgcli": Program(
+        Database(),
+        Syntax(
+            "-c|--command= -f|--file= -h|--host= -p|--port= -U|--username= -d|--dbname|--url= "
+            "-v|--set|--variable= -o|--output= -P|--pset= -F= -R= -L=",
+            prefixes=True,
+        ),
+    ),
+    "mysql mariadb mycli": Program(
+        Database(),
+        Syntax(
+            f"{_SERVER} -e|--execute|--init-command|--command= -p|--password=? -D|--database= -S="
+        ),
+    ),
+    "sqlite3 sqlite duckdb litecli": Program(
+        Database(operands_from=1),
+        Syntax("-c|-s|-cmd= -init= -separator= -newline= -nullvalue=", single_dash=True),
+    ),
+    "sqlcmd": Program(Database(), Syntax("-q|-Q|--command= -i|--file= -S|--host= -U= -P= -d= -o=")),
+    "clickhouse-client clickhouse cqlsh cockroach snowsql usql trino": Program(
+        Database(),
+        Syntax(f"{_SERVER} -c|-e|-q|--execute|--query|--command= -f|--file= --url= -d|--database="),
+    ),
+    "redis-cli valkey-cli keydb-cli": Program(
+        Database("redis", operands_from=0),
+        Syntax(
+            "-h|--host= -p= -a|--pass= -n= -u|--url= -s= -r= -i= -d= --user= --pattern= --cacert= "
+            "--cert= --key= --eval= --rdb=",
+            flags_end_at=1,
+        ),
+    ),
+    "mongosh mongo": Program(
+        Database("mongo"),
+        Syntax(
+            f"{_SERVER} -e|--eval|--command= -f|--file= -p|--password= --username= --authenticationDatabase="
+        ),
+    ),
+}

@@ -1,0 +1,96 @@
+"""The effects of one call so far, and where each piece of unknown text came from.
+
+Whatever flows through a script is a `str`. A part that cannot be known is `UNKNOWN`, followed by
+one private-use character, a tag, for each file or download that it was made from. Tags so follow
+the text through pipes, variables, quoting and files with no help, and are stripped at the end.
+"""
+
+import re
+from collections.abc import Callable
+
+from policies.engine.effects import UNKNOWN, Effects, HostEffect, Trouble
+from policies.engine.programs.budget import Budget, OverLimit
+
+#: Starts the last name of a path that stands for the entries a filter picks: `src/<PICKED>*.o`.
+#: With `*` for the name, the filter is not by name. With no name, every entry is picked.
+PICKED = "\U0010ffff"
+_FIRST_TAG = 0xF0000
+_TAG = re.compile("[\U000f0000-\U0010fffe]")
+_RESERVED = re.compile("[\U000f0000-\U0010ffff]")
+
+
+def plain(text: str) -> str:
+    """The text as rules and people see it."""
+    return text if text.isascii() else _RESERVED.sub("", text)
+
+
+class Ledger:
+    def __init__(self, effects: Effects, budget: Budget) -> None:
+        self.effects = effects
+        self.budget = budget
+        #: What this call has put in each file, by (remote, path).
+        self.files: dict[tuple[str, str], str] = {}
+        #: What takes the text written to the path of a `>(...)`.
+        self.sinks: dict[str, Callable[[str], object]] = {}
+        #: Whether any text may hold a tag or `PICKED`.
+        self.tagged = False
+        self._sources: list[str | HostEffect] = []
+        self._file_tags: dict[str, str] = {}
+
+    def admit(self, text: str) -> str:
+        """Outside text, which must not be able to forge a tag."""
+        return text if text.isascii() else _RESERVED.sub("\ufffd", text)
+
+    def contents_of(self, path: str) -> str:
+        if path not in self._file_tags:
+            self._file_tags[path] = self.unknown_from(path)
+        return self._file_tags[path]
+
+    def environment(self) -> str:
+        return self.contents_of("/proc/self/environ")
+
+    def unknown_from(self, source: str | HostEffect) -> str:
+        tag = _FIRST_TAG + len(self._sources)
+        if tag >= ord(PICKED):
+            raise OverLimit(Trouble.TOO_LARGE)
+        self.tagged = True
+        self._sources.append(source)
+        return UNKNOWN + chr(tag)
+
+    def derived(self, text: str) -> str:
+        """Unknown text made from this text."""
+        return UNKNOWN + "".join(self._tags(text))
+
+    def files_in(self, text: str) -> tuple[str, ...]:
+        sources = (self._sources[ord(tag) - _FIRST_TAG] for tag in self._tags(text))
+        return tuple(source for source in sources if isinstance(source, str))
+
+    def mark_executed(self, text: str) -> None:
+        for tag in self._tags(text):
+            source = self._sources[ord(tag) - _FIRST_TAG]
+            if isinstance(source, HostEffect):
+                source.executed = True
+
+    def _tags(self, text: str) -> dict[str, None]:
+        if text.isascii():
+            return {}
+        self.budget.spend(len(text))
+        return dict.fromkeys(_TAG.findall(text))
+
+    def strip_tags(self) -> None:
+        if not self.tagged:
+            return
+        environments: dict[int, tuple[object, dict[str, str]]] = {}
+        for command in self.effects.commands:
+            if not command.text.isascii():
+                command.program, command.text = plain(command.program), plain(command.text)
+                command.words = tuple(map(plain, command.words))
+                command.args = tuple(map(plain, command.args))
+                command.flags = {
+                    plain(flag): tuple(map(plain, values)) for flag, values in command.flags.items()
+                }
+            if env := command.env:
+                # Many commands share one environment.
+                if id(env) not in environments:
+                    environments[id(env)] = env, {name: plain(text) for name, text in env.items()}
+                command.env = environments[id(env)][1]

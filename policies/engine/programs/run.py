@@ -1,0 +1,215 @@
+"""One run of a program, as the tables see it: its arguments, and the things that it can do."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from policies.engine.effects import UNKNOWN, Access, Command, HostEffect, How, PathEffect
+from policies.engine.paths import within
+from policies.engine.programs.budget import STEP
+from policies.engine.programs.ledger import PICKED, Ledger, plain
+from policies.engine.programs.scope import Scope
+from policies.engine.programs.syntax import Syntax
+
+_STREAM = re.compile(r"/dev/(?:null|zero|u?random|stdout|stderr|tty|fd/.*)|/proc/self/fd/.*")
+_STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
+_SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/")
+_AUTHORITY = re.compile(r"(?:[A-Za-z][\w+.-]{0,31}:/{1,3}|//)?([^/?#\\]*)")
+
+
+class Shell(Protocol):
+    """What runs the commands and scripts that a program starts. Both give their output."""
+
+    ledger: Ledger
+
+    def launch(self, words: Sequence[str], scope: Scope, stdin: str) -> str: ...
+
+    def script(
+        self, language: str, text: str, scope: Scope, stdin: str, by: Command | None
+    ) -> str: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """A row of the tables. `act` records what a run does, and gives its output."""
+
+    act: Callable[["Run"], str]
+    syntax: Syntax = field(default_factory=Syntax)
+
+
+def host_of(address: str) -> str:
+    """The host in a URL, or in `user@host:port`."""
+    found = _AUTHORITY.match(plain(address).strip())
+    host = found[1].rpartition("@")[2] if found else ""
+    host = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    return host.lower().rstrip(".") or "localhost"
+
+
+class Run:
+    __slots__ = ("args", "command", "flags", "ledger", "scope", "shell", "stdin", "words")
+
+    def __init__(self, shell: Shell, scope: Scope, command: Command | None, stdin: str) -> None:
+        self.shell = shell
+        self.ledger = shell.ledger
+        self.scope = scope
+        self.command = command
+        self.stdin = stdin
+        self.words = command.words if command else ()
+        self.args = command.args if command else ()
+        self.flags = command.flags if command else {}
+
+    def has(self, *flags: str) -> bool:
+        return not self.flags.keys().isdisjoint(flags)
+
+    def values(self, *flags: str) -> list[str]:
+        return [value for flag in flags for value in self.flags.get(flag, ())]
+
+    def value(self, *flags: str) -> str:
+        values = self.values(*flags)
+        return values[-1] if values else ""
+
+    def resolve(self, word: str) -> str:
+        return self.scope.place.resolve(plain(word))
+
+    def passed_on(self) -> str:
+        """The output of a program that is not understood: unknown, but made from its input."""
+        if not self.ledger.tagged:
+            return UNKNOWN
+        self.ledger.budget.spend(len(self.stdin) // 16)
+        return self.ledger.derived(self.stdin + "".join(self.words))
+
+    def read(self, word: str, how: How = How.PLAIN, recursive: bool = False) -> str:
+        """Records a read, and gives the contents as far as they are known."""
+        if word in _STDIN:
+            return self.stdin
+        if socket := _SOCKET.match(word):
+            return self.reach(socket[1])
+        path = self.touch(Access.READ, word, how, recursive)
+        written = self.written(word)
+        if written is not None:
+            self.ledger.budget.spend(len(written) // 4)
+            if how is How.PLAIN and len(written) == len(UNKNOWN) + 1:
+                # Showing a fresh copy of a file, or a link to it, shows the file.
+                for original in self.ledger.files_in(written):
+                    self.touch(Access.READ, original)
+            return written
+        return self.ledger.contents_of(path) if path else UNKNOWN if word != "/dev/null" else ""
+
+    def upload(self, word: str, recursive: bool = False) -> str:
+        """As `read`, for a file that is sent: it is named even if this call wrote it."""
+        contents = self.read(word, How.COPY, recursive)
+        if self.written(word) is None or _STREAM.fullmatch(word):
+            return contents
+        return contents + self.ledger.contents_of(self.resolve(word))
+
+    def is_telling(self, text: str) -> bool:
+        """Whether a script's text is worth reading. Wholly unknown text is only marked as run."""
+        if plain(text).strip(UNKNOWN + " \n"):
+            return True
+        self.ledger.mark_executed(text)
+        return False
+
+    def written(self, word: str) -> str | None:
+        """What this call has put in a file."""
+        files = self.ledger.files
+        return files.get((self.scope.remote, self.resolve(word))) if files else None
+
+    def write(self, word: str, content: str = UNKNOWN, how: How = How.PLAIN) -> None:
+        if sink := self.ledger.sinks.get(word):
+            sink(content)
+        elif socket := _SOCKET.match(word):
+            self.reach(socket[1], content or UNKNOWN)
+        else:
+            self.touch(Access.WRITE, word, how, content=content)
+
+    def touch(
+        self,
+        access: Access,
+        word: str,
+        how: How = How.PLAIN,
+        recursive: bool = False,
+        *,
+        filtered: bool = False,
+        content: str | None = None,
+    ) -> str:
+        """Records an access and gives the resolved path; empty where the word names no file."""
+        if not word or word in _STDIN:
+            return ""
+        if PICKED in word:
+            folder, _, name = word.partition(PICKED)
+            if not name and access is Access.DELETE:
+                return self.touch(access, folder + "*", how, recursive=True)
+            if name in ("", "*"):
+                filtered = bool(name) or how is not How.METADATA
+                return self.touch(access, folder or ".", how, recursive=True, filtered=filtered)
+            # Reading or editing some files of a folder says little about the folder.
+            if access is Access.DELETE or how is How.METADATA:
+                self.touch(access, folder or ".", how, recursive=True, filtered=True)
+            filtered = any(char in name for char in "*?[")
+        path = self.resolve(word)
+        budget = self.ledger.budget
+        budget.spend(STEP + len(path))
+        if content is not None:
+            files, key = self.ledger.files, (self.scope.remote, path)
+            files[key] = files.get(key, "") + content if how is How.APPEND else content
+            budget.spend(len(content) // 4 + len(files[key]) // 256)
+        if _STREAM.fullmatch(path):
+            self.ledger.files.pop((self.scope.remote, "/dev/null"), None)
+            return ""
+        if self.scope.mounts is not None and not (path := self._mounted(path)):
+            return ""
+        shown = plain(content) if content else ""
+        self.ledger.effects.paths.append(
+            PathEffect(
+                access, path, how, recursive, filtered, shown.strip(UNKNOWN) and shown, self.command
+            )
+        )
+        return path
+
+    def _mounted(self, path: str) -> str:
+        mounts = self.scope.mounts or {}
+        self.ledger.budget.spend(len(mounts))
+        inside = max((folder for folder in mounts if within(path, folder)), key=len, default="")
+        return inside and self.resolve(f"{mounts[inside]}/{path[len(inside) :]}")
+
+    def reach(self, address: str, sent: str = "") -> str:
+        """Records a connection over which `sent` goes out, and gives what comes back."""
+        self.ledger.budget.spend(STEP)
+        uploads = self.ledger.files_in(sent + address)
+        effect = HostEffect(host_of(address), bool(sent or uploads), uploads, command=self.command)
+        self.ledger.effects.hosts.append(effect)
+        return self.ledger.unknown_from(effect)
+
+    def child(self, folder: str = "", *, wrapper: bool = False) -> Scope:
+        """The scope of what this program starts."""
+        self.ledger.budget.spend(len(self.scope.variables))
+        scope = self.scope.fork()
+        if self.command:
+            self.command.wrapper |= wrapper
+            scope.via += (plain(self.command.program),)
+        if folder:
+            scope.place = scope.place.at(plain(folder))
+        return scope
+
+    def remote_child(self, remote: str, folder: str = "") -> Scope:
+        """The scope on another machine, where neither the folder nor the variables are known."""
+        scope = self.child(UNKNOWN)
+        scope.remote, scope.variables, scope.env = plain(remote) or UNKNOWN, {}, {}
+        scope.mounts = None
+        if folder:
+            scope.place = scope.place.at(plain(folder))
+        return scope
+
+    def start(self, words: Sequence[str], scope: Scope, stdin: str | None = None) -> str:
+        if not words:
+            return ""
+        with self.ledger.budget:
+            return self.shell.launch(words, scope, self.stdin if stdin is None else stdin)
+
+    def script(
+        self, language: str, text: str, scope: Scope | None = None, stdin: str | None = None
+    ) -> str:
+        stdin = self.stdin if stdin is None else stdin
+        with self.ledger.budget:
+            return self.shell.script(language, text, scope or self.child(), stdin, self.command)

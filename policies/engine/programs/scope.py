@@ -1,0 +1,80 @@
+"""What a shell remembers from one command to the next, and where it runs."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from policies.engine.effects import UNKNOWN
+from policies.engine.paths import Place
+
+#: Variables whose usual value is safe to assume. `~` is the home folder.
+_USUAL = {
+    "TMPDIR": "/tmp",
+    "TMP": "/tmp",
+    "TEMP": "/tmp",
+    "RUNNER_TEMP": "/tmp",
+    "HOME": "~",
+    "USERPROFILE": "~",
+    "ZDOTDIR": "~",
+    "XDG_CONFIG_HOME": "~/.config",
+    "XDG_CACHE_HOME": "~/.cache",
+    "XDG_DATA_HOME": "~/.local/share",
+    "APPDATA": "~/AppData/Roaming",
+    "LOCALAPPDATA": "~/AppData/Local",
+    "KUBECONFIG": "~/.kube/config",
+    "HISTFILE": "~/.bash_history",
+    "SHELL": "/bin/bash",
+    "BASH": "/bin/bash",
+    "EDITOR": "vi",
+    "VISUAL": "vi",
+    "IFS": " \t\n",
+}
+_WORKSPACE = {"CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR", "GITHUB_WORKSPACE"}
+
+
+@dataclass(slots=True)
+class Scope:
+    place: Place
+    #: Each is an array; a plain variable has one element. `@` holds the positional parameters.
+    variables: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: Replaced and never changed in place, since commands keep it.
+    env: Mapping[str, str] = field(default_factory=dict)
+    via: tuple[str, ...] = ()
+    remote: str = ""
+    #: In a throwaway container, the local path behind each mounted one. Nothing else there counts.
+    mounts: Mapping[str, str] | None = None
+    background: bool = False
+    #: The stack of `pushd`.
+    folders: tuple[Place, ...] = ()
+
+    def fork(self) -> "Scope":
+        """The scope of a subshell or a child process."""
+        return Scope(
+            self.place,
+            dict(self.variables),
+            self.env,
+            self.via,
+            self.remote,
+            self.mounts,
+            self.background,
+            self.folders,
+        )
+
+    @property
+    def user(self) -> str:
+        name = posixpath.basename(self.place.home)
+        return UNKNOWN if name == "~" else name
+
+    def lookup(self, name: str) -> tuple[str, ...] | None:
+        """A variable's elements, or None if they cannot be known."""
+        if name in self.variables:
+            return self.variables[name]
+        if name in self.env:
+            return (self.env[name],)
+        if name == "PWD":
+            return (self.place.cwd,)
+        if name in _USUAL:
+            return (_USUAL[name].replace("~", self.place.home),)
+        if name in ("USER", "LOGNAME", "USERNAME"):
+            return (self.user,)
+        return (self.place.workspace,) if name in _WORKSPACE else None

@@ -1,0 +1,78 @@
+"""Applies the steps that another language's reader found, through the same tables as Bash."""
+
+from collections.abc import Iterable
+
+from policies.engine import steps
+from policies.engine.effects import UNKNOWN, Access, How, Statement, Unreadable
+from policies.engine.programs.budget import STEP
+from policies.engine.programs.run import Run
+
+
+def apply_steps(found: Iterable[steps.Step], run: Run, source: str) -> str:
+    """Records the steps of the script `source`, and gives what it may output."""
+    ledger, scope, by = run.ledger, run.scope, run.command
+    effects = ledger.effects
+    outputs = [run.stdin, source]
+    for step in found:
+        ledger.budget.spend(STEP)
+        run.command = getattr(step, "command", None) or by
+        match step:
+            case steps.Launch():
+                outputs.append(_launch(step, run))
+            case steps.Script():
+                outputs.append(run.script(step.language, step.text, scope.fork(), ""))
+            case steps.Builtin():
+                command = step.command
+                command.cwd, command.remote = scope.place.cwd, scope.remote
+                command.via = scope.via + command.via
+                command.env = {**scope.env, **command.env}
+                effects.commands.append(command)
+            case steps.FileStep(access=Access.READ, filtered=False):
+                outputs.append(run.read(step.path, step.how, step.recursive))
+            case steps.FileStep():
+                run.touch(
+                    step.access,
+                    step.path,
+                    step.how,
+                    step.recursive,
+                    filtered=step.filtered,
+                    content=step.content or None,
+                )
+            case steps.Request():
+                outputs.append(_request(step, run))
+            case steps.ChangeFolder():
+                scope.place = scope.place.at(step.path)
+            case Statement():
+                step.command = run.command
+                effects.statements.append(step)
+            case Unreadable():
+                effects.unreadable.append(step)
+    return ledger.derived("".join(outputs))
+
+
+def _contents(path: str, run: Run) -> str:
+    """A file's contents, where the reader has already given the read as a step of its own."""
+    return (run.written(path) or "") + run.ledger.contents_of(run.resolve(path))
+
+
+def _launch(step: steps.Launch, run: Run) -> str:
+    scope = run.scope.fork()
+    if step.env:
+        scope.env = {**scope.env, **step.env}
+    fed = "".join(
+        [*(_contents(path, run) for path in step.fed_files), *map(run.reach, step.fed_urls)]
+    )
+    if not fed:
+        return run.start(step.words, scope, step.stdin or "")
+    words = [word.replace(UNKNOWN, run.ledger.derived(fed), 1) for word in step.words]
+    return run.start(words, scope, (step.stdin or "").replace(UNKNOWN, "") + fed)
+
+
+def _request(step: steps.Request, run: Run) -> str:
+    sent = "".join(_contents(path, run) for path in step.uploads)
+    response = run.reach(step.url, sent or (UNKNOWN if step.sends else ""))
+    if step.executed:
+        run.ledger.mark_executed(response)
+    if step.saved_to:
+        run.write(step.saved_to, response, How.PLAIN)
+    return response

@@ -1,0 +1,182 @@
+"""Parses Bash: tree-sitter nests the outline, and the simple commands are put back into it."""
+
+import threading
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import accumulate
+
+import tree_sitter
+import tree_sitter_bash
+
+from policies.engine.programs.budget import Budget
+from policies.engine.shell.nodes import (
+    Background,
+    Branches,
+    Compound,
+    For,
+    Function,
+    Node,
+    Pipeline,
+    Series,
+    Simple,
+    While,
+    Word,
+)
+from policies.engine.shell.outline import Outline, Outliner
+from policies.engine.shell.words import Scanner
+
+_LANGUAGE = tree_sitter.Language(tree_sitter_bash.language())
+_LONGEST_REMEMBERED = 64
+
+#: A construct's kind, the numbers of its first and last tokens, and what it holds.
+_Shape = tuple[str, int, int, tuple["_Shape", ...]]
+_STATEMENTS = {
+    "command",
+    "list",
+    "subshell",
+    "compound_statement",
+    "if_statement",
+    "for_statement",
+    "while_statement",
+    "case_statement",
+    "function_definition",
+}
+_KEPT = {*_STATEMENTS, "elif_clause", "else_clause", "do_group", "case_item", "then", "&"}
+
+
+class _Parsers(threading.local):
+    def __init__(self) -> None:
+        self.bash = tree_sitter.Parser(_LANGUAGE)
+
+
+_parsers = _Parsers()
+
+
+def parse(text: str, budget: Budget) -> tuple[Node, bool]:
+    """The script, and whether any of it is in doubt. What is in doubt still gives its commands."""
+    scanner = Scanner(text, budget, _statements)
+    return _statements(scanner, False), scanner.in_doubt
+
+
+def _statements(scanner: Scanner, parenthesized: bool) -> Node:
+    outline = Outliner(scanner, parenthesized).read()
+    tokens = tuple(outline.tokens)
+    if tokens in (("c",), ("c", ";")):
+        return outline.leaves[0]
+    shapes = _remembered_shapes(tokens) if len(tokens) <= _LONGEST_REMEMBERED else _shapes(tokens)
+    if shapes is None:
+        scanner.in_doubt = True
+        return _flattened(outline)
+    return _series(shapes, outline)
+
+
+def _shapes(tokens: tuple[str, ...]) -> tuple[_Shape, ...] | None:
+    """How the grammar nests an outline; None if it is not Bash."""
+    root = _parsers.bash.parse(" ".join(tokens).encode() + b"\n").root_node
+    if root.has_error:
+        return None
+    starts = accumulate((len(token) + 1 for token in tokens), initial=0)
+    numbers = {start: number for number, start in enumerate(starts)}
+    found: list[int] = []
+
+    def shape(node: tree_sitter.Node) -> _Shape:
+        kind, first = node.type, numbers.get(node.start_byte, -1)
+        if kind == "command":
+            # A stray keyword is a command or an argument to the grammar, and an error to Bash.
+            found.append(first if node.end_byte - node.start_byte == 1 else -1)
+            return kind, first, first, ()
+        if kind == "list":
+            return kind, first, first, tuple(map(shape, _links(node)))
+        children = node.children
+        inner = tuple(shape(child) for child in children if child.type in _KEPT)
+        return kind, first, numbers.get(children[-1].start_byte, -1) if children else -1, inner
+
+    shapes = shape(root)[3]
+    return shapes if found == [at for at, token in enumerate(tokens) if token == "c"] else None
+
+
+# Scripts differ in their words far more than in their outlines.
+_remembered_shapes = lru_cache(maxsize=2048)(_shapes)
+
+
+def _links(node: tree_sitter.Node) -> list[tree_sitter.Node]:
+    """The statements of an `&&` chain, which the grammar nests as deep as it is long."""
+    links, waiting = [], [node]
+    while waiting:
+        node = waiting.pop()
+        if node.type == "list":
+            waiting += reversed(node.named_children)
+        else:
+            links.append(node)
+    return links
+
+
+def _series(shapes: Iterable[_Shape], outline: Outline) -> Series:
+    items: list[Node] = []
+    for shape in shapes:
+        if shape[0] in _STATEMENTS:
+            items.append(_build(shape, outline))
+        elif shape[0] == "&" and items:
+            items[-1] = Background(items[-1])
+    return Series(items)
+
+
+def _build(shape: _Shape, outline: Outline) -> Node:
+    kind, first, last, inner = shape
+    leaves = outline.leaves
+    body: Node
+    match kind:
+        case "command":
+            return leaves[first]
+        case "list":
+            return _chain([(link[1], _build(link, outline)) for link in inner], outline)
+        case "function_definition":
+            return Function(_name(leaves[first].words[0]), _series(inner, outline))
+        case "if_statement":
+            then = [part[0] for part in inner].index("then")
+            clauses = [part[3] for part in inner if part[0].endswith("_clause")]
+            arms: list[Node] = [_series(arm, outline) for arm in (inner[then:], *clauses)]
+            body = Series([_series(inner[:then], outline), Branches(arms)])
+        case "case_statement":
+            arms = [Series([leaves[arm[1]], _series(arm[3], outline)]) for arm in inner]
+            body = Series([leaves[first], Branches(arms)])
+        case "for_statement":
+            name, *words = leaves[first].words
+            body, last = For(_name(name), words, _series(inner[-1][3], outline)), inner[-1][2]
+        case "while_statement":
+            body = While(_series(inner, outline), _series(inner[-1][3], outline))
+            last = inner[-1][2]
+        case _:
+            body = _series(inner, outline)
+    return Compound(body, leaves[last].redirects, subshell=kind == "subshell")
+
+
+def _chain(links: list[tuple[int, Node]], outline: Outline) -> Node:
+    """Statements joined by pipes, `&&` and `||`, each given with the number of its first token."""
+    pipelines: list[tuple[str, list[Node]]] = []
+    for first, node in links:
+        joint = outline.joints.get(first - 1, "")
+        if joint in ("|", "|&") and pipelines:
+            pipelines[-1][1].append(node)
+        else:
+            pipelines.append((joint, [node]))
+    items: list[Node] = []
+    for joint, stages in pipelines:
+        item = Pipeline(stages) if len(stages) > 1 else stages[0]
+        items.append(Branches([item]) if joint == "||" else item)
+    return Series(items)
+
+
+def _flattened(outline: Outline) -> Node:
+    """Every command in order, for text whose nesting makes no sense."""
+    links: list[tuple[int, Node]] = []
+    for at, leaf in outline.leaves.items():
+        if outline.tokens[at] == "for":
+            links.append((at, For(_name(leaf.words[0]), leaf.words[1:], Simple())))
+        else:
+            links.append((at, leaf))
+    return _chain(links, outline)
+
+
+def _name(word: Word) -> str:
+    return "".join(part for part in word if isinstance(part, str))

@@ -1,0 +1,117 @@
+"""A parsed Bash script."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(slots=True)
+class Quoted:
+    text: str
+
+
+@dataclass(slots=True)
+class Parameter:
+    """`$name`, or `${name[index]<operator><operand>}`."""
+
+    name: str
+    quoted: bool
+    index: str = ""
+    operator: str = ""
+    operand: "Word" = ()
+    #: `!` for an indirect value, `#` for a length.
+    prefix: str = ""
+
+
+@dataclass(slots=True)
+class Substitution:
+    #: `$`, `<` or `>`.
+    sign: str
+    body: "Node"
+    quoted: bool = False
+
+
+@dataclass(slots=True)
+class Arithmetic:
+    """Its value is not worked out, but the substitutions inside it run."""
+
+    inner: "Word"
+
+
+#: A `str` is unquoted text.
+Part = str | Quoted | Parameter | Substitution | Arithmetic
+Word = tuple[Part, ...]
+
+
+@dataclass(slots=True)
+class Redirect:
+    #: A heredoc is `<<`, with its body as the target.
+    operator: str
+    descriptor: str
+    target: Word
+
+
+@dataclass(slots=True)
+class Assignment:
+    name: str
+    values: list[Word]
+    array: bool = False
+    append: bool = False
+
+
+@dataclass(slots=True)
+class Simple:
+    words: list[Word] = field(default_factory=list)
+    assignments: list[Assignment] = field(default_factory=list)
+    redirects: list[Redirect] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Series:
+    items: list["Node"]
+
+
+@dataclass(slots=True)
+class Pipeline:
+    stages: list["Node"]
+
+
+@dataclass(slots=True)
+class Background:
+    body: "Node"
+
+
+@dataclass(slots=True)
+class Compound:
+    """Any bracketed construct, with the redirections written after it."""
+
+    body: "Node"
+    redirects: list[Redirect]
+    subshell: bool = False
+
+
+@dataclass(slots=True)
+class Branches:
+    """At most one of these runs: the arms of `if` or `case`, or what follows `||`."""
+
+    arms: list["Node"]
+
+
+@dataclass(slots=True)
+class For:
+    name: str
+    words: list[Word]
+    body: "Node"
+
+
+@dataclass(slots=True)
+class While:
+    condition: Series
+    body: "Node"
+
+
+@dataclass(slots=True, eq=False)
+class Function:
+    name: str
+    body: "Node"
+
+
+Node = Simple | Series | Pipeline | Background | Compound | Branches | For | While | Function
