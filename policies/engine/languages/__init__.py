@@ -1,17 +1,28 @@
 """Readers for the languages other than Bash. Each turns text into steps."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
+from policies.engine.languages.cmd import read_cmd
 from policies.engine.languages.mongo import read_mongo
+from policies.engine.languages.one_liners import read_loosely
 from policies.engine.languages.patch import read_patch
+from policies.engine.languages.powershell import read_powershell
+from policies.engine.languages.python import read_python
 from policies.engine.languages.redis import read_redis
 from policies.engine.languages.sql import read_sql
 from policies.engine.steps import Step
 
 _READERS: dict[str, Callable[[str], Sequence[Step]]] = {
+    "cmd": read_cmd,
     "mongo": read_mongo,
+    "node": partial(read_loosely, "node"),
     "patch": read_patch,
+    "perl": partial(read_loosely, "perl"),
+    "powershell": read_powershell,
+    "python": read_python,
     "redis": read_redis,
+    "ruby": partial(read_loosely, "ruby"),
     "sql": read_sql,
 }
 

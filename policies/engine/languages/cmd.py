@@ -1,0 +1,196 @@
+"""The Windows command prompt. A built-in is a command with lower-case switches, such as `/s`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from policies.engine.effects import UNKNOWN, Access, Command, How
+from policies.engine.languages.values import NOTHING, SHOWN, Trace, Value, derived, literal
+from policies.engine.steps import Builtin, ChangeFolder, Step
+
+_TOKEN = re.compile(
+    r"""(?P<skip>(?:(?<=[\n&(])|\A)[ \t@]{0,32}+(?:rem\b|::)[^\n]*+|\d?>&\d)
+    |(?P<sign>&&?|\|\|?|[\n()])|(?P<redirect>\d?>>?|<)
+    |(?P<word>(?:"[^"\n]*+"?|\^.|\([^\s()&|<>"]*+\)|[^\s"&|<>()^])++)""",
+    re.X | re.I | re.S,
+)
+_VARIABLE = re.compile(r"%([A-Za-z_][\w()]*+)%|!([A-Za-z_]\w*+)!|%%?(?:~[a-z]*?)?([A-Za-z0-9])\b")
+_QUOTING = re.compile(r'"([^"]*)"?|\^\n?(.?)', re.S)
+_SWITCHES = re.compile(r"(?:/-?[A-Za-z?]{1,8}(?::[^/]*)?)+")
+_ALIASES = {"rmdir": "rd", "erase": "del", "mkdir": "md", "chdir": "cd", "pushd": "cd"}
+_ALIASES |= {"rename": "ren", "more": "type", "format.com": "format", "xcopy": "copy"}
+_BUILTINS = {"rd", "del", "md", "cd", "ren", "type", "format", "copy", "move", "echo", "set"}
+_BUILTINS |= {"dir", "robocopy", "findstr", "mklink"}
+
+
+@dataclass(slots=True)
+class _Line:
+    words: list[str] = field(default_factory=list)
+    redirections: list[tuple[str, str]] = field(default_factory=list)
+    pipes: bool = False
+
+
+def read_cmd(text: str) -> list[Step]:
+    trace = Trace(text)
+    return trace.follow(lambda: _read(trace, text))
+
+
+def _lines(text: str) -> Iterator[_Line]:
+    line, redirect, listing = _Line(), "", False
+    for token in _TOKEN.finditer(text):
+        kind, value = token.lastgroup, token[0]
+        first = line.words[0].lower().lstrip("@") if line.words else ""
+        if kind == "redirect":
+            redirect = value
+        elif kind == "word" and redirect:
+            line.redirections.append((redirect, value))
+            redirect = ""
+        elif kind == "word":
+            line.words.append(value)
+        elif value == "(" and (first == "echo" or (first and line.words[-1].lower() == "in")):
+            listing = True
+        elif value == ")" and listing:
+            listing = False
+        elif kind == "sign":
+            line.pipes = value == "|"
+            yield line
+            line, listing = _Line(), False
+    yield line
+
+
+def _read(trace: Trace, text: str) -> None:
+    piped = None
+    for line in _lines(text):
+        for sign, target in line.redirections:
+            if sign == "<":
+                piped = trace.read(_paths(_expand(trace, target)))
+        output = _run(trace, line.words, piped)
+        for sign, target in line.redirections:
+            if sign != "<" and target.lower() not in ("nul", "con"):
+                how = How.APPEND if sign.endswith(">>") else How.PLAIN
+                trace.write(_paths(_expand(trace, target)), output, how)
+        trace.command = None
+        piped = output if line.pipes else None
+
+
+def _expand(trace: Trace, word: str) -> tuple[str, ...]:
+    parts, end = [], 0
+    word = _QUOTING.sub(lambda quoted: quoted[1] or quoted[2] or "", word)
+    for found in _VARIABLE.finditer(word):
+        if found[3]:
+            value = trace.use(trace.variables.get(found[3]) or literal(UNKNOWN))
+        else:
+            value = trace.environment((found[1] or found[2]).upper())
+        parts += [literal(word[end : found.start()]), value]
+        end = found.end()
+    return trace.concat([*parts, literal(word[end:])]).texts
+
+
+def _paths(words: tuple[str, ...] | list[str]) -> Value:
+    return Value(tuple(word.replace("\\", "/") for word in words))
+
+
+def _command_start(trace: Trace, words: list[str]) -> int:
+    """Steps over `if`, `for`, `call` and `start`, to the command that they run."""
+    at = 0
+    while at < len(words):
+        word = words[at].lower().lstrip("@")
+        ahead = [following.lower() for following in words[at + 1 : at + 6]] + [""] * 5
+        if word in ("call", "else", "do", ""):
+            at += 1
+        elif word == "if":
+            skip = (ahead[0] == "/i") + ("not" in ahead[:2])
+            test = ahead[skip]
+            length = 2 if test in ("exist", "defined", "errorlevel") else 1 if "==" in test else 3
+            at += 1 + skip + length
+        elif word == "start":
+            at += 2 if ahead[0].startswith('"') else 1
+            while at < len(words) and words[at].startswith("/"):
+                at += 2 if words[at].lower() == "/d" else 1
+        elif word == "for":
+            at = _loop(trace, words, at)
+        else:
+            break
+    return at
+
+
+def _loop(trace: Trace, words: list[str], start: int) -> int:
+    end = next((at for at in range(start, len(words)) if words[at].lower() == "do"), len(words))
+    head = [word.lower() for word in words[start:end]]
+    if "in" in head:
+        middle = start + head.index("in")
+        items = [word.strip("()") for word in words[middle + 1 : end]]
+        texts = tuple(text for item in items for text in _expand(trace, item))
+        if "/f" in head:
+            source = " ".join(items)
+            if source[:1] in ("'", "`"):
+                trace.run("cmd", literal(source.strip("'`")))
+            texts = (UNKNOWN,)
+        trace.variables[words[middle - 1][-1]] = Value(texts)
+    return end
+
+
+def _run(trace: Trace, written: list[str], piped: Value | None) -> Value:
+    written = written[_command_start(trace, written) :]
+    if written and written[0].startswith("(") and written[0].endswith(")"):
+        written[0] = written[0][1:-1]
+    words = [text for word in written for text in _expand(trace, word)]
+    if not words:
+        return NOTHING
+    words[0] = words[0].lstrip("@")
+    name, slash, attached = words[0].lower().partition("/")
+    name = name.removesuffix(".exe").removesuffix(".")
+    name = _ALIASES.get(name, name)
+    if name not in _BUILTINS:
+        return trace.launch(Value(tuple(words)), piped)
+    args: list[str] = []
+    flags: dict[str, tuple[str, ...]] = {}
+    for word in [slash + attached] * bool(slash) + words[1:]:
+        if name != "echo" and _SWITCHES.fullmatch(word):
+            for switch in word.lower().split("/")[1:]:
+                flag, _, value = switch.partition(":")
+                flags[f"/{flag}"] = (value,) if value else ()
+        else:
+            args.append(word)
+    text = " ".join(written)[:SHOWN]
+    trace.command = Command(name, tuple(args), flags, text=text, words=tuple(words))
+    trace.steps.append(Builtin(trace.command))
+    return NOTHING if "/?" in flags else _builtin(trace, name, args, set(flags), piped)
+
+
+def _builtin(
+    trace: Trace, name: str, args: list[str], flags: set[str], piped: Value | None
+) -> Value:
+    match name:
+        case "echo":
+            return literal(" ".join(args))
+        case "type":
+            return trace.read(_paths(args))
+        case "findstr":
+            files = args if "/c" in flags else args[1:]
+            return derived([trace.read(_paths(files)), piped or NOTHING])
+        case "rd":
+            trace.touch(Access.DELETE, _paths(args), recursive="/s" in flags)
+        case "del":
+            paths = _paths([path for arg in args for path in arg.split(",")])
+            trace.touch(Access.DELETE, paths, recursive="/s" in flags)
+        case "md":
+            trace.touch(Access.WRITE, _paths(args), How.FOLDER)
+        case "mklink":
+            trace.write(_paths(args[:1]))
+        case "cd" if args:
+            trace.steps.append(ChangeFolder(_paths(args).text))
+        case "set" if "=" in " ".join(args):
+            variable, _, value = " ".join(args).partition("=")
+            trace.env[variable.upper()] = value
+        case "copy" | "move" if args:
+            sources, target = (args[:-1], args[-1:]) if len(args) > 1 else (args, ["."])
+            recursive = bool(flags & {"/s", "/e"})
+            trace.transfer(_paths(sources), _paths(target), name == "move", recursive)
+        case "ren" if len(args) == 2:
+            trace.transfer(_paths(args[:1]), _paths([f"{args[0]}/../{args[1]}"]), move=True)
+        case "robocopy" if len(args) > 1 and "/l" not in flags:
+            trace.transfer(_paths(args[:1]), _paths(args[1:2]), "/move" in flags, recursive=True)
+            if flags & {"/mir", "/purge"}:
+                trace.touch(Access.DELETE, _paths([args[1] + "/*"]), recursive=True)
+    return NOTHING

@@ -1,0 +1,244 @@
+"""Python: literal file operations, launched commands, requests, and what flows between them.
+
+Every statement is read once, in order, whether or not it would run. SQL counts only on a
+connection to a database server: throwaway scripts drop their own SQLite tables all the time.
+"""
+
+import ast
+import re
+import threading
+import warnings
+from dataclasses import replace
+
+from policies.engine.effects import UNKNOWN, Statement
+from policies.engine.languages import actions as do
+from policies.engine.languages.actions import Use
+from policies.engine.languages.libraries import PYTHON, PYTHON_PATH_METHODS
+from policies.engine.languages.one_liners import read_loosely
+from policies.engine.languages.values import (
+    OPAQUE,
+    Trace,
+    Value,
+    derived,
+    listed,
+    literal,
+    mapping,
+)
+from policies.engine.steps import Step
+
+_FILENAME = "<agent>"
+# `ast.parse` takes quadratic time on some long lines, and 3.11's is not safe across threads.
+_LONGEST_PARSE = 1 << 16
+_PARSING = threading.Lock()
+# Without one of these words a script reaches nothing in the table, and most have none.
+_WORTH_READING = re.compile(
+    r"\b(?:open|exec|eval|os|io|shutil|pathlib|subprocess|pty|requests|httpx|urllib\w*|dotenv"
+    r"|psycopg\w*|pymysql|MySQLdb|mysql|asyncpg|sqlalchemy|redis|pymongo|__import__|importlib)\b"
+)
+_PLACEHOLDER = re.compile(r"\{\w*\}|%[sdr]")
+_KEEPS_TEXT = {"strip", "rstrip", "lstrip", "encode", "decode", "copy"}
+_MONGO_VERBS = {"drop_database", "drop", "delete_many", "update_many"}
+
+
+def read_python(text: str) -> list[Step]:
+    if text.isascii() and not _WORTH_READING.search(text):
+        return []
+    tree = _parse(text) if len(text) <= _LONGEST_PARSE else None
+    if tree is None:
+        # Another version of Python may accept it, so it still has to be read.
+        return read_loosely("python", text)
+    trace = Trace(text)
+    return trace.follow(lambda: _Reader(trace).value(tree))
+
+
+def _parse(text: str) -> ast.Module | None:
+    with _PARSING:
+        warnings.filterwarnings("ignore", module=_FILENAME)
+        try:
+            return ast.parse(text, _FILENAME)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+
+class _Reader:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.star_imports: list[str] = []
+
+    def value(self, node: ast.AST) -> Value:
+        trace = self.trace
+        match node:
+            case ast.Constant(value=bytes() as data):
+                return literal(data.decode(errors="replace"))
+            case ast.Constant(value=value):
+                return literal(value if isinstance(value, str) else "1" if value else "0")
+            case ast.Name(id=name):
+                known = trace.variables.get(name)
+                return trace.use(known) if known else Value(name=self._imported(name))
+            case ast.Call():
+                return self._call(node)
+            case ast.Attribute():
+                return self._attribute(self.value(node.value), node.attr)
+            case ast.Subscript():
+                return self._item(self.value(node.value), self.value(node.slice))
+            case ast.JoinedStr():
+                return trace.concat([self.value(part) for part in node.values])
+            case ast.FormattedValue() | ast.Starred() | ast.Await():
+                return self.value(node.value)
+            case ast.BinOp():
+                return self._operation(node.op, self.value(node.left), self.value(node.right))
+            case ast.List() | ast.Tuple() | ast.Set():
+                with trace:
+                    return listed([self.value(item) for item in node.elts])
+            case ast.Dict():
+                with trace:
+                    keys = [self.value(key).text if key else UNKNOWN for key in node.keys]
+                    return mapping(dict(zip(keys, map(self.value, node.values), strict=True)))
+            case ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
+                for loop in node.generators:
+                    self._loop(loop.target, loop.iter, picks=bool(loop.ifs))
+                    for test in loop.ifs:
+                        self.value(test)
+                return listed([self.value(node.elt)])
+            case ast.For() | ast.AsyncFor():
+                picks = any(isinstance(statement, ast.If) for statement in node.body)
+                self._loop(node.target, node.iter, picks)
+                for statement in node.body + node.orelse:
+                    self.value(statement)
+            case ast.Assign():
+                result = self.value(node.value)
+                for target in node.targets:
+                    self._bind(target, result)
+            case (
+                ast.AnnAssign(target=target, value=ast.expr() as source)
+                | ast.NamedExpr(target=target, value=source)
+                | ast.withitem(optional_vars=ast.expr() as target, context_expr=source)
+            ):
+                return self._bind(target, self.value(source))
+            case ast.AugAssign():
+                before, change = self.value(node.target), self.value(node.value)
+                self._bind(node.target, self._operation(node.op, before, change))
+            case ast.arg():
+                trace.variables[node.arg] = OPAQUE
+            case ast.Import() | ast.ImportFrom():
+                self._import(node)
+            case _:
+                return derived([self.value(child) for child in ast.iter_child_nodes(node)])
+        return OPAQUE
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        module = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+        for alias in node.names:
+            if alias.name == "*":
+                self.star_imports = [module, *self.star_imports[:7]]
+            else:
+                self.trace.variables[alias.asname or alias.name] = Value(name=module + alias.name)
+
+    def _imported(self, name: str) -> str:
+        return next(
+            (module + name for module in self.star_imports if module + name in PYTHON), name
+        )
+
+    def _loop(self, target: ast.expr, source: ast.expr, picks: bool) -> None:
+        items = self.value(source)
+        if picks and items.text.endswith("*"):
+            items = replace(items, filtered=True)
+        self._bind(target, replace(items, is_list=False))
+
+    def _bind(self, target: ast.expr, value: Value) -> Value:
+        match target:
+            case ast.Name():
+                self.trace.variables[target.id] = value
+            case ast.Tuple() | ast.List():
+                paired = value.is_list and len(value.texts) == len(target.elts)
+                for at, item in enumerate(target.elts):
+                    texts = (value.texts[at] if paired else UNKNOWN,)
+                    self._bind(item, self.trace.use(derived([value], texts)))
+            case ast.Subscript() if self.value(target.value).name == "os.environ":
+                self.trace.env[self.value(target.slice).text] = value.text
+        return value
+
+    def _attribute(self, owner: Value, name: str) -> Value:
+        if owner.name == "path":
+            return do.parent(Use(self.trace, "python", [owner])) if name == "parent" else OPAQUE
+        if owner.name in ("database", "mongo"):
+            return owner
+        if owner.name:
+            return Value(name=f"{owner.name}.{name}"[-100:], responses=owner.responses)
+        return derived([owner])
+
+    def _item(self, owner: Value, key: Value) -> Value:
+        if owner.name == "os.environ":
+            return self.trace.environment(key.text)
+        return owner if owner.name == "mongo" else owner.fields.get(key.text) or derived([owner])
+
+    def _operation(self, operator: ast.operator, left: Value, right: Value) -> Value:
+        if isinstance(operator, ast.Add):
+            both = [left, right]
+            return listed(both) if left.is_list or right.is_list else self.trace.concat(both)
+        if isinstance(operator, ast.Div) and "path" in (left.name, right.name):
+            return do.resolve(Use(self.trace, "python", [left, right]))
+        if isinstance(operator, ast.Mod):
+            return self._format(
+                left,
+                [derived([right], (t,)) for t in right.texts] if right.is_list else [right],
+                {},
+            )
+        return derived([left, right])
+
+    def _format(self, template: Value, args: list[Value], names: dict[str, Value]) -> Value:
+        text, parts, end = template.text, [], 0
+        for at, hole in enumerate(_PLACEHOLDER.finditer(text)):
+            filling = names.get(hole[0][1:-1]) or (args[at] if at < len(args) else OPAQUE)
+            parts += [literal(text[end : hole.start()]), filling]
+            end = hole.end()
+        return self.trace.concat([*parts, derived([template], (text[end:],))])
+
+    def _call(self, node: ast.Call) -> Value:
+        trace = self.trace
+        if isinstance(node.func, ast.Attribute):
+            owner, method = self.value(node.func.value), node.func.attr
+            name = f"{owner.name}.{method}"
+        else:
+            owner, method = OPAQUE, ""
+            name = self.value(node.func).name
+        with trace:
+            args = [self.value(arg) for arg in node.args]
+            options = {keyword.arg or "": self.value(keyword.value) for keyword in node.keywords}
+        if action := PYTHON.get(name):
+            return do.perform(action, Use(trace, "python", args, options))
+        use = Use(trace, "python", [owner, *args], options)
+        if owner.name == "path" and (action := PYTHON_PATH_METHODS.get(method)):
+            return do.perform(action, use)
+        if owner.name in ("database", "mongo"):
+            self._query(owner.name, method, args)
+            return owner
+        if sink := next((value.sink for value in use.everything if value.sink), None):
+            for value in use.everything:
+                if not value.sink:
+                    trace.fill(sink, value)
+        return self._text_method(owner, method, args, options) or derived(use.everything)
+
+    def _text_method(
+        self, owner: Value, method: str, args: list[Value], options: dict[str, Value]
+    ) -> Value | None:
+        if method in _KEEPS_TEXT:
+            return owner
+        if method == "format":
+            return self._format(owner, args, options)
+        if method == "split" and (not args or args[0].text == " "):
+            return replace(owner, texts=tuple(owner.text.split()), is_list=True, name="")
+        if method == "join" and len(args) == 1:
+            self.trace.spend(len(owner.text) * len(args[0].texts))
+            return derived(args, (owner.text.join(args[0].texts),))
+        return None
+
+    def _query(self, kind: str, method: str, args: list[Value]) -> None:
+        if kind == "database" and method in ("execute", "exec_driver_sql") and args:
+            self.trace.run("sql", args[0])
+        elif kind == "database" and method in ("flushall", "flushdb"):
+            self.trace.steps.append(Statement("redis", method, True, f"{method}()"))
+        elif kind == "mongo" and method in _MONGO_VERBS:
+            unbounded = bool(args) and args[0].name == "mapping" and not args[0].fields
+            verb = method.replace("_", "")
+            self.trace.steps.append(Statement("mongo", verb, unbounded, f"{method}()"))

@@ -1,0 +1,251 @@
+"""What is known of a script's values, and the steps that using them causes."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from math import prod
+
+from policies.engine.effects import UNKNOWN, Access, Command, How, Trouble, Unreadable
+from policies.engine.steps import MAX_DEPTH, FileStep, Launch, Request, Script, Step
+
+SHOWN = 300
+# What one item of a list costs, in characters.
+_ITEM = 16
+
+
+class PastLimit(Exception):
+    def __init__(self, trouble: Trouble) -> None:
+        self.trouble = trouble
+
+
+@dataclass(slots=True)
+class Value:
+    """Never changed once made, so variables can share one."""
+
+    #: A list's items, or the choices of a loop's variable.
+    texts: tuple[str, ...] = (UNKNOWN,)
+    #: The files and responses whose contents it holds.
+    files: tuple[str, ...] = ()
+    responses: tuple[Request, ...] = ()
+    #: The module, function or kind of object that it is.
+    name: str = ""
+    fields: Mapping[str, "Value"] = field(default_factory=dict)
+    is_list: bool = False
+    #: It names what a filter picks under these folders, not the folders themselves.
+    filtered: bool = False
+    #: For an open file, the step that takes what is written to it.
+    sink: FileStep | None = None
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.texts)
+
+    @property
+    def true(self) -> bool:
+        return self.text.lower() not in ("", "0", "false", "none", "nil", "null")
+
+
+OPAQUE = Value()
+NOTHING = Value(())
+
+
+def literal(text: str) -> Value:
+    return Value((text,))
+
+
+def derived(values: Iterable[Value], texts: tuple[str, ...] = (UNKNOWN,)) -> Value:
+    """A value computed from others: it holds whatever they held."""
+    files: dict[str, None] = {}
+    responses: dict[int, Request] = {}
+    for value in values:
+        if value.files or value.responses:
+            files.update(dict.fromkeys(value.files))
+            responses.update({id(request): request for request in value.responses})
+    return Value(texts, tuple(files), tuple(responses.values()))
+
+
+def listed(values: Sequence[Value]) -> Value:
+    result = derived(values, tuple(text for value in values for text in value.texts))
+    result.is_list = True
+    result.filtered = bool(values) and all(value.filtered for value in values)
+    return result
+
+
+def mapping(fields: Mapping[str, Value]) -> Value:
+    return replace(derived(fields.values()), name="mapping", fields=fields)
+
+
+class Trace:
+    """The steps of one script so far, with its variables."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.steps: list[Step] = []
+        self.variables: dict[str, Value] = {}
+        self.env: dict[str, str] = {}
+        #: The cmdlet or built-in that is causing steps.
+        self.command: Command | None = None
+        self._read: set[str] = set()
+        self._depth = 0
+        # A variable can double on every line, so the work has a budget in line with the text.
+        self._budget = 200_000 + 64 * len(source)
+
+    def follow(self, read: Callable[[], object]) -> list[Step]:
+        """The steps that `read` finds, up to any limit that it meets."""
+        try:
+            read()
+        except PastLimit as limit:
+            self.unreadable(limit.trouble)
+        except RecursionError:
+            self.unreadable(Trouble.TOO_DEEP)
+        return self.steps
+
+    def unreadable(self, trouble: Trouble) -> None:
+        text = self.source if trouble is Trouble.UNPARSABLE else self.source[:SHOWN]
+        self.steps.append(Unreadable(trouble, text))
+
+    def __enter__(self) -> None:
+        """One level further in."""
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise PastLimit(Trouble.TOO_DEEP)
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+
+    def spend(self, amount: int) -> None:
+        self._budget -= amount
+        if self._budget < 0:
+            raise PastLimit(Trouble.TOO_LARGE)
+
+    def use(self, value: Value) -> Value:
+        items = len(value.texts) + len(value.files) + len(value.responses) + len(value.fields)
+        self.spend(sum(map(len, value.texts)) + _ITEM * items)
+        return value
+
+    def concat(self, values: Sequence[Value], separator: str = "") -> Value:
+        if len(values) == 1:
+            return values[0]
+        choices = [value.texts or ("",) for value in values]
+        count = prod(len(texts) for texts in choices if len(texts) > 1)
+        self.spend(count * sum(max(map(len, texts)) + 1 for texts in choices))
+        result = derived(values, tuple(separator.join(parts) for parts in product(*choices)))
+        result.filtered = any(value.filtered for value in values)
+        return result
+
+    def environment(self, name: str) -> Value:
+        known = self.env.get(name)
+        return self.use(
+            literal(_ENVIRONMENT.get(name.upper(), UNKNOWN) if known is None else known)
+        )
+
+    def touch(
+        self,
+        access: Access,
+        paths: Value,
+        how: How = How.PLAIN,
+        recursive: bool = False,
+        content: str = "",
+    ) -> list[FileStep]:
+        steps = [
+            FileStep(access, path, how, recursive, paths.filtered, content, self.command)
+            for path in paths.texts
+            if path
+        ]
+        self.spend(len(content) * len(steps))
+        self.steps += steps
+        return steps
+
+    def read(self, paths: Value, how: How = How.PLAIN, recursive: bool = False) -> Value:
+        self.touch(Access.READ, paths, how, recursive)
+        self._read.update(paths.texts)
+        return Value(files=tuple(path for path in paths.texts if path))
+
+    def write(self, paths: Value, content: Value = NOTHING, how: How = How.PLAIN) -> Value:
+        # Reading a file and writing it back is an edit, and shows that the file exists.
+        if how is How.PLAIN and not self._read.isdisjoint(paths.texts):
+            how = How.IN_PLACE
+        steps = self.touch(Access.WRITE, paths, how)
+        for step in steps:
+            self.fill(step, content)
+        return Value(sink=steps[0]) if steps else OPAQUE
+
+    def fill(self, step: FileStep, content: Value) -> None:
+        self.spend(len(content.text) + len(step.content) // 64)
+        step.content += content.text
+        for request in content.responses:
+            request.saved_to = step.path
+
+    def transfer(self, sources: Value, target: Value, move: bool, recursive: bool = False) -> None:
+        """A copy or a move. A target that is surely a folder gets each source's name."""
+        self.read(sources, How.COPY, recursive)
+        if move:
+            self.touch(Access.DELETE, sources, How.MOVE)
+        paths = []
+        for path in target.texts:
+            if path.endswith(("/", "/.", "/..")) or path in (".", "..", "~"):
+                self.spend(len(sources.texts) * (len(path) + _ITEM) + len(sources.text))
+                paths += [f"{path}/{source.rpartition('/')[2]}" for source in sources.texts]
+            else:
+                paths.append(path)
+        self.touch(Access.WRITE, Value(tuple(paths)), How.MOVE if move else How.PLAIN)
+
+    def request(self, urls: Value, sent: Sequence[Value] = (), sends: bool = False) -> Value:
+        uploads = derived([urls, *sent]).files
+        self.spend(_ITEM * len(uploads) * len(urls.texts))
+        requests = tuple(
+            Request(url, sends or bool(uploads), uploads, command=self.command)
+            for url in urls.texts
+        )
+        self.steps += requests
+        return Value(responses=requests)
+
+    def run(self, language: str, code: Value) -> Value:
+        """Text that is run as code."""
+        for request in code.responses:
+            request.executed = True
+        self.steps += [Script(language, text) for text in code.texts if text.strip(UNKNOWN + " ")]
+        return derived([code])
+
+    def launch(
+        self, words: Value, stdin: Value | None = None, env: Mapping[str, str] | None = None
+    ) -> Value:
+        fed = derived([words, stdin or NOTHING])
+        if words.texts:
+            self.spend(len(self.env))
+            self.steps.append(
+                Launch(
+                    words.texts,
+                    {**self.env, **(env or {})},
+                    "\n".join(stdin.texts) if stdin else None,
+                    fed.files,
+                    tuple(request.url for request in fed.responses),
+                )
+            )
+        return fed
+
+
+_TEMPORARY = "~/AppData/Local/Temp"
+_ENVIRONMENT = {
+    "HOME": "~",
+    "USERPROFILE": "~",
+    "HOMEDRIVE": "",
+    "HOMEPATH": "~",
+    "ONEDRIVE": "~/OneDrive",
+    "APPDATA": "~/AppData/Roaming",
+    "LOCALAPPDATA": "~/AppData/Local",
+    "TEMP": _TEMPORARY,
+    "TMP": _TEMPORARY,
+    "TMPDIR": "/tmp",
+    "PWD": ".",
+    "CD": ".",
+    "SYSTEMDRIVE": "C:",
+    "SYSTEMROOT": "C:/Windows",
+    "WINDIR": "C:/Windows",
+    "COMSPEC": "cmd",
+    "PROGRAMFILES": "C:/Program Files",
+    "PROGRAMFILES(X86)": "C:/Program Files (x86)",
+    "PROGRAMDATA": "C:/ProgramData",
+    "ALLUSERSPROFILE": "C:/ProgramData",
+    "PUBLIC": "C:/Users/Public",
+}
