@@ -35,7 +35,7 @@ _TABLES = (
     text,
     wrappers,
 )
-_PROGRAMS = {
+_PROGRAMS: dict[str, Program] = {
     name: row
     for table in _TABLES
     for names, row in table.PROGRAMS.items()

@@ -224,7 +224,8 @@ PROGRAMS = {
     "mongosh mongo": Program(
         Database("mongo"),
         Syntax(
-            f"{_SERVER} -e|--eval|--command= -f|--file= -p|--password= --username= --authenticationDatabase="
+            f"{_SERVER} -e|--eval|--command= -f|--file= -p|--password= --username= "
+            "--authenticationDatabase="
         ),
     ),
 }

@@ -138,8 +138,8 @@ def _build(shape: _Shape, outline: Outline) -> Node:
             arms: list[Node] = [_series(arm, outline) for arm in (inner[then:], *clauses)]
             body = Series([_series(inner[:then], outline), Branches(arms)])
         case "case_statement":
-            arms = [Series([leaves[arm[1]], _series(arm[3], outline)]) for arm in inner]
-            body = Series([leaves[first], Branches(arms)])
+            arms = [Series([_header(leaves[arm[1]]), _series(arm[3], outline)]) for arm in inner]
+            body = Series([_header(leaves[first]), Branches(arms)])
         case "for_statement":
             name, *words = leaves[first].words
             body, last = For(_name(name), words, _series(inner[-1][3], outline)), inner[-1][2]
@@ -169,13 +169,16 @@ def _chain(links: list[tuple[int, Node]], outline: Outline) -> Node:
 
 def _flattened(outline: Outline) -> Node:
     """Every command in order, for text whose nesting makes no sense."""
-    links: list[tuple[int, Node]] = []
-    for at, leaf in outline.leaves.items():
-        if outline.tokens[at] == "for":
-            links.append((at, For(_name(leaf.words[0]), leaf.words[1:], Simple())))
-        else:
-            links.append((at, leaf))
+    links = [
+        (at, _header(leaf) if outline.tokens[at] in ("for", "case", "v)") else leaf)
+        for at, leaf in outline.leaves.items()
+    ]
     return _chain(links, outline)
+
+
+def _header(leaf: Simple) -> Node:
+    """Words after a variable's name, which are expanded and not run."""
+    return For(_name(leaf.words[0]), leaf.words[1:], Simple())
 
 
 def _name(word: Word) -> str:

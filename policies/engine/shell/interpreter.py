@@ -3,7 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 
-from policies.engine.effects import UNKNOWN, Command, How, Trouble, Unreadable
+from policies.engine.effects import (
+    UNKNOWN,
+    Access,
+    Command,
+    HostEffect,
+    How,
+    PathEffect,
+    Trouble,
+    Unreadable,
+)
 from policies.engine.languages import read_steps
 from policies.engine.programs import is_known, run_program
 from policies.engine.programs.budget import STEP
@@ -21,8 +30,9 @@ _KEYWORDS = re.compile(
     r"if|then|el(?:if|se)|fi|for|select|while|until|do(?:ne)?|case|esac|function|coproc|time"
 )
 _UNKNOWN_LINE = re.compile(f"^[ \t]*{UNKNOWN}[\U000f0000-\U0010fffe]+", re.M)
-#: Prefixes the name under which a variable's other possible value is kept.
-_OTHER = "?"
+#: Prefixes the name under which a variable's other possible values are kept.
+_OTHER = "|"
+_MOST_OTHERS = 8
 
 
 class Interpreter:
@@ -136,7 +146,7 @@ class Interpreter:
         return path
 
     def _branches(self, node: nodes.Branches, scope: Scope, stdin: str) -> str:
-        """Each arm starts from the same state. Afterwards a variable keeps two possible values."""
+        """Each arm starts from the same state. Afterwards a variable keeps its possible values."""
         outputs, start = [], self._fork(scope)
         for arm in node.arms:
             inner = self._fork(start)
@@ -150,14 +160,17 @@ class Interpreter:
             self.budget.spend(len(inner.variables) + len(inner.env))
             for name, values in inner.variables.items():
                 if values is not start.variables.get(name):
-                    if any(before := scope.variables.get(name, ())) and before != values:
-                        scope.variables[_OTHER + name] = before
+                    before = scope.variables.get(name, ())
+                    if len(before) == 1 and before[0] and before != values and name[:1] != _OTHER:
+                        others = scope.variables.get(_OTHER + name, ())
+                        scope.variables[_OTHER + name] = (*others[-_MOST_OTHERS:], *before)
                     scope.variables[name] = values
         return "".join(outputs)
 
     def _simple(self, node: nodes.Simple, scope: Scope, stdin: str) -> str:
         self.budget.spend(len(node.words) + STEP // 4)
         expander = self._expander(scope, stdin)
+        first_path = len(self.ledger.effects.paths)
         words = expander.fields(node.words)
         if not words or words[0] in DECLARING:
             for assignment in node.assignments:
@@ -167,13 +180,24 @@ class Interpreter:
                 # Alone in a substitution, `<file` gives the file's contents.
                 shows = any(redirect.operator == "<" for redirect in node.redirects)
                 return self._redirected(node.redirects, scope, stdin, lambda s: s if shows else "")
-        others = {
-            n: scope.variables[_OTHER + n] for n in expander.used if _OTHER + n in scope.variables
-        }
-        if others:
-            other = self._fork(scope)
-            other.variables = {n: v for n, v in other.variables.items() if n[:1] != _OTHER} | others
-            self._simple(node, other, stdin)
+        for name in dict.fromkeys(expander.used):
+            for value in scope.variables.get(_OTHER + name, ()):
+                self.budget.spend(len(scope.variables))
+                other = scope.fork()
+                other.variables = {n: v for n, v in other.variables.items() if n[:1] != _OTHER}
+                other.variables[name] = (value,)
+                self._simple(node, other, stdin)
+        if words[0] == "export" or (words[0] == "env" and len(node.words) > 2):
+            # `export $(cat .env)` loads the file and shows nothing.
+            for effect in self.ledger.effects.paths[first_path:]:
+                if (
+                    effect.access is Access.READ
+                    and effect.how is How.PLAIN
+                    and not node.assignments
+                ):
+                    effect.how = How.LOAD
+        if not node.assignments and not node.redirects:
+            return self._dispatch(words, scope, stdin)
         env = scope.env
         if words[0] in DECLARING or not node.assignments:
             added = {}
@@ -279,7 +303,10 @@ class Interpreter:
         for word, is_input in sources:
             contents = run.read(word)
             stdin = contents if is_input else stdin
-        opened = [*effects.paths[first_path:], *effects.hosts[first_host:]]
+        opened: list[PathEffect | HostEffect] = [
+            *effects.paths[first_path:],
+            *effects.hosts[first_host:],
+        ]
         first_command = len(effects.commands)
         output = body(stdin)
         if owned and len(effects.commands) > first_command:

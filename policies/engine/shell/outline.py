@@ -8,6 +8,7 @@ differently from Bash, often with no error. So it is shown only the outline, suc
 import re
 from dataclasses import dataclass, field
 
+from policies.engine.programs.builtins import DECLARING
 from policies.engine.shell.nodes import Assignment, Parameter, Quoted, Redirect, Simple, Word
 from policies.engine.shell.words import Scanner
 
@@ -27,7 +28,11 @@ _ARRAY_END = re.compile(r"\)")
 _NO_QUOTES = str.maketrans("", "", "\"'\\")
 _NO_PARAMETERS = re.compile(r"[ \t]*\([ \t]*\)")
 _COPROCESS_NAME = re.compile(r"[ \t]+\w+(?=[ \t]+[{(])")
-_DECLARING = {("declare",), ("typeset",), ("local",), ("export",), ("readonly",)}
+_DECLARING = [(name,) for name in DECLARING]
+#: Most arguments: blanks, then one piece with nothing in it to expand.
+_EASY_WORD = re.compile(
+    r"""[ \t]++(?:([\w./:=,@%+*~-]++)|'([^']*+)'|"([^"\\$`]*+)")(?=[ \t\n;&|)]|\Z)"""
+)
 _OPENERS = {"if", "while", "until", "for", "case", "{", "("}
 _CLOSERS = {"fi", "done", "esac", "}", ")"}
 _ENDS_COMMAND = {"c", *_CLOSERS}
@@ -132,7 +137,7 @@ class Outliner:
             self._for()
         elif keyword == "case":
             self._skip(_BLANKS)
-            self._add("case", Simple([(":",), self.scanner.word()]))
+            self._add("case", Simple([("_",), self.scanner.word()]))
             self._skip(_BLANK_LINES)
             self.scanner.in_doubt |= not self._take(_IN)
             self._add("v in")
@@ -176,7 +181,7 @@ class Outliner:
         if self.open[-1:] != ["case"] or (keyword and keyword[0] == "esac"):
             return
         scanner.at += text.startswith("(", scanner.at)
-        patterns: list[Word] = [(":",)]
+        patterns: list[Word] = [("_",)]
         while True:
             self._skip(_BLANKS)
             patterns.append(scanner.word())
@@ -192,7 +197,8 @@ class Outliner:
     def _words_until(self, end: re.Pattern[str]) -> list[Word]:
         """The words of a test or an array, where operators and line breaks end nothing."""
         scanner = self.scanner
-        start, words = scanner.at, []
+        start = scanner.at
+        words: list[Word] = []
         while self._skip(_BLANK_LINES) < len(scanner.text):
             if self._take(end):
                 return words
@@ -218,12 +224,16 @@ class Outliner:
         scanner, words = self.scanner, simple.words
         while True:
             start = self._skip(_BLANKS)
+            if scanner.text[start : start + 1] in "\n;|)":
+                return simple
             if self._redirect(simple):
                 continue
             if (not words or words[0] in _DECLARING) and (head := self._take(_ASSIGNMENT)):
                 simple.assignments.append(self._assignment(head))
             elif word := scanner.word():
                 words.append(word)
+                while words[0] not in _DECLARING and (easy := self._take(_EASY_WORD)):
+                    words.append((easy[1] or Quoted(easy[2] or easy[3] or ""),))
             elif scanner.at == start:
                 return simple
 

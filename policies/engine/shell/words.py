@@ -17,6 +17,7 @@ from policies.engine.shell.nodes import (
 )
 
 _BARE = re.compile(r"""[^ \t\r\n|&;()<>'"\\$`]+""")
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:\\++(?:[\w.*-]++|\Z))++")
 _OPERAND = re.compile(r"""[^}'"\\$`]+""")
 _IN_QUOTES = re.compile(r'[^"\\$`]+')
 _IN_HEREDOC = re.compile(r"[^\\$`]+")
@@ -50,6 +51,10 @@ class Scanner:
         """The word that starts here; empty at an operator or a blank."""
         text = self.text
         parts: list[Part] = []
+        if path := _WINDOWS_PATH.match(text, self.at):
+            # Bash would drop these backslashes, but the path is what its writer means.
+            parts.append(path[0])
+            self.at = path.end()
         while True:
             if bare := _BARE.match(text, self.at):
                 parts.append(bare[0])
@@ -91,7 +96,12 @@ class Scanner:
         text = self.text
         waiting, self.heredocs = self.heredocs, []
         for redirect, delimiter, strips_tabs, quoted in waiting:
-            lines: list[str] = []
+            # Skips straight to the first line that could end it.
+            candidate = text.find(delimiter, self.at)
+            skipped = text[self.at : text.rfind("\n", self.at, max(candidate, 0)) + 1]
+            lines = [] if strips_tabs or (not quoted and "\\\n" in skipped) else [skipped]
+            self.at += sum(map(len, lines))
+            self.budget.spend(((len(text) if candidate < 0 else candidate) - self.at) // 64)
             while self.at < len(text):
                 end = self._line_end(self.at)
                 while not quoted and _continues(text, end) and end < len(text):
@@ -143,7 +153,10 @@ class Scanner:
         elif char == "\\":
             escaped = text[self.at : self.at + 1]
             self.at += len(escaped)
-            if escaped != "\n":
+            if quoted and escaped == '"' and self.at == len(text):
+                # `"D:\"` never closes for Bash, but the backslash is plainly part of a path.
+                parts.append(Quoted(char))
+            elif escaped != "\n":
                 keeps_backslash = quoted and escaped not in '$`"\\'
                 parts.append(Quoted(char + escaped if keeps_backslash else escaped))
         elif char == '"':
