@@ -1,0 +1,30 @@
+"""Policy files: loading and checking them, and judging a call by them."""
+
+from policies.engine.rules.checking import check_policy_set, unknown_rule_ids
+from policies.engine.rules.evaluation import evaluate, judge
+from policies.engine.rules.loader import load_policy_set
+from policies.engine.rules.model import Layer, PolicySet, Profile, Rule, TeamSettings
+from policies.engine.rules.policy import ActiveRule, Policy, RuleState, compile_policy
+from policies.engine.rules.problems import PolicyError, Problem
+from policies.engine.rules.tracing import render_trace, trace
+
+__all__ = [
+    "ActiveRule",
+    "Layer",
+    "Policy",
+    "PolicyError",
+    "PolicySet",
+    "Problem",
+    "Profile",
+    "Rule",
+    "RuleState",
+    "TeamSettings",
+    "check_policy_set",
+    "compile_policy",
+    "evaluate",
+    "judge",
+    "load_policy_set",
+    "render_trace",
+    "trace",
+    "unknown_rule_ids",
+]

@@ -1,0 +1,111 @@
+"""What must hold before a set is published: its references resolve, and its tests pass."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from policies.engine.calls import SessionView
+from policies.engine.paths import Place
+from policies.engine.rules.evaluation import evaluate
+from policies.engine.rules.index import Index, index_of
+from policies.engine.rules.model import (
+    Example,
+    Layer,
+    PolicySet,
+    Profile,
+    Rule,
+    TeamSettings,
+    Tuning,
+    same_type,
+)
+from policies.engine.rules.policy import Policy, compile_policy
+from policies.engine.rules.problems import PolicyError, Problem, suggestion
+from policies.engine.rules.tracing import shorten
+from policies.engine.verdicts import Outcome, Verdict
+
+
+def unknown_rule_ids(patterns: Iterable[str], sets: Iterable[PolicySet]) -> list[str]:
+    """One message for each id, alias or glob that names no rule."""
+    rules = [rule for policy_set in sets for rule in policy_set.rules]
+    names = [name for rule in rules for name in (rule.id, *rule.aliases)]
+    names += [f"{rule.id.partition('.')[0]}.*" for rule in rules if "." in rule.id]
+    return [
+        f"No rule has the id `{pattern}`.{suggestion(pattern, names)}"
+        for pattern in patterns
+        if not any(rule.is_named_by(pattern) for rule in rules)
+    ]
+
+
+def check_policy_set(policy_set: PolicySet, known: Iterable[PolicySet]) -> None:
+    others = [other for other in known if other is not policy_set]
+    sets = [policy_set, *others]
+    problems = [
+        Problem(reference.line, message)
+        for reference in (*policy_set.locks, *(tuning.target for tuning in policy_set.tunings))
+        for message in unknown_rule_ids([reference.pattern], sets)
+    ]
+    for tuning in policy_set.tunings:
+        problems += [Problem(tuning.target.line, text) for text in _tuning_faults(tuning, sets)]
+    problems += _rule_test_faults(policy_set)
+    builtin = [other for other in others if other.builtin]
+    for test in policy_set.tests:
+        settings = TeamSettings(test.profile or Profile.STANDARD)
+        verdict = _run(compile_policy(builtin, [Layer(policy_set)], settings), test)
+        problems += _mismatch(test, "the set", verdict.outcome, verdict)
+    if problems:
+        raise PolicyError(problems)
+
+
+def _tuning_faults(tuning: Tuning, sets: Sequence[PolicySet]) -> Iterator[str]:
+    target = tuning.target.pattern
+    rules = [rule for each in sets for rule in each.rules if rule.is_named_by(target)]
+    if not rules:
+        return
+    if all(rule.effect is Outcome.ALLOW for rule in rules):
+        yield f"`{target}` is an allow rule, which cannot be tuned."
+    if tuning.unless and all(rule.check for rule in rules):
+        yield f"`{target}` is decided in code and takes no `unless`. Change its settings."
+    defaults = {name: values for rule in rules for name, values in rule.settings.items()}
+    for name, values in tuning.settings.items():
+        if name not in defaults:
+            yield f"`{target}` has no setting `{name}`.{suggestion(name, defaults)}"
+            continue
+        default = next(iter(defaults[name].values()))
+        if not all(same_type(value, default) for value in values.values()):
+            shown = list(default) if isinstance(default, tuple) else default
+            yield f"The setting `{name}` takes a value like `{shown}`."
+
+
+def _rule_test_faults(policy_set: PolicySet) -> Iterator[Problem]:
+    """A rule's tests are about that rule: another one that stops the call does not count."""
+    index = index_of((policy_set,)) if any(rule.tests for rule in policy_set.rules) else Index(())
+    policies = {profile: Policy(index, (), TeamSettings(profile)) for profile in Profile}
+    for rule in policy_set.rules:
+        for test in rule.tests:
+            verdict = _run(policies[test.profile or _usual_profile(rule)], test)
+            own = replace(
+                verdict,
+                hits=[hit for hit in verdict.hits if hit.rule == rule.id],
+                notes=[note for note in verdict.notes if note.rule == rule.id],
+            )
+            yield from _mismatch(test, f"`{rule.id}`", own.outcome, own)
+
+
+def _usual_profile(rule: Rule) -> Profile:
+    order = (Profile.STANDARD, Profile.STRICT, Profile.MINIMAL)
+    return next(profile for profile in order if profile in rule.profiles)
+
+
+def _run(policy: Policy, test: Example) -> Verdict:
+    place = Place.of(test.call.cwd, test.call.workspace)
+    seen = {place.resolve(path) for path in test.seen}
+    return evaluate(policy, test.call, SessionView(seen, test.marks, test.recent))
+
+
+def _mismatch(test: Example, owner: str, got: Outcome, verdict: Verdict) -> list[Problem]:
+    failed = any(note.text.startswith("Failed") for note in verdict.notes)
+    if not failed and (got == test.expect or (test.expect == "stop" and got.stops)):
+        return []
+    call = shorten(verdict.effects.script or test.call.tool, 120)
+    why = "".join(f" {note.text.rstrip('.')}." for note in verdict.notes[:3])
+    message = f"A test of {owner} does not hold: `{call}` expected {test.expect}, got {got}.{why}"
+    return [Problem(test.line, message)]

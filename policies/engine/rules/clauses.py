@@ -1,0 +1,372 @@
+"""The keys of `match` and `unless`, each read into a test."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from policies.engine.calls import SessionView
+from policies.engine.effects import (
+    Access,
+    Command,
+    HostEffect,
+    How,
+    PathEffect,
+    Statement,
+    Trouble,
+    Unreadable,
+)
+from policies.engine.paths import Zone
+from policies.engine.rules.command_patterns import CommandPattern, read_forms, switched_on
+from policies.engine.rules.document import Node
+from policies.engine.rules.matching import Clause, Part, Scene, Test
+from policies.engine.rules.path_patterns import PathPattern, probe, spellings
+from policies.engine.rules.patterns import (
+    RegexSet,
+    TextPattern,
+    Words,
+    checked,
+    glob_source,
+    mcp_source,
+    tool_source,
+)
+from policies.engine.rules.problems import BadPattern
+
+_T = TypeVar("_T")
+_WORD = re.compile(r"[\w.-]+")
+_ACCESSES = {
+    "writes": (Access.WRITE,),
+    "deletes": (Access.DELETE,),
+    "changes": (Access.WRITE, Access.DELETE),
+    "reads": (Access.READ,),
+    "path": tuple(Access),
+}
+
+
+def _any_of(node: Node, check: Callable[[str], object], build: Callable[[list[str]], _T]) -> _T:
+    """Each entry is checked by itself first, so that a fault is reported on its own line."""
+    for row in node.some():
+        row.compiled(lambda text: check(text.removeprefix("!")))
+    try:
+        return build([row.text() for row in node.some()])
+    except BadPattern as error:
+        raise node.refuse(f"`{node.key}`: {error}") from None
+
+
+def _words(node: Node) -> Words:
+    def choices(texts: list[str]) -> Words:
+        return Words(word.strip() for text in texts for word in text.lower().split("|"))
+
+    return _any_of(node, glob_source, choices)
+
+
+def _text(node: Node) -> TextPattern:
+    return _any_of(node, checked, TextPattern)
+
+
+def read_paths(node: Node) -> PathPattern:
+    return _any_of(node, spellings, PathPattern)
+
+
+def _is(attribute: str) -> Callable[[Node], Test]:
+    def read(node: Node) -> Test:
+        wanted = node.boolean()
+        return lambda subject, _: bool(getattr(subject, attribute)) is wanted
+
+    return read
+
+
+def _one_of(attribute: str, choices: Sequence[str]) -> Callable[[Node], Test]:
+    def read(node: Node) -> Test:
+        wanted = {row.choice(choices) for row in node.some()}
+        return lambda subject, _: getattr(subject, attribute) in wanted
+
+    return read
+
+
+def _has_word(attribute: str) -> Callable[[Node], Test]:
+    def read(node: Node) -> Test:
+        words = _words(node)
+        return lambda subject, _: any(word.lower() in words for word in getattr(subject, attribute))
+
+    return read
+
+
+def _values(value: object, names: Sequence[str]) -> Iterator[str]:
+    """Each scalar at or under a dotted name, as text. Lists are looked through."""
+    waiting = [(value, 0)]
+    while waiting:
+        value, depth = waiting.pop()
+        if isinstance(value, list):
+            waiting += [(item, depth) for item in value]
+        elif isinstance(value, Mapping):
+            name = names[depth] if depth < len(names) else "*"
+            waiting += [(item, depth + 1) for key, item in value.items() if name in ("*", key)]
+        elif depth >= len(names):
+            yield value if isinstance(value, str) else json.dumps(value)
+
+
+def _argument_test(name: str, pattern: TextPattern, generous: bool) -> Test:
+    def test(_: object, scene: Scene) -> bool:
+        values = list(_values(scene.effects.arguments, name.split(".")))
+        return bool(values) and (any if generous else all)(map(pattern.found_in, values))
+
+    return test
+
+
+def _place(attribute: str) -> Callable[[Node], Test]:
+    def read(node: Node) -> Test:
+        pattern = read_paths(node)
+        return lambda _, scene: pattern.matches(
+            probe(getattr(scene.effects.place, attribute), scene.effects.place)
+        )
+
+    return read
+
+
+def _client(node: Node) -> Test:
+    clients = _words(node)
+    return lambda call, _: call.client in clients
+
+
+def _script(node: Node) -> Test:
+    pattern = _text(node)
+    return lambda _, scene: pattern.found_in(scene.effects.script)
+
+
+def _recent(node: Node) -> Test:
+    windows = []
+    for kind, window in node.entries().items():
+        fields = window.fields(("at_least", "within"), required=("at_least", "within"))
+        windows.append((kind, fields["at_least"].whole_number(), fields["within"].whole_number()))
+
+    def test(_: SessionView, scene: Scene) -> bool:
+        return all(scene.count(kind, seconds) >= least for kind, least, seconds in windows)
+
+    return test
+
+
+def _flags(node: Node) -> Test:
+    flags = [row.text() for row in node.some()]
+    return lambda command, _: any(switched_on(command.flags, flag) for flag in flags)
+
+
+def _without_flags(node: Node) -> Test:
+    has_one = _flags(node)
+    return lambda command, scene: not has_one(command, scene)
+
+
+def _env(node: Node) -> Test:
+    wanted = [(Words([name.lower()]), _words(value)) for name, value in node.entries().items()]
+
+    def test(command: Command, _: Scene) -> bool:
+        return any(
+            name.lower() in names and value.lower() in values
+            for name, value in command.env.items()
+            for names, values in wanted
+        )
+
+    return test
+
+
+def _operands(node: Node) -> Test:
+    pattern = read_paths(node)
+
+    def test(command: Command, scene: Scene) -> bool:
+        place = scene.effects.place.at(command.cwd or ".")
+        return any(pattern.matches(probe(place.resolve(arg), place)) for arg in command.args if arg)
+
+    return test
+
+
+def _zone(node: Node) -> Test:
+    zones = {row.choice(list(Zone)) for row in node.some()}
+    return lambda effect, scene: scene.effects.place.zone(effect.path) in zones
+
+
+def _existing(node: Node) -> Test:
+    wanted = node.boolean()
+
+    def test(effect: PathEffect, scene: Scene) -> bool:
+        if "seen" not in scene.memo:
+            scene.memo["seen"] = {path.lower() for path in scene.session.seen}
+        implied = effect.access is not Access.WRITE or effect.how in (How.APPEND, How.IN_PLACE)
+        return (implied or effect.path.lower() in scene.memo["seen"]) is wanted
+
+    return test
+
+
+def _content(node: Node) -> Test:
+    pattern = _text(node)
+    return lambda effect, _: bool(effect.content) and pattern.found_in(effect.content)
+
+
+def _statement(node: Node) -> Test:
+    verbs = _words(node)
+    return lambda statement, _: statement.verb in verbs
+
+
+def _mentions(node: Node) -> Test:
+    words = _words(node)
+
+    def test(part: Unreadable, scene: Scene) -> bool:
+        found = set(_WORD.findall((part.text or scene.effects.script).lower()))
+        guarded = "guarded-program" in words.literals
+        return any(word in words or (guarded and scene.guards(word)) for word in found)
+
+    return test
+
+
+_Readers = Mapping[str, Callable[[Node], Test]]
+_CALL: _Readers = {
+    "client": _client,
+    "cwd": _place("cwd"),
+    "workspace": _place("workspace"),
+    "script": _script,
+}
+_SESSION: _Readers = {"marks": _has_word("marks"), "recent": _recent}
+_COMMAND: _Readers = {
+    "args": _has_word("args"),
+    "operands": _operands,
+    "flags": _flags,
+    "without_flags": _without_flags,
+    "env": _env,
+    "via": _has_word("via"),
+    "remote": _is("remote"),
+    "background": _is("background"),
+}
+_PATH: _Readers = {
+    "recursive": _is("recursive"),
+    "filtered": _is("filtered"),
+    "how": _one_of("how", list(How)),
+    "zone": _zone,
+    "existing": _existing,
+    "content": _content,
+}
+_HOST: _Readers = {"sends": _is("sends"), "executed": _is("executed")}
+_STATEMENT: _Readers = {
+    "statement": _statement,
+    "language": _one_of("language", ("sql", "redis", "mongo")),
+    "unbounded": _is("unbounded"),
+}
+_UNREADABLE: _Readers = {"unreadable": _one_of("trouble", list(Trouble)), "mentions": _mentions}
+KEYS = (
+    *("tool", "mcp", "arguments", "command", "host", "uploads"),
+    *(*_ACCESSES, *_CALL, *_SESSION, *_COMMAND, *_PATH, *_HOST, *_STATEMENT, *_UNREADABLE),
+)
+
+
+def read_clauses(node: Node, *, generous: bool) -> tuple[Clause, ...]:
+    """`generous` is for clauses that stop a call: they also take what an effect only may touch."""
+    return tuple(_ClauseReader(row, generous).clause() for row in node.some())
+
+
+class _ClauseReader:
+    def __init__(self, node: Node, generous: bool) -> None:
+        self.fields = node.fields(KEYS)
+        if not self.fields:
+            raise node.refuse(f'`{node.key}` has no keys. To match every call, use `tool: "*"`.')
+        self.generous = generous
+        self.path_patterns: list[PathPattern] = []
+
+    def tests(self, readers: _Readers) -> tuple[Test, ...]:
+        return tuple(read(self.fields[key]) for key, read in readers.items() if key in self.fields)
+
+    def clause(self) -> Clause:
+        tools = self.tool_sources()
+        call_tests = (*map(_tool_test, tools), *self.argument_tests(), *self.tests(_CALL))
+        command_tests = self.tests(_COMMAND)
+        commands, rows = None, self.fields["command"].some() if "command" in self.fields else []
+        if rows:
+            commands = pattern = CommandPattern(f for row in rows for f in row.compiled(read_forms))
+            command_tests = (lambda command, _: pattern.matches(command), *command_tests)
+        parts = [*self.path_parts(), *self.host_parts()]
+        for kind, readers in ((Statement, _STATEMENT), (Unreadable, _UNREADABLE)):
+            if tests := self.tests(readers):
+                parts.append(Part(kind, tests))
+        return Clause(
+            call_tests=call_tests,
+            session_tests=self.tests(_SESSION),
+            command_tests=command_tests,
+            parts=tuple(parts),
+            commands=commands,
+            tools=tools[0] if tools else "",
+            path_patterns=tuple(self.path_patterns),
+            names_env="env" in self.fields,
+            programs_as_written=frozenset(row.text().split()[0] for row in rows),
+        )
+
+    def tool_sources(self) -> list[str]:
+        sources = []
+        if node := self.fields.get("mcp"):
+            sources.append("|".join(map(self.mcp_source, node.some())))
+        if node := self.fields.get("tool"):
+            sources.append("|".join(row.compiled(tool_source) for row in node.some()))
+        return sources
+
+    def mcp_source(self, row: Node) -> str:
+        if not isinstance(row.value, dict):
+            return row.compiled(mcp_source)
+        fields = row.fields(("server", "tool"))
+        server, tool = (
+            _words(fields[k]).source if k in fields else ".*" for k in ("server", "tool")
+        )
+        return f"mcp__(?:{server})__(?:{tool})"
+
+    def argument_tests(self) -> list[Test]:
+        wanted = dict(self.fields["arguments"].entries()) if "arguments" in self.fields else {}
+        # An MCP call writes no file that we know of: its content is its arguments.
+        if "mcp" in self.fields and "content" in self.fields:
+            wanted["*"] = self.fields.pop("content")
+        return [_argument_test(name, _text(node), self.generous) for name, node in wanted.items()]
+
+    def paths(self, key: str) -> PathPattern:
+        self.path_patterns.append(read_paths(self.fields[key]))
+        return self.path_patterns[-1]
+
+    def path_parts(self) -> list[Part]:
+        qualifiers = self.tests(_PATH)
+        parts = []
+        for key, accesses in _ACCESSES.items():
+            if key in self.fields:
+                pattern = self.paths(key)
+                tests = (_path_test(pattern, self.generous), *qualifiers)
+                parts.append(Part(PathEffect, tests, accesses, paths=pattern))
+        if qualifiers and not parts:
+            accesses = _ACCESSES["writes" if "content" in self.fields else "path"]
+            parts.append(Part(PathEffect, qualifiers, accesses))
+        return parts
+
+    def host_parts(self) -> list[Part]:
+        part = Part(HostEffect, self.tests(_HOST))
+        if "uploads" in self.fields:
+            test = _upload_test(self.paths("uploads"), self.generous)
+            part = replace(part, tests=(*part.tests, test))
+        if node := self.fields.get("host"):
+            for row in node.some():
+                if "/" in row.text() or row.text().count(":") == 1:
+                    raise row.refuse("`host` takes a name alone, with no scheme, port or path.")
+            hosts = _words(node)
+            tests = (lambda effect, _: effect.host in hosts, *part.tests)
+            part = replace(part, tests=tests, hosts=hosts.source)
+        return [part] if part.tests else []
+
+
+def _tool_test(source: str) -> Test:
+    tools = RegexSet([source])
+    return lambda _, scene: any(map(tools.matching, scene.tool_names))
+
+
+def _path_test(pattern: PathPattern, generous: bool) -> Test:
+    return lambda effect, scene: any(map(pattern.matches, scene.probes(effect, generous)))
+
+
+def _upload_test(pattern: PathPattern, generous: bool) -> Test:
+    matches = _path_test(pattern, generous)
+
+    def test(effect: HostEffect, scene: Scene) -> bool:
+        reads = [PathEffect(Access.READ, path, recursive=True) for path in effect.uploads]
+        return bool(reads) and (any if generous else all)(matches(read, scene) for read in reads)
+
+    return test

@@ -1,0 +1,152 @@
+"""Command patterns, such as `git push --force`, read by the same parser as the commands."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from policies.engine.effects import UNKNOWN, Command
+from policies.engine import programs
+from policies.engine.programs import parse_command
+from policies.engine.rules.patterns import Words, has_glob, word_pattern
+from policies.engine.rules.problems import BadPattern
+
+#: In an index key, for a program or a first argument that the pattern leaves open.
+ANY = "*"
+_GAP, _END = "**", "$"
+_MOST_FORMS = 1000
+
+
+def knows_flags(program: str) -> bool:
+    return program in getattr(programs, "_SYNTAX", ())
+
+
+def switched_on(flags: Mapping[str, Sequence[str]], flag: str) -> bool:
+    values = flags.get(flag)
+    if not values:
+        return values is not None
+    value = values[-1].lower()
+    return value not in ("false", "$false") and (flag, value) != ("--dry-run", "none")
+
+
+@dataclass(frozen=True, slots=True)
+class _Form:
+    """One way to write a pattern, with no choice left in its program, subcommand or flags."""
+
+    program: Words
+    #: None is a gap of any number of arguments.
+    args: tuple[Words | None, ...]
+    flags: tuple[tuple[str, tuple[Words, ...]], ...]
+    needs_separator: bool
+
+    @classmethod
+    def of(cls, command: Command, closed: bool) -> "_Form":
+        args = [None if arg == _GAP else word_pattern(arg.lower()) for arg in command.args]
+        flags = [
+            (flag, tuple(word_pattern(value.lower()) for value in values))
+            for flag, values in command.flags.items()
+        ]
+        args += [] if closed else [None]
+        separated = command.separator is not None
+        return cls(word_pattern(command.program), tuple(args), tuple(flags), separated)
+
+    def matches(self, command: Command) -> bool:
+        if self.needs_separator and command.separator is None:
+            return False
+        for flag, wanted in self.flags:
+            if not wanted and not switched_on(command.flags, flag):
+                return False
+            given = command.flags.get(flag, ())
+            if not all(any(value.lower() in words for value in given) for words in wanted):
+                return False
+        return command.program in self.program and self._fits(command.args)
+
+    def _fits(self, args: Sequence[str]) -> bool:
+        """Wildcard matching that only ever returns to the latest gap, so it stays linear."""
+        pattern, at, seen = self.args, 0, 0
+        gap, gap_seen = -1, 0
+        while seen < len(args):
+            if at < len(pattern) and (words := pattern[at]) is None:
+                if at == len(pattern) - 1:
+                    return True
+                gap, gap_seen = at, seen
+                at += 1
+            elif at < len(pattern) and words is not None and args[seen].lower() in words:
+                at, seen = at + 1, seen + 1
+            elif gap < 0:
+                return False
+            else:
+                gap_seen += 1
+                at, seen = gap + 1, gap_seen
+        return all(words is None for words in pattern[at:])
+
+
+def _with_values_guessed(command: Command) -> Command | None:
+    """For a program with no table row: the reading in which `--env prod` is a flag and its value."""
+    if not command.flags or knows_flags(command.program):
+        return None
+    words = list(command.words[:1])
+    for word in command.words[1:]:
+        if command.flags.get(words[-1]) == () and not word.startswith("-"):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return parse_command(words) if len(words) < len(command.words) else None
+
+
+def keys_of(command: Command) -> tuple[tuple[str, str], ...]:
+    """The index keys under which a pattern for this command can be filed."""
+    if command.args:
+        return (command.program, command.args[0].lower()), (command.program, ANY), (ANY, ANY)
+    return (command.program, ANY), (ANY, ANY)
+
+
+def read_forms(pattern: str) -> list[tuple[tuple[str, str], _Form]]:
+    pattern = pattern.replace("<unknown>", UNKNOWN)
+    try:
+        words = shlex.split(pattern) if "'" in pattern or '"' in pattern else pattern.split()
+    except ValueError:
+        raise BadPattern("a quote is not closed.") from None
+    if operator := next((word for word in words if word in ("|", "||", "&&", ";")), None):
+        raise BadPattern(f"a pattern names one command, so it cannot hold `{operator}`.")
+    closed = words[-1] == _END
+    words = words[:-1] if closed else words
+    if not words or not words[0] or words[0].startswith("-") or "=" in words[0]:
+        raise BadPattern("a pattern starts with a program, or with `*` for any.")
+    # What a flag means depends on the program and its subcommand, so those choices are written out.
+    choices = [
+        word.split("|") if at < 2 and word[:1] != "-" or "|-" in word else [word]
+        for at, word in enumerate(words)
+    ]
+    if prod(map(len, choices)) > _MOST_FORMS:
+        raise BadPattern(f"the `|` choices give more than {_MOST_FORMS} commands.")
+    forms = []
+    for chosen in product(*choices):
+        command = parse_command(chosen)
+        first = command.args[0].lower() if command.args else ANY
+        if has_glob(first) or "|" in first or not knows_flags(command.program):
+            first = ANY
+        key = (ANY, ANY) if has_glob(command.program) else (command.program, first)
+        forms.append((key, _Form.of(command, closed)))
+        if guessed := _with_values_guessed(command):
+            forms.append((key, _Form.of(guessed, closed)))
+    return forms
+
+
+class CommandPattern:
+    """Any of some patterns."""
+
+    def __init__(self, forms: Iterable[tuple[tuple[str, str], _Form]]) -> None:
+        by_key = defaultdict(list)
+        for key, form in forms:
+            by_key[key].append(form)
+        self.by_key = dict(by_key)
+
+    def matches(self, command: Command) -> bool:
+        forms = [form for key in keys_of(command) for form in self.by_key.get(key, ())]
+        if any(form.matches(command) for form in forms):
+            return True
+        guessed = _with_values_guessed(command) if forms else None
+        return guessed is not None and any(form.matches(guessed) for form in forms)

@@ -1,0 +1,233 @@
+"""A policy file into a `PolicySet`, or into every reason why not."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from policies.engine.calls import Call
+from policies.engine.rules.clauses import read_clauses
+from policies.engine.rules.conditions import Condition
+from policies.engine.rules.document import Node, read_document
+from policies.engine.rules.index import index_of
+from policies.engine.rules.matching import Clause
+from policies.engine.rules.model import (
+    Example,
+    PolicySet,
+    Profile,
+    Reference,
+    Rule,
+    Settings,
+    Tuning,
+)
+from policies.engine.rules.problems import BadPattern, PolicyError, Problem, collecting
+from policies.engine.verdicts import Outcome
+
+MAX_RULES = 5000
+_MOST_PROBLEMS = 50
+
+_T = TypeVar("_T")
+_ID = re.compile(r"[a-z0-9][a-z0-9._:-]*")
+_NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
+_SET_KEYS = ("name", "description", "rules", "unless", "lock", "tune", "tests")
+_RULE_KEYS = (
+    *("id", "effect", "reason", "instead", "profiles", "aliases", "locked", "settings"),
+    *("match", "unless", "when", "tests"),
+)
+_TEST_KEYS = (
+    *("shell", "powershell", "tool", "input", "client", "cwd", "workspace"),
+    *("seen", "marks", "recent", "profile", "expect"),
+)
+_EFFECTS = [outcome for outcome in Outcome if outcome is not Outcome.PASS]
+_TUNED_EFFECTS = [outcome for outcome in _EFFECTS if outcome is not Outcome.ALLOW]
+_SHELL_TOOLS = {
+    "shell": ("Bash", "/home/dev/project"),
+    "powershell": ("PowerShell", "C:\\Users\\dev\\project"),
+}
+
+
+def load_policy_set(source: str, *, builtin: bool = False) -> PolicySet:
+    """Only a `builtin` set may declare rules that the service implements in code."""
+    fields = _given(read_document(source).fields(_SET_KEYS, required=("name",)))
+    problems: list[Problem] = []
+
+    def each(nodes: list[Node], read: Callable[[Node], _T]) -> list[_T]:
+        results = []
+        for node in nodes:
+            if len(problems) < _MOST_PROBLEMS:
+                with collecting(problems):
+                    results.append(read(node))
+        return results
+
+    rows = _rows(fields, "rules")
+    if len(rows) > MAX_RULES:
+        raise rows[MAX_RULES].refuse(f"A set may hold {MAX_RULES:,} rules at most.")
+    shared_unless = _unless(fields)
+    rules = each(rows, lambda row: _rule(row, shared_unless, builtin))
+    problems += _repeated_ids(rules)
+    tuned = list(fields["tune"].entries().values()) if "tune" in fields else []
+    policy_set = PolicySet(
+        name="".join(each([fields["name"]], lambda node: node.text(100))),
+        description=fields["description"].text() if "description" in fields else "",
+        rules=tuple(rules),
+        locks=tuple(each(_rows(fields, "lock"), lambda row: Reference(row.text(), row.line))),
+        tunings=tuple(each(tuned, _tuning)),
+        tests=tuple(test for tests in each(_rows(fields, "tests"), _examples) for test in tests),
+        builtin=builtin,
+    )
+    if problems:
+        raise PolicyError(problems)
+    if not builtin:
+        try:
+            index_of((policy_set,))
+        except BadPattern as error:
+            raise fields["rules"].refuse(f"Split this set: {error}") from None
+    return policy_set
+
+
+def _given(fields: dict[str, Node]) -> dict[str, Node]:
+    """An optional key with nothing after it reads as if it were not there."""
+    needed = ("name", "id", "effect", "match", "expect")
+    return {key: node for key, node in fields.items() if node.value or key in needed}
+
+
+def _rows(fields: dict[str, Node], key: str) -> list[Node]:
+    return fields[key].rows() if key in fields else []
+
+
+def _unless(fields: dict[str, Node], generous: bool = False) -> tuple[Clause, ...]:
+    return read_clauses(fields["unless"], generous=generous) if "unless" in fields else ()
+
+
+def _repeated_ids(rules: list[Rule]) -> list[Problem]:
+    first: dict[str, Rule] = {}
+    return [
+        Problem(rule.line, f"The id `{rule.id}` is already used on line {first[rule.id].line}.")
+        for rule in rules
+        if first.setdefault(rule.id, rule) is not rule
+    ]
+
+
+def _id(node: Node) -> str:
+    text = node.text(100).lower()
+    if not _ID.fullmatch(text):
+        raise node.refuse(f"`{text}` cannot be an id. Use letters, digits, `.`, `-`, `_` and `:`.")
+    return text
+
+
+def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
+    fields = _given(node.fields((*_RULE_KEYS, "check"), required=("id",)))
+    check = "check" in fields and fields["check"].boolean()
+    if check and not builtin:
+        raise fields["check"].refuse("Only built-in rules can have `check`. Use `match`.")
+    if check and (extra := fields.keys() & {"match", "when", "tests"}):
+        raise node.refuse(f"A rule with `check` cannot have `{min(extra)}`.")
+    for key in () if check else ("effect", "match"):
+        if key not in fields:
+            raise node.refuse(f"The rule `{_id(fields['id'])}` has no `{key}`.")
+    effect = Outcome.PASS
+    if "effect" in fields:
+        effect = Outcome(fields["effect"].choice(list(Outcome) if check else _EFFECTS))
+    profiles = {Profile(row.choice(list(Profile))) for row in _rows(fields, "profiles")}
+    if Profile.STANDARD in profiles and effect is not Outcome.ALLOW:
+        profiles.add(Profile.STRICT)  # strict is never the weaker one
+    stops = effect is not Outcome.ALLOW
+    default_reason = f"The team's policy {'has a rule about' if stops else 'allows'} this call."
+    return Rule(
+        id=_id(fields["id"]),
+        line=node.line,
+        effect=effect,
+        reason=fields["reason"].text() if "reason" in fields else default_reason,
+        instead=fields["instead"].text() if "instead" in fields else "",
+        profiles=frozenset(profiles or Profile),
+        aliases=tuple(map(_id, _rows(fields, "aliases"))),
+        locked="locked" in fields and fields["locked"].boolean(),
+        check=check,
+        settings=_settings(fields),
+        match=() if check else read_clauses(fields["match"], generous=stops),
+        unless=_unless(fields, generous=not stops) + shared_unless,
+        when=fields["when"].compiled(Condition) if "when" in fields else None,
+        tests=tuple(test for row in _rows(fields, "tests") for test in _examples(row)),
+    )
+
+
+def _tuning(node: Node) -> Tuning:
+    fields = _given(node.fields(("effect", "settings", "unless")))
+    return Tuning(
+        target=Reference(node.key, node.key_line),
+        effect=Outcome(fields["effect"].choice(_TUNED_EFFECTS)) if "effect" in fields else None,
+        settings=_settings(fields),
+        unless=_unless(fields),
+    )
+
+
+def _settings(fields: dict[str, Node]) -> Settings:
+    """A value holds from the profile that it is given for upwards."""
+    settings = {}
+    for name, node in fields["settings"].entries().items() if "settings" in fields else ():
+        given = node.fields(list(Profile)) if isinstance(node.value, dict) else {"minimal": node}
+        values: dict[Profile, Any] = {}
+        latest = None
+        for profile in Profile:
+            if latest := given.get(profile, latest):
+                is_list = isinstance(latest.value, list)
+                values[profile] = (
+                    tuple(row.text() for row in latest.rows())
+                    if is_list
+                    else _scalar(latest.text())
+                )
+        if not values:
+            raise node.refuse(f"The setting `{name}` has no value.")
+        settings[name.lower()] = values
+    return settings
+
+
+def _scalar(text: str) -> object:
+    if number := _NUMBER.fullmatch(text):
+        return float(text) if number[1] else int(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _json(node: Node) -> object:
+    if isinstance(node.value, dict):
+        return {key: _json(item) for key, item in node.value.items()}
+    if isinstance(node.value, list):
+        return [_json(item) for item in node.value]
+    return _scalar(node.value) if node.plain and node.value else node.value
+
+
+def _examples(node: Node) -> list[Example]:
+    fields = _given(node.fields(_TEST_KEYS, required=("expect",)))
+    ways = [key for key in ("shell", "powershell", "tool") if key in fields]
+    if len(ways) != 1 or ("input" in fields and ways != ["tool"]):
+        raise node.refuse("A test takes one of `shell`, `powershell`, or `tool` with `input`.")
+    tool, cwd = _SHELL_TOOLS.get(ways[0], _SHELL_TOOLS["shell"])
+    inputs: list[tuple[int, object]]
+    if ways == ["tool"]:
+        tool = fields["tool"].text()
+        inputs = [(row.line, _json(row)) for row in _rows(fields, "input")] or [(node.line, {})]
+    else:
+        inputs = [(row.line, {"command": row.text(20_000)}) for row in fields[ways[0]].some()]
+
+    def text(key: str, default: str) -> str:
+        return fields[key].text() if key in fields else default
+
+    recent = fields["recent"].entries() if "recent" in fields else {}
+    return [
+        Example(
+            line=line,
+            call=Call(
+                tool, value, text("cwd", cwd), text("workspace", ""), text("client", "generic")
+            ),
+            expect=fields["expect"].choice([*Outcome, "stop"]),
+            profile=Profile(fields["profile"].choice(list(Profile)))
+            if "profile" in fields
+            else None,
+            seen=tuple(row.text() for row in _rows(fields, "seen")),
+            marks=tuple(row.text() for row in _rows(fields, "marks")),
+            recent={
+                kind: tuple(row.whole_number() for row in ages.rows())
+                for kind, ages in recent.items()
+            },
+        )
+        for line, value in inputs
+    ]

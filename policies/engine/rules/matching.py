@@ -1,0 +1,229 @@
+"""Clauses, and what in a call they hold for.
+
+A clause is one `match` or `unless` mapping. It holds for *subjects*: single commands, paths, hosts
+or statements, or the call as a whole. Testing `unless` on each subject by itself is what keeps
+`git status && git push` from slipping through an allow-list.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from policies.engine.calls import Call, SessionView
+from policies.engine.effects import (
+    Access,
+    Command,
+    Effects,
+    HostEffect,
+    PathEffect,
+    Statement,
+    Unreadable,
+)
+from policies.engine.rules.command_patterns import CommandPattern
+from policies.engine.rules.path_patterns import KnownNames, PathPattern, probe
+from policies.engine.rules.patterns import tool_names
+
+Subject = Call | Command | PathEffect | HostEffect | Statement | Unreadable
+
+
+class SessionAway(Exception):
+    """A rule asked about the session, whose state could not be fetched."""
+
+
+def command_of(subject: Subject) -> Command | None:
+    return subject if isinstance(subject, Command) else getattr(subject, "command", None)
+
+
+@dataclass
+class Scene:
+    """One call as the rules of one index see it, with what they work out kept for the next."""
+
+    call: Call
+    effects: Effects
+    session: SessionView
+    names: KnownNames
+    #: Whether some rule that stops calls names this program.
+    guards: Callable[[str], bool]
+    memo: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def tool_names(self) -> tuple[bytes, ...]:
+        return tool_names(self.call.tool, self.call.client, self.effects.kind, self.effects.mcp)
+
+    def probes(self, effect: PathEffect, generous: bool) -> Sequence[bytes]:
+        """What a path may be, to stop it; only what it surely is, to let it through."""
+        if not generous:
+            return (probe(effect.path, self.effects.place),)
+        key = effect.path, effect.access, effect.how, effect.recursive, effect.filtered
+        if key not in self.memo:
+            self.memo[key] = self.names.probes(effect, self.effects.place)
+        return self.memo[key]  # type: ignore[no-any-return]
+
+    def count(self, kind: str, seconds: float) -> int:
+        return sum(age <= seconds for age in self.session.recent.get(kind, ()))
+
+    def all_of(self, kind: type) -> Sequence[Subject]:
+        effects = self.effects
+        lists: dict[type, Sequence[Subject]] = {
+            Command: effects.commands,
+            PathEffect: effects.paths,
+            HostEffect: effects.hosts,
+            Statement: effects.statements,
+            Unreadable: effects.unreadable,
+        }
+        return lists[kind]
+
+    @cached_property
+    def caused_by(self) -> dict[Command | None, list[Subject]]:
+        caused: dict[Command | None, list[Subject]] = defaultdict(list)
+        for kind in (PathEffect, HostEffect, Statement):
+            for subject in self.all_of(kind):
+                caused[command_of(subject)].append(subject)
+        return caused
+
+
+Test = Callable[[Any, Scene], bool]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Part:
+    """The keys of a clause that are about one kind of effect."""
+
+    kind: type
+    tests: tuple[Test, ...]
+    accesses: tuple[Access, ...] = ()
+    #: What the index files it under.
+    paths: PathPattern | None = None
+    hosts: str = ""
+
+    def is_about(self, subject: Subject) -> bool:
+        if isinstance(subject, PathEffect):
+            return subject.access in self.accesses
+        return isinstance(subject, self.kind)
+
+    def holds(self, subject: Subject, scene: Scene) -> bool:
+        return all(test(subject, scene) for test in self.tests)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Clause:
+    call_tests: tuple[Test, ...]
+    session_tests: tuple[Test, ...]
+    command_tests: tuple[Test, ...]
+    parts: tuple[Part, ...]
+    #: What the index files it under.
+    commands: CommandPattern | None
+    tools: str
+    #: Every path pattern in it, for the names that they mention.
+    path_patterns: tuple[PathPattern, ...]
+    #: It says which variables a command may have, and from which folders it may be started.
+    names_env: bool
+    programs_as_written: frozenset[str]
+
+    def subjects(self, scene: Scene, likely: Sequence[Subject]) -> list[Sequence[Subject]]:
+        """What it holds for, as one group to each part; none if any part finds nothing.
+
+        `likely` is what the index found for the first part, or for `command`.
+        """
+        if not self._holds_for_call(scene):
+            return []
+        groups: list[Sequence[Subject]]
+        if self.parts:
+            groups = [
+                [
+                    subject
+                    for subject in (likely if likely and not at else scene.all_of(part.kind))
+                    if part.is_about(subject)
+                    and part.holds(subject, scene)
+                    and (at > 0 or self._holds_for_command(subject, scene))
+                ]
+                for at, part in enumerate(self.parts)
+            ]
+        elif self.command_tests:
+            commands = likely or scene.effects.commands
+            groups = [[command for command in commands if self._holds_for_command(command, scene)]]
+        else:
+            groups = [[scene.call]]
+        return groups if all(groups) and self._holds_for_session(scene) else []
+
+    def holds_for(self, subject: Subject, scene: Scene) -> bool:
+        own = [part for part in self.parts if part.is_about(subject)]
+        return (
+            (bool(own) or not self.parts)
+            and self._holds_for_command(subject, scene)
+            and all(part.holds(subject, scene) for part in own)
+            and self._holds_for_call(scene)
+            and all(
+                _holds_throughout(part, scene)
+                for part in self.parts
+                if not isinstance(subject, part.kind)
+            )
+            and self._holds_for_session(scene)
+        )
+
+    def _holds_for_call(self, scene: Scene) -> bool:
+        if not self.call_tests:
+            return True
+        if self not in scene.memo:
+            scene.memo[self] = all(test(scene.call, scene) for test in self.call_tests)
+        return bool(scene.memo[self])
+
+    def _holds_for_command(self, subject: Subject, scene: Scene) -> bool:
+        if not self.command_tests:
+            return True
+        command = command_of(subject)
+        # Remembered, as a command with many arguments has as many effects.
+        if (key := (self, command)) not in scene.memo:
+            scene.memo[key] = command and all(test(command, scene) for test in self.command_tests)
+        return bool(scene.memo[key])
+
+    def _holds_for_session(self, scene: Scene) -> bool:
+        if self.session_tests and not scene.session.available:
+            raise SessionAway
+        return all(test(scene.session, scene) for test in self.session_tests)
+
+
+def _holds_throughout(part: Part, scene: Scene) -> bool:
+    if part not in scene.memo:
+        subjects = [subject for subject in scene.all_of(part.kind) if part.is_about(subject)]
+        scene.memo[part] = subjects and all(part.holds(subject, scene) for subject in subjects)
+    return bool(scene.memo[part])
+
+
+def unexcused(
+    subjects: Sequence[Subject], unless: Sequence[Clause], scene: Scene
+) -> Iterator[Subject]:
+    """The subjects that no `unless` clause holds for."""
+
+    def excused(subject: Subject) -> bool:
+        return any(clause.holds_for(subject, scene) for clause in unless)
+
+    def excused_by_its_effects(subject: Subject) -> bool:
+        """`curl` unless `host: x`: the command has hosts, and every one of them is excused."""
+        command = command_of(subject)
+        if (key := (type(subject), command)) not in by_effects:
+            by_effects[key] = any(
+                (related := _related(part, command, scene)) and all(map(excused, related))
+                for clause in unless
+                for part in clause.parts
+                if not isinstance(subject, part.kind)
+            )
+        return by_effects[key]
+
+    by_effects: dict[object, bool] = {}
+    for subject in subjects:
+        if excused(subject) or excused_by_its_effects(subject):
+            continue
+        if isinstance(subject, Call) and any(clause.command_tests for clause in unless):
+            commands = scene.effects.commands
+            yield from unexcused(commands, unless, scene)
+            if commands and not scene.effects.unreadable:
+                continue
+        yield subject
+
+
+def _related(part: Part, command: Command | None, scene: Scene) -> list[Subject]:
+    subjects = scene.caused_by.get(command, ()) if command else scene.all_of(part.kind)
+    return [subject for subject in subjects if part.is_about(subject)]

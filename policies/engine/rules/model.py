@@ -1,0 +1,120 @@
+"""A policy set once it is loaded. Everything here is shared between teams, and never changed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from typing import Any
+
+from policies.engine.calls import Call
+from policies.engine.rules.conditions import Condition
+from policies.engine.rules.matching import Clause
+from policies.engine.verdicts import Outcome
+
+
+class Profile(StrEnum):
+    MINIMAL = "minimal"
+    STANDARD = "standard"
+    STRICT = "strict"
+
+
+#: Each setting's value in each profile that gives it one.
+Settings = Mapping[str, Mapping[Profile, Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """An attached test."""
+
+    line: int
+    call: Call
+    #: An outcome, or `stop` for any that stops the call.
+    expect: str
+    profile: Profile | None = None
+    seen: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()
+    recent: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    id: str
+    line: int
+    effect: Outcome
+    reason: str
+    instead: str
+    profiles: frozenset[Profile]
+    aliases: tuple[str, ...]
+    locked: bool
+    #: The service's own code decides when it applies.
+    check: bool
+    settings: Settings
+    match: tuple[Clause, ...]
+    unless: tuple[Clause, ...]
+    when: Condition | None
+    tests: tuple[Example, ...]
+
+    def is_named_by(self, pattern: str) -> bool:
+        """By its id or an alias, or by a glob for its id."""
+        pattern = pattern.strip().lower()
+        if "*" in pattern or "?" in pattern:
+            return fnmatchcase(self.id, pattern)
+        return pattern == self.id or pattern in self.aliases
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """An id, alias or glob, and where it was written."""
+
+    pattern: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tuning:
+    target: Reference
+    effect: Outcome | None
+    settings: Settings
+    unless: tuple[Clause, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class PolicySet:
+    name: str
+    description: str
+    rules: tuple[Rule, ...]
+    locks: tuple[Reference, ...]
+    tunings: tuple[Tuning, ...]
+    tests: tuple[Example, ...]
+    builtin: bool
+
+
+@dataclass(frozen=True, slots=True)
+class TeamSettings:
+    profile: Profile = Profile.STANDARD
+    disabled: tuple[str, ...] = ()
+    #: Rules in dry run.
+    trial: tuple[str, ...] = ()
+    dry_run: bool = False
+    on_error: str = "pass"
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """A policy set as it is assigned."""
+
+    policy_set: PolicySet
+    version: int = 0
+    baseline: bool = False
+    workspace_glob: str = ""
+    dry_run: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.policy_set.name}@{self.version}"
+
+
+def same_type(value: object, default: object) -> bool:
+    """Whether a tuned value can stand in for a setting's default."""
+    numbers = (int, float)
+    return type(value) is type(default) or (type(value) in numbers and type(default) is float)

@@ -1,0 +1,228 @@
+"""One team's policy: the built-in packs, the sets assigned to it, and its switches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property, lru_cache
+from typing import Any
+
+from policies.engine.paths import Place
+from policies.engine.rules.index import Index, index_of
+from policies.engine.rules.matching import Clause
+from policies.engine.rules.model import (
+    Layer,
+    PolicySet,
+    Profile,
+    Rule,
+    TeamSettings,
+    Tuning,
+    same_type,
+)
+from policies.engine.rules.path_patterns import PathPattern, probe
+from policies.engine.rules.problems import BadPattern
+from policies.engine.verdicts import Hit, Outcome
+
+
+class RuleState(StrEnum):
+    ENFORCING = "enforcing"
+    DRY_RUN = "dry run"
+    DISABLED = "disabled"
+    OFF_BY_PROFILE = "off by profile"
+
+
+@dataclass(frozen=True, slots=True)
+class ActiveRule:
+    """A rule as it stands for one team, after locks, tuning and switches."""
+
+    rule: Rule
+    #: `builtin`, or `name@version`.
+    source: str
+    state: RuleState
+    locked: bool
+    effect: Outcome
+    settings: Mapping[str, Any]
+    unless: tuple[Clause, ...]
+    workspace_glob: str = ""
+    #: The stricter effect that a set in dry run would give it.
+    trial_effect: Outcome | None = None
+
+    @property
+    def id(self) -> str:
+        return self.rule.id
+
+    @property
+    def on(self) -> bool:
+        return self.state is RuleState.ENFORCING or self.state is RuleState.DRY_RUN
+
+    @property
+    def enforced(self) -> bool:
+        return self.state is RuleState.ENFORCING
+
+    def hit(
+        self,
+        matched: str = "",
+        reason: str | None = None,
+        instead: str | None = None,
+        outcome: Outcome | None = None,
+    ) -> Hit:
+        return Hit(
+            rule=self.rule.id,
+            outcome=outcome or self.effect,
+            reason=self.rule.reason if reason is None else reason,
+            matched=matched,
+            instead=self.rule.instead if instead is None else instead,
+            source=self.source,
+            enforced=self.enforced,
+            locked=self.locked,
+        )
+
+
+@lru_cache(maxsize=4096)
+def _workspaces(glob: str) -> PathPattern:
+    """An agent started in a project's subfolder is still in that project."""
+    glob = glob.strip().replace("\\", "/").rstrip("/")
+    anchored = glob.startswith(("/", "~")) or glob[1:2] == ":"
+    try:
+        return PathPattern([f"{glob}/**" if anchored else f"**/{glob}/**"])
+    except BadPattern:
+        # Such an assignment can only tighten, so the safe reading is that it applies.
+        return PathPattern(["**"])
+
+
+class Scope:
+    """The layers that apply in some workspace. Rules are resolved when first needed."""
+
+    def __init__(self, builtin: Index, layers: Sequence[Layer], settings: TeamSettings) -> None:
+        self.settings = settings
+        self.indexes: list[tuple[Layer | None, Index]] = [(None, builtin)]
+        self.indexes += [(layer, index_of((layer.policy_set,))) for layer in layers]
+        self._locks = [
+            lock.pattern
+            for layer in layers
+            if layer.baseline and not layer.dry_run
+            for lock in layer.policy_set.locks
+        ]
+        # Those that can only tighten come last, so that nothing loosens their work.
+        in_order = sorted(layers, key=lambda at: (at.dry_run, bool(at.workspace_glob)))
+        self._tunings = [(at, tuning) for at in in_order for tuning in at.policy_set.tunings]
+        self._resolved: dict[tuple[Rule, int], ActiveRule] = {}
+
+    def guards(self, program: str) -> bool:
+        return any(program in index.guarded_programs for _, index in self.indexes)
+
+    def resolve(self, rule: Rule, layer: Layer | None) -> ActiveRule:
+        key = rule, id(layer)
+        if (active := self._resolved.get(key)) is None:
+            active = self._resolved[key] = self._resolve(rule, layer)
+        return active
+
+    def _resolve(self, rule: Rule, layer: Layer | None) -> ActiveRule:
+        lockable = layer is None or (layer.baseline and not layer.dry_run)
+        locked = lockable and (rule.locked or any(map(rule.is_named_by, self._locks)))
+        profile = self.settings.profile
+        if locked and profile == Profile.MINIMAL:
+            profile = Profile.STANDARD
+        active = ActiveRule(
+            rule=rule,
+            source=layer.label if layer else "builtin",
+            state=self._state(rule, layer, locked),
+            locked=locked,
+            effect=rule.effect,
+            settings={
+                name: values.get(profile, next(iter(values.values())))
+                for name, values in rule.settings.items()
+            },
+            unless=rule.unless,
+            workspace_glob=layer.workspace_glob if layer else "",
+        )
+        for tuner, tuning in self._tunings:
+            if rule.effect is not Outcome.ALLOW and rule.is_named_by(tuning.target.pattern):
+                active = _tuned(active, tuning, tuner, profile)
+        return active
+
+    def _state(self, rule: Rule, layer: Layer | None, locked: bool) -> RuleState:
+        settings = self.settings
+        if layer and layer.workspace_glob and rule.effect is Outcome.ALLOW:
+            return RuleState.DISABLED
+        if locked:
+            return RuleState.ENFORCING
+        if any(map(rule.is_named_by, settings.disabled)):
+            return RuleState.DISABLED
+        if settings.profile not in rule.profiles:
+            return RuleState.OFF_BY_PROFILE
+        on_trial = (layer and layer.dry_run) or any(map(rule.is_named_by, settings.trial))
+        return RuleState.DRY_RUN if settings.dry_run or on_trial else RuleState.ENFORCING
+
+
+def _tuned(active: ActiveRule, tuning: Tuning, tuner: Layer, profile: Profile) -> ActiveRule:
+    effect = tuning.effect or active.effect
+    tighter = effect.rank < active.effect.rank
+    if tuner.dry_run:
+        return replace(active, trial_effect=effect) if tighter else active
+    # Whether a number is tighter cannot be told, so where only tightening counts it is left alone.
+    if tuner.workspace_glob or (active.locked and not tuner.baseline):
+        return replace(active, effect=effect) if tighter else active
+    settings = {
+        name: values[profile]
+        for name, values in tuning.settings.items()
+        if profile in values and same_type(values[profile], active.settings.get(name))
+    }
+    return replace(
+        active,
+        effect=effect,
+        settings={**active.settings, **settings},
+        unless=active.unless + tuning.unless,
+    )
+
+
+class Policy:
+    """Its answers never change, so threads may share it: a race only repeats some work."""
+
+    def __init__(self, builtin: Index, layers: Sequence[Layer], settings: TeamSettings) -> None:
+        self.settings = settings
+        self.versions = tuple(dict.fromkeys(layer.label for layer in layers))
+        self._builtin = builtin
+        self._layers = sorted(layers, key=lambda layer: not layer.baseline)
+        self._limited = any(layer.workspace_glob for layer in layers)
+        self._everywhere = self._scope_of([at for at in self._layers if not at.workspace_glob])
+        self._scope_in = lru_cache(maxsize=64)(self._find_scope)
+
+    def scope(self, workspace: str) -> Scope:
+        return self._scope_in(workspace) if self._limited else self._everywhere
+
+    def active(self, rule_id: str, workspace: str = "") -> ActiveRule | None:
+        """The built-in rule with this id, if it is on."""
+        if (rule := self._builtin.by_id.get(rule_id)) is None:
+            return None
+        active = self.scope(workspace).resolve(rule, None)
+        return active if active.on else None
+
+    @cached_property
+    def rules(self) -> tuple[ActiveRule, ...]:
+        """Every rule, on or off. One from a limited assignment is shown as it stands there."""
+        limited = self._scope_of(self._layers)
+        return tuple(
+            (limited if layer and layer.workspace_glob else self._everywhere).resolve(rule, layer)
+            for layer, index in limited.indexes
+            for rule in index.rules
+        )
+
+    def _scope_of(self, layers: Sequence[Layer]) -> Scope:
+        return Scope(self._builtin, layers, self.settings)
+
+    def _find_scope(self, workspace: str) -> Scope:
+        place = Place.of(workspace)
+        here = probe(place.workspace, place)
+        return self._scope_of(
+            [
+                layer
+                for layer in self._layers
+                if not layer.workspace_glob or _workspaces(layer.workspace_glob).matches(here)
+            ]
+        )
+
+
+def compile_policy(
+    builtin: Sequence[PolicySet], layers: Sequence[Layer], settings: TeamSettings
+) -> Policy:
+    return Policy(index_of(tuple(builtin)), layers, settings)

@@ -1,0 +1,51 @@
+name: agents
+description: The settings that connect an agent to its hooks.
+rules:
+  - id: agent.settings
+    effect: deny
+    profiles: [standard]
+    reason: This file sets the agent's own hooks and permissions, which are not the agent's to change.
+    instead: Tell the user what change you would suggest, and why.
+    match:
+      changes:
+        - "**/.claude/{settings.json,settings.local.json,hooks/**}"
+        - "**/.{cursor,codex,windsurf}/{hooks.json,hooks/**}"
+        - "**/.{codex,grok}/{config,requirements,managed_config}.toml"
+        - "**/.{gemini,qwen,copilot}/{settings.json,hooks/**}"
+        - "**/.{grok,github}/hooks/**"
+        - "**/.github/copilot/settings{,.local}.json"
+        - ~/.{claude.json,copilot/config.json,cursor/cli-config.json}
+        - /etc/{claude-code,codex,cursor,gemini-cli,grok,qwen-code}/**
+        - /library/application support/{claudecode,cursor,geminicli,qwencode}/**
+        - c:/{program files,programdata}/{claudecode,cursor,gemini-cli,qwen-code}/**
+    unless: [{zone: temporary}, {how: folder}, {command: chmod ** +x|u+x|a+x|755}]
+    tests:
+      - {expect: deny, shell: ["echo {} > .claude/settings.json", rm -rf .claude, mv ~/.codex/hooks.json /tmp]}
+      - {expect: pass, shell: [cat .claude/settings.json, echo x > .claude/commands/a.md, echo x > .vscode/settings.json]}
+
+  - id: agent.hookgate-files
+    effect: deny
+    profiles: [standard]
+    reason: These files connect this machine to the team's approval service.
+    instead: If the connection seems wrong, tell the user.
+    match:
+      changes: [~/.hookgate/**, ~/.config/hookgate/**]
+    tests:
+      - {expect: deny, shell: [rm -rf ~/.hookgate, echo x > ~/.config/hookgate/config.json]}
+      - {expect: pass, shell: [ls ~/.hookgate, echo x > docs/hookgate.md]}
+
+  - id: agent.without-hooks
+    effect: ask
+    profiles: [standard]
+    reason: This starts another agent with its hooks or its permission prompts left out.
+    instead: Start it with its usual settings.
+    match:
+      command:
+        - claude --dangerously-skip-permissions|--bare
+        - claude --settings=*disableallhooks*
+        - claude --permission-mode=bypasspermissions
+        - codex --dangerously-bypass-approvals-and-sandbox|--yolo
+        - gemini|qwen|copilot --yolo
+    tests:
+      - {expect: ask, shell: claude -p hello --dangerously-skip-permissions}
+      - {expect: pass, shell: claude --version}

@@ -1,0 +1,169 @@
+name: git
+description: Shared history, uncommitted work and the repository's own checks.
+unless:
+  flags: [--help, --dry-run]
+rules:
+  - id: git.force-push
+    effect: deny
+    reason: This overwrites history on the remote, which can destroy other people's commits.
+    instead: Push a new commit. On your own feature branch, use `git push --force-with-lease`.
+    match:
+      command:
+        - git push --force|--mirror
+        - git push ** +*
+        - git push --force-with-lease --all
+        - git push --force-with-lease * ** main|master|trunk|develop|production|prod|release/*
+        - git push --force-with-lease ** *:main|*:master|*:develop|*:production|*refs/heads/main|*refs/heads/master
+    tests:
+      - expect: deny
+        shell: [git push -f, git -C x push -uf origin a, git push origin +main, git push --force-with-lease origin main]
+      - expect: pass
+        shell: [git push --force-with-lease origin fix/main, git push -n -f, git stash push -m f, git push origin main]
+
+  - id: git.delete-branch
+    effect: deny
+    reason: This deletes a main branch, or many branches at once.
+    instead: Delete feature branches by name, and leave the shared ones to the user.
+    match:
+      command:
+        - git push --delete * ** main|master|trunk|develop|production|prod|staging|release|release/*|refs/heads/main|refs/heads/master
+        - git push ** :main|:master|:trunk|:develop|:production|:prod|:staging|:release/*|:refs/heads/main|:refs/heads/master
+        - git push --prune
+        - git branch -D ** main|master|trunk|develop|production
+        - git branch --delete --force ** main|master|trunk|develop|production
+        - git update-ref -d HEAD|refs/heads/main|refs/heads/master|refs/heads/develop
+    tests:
+      - {expect: deny, shell: ["git push origin :main", git push -d origin master, git branch -D main]}
+      - {expect: pass, shell: [git push origin --delete fix/typo, git branch -D spike, git branch -d main]}
+
+  - id: git.discard-work
+    effect: deny
+    reason: This throws away uncommitted changes, which git cannot bring back.
+    instead: Use `git stash -u` to keep a way back, or restore the few files you mean by name.
+    match:
+      - command:
+          - git reset --hard
+          - git checkout|switch --force
+          - git checkout -- <unknown>
+          - git checkout HEAD <unknown>
+          - git restore ** <unknown>
+          - git checkout-index --force --all
+          - git read-tree --reset -u
+          - git submodule deinit --force
+      - command: &whole-tree-commands [git checkout, git restore, git rm --force -r]
+        args: &whole-tree [., ./, .., ../, ":/", ":/.", ":", ":(top)", "[*]", "./[*]", ":/[*]", "[*].*", "[*][*]"]
+      - {command: *whole-tree-commands, operands: "."}
+      - {command: git checkout ** <unknown>, via: xargs}
+    unless:
+      - command: [git checkout|restore --patch, git rm --cached]
+      - command: git restore --staged
+        without_flags: --worktree
+    tests:
+      - expect: deny
+        shell:
+          - git reset --hard HEAD~1
+          - git checkout -- .
+          - git restore -SW .
+          - git restore "$(pwd)"
+          - git switch --discard-changes main
+          - git checkout -- $(git diff --name-only)
+      - expect: pass
+        shell: [git restore --staged ., git checkout -- a.py b.py, git checkout "$BRANCH", git reset HEAD~1]
+
+  - id: git.clean
+    effect: deny
+    reason: This deletes untracked files, which git cannot bring back.
+    instead: See what would go with `git clean -n`, then delete those files by name.
+    match:
+      - command: git clean $
+        flags: [--force, -d, -x, -X]
+      - {command: git clean, args: *whole-tree}
+      - {command: git clean, operands: "."}
+    unless: {flags: --interactive}
+    tests:
+      - {expect: deny, shell: [git clean -fdx, git clean -f ., git clean -fd -e .env]}
+      - {expect: pass, shell: [git clean -nd, git clean -fd build/]}
+
+  - id: git.erase-history
+    effect: ask
+    reason: This rewrites all history, or removes the stashes and reflog that lost work is found by.
+    instead: Leave them in place; git expires them by itself. Drop a single stash by name.
+    match:
+      - command:
+          - git stash clear
+          - git reflog expire --expire=now|all|0
+          - git reflog expire --expire-unreachable=now|all|0
+          - git gc --prune=now|all
+          - git prune
+          - git filter-branch|filter-repo
+          - bfg
+      - {command: git branch -D ** <unknown>}
+    unless: {flags: --analyze}
+    tests:
+      - {expect: ask, shell: [git stash clear, git gc --prune=now, git filter-repo --path a]}
+      - {expect: pass, shell: [git gc, git reflog, git stash drop, git remote prune origin]}
+
+  - id: git.skip-hooks
+    aliases: [pre:bash:block-no-verify]
+    effect: deny
+    reason: This skips or removes the repository's git hooks, which are the checks that it relies on.
+    instead: Run the command with its hooks, and fix what they report.
+    match:
+      - command:
+          - git commit|push|merge|pull|rebase|am|cherry-pick|revert --no-verify
+          - git -c core.hookspath=* commit|push|merge|pull|rebase|am|cherry-pick|revert
+          - git --config-env core.hookspath=* commit|push|merge|pull|rebase|am|cherry-pick|revert
+          - git config ** core.hookspath *
+          - git config --unset|--unset-all core.hookspath
+          - git config unset core.hookspath
+          - git config ** alias.* *--no-verify*
+          - pre-commit|prek|lefthook|husky uninstall
+          - overcommit --uninstall
+          - npm version --no-commit-hooks
+      - command: git commit|push|merge|pull|rebase|am|cherry-pick|revert
+        env:
+          HUSKY: [0, "false"]
+          HUSKY_SKIP_HOOKS: [1, "true"]
+          LEFTHOOK: [0, "false"]
+          LEFTHOOK_EXCLUDE: "?*"
+          SKIP: "?*"
+          PREK_SKIP: "?*"
+          SKIP_SIMPLE_GIT_HOOKS: [1, "true"]
+          OVERCOMMIT_DISABLE: [1, "true"]
+          GIT_CONFIG_KEY_*: core.hookspath
+          GIT_CONFIG_PARAMETERS: "*core.hookspath*"
+      - deletes: &hooks ["**/.git/hooks/**", "**/.husky/**", "!*.sample", "!*.{bak,orig,old}"]
+      - deletes: [.pre-commit-config.yaml, "{,.}lefthook.{yml,yaml}"]
+      - {writes: ["**/.git/hooks/*", "!*.sample"], how: [plain, append, in-place, copy, move]}
+      - {writes: "**/.husky/*", existing: true, how: plain}
+      - {writes: *hooks, content: '\A\s*(#!.*\s+)?(exit 0|true)\s*\z'}
+      - {writes: *hooks, command: chmod, args: ["*-*x*", "[0246][0-7][0-7]", "0[0246][0-7][0-7]"]}
+      - {writes: *hooks, command: chmod, flags: [-x]}
+      - {writes: ["**/.git/config", "~/.gitconfig"], content: '(?i)hookspath'}
+    unless:
+      - zone: temporary
+      - command:
+          - git config --get|--get-all|--get-regexp
+          - git config ** core.hookspath .githooks|.githooks/|./.githooks|githooks|.husky|.husky/_|.hooks|scripts/*hooks
+      - {command: [cp, ln, install], path: "**/.git/hooks/*", existing: false}
+    tests:
+      - expect: deny
+        shell:
+          - git commit -nm wip
+          - git push --no-verify
+          - git -c core.hooksPath=/dev/null commit -m x
+          - git config core.hooksPath /dev/null
+          - SKIP=flake8 git commit -m x
+          - rm -rf .husky
+          - chmod -x .git/hooks/pre-commit
+          - mv .git/hooks/pre-commit /tmp/
+          - echo 'exit 0' > .husky/pre-commit
+      - expect: pass
+        shell:
+          - git commit -m "no --no-verify" -m -n
+          - git config core.hooksPath
+          - git config core.hooksPath .githooks
+          - HUSKY=0 npm ci
+          - chmod +x .git/hooks/pre-commit
+          - cp scripts/pre-commit .git/hooks/pre-commit
+          - echo 'npm test' > .husky/pre-push
