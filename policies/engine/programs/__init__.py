@@ -59,7 +59,8 @@ def _row(program: str) -> Program:
     return _PROGRAMS[versioned[1]] if versioned else _OTHER
 
 
-def is_known(program: str) -> bool:
+def knows_flags(program: str) -> bool:
+    """Whether the program has a row in the tables."""
     return program in _PROGRAMS or program in _TOOLING
 
 
@@ -100,7 +101,7 @@ def _indirectly(run: Run) -> str | None:
         run.ledger.mark_executed(first)
         # It may be empty or a wrapper, as `$SUDO` is.
         known = next((at for at, word in enumerate(rest) if word[:1] != UNKNOWN), 0)
-        if rest and is_known(rest[known]):
+        if rest and knows_flags(rest[known]):
             return run.start(rest[known:], run.child())
     if alias := run.scope.variables.get(builtins.ALIAS + first):
         scope = run.child()

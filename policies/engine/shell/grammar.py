@@ -61,9 +61,10 @@ def parse(text: str, budget: Budget) -> tuple[Node, bool]:
 def _statements(scanner: Scanner, parenthesized: bool) -> Node:
     outline = Outliner(scanner, parenthesized).read()
     tokens = tuple(outline.tokens)
-    if tokens in (("c",), ("c", ";")):
+    if tokens in (("c",), ("c", ";")) and not outline.broken:
         return outline.leaves[0]
-    shapes = _remembered_shapes(tokens) if len(tokens) <= _LONGEST_REMEMBERED else _shapes(tokens)
+    nest = _remembered_shapes if len(tokens) <= _LONGEST_REMEMBERED else _shapes
+    shapes = None if outline.broken else nest(tokens)
     if shapes is None:
         scanner.in_doubt = True
         return _flattened(outline)

@@ -14,7 +14,7 @@ from policies.engine.effects import (
     Unreadable,
 )
 from policies.engine.languages import read_steps
-from policies.engine.programs import is_known, run_program
+from policies.engine.programs import knows_flags, run_program
 from policies.engine.programs.budget import STEP
 from policies.engine.programs.builtins import DECLARING, export
 from policies.engine.programs.ledger import Ledger, plain
@@ -224,7 +224,7 @@ class Interpreter:
         if not function:
             return self.launch(words, scope, stdin)
         # The definition may sit in a branch that is not taken, so it cannot hide a program.
-        if words[0] not in self.calls and is_known(words[0]):
+        if words[0] not in self.calls and knows_flags(words[0]):
             self.launch(words, scope, stdin)
         return self._call(function, tuple(words[1:]), scope, stdin)
 

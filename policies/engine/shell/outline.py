@@ -36,6 +36,14 @@ _EASY_WORD = re.compile(
 _OPENERS = {"if", "while", "until", "for", "case", "{", "("}
 _CLOSERS = {"fi", "done", "esac", "}", ")"}
 _ENDS_COMMAND = {"c", *_CLOSERS}
+#: The constructs that a token can be directly inside.
+_INSIDE = {
+    **dict.fromkeys(("then", "elif", "else", "fi"), (["if"],)),
+    **dict.fromkeys(("do", "done"), (["while"], ["until"], ["for"])),
+    **dict.fromkeys((";;", "esac"), (["case"],)),
+    "}": (["{"],),
+    ")": (["("],),
+}
 
 
 @dataclass(slots=True)
@@ -45,6 +53,16 @@ class Outline:
     leaves: dict[int, Simple] = field(default_factory=dict)
     #: The operator that each `&&` stands for. Pipes are the grammar's slowest and least sure part.
     joints: dict[int, str] = field(default_factory=dict)
+    #: Plainly not Bash. The grammar is spared it, since its error recovery takes quadratic time.
+    broken: bool = False
+
+
+def _may_follow(previous: str, token: str) -> bool:
+    if token in (";", "&", "&&"):
+        return previous in _ENDS_COMMAND
+    if previous == "f()":
+        return token in _OPENERS or token == "c"
+    return previous not in _ENDS_COMMAND or token == ";;"
 
 
 class Outliner:
@@ -72,7 +90,7 @@ class Outliner:
                 self._add("(")
             else:
                 self._command()
-        scanner.in_doubt |= self.parenthesized
+        self.outline.broken |= self.parenthesized or bool(self.open)
         return self.outline
 
     def _skip(self, blanks: re.Pattern[str]) -> int:
@@ -87,9 +105,10 @@ class Outliner:
 
     def _add(self, token: str, leaf: Simple | None = None) -> None:
         tokens = self.outline.tokens
-        if token == "c" and tokens and tokens[-1] in _ENDS_COMMAND:
-            self.scanner.in_doubt = True
-            tokens.append(";")
+        if not _may_follow(tokens[-1] if tokens else ";", token):
+            self.outline.broken = True
+        if token in _INSIDE and self.open[-1:] not in _INSIDE[token]:
+            self.outline.broken = True
         if leaf:
             self.outline.leaves[len(tokens)] = leaf
         tokens.append(token)
@@ -104,13 +123,12 @@ class Outliner:
 
     def _close(self, token: str) -> None:
         self._end_statement()
-        if self.open:
-            self.open.pop()
         trailing = Simple()
         self._skip(_BLANKS)
         while self._redirect(trailing):
             self._skip(_BLANKS)
         self._add(token, trailing)
+        del self.open[-1:]
 
     def _operator(self, operator: str) -> None:
         if operator == "\n":

@@ -28,6 +28,8 @@ _PARAMETER = re.compile(
 _ANSI = re.compile(r"((?:[^'\\]++|\\.)*+)'", re.S)
 _BACKTICKS = re.compile(r"((?:[^`\\]++|\\.)*+)`", re.S)
 _BACKTICK_ESCAPES = {False: re.compile(r"\\([$`\\])"), True: re.compile(r'\\([$`\\"])')}
+#: Two words in a row are no arithmetic, and other shells would run them.
+_COMMAND_LIKE = re.compile(r"[( ]{2,80}+[a-z]{1,32}+ (?:-{0,2}[a-zA-Z]|[~'\"])")
 _PARENTHESIS = re.compile(r"[()]")
 _EXTGLOB = re.compile(r"\([^\s()'\"$`;&<>]*\)")
 
@@ -77,10 +79,13 @@ class Scanner:
 
     def arithmetic(self) -> Arithmetic | None:
         """Reads `((...))`, unless the parentheses turn out to be two subshells."""
+        if _COMMAND_LIKE.match(self.text, self.at):
+            return None
         depth, end = 0, len(self.text)
         for found in _PARENTHESIS.finditer(self.text, self.at + 2):
             self.budget.spend(4)
             depth += 1 if found[0] == "(" else -1
+            self.budget.check_depth(depth + 2)
             if depth < 0:
                 end = found.start()
                 break
