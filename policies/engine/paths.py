@@ -23,6 +23,7 @@ _NO_WORKSPACE = "/(workspace)"
 _NO_USER = "~"
 
 _LONGEST_NAME = 255
+_LONGEST_FOLDER = 4096
 _HOMES = r"/(?:(?:var/|usr/|export/)?home|[Uu]sers)/[^/]+|(?:/var)?/root|[a-z]:/users/[^/]+"
 _HOME = re.compile(rf"(?:{_HOMES})(?=/|\Z)")
 _NESTED_HOME = re.compile(r"/(?:home|[Uu]sers)/[^/]+(?=/)")
@@ -74,7 +75,8 @@ class Place:
     @classmethod
     def of(cls, cwd: str, workspace: str = "") -> "Place":
         if len(cwd) + len(workspace) > 4 * _LONGEST_NAME:
-            return _place(cwd, workspace)  # not worth the cache's memory
+            # Not worth the cache's memory. Every relative path repeats the folder, so it is cut.
+            return _place(cwd[:_LONGEST_FOLDER], workspace[:_LONGEST_FOLDER])
         return _remembered_place(cwd, workspace)
 
     def at(self, folder: str) -> "Place":
@@ -146,7 +148,8 @@ class Place:
 
     def _from_windows(self, text: str) -> str:
         if text.startswith("\\\\") and not self.windows:
-            return "//?/unc/" + text[2:] if text[2:4] not in ("?\\", ".\\") else "//?/" + text[4:]
+            path = _windows(text)
+            return "//?/unc/" + path[2:] if path.startswith("//") else path
         if not self.windows:
             return text
         drive = self.cwd[:2] if self.cwd[1:2] == ":" else "c:"

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from policies.engine import tools
@@ -24,10 +24,13 @@ from policies.engine.paths import Place
 from policies.engine.shell import read_script
 
 Fields = Mapping[str, Any]
+Item = TypeVar("Item")
 
 _SHOWN = 200
 # Far past what any system allows, and short enough to resolve at once.
 _LONGEST_PATH = 1 << 16
+# Of files, edits or addresses in one call.
+_MOST_ITEMS = 5000
 _BARE_INPUT = {ToolKind.SHELL: "command", ToolKind.FETCH: "url", ToolKind.SEARCH: "pattern"}
 _PROSE_URL = re.compile(r"(?:https?|file)://[^\s<>\"'`)]+", re.I)
 _SCHEME = re.compile(r"[a-z][a-z0-9+]*:[/\\]+|https?:|//", re.I)
@@ -36,7 +39,8 @@ _BASH_SIGNS = re.compile(
     r"<<-?\s?['\"]?\w|;\s?(?:do|then|done|fi)\b|/dev/null|^export \w+=|^[A-Za-z_]\w*=", re.M
 )
 _CMD_SIGNS = re.compile(
-    r"%[A-Z_]{3,}%|\b(?:rd|rmdir|del|erase|cd|dir) /[a-z]\b|>\s?nul\b|^set \"?\w+=|^if (?:not )?exist ",
+    r"%[A-Z_]{3,}%|\b(?:rd|rmdir|del|erase|cd|dir) /[a-z]\b|>\s?nul\b"
+    r'|^set "?\w+=|^if (?:not )?exist ',
     re.I | re.M,
 )
 _POWERSHELL_SIGNS = re.compile(r"\$env:|\b[A-Z][a-z]+-[A-Z][a-z]+|^(?:cmd|powershell|pwsh)\b")
@@ -96,8 +100,15 @@ def _texts(fields: Fields, names: Iterable[str]) -> list[str]:
     return found
 
 
-def _paths(fields: Fields, names: Iterable[str], place: Place) -> list[str]:
-    return [place.resolve(text) for text in _texts(fields, names) if len(text) <= _LONGEST_PATH]
+def _paths(fields: Fields, names: Iterable[str], effects: Effects) -> list[str]:
+    texts = _within_limit(_texts(fields, names), effects)
+    return [effects.place.resolve(text) for text in texts if len(text) <= _LONGEST_PATH]
+
+
+def _within_limit(items: list[Item], effects: Effects) -> list[Item]:
+    if len(items) > _MOST_ITEMS:
+        effects.unreadable.append(Unreadable(Trouble.TOO_LARGE))
+    return items[:_MOST_ITEMS]
 
 
 def _read_shell(call: Call, fields: Fields, effects: Effects) -> bool:
@@ -148,15 +159,15 @@ def _read_patches(fields: Fields, effects: Effects) -> bool:
             PathEffect(
                 step.access, effects.place.resolve(step.path), step.how, content=step.content
             )
-            for step in read_patch(text)
+            for step in _within_limit(read_patch(text), effects)
         ]
     return bool(effects.paths)
 
 
 def _read_file(kind: ToolKind, fields: Fields, effects: Effects) -> None:
-    paths = _paths(fields, tools.PATH_FIELDS, effects.place)
+    paths = _paths(fields, tools.PATH_FIELDS, effects)
     if kind is ToolKind.READ:
-        paths += _paths(fields, ("include",), effects.place)
+        paths += _paths(fields, ("include",), effects)
         effects.paths += [PathEffect(Access.READ, path) for path in paths]
     elif kind is ToolKind.DELETE:
         recursive = fields.get("recursive") is True
@@ -164,10 +175,10 @@ def _read_file(kind: ToolKind, fields: Fields, effects: Effects) -> None:
     else:
         texts = _texts(fields, tools.NEW_TEXT_FIELDS)
         edits = fields.get("edits")
-        for edit in edits if isinstance(edits, list) else ():
+        for edit in _within_limit(edits, effects) if isinstance(edits, list) else ():
             if isinstance(edit, Mapping):
                 texts += _texts(edit, tools.NEW_TEXT_FIELDS)
-                paths += _paths(edit, tools.PATH_FIELDS, effects.place)
+                paths += _paths(edit, tools.PATH_FIELDS, effects)
         # An edit that replaces nothing is how these tools create a file.
         olds = [fields[name] for name in tools.OLD_TEXT_FIELDS if name in fields]
         whole = kind is ToolKind.WRITE or (olds == [""] and not edits)
@@ -188,11 +199,11 @@ def _read_search(name: str, fields: Fields, effects: Effects) -> None:
         else:
             globs += glob[:_SHOWN].replace(",", " ").split()
     place = effects.place
-    for path in _paths(fields, tools.SEARCH_PATH_FIELDS, place) or [place.cwd]:
+    for path in _paths(fields, tools.SEARCH_PATH_FIELDS, effects) or [place.cwd]:
         effects.paths.append(PathEffect(Access.READ, path, recursive=True, filtered=bool(globs)))
         effects.paths += [
             PathEffect(Access.READ, place.resolve(f"{path.rstrip('/')}/{glob}"))
-            for glob in globs
+            for glob in globs[:32]
             if not glob.startswith("!")
         ]
 
@@ -208,7 +219,7 @@ def _read_fetch(fields: Fields, effects: Effects) -> None:
 
 
 def _read_urls(urls: list[str], effects: Effects) -> None:
-    for url in dict.fromkeys(urls):
+    for url in _within_limit(list(dict.fromkeys(urls)), effects):
         url = url[:_LONGEST_PATH].strip()
         if url[:5].lower() == "file:":
             path = unquote(url[5:].removeprefix("//localhost")).lstrip("/")

@@ -35,9 +35,10 @@ def read_cmd(text: str) -> list[Step]:
     return trace.follow(lambda: _read(trace, text))
 
 
-def _lines(text: str) -> Iterator[_Line]:
+def _lines(trace: Trace, text: str) -> Iterator[_Line]:
     line, redirect, listing = _Line(), "", False
     for token in _TOKEN.finditer(text):
+        trace.count(2)
         kind, value = token.lastgroup, token[0]
         first = line.words[0].lower().lstrip("@") if line.words else ""
         if kind == "redirect":
@@ -60,7 +61,7 @@ def _lines(text: str) -> Iterator[_Line]:
 
 def _read(trace: Trace, text: str) -> None:
     piped = None
-    for line in _lines(text):
+    for line in _lines(trace, text):
         for sign, target in line.redirections:
             if sign == "<":
                 piped = trace.read(_paths(_expand(trace, target)))

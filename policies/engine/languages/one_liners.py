@@ -51,7 +51,11 @@ def read_loosely(language: str, text: str) -> list[Step]:
 class _Reader:
     def __init__(self, trace: Trace, language: str, text: str) -> None:
         self.trace, self.language, self.table = trace, language, _TABLES[language]
-        self.tokens = [*tokenize(language, text), _END, _END]
+        self.tokens: list[Token] = []
+        for token in tokenize(language, text):
+            trace.count()
+            self.tokens.append(token)
+        self.tokens += [_END, _END]
         self.at = 0
         self.joiner = "." if language == "perl" else "+"
         self.members = ("->", "::") if language == "perl" else (".", "::", "?.")
@@ -270,7 +274,7 @@ class _Reader:
         elif method == "new":
             return function
         elif sink := next((value.sink for value in use.args if value.sink), None):
-            for value in use.args:
-                if value is not OPAQUE and not value.sink:
+            for value in args:
+                if not value.sink:
                     self.trace.fill(sink, value)
         return derived(use.everything)

@@ -214,7 +214,7 @@ class _Reader:
             self._query(owner.name, method, args)
             return owner
         if sink := next((value.sink for value in use.everything if value.sink), None):
-            for value in use.everything:
+            for value in args:
                 if not value.sink:
                     trace.fill(sink, value)
         return self._text_method(owner, method, args, options) or derived(use.everything)

@@ -14,6 +14,7 @@ A client's own commands (`\!`, `\copy`, `\o`, `.shell`, `.output`) become script
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from policies.engine.effects import Access, How, Statement, Trouble, Unreadable
 from policies.engine.steps import MAX_DEPTH, FileStep, Script, Step
@@ -28,7 +29,7 @@ def _tokens(string: str, comment: str) -> re.Pattern[str]:
         |(?P<name>"[^"]*+"?|`[^`]*+`?|\[[\w ]++\])
         |(?P<body>(?P<tag>\$(?:[A-Za-z_]\w*+)?\$).*?(?:(?P=tag)|\Z))
         |(?P<end>;|\\g(?:exec|set|x)?\b|\\G|^[ \t]*+(?i:go)[ \t\r]*+$)
-        |(?P<client>\\(?:!|[a-zA-Z]++)[^\n]*+|^[ \t]*+\.[a-z]++[^\n]*+)
+        |(?P<client>\\![^\n]*+|\\[a-zA-Z][^\n;]*+|^[ \t]*+\.[a-z]++[^\n]*+)
         |(?P<word>[\w@][\w$@]*+|[<>!=]++|\S)""",
         re.S | re.X | re.M,
     )
@@ -76,9 +77,7 @@ def _read(text: str, tokens: re.Pattern[str], depth: int) -> Iterator[Step]:
             elif name in _RUNS:
                 yield Script("bash", rest)
             else:
-                # People write `\c shop; DROP TABLE carts` on one line.
-                yield from _client_command(name, rest.partition(";")[0].strip())
-                position = token.start() + len(value.partition(";")[0])
+                yield from _client_command(name, rest.strip())
         elif kind != "skip":
             if not words:
                 start = token.start()
@@ -133,7 +132,7 @@ def _inner_changes(words: list[str]) -> list[list[str]]:
     """The changes within a `WITH` or a block, each up to the bracket that closes it."""
     parts: list[list[str]] = []
     level = None
-    for previous, word in zip(words, words[1:], strict=False):
+    for previous, word in pairwise(words):
         if level is None:
             if word in _CHANGES and previous not in ("for", "do", "key", "on", ".", ",", "select"):
                 parts.append([word])
@@ -154,8 +153,7 @@ def _describe(words: list[str], text: str) -> Statement:
     if verb in ("drop", "create", "alter"):
         verb = f"{verb} {next((word for word in words[1:] if word not in _MODIFIERS), '')}".strip()
     if verb == "alter table" and any(
-        word == "drop" and following not in _KEEPS_DATA
-        for word, following in zip(words, words[1:], strict=False)
+        word == "drop" and following not in _KEEPS_DATA for word, following in pairwise(words)
     ):
         verb = "alter table drop"
     return Statement("sql", verb, verb == "truncate", text)

@@ -11,6 +11,7 @@ from policies.engine.steps import MAX_DEPTH, FileStep, Launch, Request, Script, 
 SHOWN = 300
 # What one item of a list costs, in characters.
 _ITEM = 16
+_MOST_TOKENS = 100_000
 
 
 class PastLimit(Exception):
@@ -86,7 +87,7 @@ class Trace:
         #: The cmdlet or built-in that is causing steps.
         self.command: Command | None = None
         self._read: set[str] = set()
-        self._depth = 0
+        self._depth = self._tokens = 0
         # A variable can double on every line, so the work has a budget in line with the text.
         self._budget = 200_000 + 64 * len(source)
 
@@ -116,6 +117,12 @@ class Trace:
     def spend(self, amount: int) -> None:
         self._budget -= amount
         if self._budget < 0:
+            raise PastLimit(Trouble.TOO_LARGE)
+
+    def count(self, tokens: int = 1) -> None:
+        """Long strings are cheap, but a megabyte of tiny tokens would hold the caller up."""
+        self._tokens += tokens
+        if self._tokens > _MOST_TOKENS:
             raise PastLimit(Trouble.TOO_LARGE)
 
     def use(self, value: Value) -> Value:

@@ -69,7 +69,7 @@ _CMDLETS = {
     "set-content sc": _CONTENT,
     "add-content ac": _CONTENT,
     "clear-content clc": f"path | {_FILTERS} | force",
-    "out-file": "filepath encoding | path literalpath inputobject width | append force nonewline noclobber",
+    "out-file": "filepath encoding | path literalpath inputobject | append force nonewline",
     "tee-object tee": "filepath | path literalpath inputobject variable | append",
     "export-csv epcsv": "path | literalpath inputobject encoding | append force notypeinformation",
     "new-item ni": "path | name itemtype type value target | force",

@@ -70,7 +70,7 @@ def _picked(trace: Trace, call: Bound, paths: Value, deep: bool) -> Value:
     patterns = Value(tuple(text for text in call.get("filter", "include").texts if text != "*"))
     if not patterns.texts:
         return paths
-    folders = Value(tuple(path.removesuffix("/*") for path in paths.texts))
+    folders = Value(tuple("." if path == "*" else path.removesuffix("/*") for path in paths.texts))
     return trace.concat([folders, literal("/**/" if deep else "/"), patterns])
 
 

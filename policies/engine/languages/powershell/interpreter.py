@@ -52,7 +52,7 @@ def _text(node: Node) -> str:
 
 def _inner(node: Node) -> Node:
     """The grammar wraps each value in a node for every level of precedence."""
-    while node.child_count == 1 and node.type not in ("command", "argument_expression_list"):
+    while node.child_count == 1 and node.type not in ("command", "variable"):
         node = node.children[0]
     return node
 
@@ -99,6 +99,8 @@ class Interpreter:
             number, strings = _text(node).strip("'"), self.scanner.strings
             known = number.isdecimal() and int(number) < len(strings)
             return self._word(strings[int(number)]) if known else OPAQUE
+        if kind == "decimal_integer_literal":
+            return literal(_text(node))
         if kind == "type_literal":
             return Value(name=_text(node)[1:-1].lower().removeprefix("system."))
         parts = [part for part in node.named_children if part.type not in _PUNCTUATION]
@@ -190,7 +192,7 @@ class Interpreter:
             return do.perform(action, do.Use(self.trace, "powershell", paths + args[1:]))
         if name == "new":
             return owner
-        if name == "delete" and not owner.name:
+        if name == "delete" and owner.name in ("", "item", "tree"):
             recursive = bool(args) and args[0].true
             self.trace.touch(Access.DELETE, slashed(owner), recursive=recursive)
         return owner if name in _SAME_TEXT else derived([owner, *args])

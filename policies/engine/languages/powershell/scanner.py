@@ -75,6 +75,7 @@ class Scanner:
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         found = pattern.match(self.text, self.at)
         if found:
+            self.trace.count(3)
             self.at = found.end()
         return found
 
@@ -133,7 +134,7 @@ class Scanner:
             else:
                 found = self._take(_NUMBER) or self._take(_NAME) or self._take(_OPERATOR)
                 token = found[0].lower() if found else ""
-                out.append("1" if token[:1].isdigit() else token)
+                out.append(token)
                 starting, in_key = token in ("=", "+=", "in"), False
         self.at += bool(self._peek())
         return " ".join(out)
