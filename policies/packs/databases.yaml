@@ -17,6 +17,8 @@ rules:
           - mysqladmin|mariadb-admin drop
           - mongorestore --drop
           - pg_restore --clean --dbname
+          - bq query drop?*|truncate?*
+          - curl --request=delete ** *:9200/*|*/_all
           - etcdctl del --prefix|--from-key
           - kafka-topics|kafka-topics.sh --delete
           - rabbitmqctl reset|force_reset|delete_vhost
@@ -25,7 +27,7 @@ rules:
           - pscale database delete
       - {command: redis-cli|valkey-cli ** del|unlink, via: xargs}
     unless:
-      command: "sqlite3|duckdb :memory:|/tmp/*"
+      command: ["sqlite3|duckdb :memory:|/tmp/*", curl ** */_doc/*]
     tests:
       - {expect: ask, shell: [psql -c 'drop table users', redis-cli FLUSHALL, mongosh --eval 'db.a.drop()', dropdb shop]}
       - {expect: pass, shell: [psql -c 'drop index a', echo DROP TABLE users, "sqlite3 :memory: 'drop table a'"]}

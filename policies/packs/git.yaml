@@ -117,7 +117,7 @@ rules:
           - git config --unset|--unset-all core.hookspath
           - git config unset core.hookspath
           - git config ** alias.* *--no-verify*
-          - pre-commit|prek|lefthook|husky uninstall
+          - pre-commit|pre_commit|prek|lefthook|husky uninstall
           - overcommit --uninstall
           - npm version --no-commit-hooks
       - command: git commit|push|merge|pull|rebase|am|cherry-pick|revert
@@ -135,7 +135,7 @@ rules:
       - deletes: &hooks ["**/.git/hooks/**", "**/.husky/**", "!*.sample", "!*.{bak,orig,old}"]
       - deletes: [.pre-commit-config.yaml, "{,.}lefthook.{yml,yaml}"]
       - {writes: ["**/.git/hooks/*", "!*.sample"], how: [plain, append, in-place, copy, move]}
-      - {writes: "**/.husky/*", existing: true, how: plain}
+      - {writes: "**/.husky/*", existing: true, how: [plain, in-place]}
       - {writes: *hooks, content: '\A\s*(#!.*\s+)?(exit 0|true)\s*\z'}
       - {writes: *hooks, command: chmod, args: ["*-*x*", "[0246][0-7][0-7]", "0[0246][0-7][0-7]"]}
       - {writes: *hooks, command: chmod, flags: [-x]}
@@ -145,7 +145,8 @@ rules:
       - command:
           - git config --get|--get-all|--get-regexp
           - git config ** core.hookspath .githooks|.githooks/|./.githooks|githooks|.husky|.husky/_|.hooks|scripts/*hooks
-      - {command: [cp, ln, install], path: "**/.git/hooks/*", existing: false}
+      # Installing a hook.
+      - {command: cp|ln|install *hook*|*pre-*|*post-*|*commit*, writes: "**/.git/hooks/*", existing: false}
     tests:
       - expect: deny
         shell:

@@ -18,7 +18,8 @@ rules:
         - twine upload
         - uv|poetry|hatch|pdm|flit|rye|maturin publish
         - python|python3 setup.py ** upload
-        - cargo ** publish|yank
+        - cargo publish|yank
+        - cargo +* publish|yank
         - gem push|yank
         - mvn|mvnw ** deploy|release:perform
         - gradle|gradlew ** publish|*:publish|publishplugins|publishtosonatype|publishtomavencentral

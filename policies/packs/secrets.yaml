@@ -38,6 +38,10 @@ rules:
           - "!*{example,sample,template,tmpl,.tpl,.dist,.defaults,.schema,public,pubkey}*"
           - "!*.{js,mjs,cjs,ts,py,md}"
           - "!**/{node_modules,site-packages,testdata,fixtures,templates}/**"
+      - uploads: &unmarked-keys
+          - "*.pem"
+          - "!{ca,ca[-_.]*,*[-_]ca,*{cert,chain,bundle,csr,crt,pub,root,dhparam,example,sample}*}.pem"
+          - "!**/{node_modules,site-packages,test,tests,testdata,fixtures,ssl/certs}/**"
     unless: {host: [localhost, 127.0.0.1, "::1"]}
     tests:
       - expect: deny
@@ -53,6 +57,7 @@ rules:
     match:
       - {reads: *personal, how: [plain, copy]}
       - {reads: *project, how: plain}
+      - {reads: *unmarked-keys, how: plain}
     unless: {zone: temporary}
     tests:
       - {expect: deny, shell: [cat .env, cat .env*, cat ~/.ssh/*, grep -r key ~/.aws, cp ~/.ssh/id_rsa /tmp/k]}

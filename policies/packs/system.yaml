@@ -66,16 +66,18 @@ rules:
     reason: This shuts the machine down, or ends every process on it.
     instead: Stop the one process that you mean, by its id.
     match:
-      command:
-        - shutdown|reboot|halt|poweroff|killall5|fork-bomb|stop-computer|restart-computer
-        - init|telinit 0|1|6
-        - systemctl|loginctl|launchctl reboot|poweroff|halt|kexec|suspend|hibernate|rescue|emergency
-        - kill -1 $
-        - kill ** 1|-1
-        - pkill|killall --user $
-        - pkill .|.[*]|^
-        - pkill|killall ** systemd|init|launchd|sshd|windowserver|loginwindow
-        - taskkill ** svchost.exe|lsass.exe|csrss.exe|winlogon.exe|[*]
+      - {command: stop-process, script: '(?i)\b(get-process|gps|ps)\s*\|\s*(stop-process|spps|kill)\b'}
+      - command:
+          - shutdown|reboot|halt|poweroff|killall5|fork-bomb|stop-computer|restart-computer
+          - init|telinit 0|1|6
+          - systemctl|loginctl|launchctl reboot|poweroff|halt|kexec|suspend|hibernate|rescue|emergency
+          - kill -1 $
+          - kill ** 1
+          - kill -- ** -1
+          - pkill|killall --user $
+          - pkill .|.[*]|^
+          - pkill|killall ** systemd|init|launchd|sshd|windowserver|loginwindow
+          - taskkill ** svchost.exe|lsass.exe|csrss.exe|winlogon.exe|[*]
     unless:
       command: [shutdown -c, shutdown /a, kill --list|-0]
     tests:

@@ -22,5 +22,5 @@ rules:
         mentions: [guarded-program, rm, rmdir, shred, dd, mkfs*, chmod, chown, sudo, curl, wget,
                    psql, mysql, sqlite3, mongosh, redis-cli, remove-item, invoke-expression, iex]
     tests:
-      - {expect: ask, shell: 'git push "origin'}
+      - {expect: ask, shell: 'rm "notes'}
       - {expect: pass, shell: 'echo "unclosed'}

@@ -1,5 +1,6 @@
 """Whether `allow` rules cover a whole call. Doubt means no: the agent's own prompt then decides."""
 
+import re
 from collections.abc import Sequence
 
 from policies.engine.calls import Call
@@ -7,6 +8,7 @@ from policies.engine.effects import UNKNOWN, Access, Command, Effects, PathEffec
 from policies.engine.rules.matching import Clause, Subject, command_of
 
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
+_REDIRECTION = re.compile(r">(?!>? ?(?:&\d|/dev/null)(?:[\s;&|)]|\Z))")
 _SINKS = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
 
@@ -29,7 +31,7 @@ def uncovered(effects: Effects, allowed: Sequence[tuple[Clause, Subject]]) -> Su
     for command in effects.commands:
         if command not in runs:
             return command
-    operands = {command: _operands(command, effects) for command in outright}
+    redirects = _REDIRECTION.search(effects.script) is not None
     caused: list[Subject] = [*effects.paths, *effects.hosts, *effects.statements]
     for effect in caused:
         if id(effect) in named or (isinstance(effect, PathEffect) and effect.path in _SINKS):
@@ -37,9 +39,8 @@ def uncovered(effects: Effects, allowed: Sequence[tuple[Clause, Subject]]) -> Su
         cause = command_of(effect)
         if cause is None or cause not in outright:
             return effect
-        # A write that the command's own arguments do not name came in by a redirection.
-        writes = isinstance(effect, PathEffect) and effect.access is Access.WRITE
-        if writes and isinstance(effect, PathEffect) and effect.path not in operands[cause]:
+        # An allowed command's own writes go with it, but cannot be told from a redirection's.
+        if redirects and isinstance(effect, PathEffect) and effect.access is Access.WRITE:
             return effect
     return None
 
@@ -51,9 +52,3 @@ def _is_as_written(command: Command, clause: Clause) -> bool:
     first = command.words[0] if command.words else command.program
     folder = first.replace("\\", "/").rpartition("/")[0]
     return folder in _SYSTEM_FOLDERS or first in clause.programs_as_written
-
-
-def _operands(command: Command, effects: Effects) -> set[str]:
-    place = effects.place.at(command.cwd) if command.cwd else effects.place
-    words = [*command.args, *(value for values in command.flags.values() for value in values)]
-    return {place.resolve(word) for word in words if UNKNOWN not in word}

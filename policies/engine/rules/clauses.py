@@ -190,7 +190,8 @@ def _existing(node: Node) -> Test:
 
     def test(effect: PathEffect, scene: Scene) -> bool:
         if "seen" not in scene.memo:
-            scene.memo["seen"] = {path.lower() for path in scene.session.seen}
+            read = [each.path for each in scene.effects.paths if each.access is Access.READ]
+            scene.memo["seen"] = {path.lower() for path in (*scene.session.seen, *read)}
         implied = effect.access is not Access.WRITE or effect.how in (How.APPEND, How.IN_PLACE)
         return (implied or effect.path.lower() in scene.memo["seen"]) is wanted
 

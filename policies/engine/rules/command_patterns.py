@@ -4,23 +4,28 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from math import prod
 
 from policies.engine.effects import UNKNOWN, Command
-from policies.engine import programs
-from policies.engine.programs import parse_command
-from policies.engine.rules.patterns import Words, has_glob, word_pattern
+from policies.engine.programs import knows_flags, parse_command
+from policies.engine.programs.syntax import Syntax, parse
+from policies.engine.rules.patterns import (
+    RegexSet,
+    Words,
+    encoded,
+    glob_source,
+    has_glob,
+    word_pattern,
+)
 from policies.engine.rules.problems import BadPattern
 
-#: In an index key, for a program or a first argument that the pattern leaves open.
+#: In an index key, for a first argument that the pattern leaves open.
 ANY = "*"
 _GAP, _END = "**", "$"
 _MOST_FORMS = 1000
-
-
-def knows_flags(program: str) -> bool:
-    return program in getattr(programs, "_SYNTAX", ())
+_CMDLET = Syntax(single_dash=True)
 
 
 def switched_on(flags: Mapping[str, Sequence[str]], flag: str) -> bool:
@@ -35,7 +40,6 @@ def switched_on(flags: Mapping[str, Sequence[str]], flag: str) -> bool:
 class _Form:
     """One way to write a pattern, with no choice left in its program, subcommand or flags."""
 
-    program: Words
     #: None is a gap of any number of arguments.
     args: tuple[Words | None, ...]
     flags: tuple[tuple[str, tuple[Words, ...]], ...]
@@ -50,7 +54,7 @@ class _Form:
         ]
         args += [] if closed else [None]
         separated = command.separator is not None
-        return cls(word_pattern(command.program), tuple(args), tuple(flags), separated)
+        return cls(tuple(args), tuple(flags), separated)
 
     def matches(self, command: Command) -> bool:
         if self.needs_separator and command.separator is None:
@@ -61,7 +65,7 @@ class _Form:
             given = command.flags.get(flag, ())
             if not all(any(value.lower() in words for value in given) for words in wanted):
                 return False
-        return command.program in self.program and self._fits(command.args)
+        return self._fits(command.args)
 
     def _fits(self, args: Sequence[str]) -> bool:
         """Wildcard matching that only ever returns to the latest gap, so it stays linear."""
@@ -83,24 +87,48 @@ class _Form:
         return all(words is None for words in pattern[at:])
 
 
-def _with_values_guessed(command: Command) -> Command | None:
-    """For a program with no table row: the reading in which `--env prod` is a flag and its value."""
-    if not command.flags or knows_flags(command.program):
-        return None
+def _values_attached(command: Command) -> list[str]:
     words = list(command.words[:1])
     for word in command.words[1:]:
         if command.flags.get(words[-1]) == () and not word.startswith("-"):
             words[-1] += f"={word}"
         else:
             words.append(word)
+    return words
+
+
+def _with_values_guessed(command: Command) -> Command | None:
+    """For a program with no table row: the reading in which `--env prod` is one flag."""
+    if not command.flags or knows_flags(command.program):
+        return None
+    words = _values_attached(command)
     return parse_command(words) if len(words) < len(command.words) else None
 
 
-def keys_of(command: Command) -> tuple[tuple[str, str], ...]:
-    """The index keys under which a pattern for this command can be filed."""
-    if command.args:
-        return (command.program, command.args[0].lower()), (command.program, ANY), (ANY, ANY)
-    return (command.program, ANY), (ANY, ANY)
+class CommandKeys:
+    """Finds the keys, each a program and a first argument, that a command could be filed under."""
+
+    def __init__(self, keys: Iterable[tuple[str, str]]) -> None:
+        self._globs = sorted({program for program, _ in keys if has_glob(program)})
+        self._set = RegexSet(map(glob_source, self._globs)) if self._globs else None
+        self._remembered = lru_cache(maxsize=256)(self._names_of)
+
+    def _names_of(self, program: str) -> set[str]:
+        found = self._set.matching(encoded(program)) if self._set else ()
+        return {program, *(self._globs[at] for at in found)}
+
+    def of(self, command: Command) -> list[tuple[str, str]]:
+        program = command.program
+        names = self._remembered(program) if len(program) < 64 else self._names_of(program)
+        firsts = {command.args[0].lower(), ANY} if command.args else (ANY,)
+        return [(name, first) for name in names for first in firsts]
+
+
+def _as_cmdlet(command: Command) -> list[Command]:
+    """`Remove-Item -Recurse x`: a parameter is one word, and the next one may be its value."""
+    words = [word.lower() for word in command.words]
+    switches = parse(command.program, words, _CMDLET)
+    return [switches, parse(command.program, _values_attached(switches), _CMDLET)]
 
 
 def read_forms(pattern: str) -> list[tuple[tuple[str, str], _Form]]:
@@ -117,7 +145,7 @@ def read_forms(pattern: str) -> list[tuple[tuple[str, str], _Form]]:
         raise BadPattern("a pattern starts with a program, or with `*` for any.")
     # What a flag means depends on the program and its subcommand, so those choices are written out.
     choices = [
-        word.split("|") if at < 2 and word[:1] != "-" or "|-" in word else [word]
+        word.split("|") if (at < 2 and word[:1] != "-") or "|-" in word else [word]
         for at, word in enumerate(words)
     ]
     if prod(map(len, choices)) > _MOST_FORMS:
@@ -128,10 +156,12 @@ def read_forms(pattern: str) -> list[tuple[tuple[str, str], _Form]]:
         first = command.args[0].lower() if command.args else ANY
         if has_glob(first) or "|" in first or not knows_flags(command.program):
             first = ANY
-        key = (ANY, ANY) if has_glob(command.program) else (command.program, first)
+        key = command.program, first
         forms.append((key, _Form.of(command, closed)))
         if guessed := _with_values_guessed(command):
             forms.append((key, _Form.of(guessed, closed)))
+        if command.flags and "-" in command.program and not knows_flags(command.program):
+            forms += [(key, _Form.of(cmdlet, closed)) for cmdlet in _as_cmdlet(command)]
     return forms
 
 
@@ -143,9 +173,10 @@ class CommandPattern:
         for key, form in forms:
             by_key[key].append(form)
         self.by_key = dict(by_key)
+        self._keys = CommandKeys(by_key)
 
     def matches(self, command: Command) -> bool:
-        forms = [form for key in keys_of(command) for form in self.by_key.get(key, ())]
+        forms = [form for key in self._keys.of(command) for form in self.by_key.get(key, ())]
         if any(form.matches(command) for form in forms):
             return True
         guessed = _with_values_guessed(command) if forms else None

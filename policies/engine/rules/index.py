@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from policies.engine.effects import Access, HostEffect, PathEffect, Statement, Unreadable
-from policies.engine.rules.command_patterns import keys_of
+from policies.engine.rules.command_patterns import CommandKeys
 from policies.engine.rules.matching import Clause, Scene, Subject
 from policies.engine.rules.model import PolicySet, Rule
 from policies.engine.rules.path_patterns import KnownNames
@@ -64,6 +64,7 @@ class Index:
                 filed["tool"].append((clause.tools, clause))
             else:
                 self._always.append(clause)
+        self._command_keys = CommandKeys(self._by_command)
         self._by_path = {access: _Filed(filed[access]) for access in Access}
         self._by_host = _Filed(filed["host"])
         self._by_tool = lru_cache(maxsize=256)(_Filed(filed["tool"]).under)
@@ -73,7 +74,7 @@ class Index:
         effects = scene.effects
         likely: dict[Clause, list[Subject]] = defaultdict(list)
         for command in effects.commands:
-            for key in keys_of(command):
+            for key in self._command_keys.of(command):
                 for clause in self._by_command.get(key, ()):
                     likely[clause].append(command)
         for path in effects.paths:

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import filter as names_matching
 from functools import cached_property
+from itertools import pairwise
 
 from policies.engine.effects import Access, How, PathEffect
 from policies.engine.paths import Place, within
@@ -121,7 +122,7 @@ class KnownNames:
         children = defaultdict(set)
         for glob in {glob for pattern in patterns for glob in pattern.globs}:
             names = glob.split("/")
-            for parent, name in zip(names, names[1:], strict=False):
+            for parent, name in pairwise(names):
                 if name.strip("*"):
                     children[parent].add(name.replace("*", ""))
         self._children = {parent: sorted(names) for parent, names in children.items()}
