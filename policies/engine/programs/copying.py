@@ -9,7 +9,7 @@ from policies.engine.programs.ledger import PICKED
 from policies.engine.programs.run import Program, Run
 from policies.engine.programs.syntax import Syntax, parse
 
-_REMOTE = re.compile(r"[a-z0-9]+://|(?:[^/\\:@\s]+@)?(?:\[[^\]/]+\]|[^/\\:@\s]{2,}|\ufffc):")
+_REMOTE = re.compile(r"[a-z0-9]+://|(?:[^/\\:\s]{2,}|\ufffc):")
 _TAR = Syntax(
     "-c|--create -x|--get|--extract -r|--append -u|--update -t|--list -f|--file= -C|--directory= "
     "-O|--to-stdout -T|--files-from= -X|--exclude-from= -I|--use-compress-program= --exclude= "
@@ -181,6 +181,15 @@ def _compressor(suffix: str) -> Program:
     return Program(act, Syntax("-c|--stdout -k|--keep -l|--list -t|--test -o|--output="))
 
 
+def _encrypt(run: Run) -> str:
+    shown = run.has("--decrypt")
+    contents = "".join(run.read(p, How.PLAIN if shown else How.COPY) for p in run.args)
+    output = run.ledger.derived(contents or run.stdin)
+    for target in run.values("--output"):
+        run.write(target, output)
+    return output
+
+
 _INTO = "-t|--target-directory= -S|--suffix= -f|--force"
 
 PROGRAMS = {
@@ -203,6 +212,10 @@ PROGRAMS = {
     "zip": Program(_zip, Syntax("-m|--move -P|--password=")),
     "unzip": Program(_unzip, Syntax("-d= -P=")),
     "7z 7za 7zz": Program(_seven_zip, Syntax("-o=? -p=? -t=? -x=?")),
+    "gpg gpg2 age": Program(
+        _encrypt,
+        Syntax("-d|--decrypt -o|--output= -r|--recipient= -i|--identity= -u= --keyserver="),
+    ),
     "gzip gunzip pigz": _compressor(".gz"),
     "bzip2 bunzip2": _compressor(".bz2"),
     "xz unxz": _compressor(".xz"),

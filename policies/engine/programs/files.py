@@ -19,6 +19,8 @@ FOLDER: Use = Access.WRITE, How.FOLDER
 DELETE: Use = Access.DELETE, How.PLAIN
 
 _WHOLE_FOLDER = re.compile(f"(?m)(?:{PICKED}|(?<![^/\n])\\*)$")
+#: A sed script that blanks every value of a `NAME=value` file.
+_MASKS_VALUES = re.compile(r"s(\W)=\.[*+]\$?\1[^&\\;]{0,32}")
 _AWK_SYSTEM = re.compile(r'system\(\s*"((?:[^"\\]++|\\.)*+)"\s*(\))?')
 
 
@@ -120,6 +122,8 @@ def _sed(run: Run) -> str:
         operands = operands[1:]
     if not run.has("--expression", "--file"):
         operands, scripts = operands[1:], list(operands[:1])
+    if len(scripts) == 1 and _MASKS_VALUES.fullmatch(scripts[0]) and not run.has("--in-place"):
+        return Files(LOAD).apply(run, operands)
     return _SED.apply(run, operands, "\n".join(scripts))
 
 
@@ -127,8 +131,14 @@ def _awk(run: Run) -> str:
     operands = run.args if run.has("--file") else run.args[1:]
     for found in _AWK_SYSTEM.finditer("".join(run.args[:1])):
         run.script("bash", found[1].replace('\\"', '"') + ("" if found[2] else UNKNOWN))
-    files = Files(EDIT if "inplace" in run.values("--include") else SHOW)
+    names_only = run.value("-F") == "=" and "".join(run.args[:1]).replace(" ", "") == "{print$1}"
+    files = Files(EDIT if "inplace" in run.values("--include") else LOAD if names_only else SHOW)
     return files.apply(run, tuple(word for word in operands if "=" not in word))
+
+
+def _cut(run: Run) -> str:
+    names_only = run.value("--delimiter") == "=" and run.value("--fields") == "1"
+    return Files(LOAD if names_only else SHOW)(run)
 
 
 def _yq(run: Run) -> str:
@@ -188,7 +198,8 @@ PROGRAMS = {
     ),
     "uniq": Program(_uniq, Syntax("-f= -s= -w=")),
     "tac shuf less more most": _row(Files(SHOW, selects=True), "-n="),
-    "cut paste column join": _row(Files(SHOW), "-d|--delimiter= -f|--fields= -b= --characters="),
+    "cut": Program(_cut, Syntax("-d|--delimiter= -f|--fields= -b= -c=", prefixes=True)),
+    "paste column join": _row(Files(SHOW), "-d= -s=?"),
     "bat batcat nl od hexdump hd strings fold fmt expand unexpand pr comm base32 basenc uuencode "
     "zcat bzcat xzcat zless view pygmentize xmllint envsubst": _row(Files(SHOW)),
     "iconv": _row(Files(SHOW, named={"--output": WRITE}), "-f= -t= -o|--output="),

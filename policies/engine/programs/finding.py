@@ -87,7 +87,9 @@ def _find(run: Run) -> str:
         elif word == "-delete" or word in _RUNS:
             acted = True
             top_files = "-maxdepth" in run.flags and "f" in run.values("-type")
-            found = _entries(run, roots, names or ["*" if narrowed or top_files else ""])
+            # `-delete` removes a folder only if it is empty.
+            narrowed |= top_files or (word == "-delete" and run.values("-type") == ["d"])
+            found = _entries(run, roots, names or ["*" * narrowed])
             if word == "-delete":
                 for path in found:
                     run.touch(Access.DELETE, path)

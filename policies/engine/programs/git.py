@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from policies.engine.effects import UNKNOWN, Access, How
 from policies.engine.programs.git_syntax import GIT
-from policies.engine.programs.ledger import plain
+from policies.engine.programs.ledger import PICKED, plain
 from policies.engine.programs.run import Program, Run
 
 _URL = re.compile(r"(?!file:)[a-z+]+://|[\w.-]+@[\w.-]+:")
@@ -115,6 +115,14 @@ def _starts(run: Run) -> None:
         run.script("bash", script)
 
 
+def _ls_files(run: Run) -> str:
+    run.ledger.tagged = True
+    if run.args[1:]:
+        return "".join(f"{PICKED}{path}\n" if "*" in path else f"{path}\n" for path in run.args[1:])
+    every = run.flags.keys() <= {"-z", "-C"}
+    return f"{run.scope.place.cwd}/{PICKED}{'' if every else '*'}\n"
+
+
 def _rev_parse(run: Run) -> str:
     workspace = run.scope.place.workspace
     if run.scope.remote or run.has("-C"):
@@ -134,6 +142,7 @@ _VERBS: dict[str, Callable[[Run], str | None]] = {
     "mv": _mv,
     "apply": _apply,
     "config": _config,
+    "ls-files": _ls_files,
     "rev-parse": _rev_parse,
 }
 

@@ -66,6 +66,8 @@ class Language:
             return run.start([module, *run.args], run.child(wrapper=True))
         if run.has("--version", "--help", "--check"):
             return UNKNOWN
+        if run.args[1:2] == ("dbshell",):
+            return Database()(run)
         if not run.has(*self.inline):
             text, stdin = _program_text(run, run.args)
             return (
@@ -163,6 +165,23 @@ class Database:
         return UNKNOWN
 
 
+@dataclass(frozen=True, slots=True)
+class Hosted:
+    """A tool of which some subcommands are an SQL client."""
+
+    subcommands: tuple[str, ...]
+    #: How many operands come between the subcommand and the statements, if those are operands.
+    skip: int | None = None
+
+    def __call__(self, run: Run) -> str:
+        for name in self.subcommands:
+            words = tuple(name.split())
+            if run.args[: len(words)] == words:
+                return Database("sql", None if self.skip is None else len(words) + self.skip)(run)
+        return run.passed_on()
+
+
+_SQL = Syntax("-c|-e|-q|--sql|--query|--command= -f|--file= -a|--app= --project_id= --schema=")
 _SERVER = "-h|--host= -P|--port= -u|--user= "
 
 PROGRAMS = {
@@ -198,7 +217,7 @@ PROGRAMS = {
             prefixes=True,
         ),
     ),
-    "mysql mariadb mycli": Program(
+    "mysql mariadb mycli mysqlsh": Program(
         Database(),
         Syntax(
             f"{_SERVER} -e|--execute|--init-command|--command= -p|--password=? -D|--database= -S="
@@ -213,6 +232,14 @@ PROGRAMS = {
         Database(),
         Syntax(f"{_SERVER} -c|-e|-q|--execute|--query|--command= -f|--file= --url= -d|--database="),
     ),
+    "heroku": Program(Hosted(("pg:psql", "psql")), _SQL),
+    "wrangler": Program(Hosted(("d1 execute",)), _SQL),
+    "prisma": Program(Hosted(("db execute",)), _SQL),
+    "rails": Program(Hosted(("db", "dbconsole")), _SQL),
+    "snow": Program(Hosted(("sql",)), _SQL),
+    "bq": Program(Hosted(("query",), skip=0), _SQL),
+    "supabase": Program(Hosted(("db query",), skip=0), _SQL),
+    "turso": Program(Hosted(("db shell",), skip=1), _SQL),
     "redis-cli valkey-cli keydb-cli": Program(
         Database("redis", operands_from=0),
         Syntax(

@@ -87,7 +87,7 @@ class _Level:
         if (
             self.single_dash
             or word[1] == "-"
-            or name in self.flags
+            or (name in self.flags and len(name) > 2)
             or (equals and not any(f"-{letter}" in self.flags for letter in name[1:]))
         ):
             return [(*self.long_flag(name), value if equals else None)]
@@ -97,7 +97,8 @@ class _Level:
         for end, letter in enumerate(word[1:], 2):
             flag, takes = self.flags.get(f"-{letter}") or (f"-{letter}", Takes.NOTHING)
             if takes is not Takes.NOTHING or word[end : end + 1] == "=":
-                return [*found, (flag, takes, word[end:].removeprefix("=") or None)]
+                # Go's tools take `-n=x` for `-n x`, but in `cut -d=` the sign is the value.
+                return [*found, (flag, takes, word[end:].removeprefix("=") or word[end:] or None)]
             found.append((flag, takes, None))
         return found
 
