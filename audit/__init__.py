@@ -1,0 +1,1 @@
+"""What happened: redaction, the journal, the shipper, the chain, findings and exports."""

@@ -1,0 +1,1 @@
+"""How it runs: settings, the ASGI and Celery apps, and the `hookgate` command."""

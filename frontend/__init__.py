@@ -1,0 +1,1 @@
+"""What people and scripts use: the pages and the REST API."""

@@ -1,0 +1,39 @@
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+
+.PHONY: run test lint pins
+
+# make run ARGS="--port 9000"
+run: .venv/.runtime
+	@exec $(BIN)/hookgate serve $(ARGS)
+
+# make test BACKEND=postgres runs the same tests on PostgreSQL and Redis.
+test: .venv/.development
+	HOOKGATE_TEST_BACKEND=$(BACKEND) $(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	HOOKGATE_DATA_DIR=.mypy_cache/data $(BIN)/mypy
+
+# Pins what pyproject.toml asks for. ARGS=--upgrade moves to the newest versions.
+pins: .venv/.development
+	$(BIN)/uv pip compile -q --universal --no-header --no-annotate $(ARGS) \
+		pyproject.toml -o requirements.txt
+	$(BIN)/uv pip compile -q --universal --no-header --no-annotate $(ARGS) \
+		pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: requirements.txt pyproject.toml | $(BIN)/python
+	@echo "Installing into .venv; the first time takes a minute."
+	@$(PIP) install -r requirements.txt
+	@$(PIP) install --no-deps -e .
+	@touch $@
+
+.venv/.development: requirements-dev.txt .venv/.runtime
+	@$(PIP) install -r requirements-dev.txt
+	@touch $@

@@ -1,0 +1,51 @@
+"""Claude Code.
+
+It discards an answer that has a top-level `decision` of deny, a null, or a wrong event name, and
+then runs the tool. An explicit allow skips the developer's own prompt, so no opinion is `{}`.
+"""
+
+from typing import Any
+
+from approvals.clients.events import (
+    PRE_TOOL,
+    Answer,
+    Event,
+    Malformed,
+    event_name,
+    take,
+    take_text,
+)
+from policies.engine.verdicts import Outcome
+
+NAME = "claude"
+ENFORCES_ASK = True
+
+_NOT_KEPT = ("transcript_path", "context_window", "effort", "mcp_server")
+
+
+def read(body: dict[str, Any]) -> Event:
+    take(body, *_NOT_KEPT)
+    event = Event(
+        name=event_name(take_text(body, "hook_event_name")),
+        session=take_text(body, "session_id"),
+        cwd=take_text(body, "cwd"),
+        subagent=take_text(body, "agent_id"),
+        tool=take_text(body, "tool_name"),
+        call_id=take_text(body, "tool_use_id"),
+        input=take(body, "tool_input"),
+        output=take(body, "tool_response", "error"),
+        details=body,
+    )
+    if event.name == PRE_TOOL and not isinstance(event.input, dict):
+        raise Malformed("`tool_input` is not an object")
+    return event
+
+
+def write(event: str, answer: Answer) -> dict[str, Any]:
+    output = {}
+    if answer.outcome != Outcome.PASS:
+        output["permissionDecision"] = answer.outcome.value
+        output["permissionDecisionReason"] = answer.reason
+    if answer.context:
+        output["additionalContext"] = answer.context
+    return {"hookSpecificOutput": {"hookEventName": event, **output}} if output else {}

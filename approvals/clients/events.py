@@ -1,0 +1,110 @@
+"""The one shape that every agent's request is read into, and the one that answers start from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from policies.engine.verdicts import Outcome
+
+PRE_TOOL = "PreToolUse"
+POST_TOOL = "PostToolUse"
+TOOL_FAILURE = "PostToolUseFailure"
+PROMPT = "UserPromptSubmit"
+STOP = "Stop"
+SESSION_START = "SessionStart"
+SESSION_END = "SessionEnd"
+PRE_COMPACT = "PreCompact"
+POST_COMPACT = "PostCompact"
+
+_ALIASES = {
+    PRE_TOOL: "PreTool BeforeTool BeforeToolUse BeforeToolCall BeforeShellExecution"
+    " BeforeMCPExecution BeforeReadFile BeforeFileEdit BeforeTabFileRead",
+    POST_TOOL: "PostTool AfterTool AfterToolUse AfterToolCall AfterShellExecution"
+    " AfterMCPExecution AfterFileEdit AfterTabFileEdit",
+    TOOL_FAILURE: "",
+    PROMPT: "UserPromptSubmitted BeforeSubmitPrompt BeforeAgent",
+    STOP: "AgentStop AfterAgent",
+    SESSION_START: "",
+    SESSION_END: "",
+    PRE_COMPACT: "PreCompress",
+    POST_COMPACT: "",
+    "SubagentStart": "",
+    "SubagentStop": "",
+    "PermissionRequest": "",
+    "PermissionDenied": "",
+    "Notification": "",
+    "StopFailure": "",
+    "StopCancelled": "",
+}
+_NAMES = {
+    alias.lower(): name for name, aliases in _ALIASES.items() for alias in (name, *aliases.split())
+}
+
+
+class Malformed(Exception):
+    """The body is not a hook event. The message says why, and quotes none of it."""
+
+
+@dataclass(slots=True)
+class Event:
+    #: Claude Code's name for it where it has one, else as it was sent.
+    name: str
+    session: str = ""
+    cwd: str = ""
+    #: The project root, where the client tells it.
+    workspace: str = ""
+    subagent: str = ""
+    tool: str = ""
+    call_id: str = ""
+    input: Any = None
+    #: The client cut the input short.
+    truncated: bool = False
+    mcp: tuple[str, str] | None = None
+    #: What the tool gave back, or its error.
+    output: Any = None
+    failed: bool = False
+    #: Whatever else the body held that is worth recording.
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.name == PRE_TOOL and not self.tool:
+            raise Malformed("it names no tool")
+        if self.name == PRE_TOOL and self.input is None:
+            raise Malformed("it has no tool input")
+        self.failed = self.failed or self.name == TOOL_FAILURE
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    #: `deny`, `ask`, `allow` or `pass`.
+    outcome: Outcome = Outcome.PASS
+    reason: str = ""
+    #: A note for the model.
+    context: str = ""
+
+
+def event_name(sent: str) -> str:
+    if not sent:
+        raise Malformed("it names no event")
+    return _NAMES.get(spelling(sent), sent)
+
+
+def spelling(sent: str) -> str:
+    """The same for PascalCase, camelCase, snake_case and kebab-case."""
+    return sent.strip().replace("_", "").replace("-", "").lower()
+
+
+def take(body: dict[str, Any], *keys: str) -> Any:
+    """Remove all of these keys, and return the first value that they held."""
+    found = None
+    for key in keys:
+        value = body.pop(key, None)
+        if found is None:
+            found = value
+    return found
+
+
+def take_text(body: dict[str, Any], *keys: str) -> str:
+    value = take(body, *keys)
+    if value is None or isinstance(value, str | int):
+        return "" if value is None else str(value)
+    raise Malformed(f"`{keys[0]}` is not text")

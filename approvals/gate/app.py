@@ -1,0 +1,105 @@
+"""Routes hooks and health checks, and hands every other request to Django."""
+
+import base64
+from pathlib import Path
+from urllib.parse import unquote
+
+from approvals.clients import CLIENTS, Client
+from approvals.gate import refusals
+from approvals.gate.asgi import App, Receive, Response, Scope, Send
+from approvals.gate.bodies import BODY_LIMIT, PREFIX_LIMIT, read_body
+from approvals.gate.deciding import Decider
+from approvals.gate.limits import RateLimit
+from approvals.gate.recording import Request
+from approvals.gate.snapshot import Snapshots
+from approvals.sessions.stores import Store
+from audit.journal import Journal
+
+HOOKS = "/v1/hooks/"
+
+
+class Gate:
+    def __init__(self, pages: App, data_dir: Path, store: Store, rate_limit: float) -> None:
+        self.pages = pages
+        self.snapshots = Snapshots(data_dir / "snapshots")
+        self.decider = Decider(store, Journal(data_dir / "journal"))
+        self._calls = RateLimit(rate_limit)
+        # A flood is worth a record, but not one for each of its calls.
+        self._floods = RateLimit(1)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._live(receive, send)
+        elif scope["path"].startswith(HOOKS):
+            await (await self._route(scope, receive)).send(send)
+        elif scope["path"] == "/healthz":
+            await Response(200, {"status": "ok"}).send(send)
+        elif scope["path"] == "/readyz":
+            checks = {"policy": self.snapshots.loaded, "journal": self.decider.journal.writable()}
+            await Response(200 if all(checks.values()) else 503, checks).send(send)
+        else:
+            await self.pages(scope, receive, send)
+
+    async def start(self) -> None:
+        await self.snapshots.start()
+
+    async def stop(self) -> None:
+        self.decider.journal.close()
+        await self.decider.store.close()
+        await self.snapshots.stop()
+
+    async def _live(self, receive: Receive, send: Send) -> None:
+        await receive()
+        await self.start()
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        await self.stop()
+        await send({"type": "lifespan.shutdown.complete"})
+
+    async def _route(self, scope: Scope, receive: Receive) -> Response:
+        # A trailing slash is forgiven: a 404 or a redirect would let the tool run.
+        client = CLIENTS.get(scope["path"][len(HOOKS) :].rstrip("/").lower())
+        if client is None:
+            detail = f"No such client. Hooks go to {HOOKS} and one of: {', '.join(CLIENTS)}."
+            return Response(404, {"error": "gate.client", "detail": detail})
+        if scope["method"] != "POST":
+            error = {"error": "gate.method", "detail": "Hooks are sent with POST."}
+            return Response(405, error, ((b"allow", b"POST"),))
+        return await self._hook(client, dict(scope["headers"]), receive)
+
+    async def _hook(
+        self, client: Client, headers: dict[bytes, bytes], receive: Receive
+    ) -> Response:
+        token = _token(headers.get(b"authorization", b""))
+        caller = await self.snapshots.caller_for(token) if token else None
+        if caller is None:
+            start, _ = await read_body(receive, PREFIX_LIMIT)
+            return (refusals.BAD_TOKEN if token else refusals.NO_TOKEN).response(client, start)
+
+        request = Request(client, caller, _text(headers, b"hookgate-host"))
+        if not self._calls.allows(caller.identity.token_id):
+            start, _ = await read_body(receive, PREFIX_LIMIT)
+            if self._floods.allows(caller.identity.token_id):
+                return self.decider.refuse(request, refusals.TOO_OFTEN, start)
+            return refusals.TOO_OFTEN.response(client, start)
+
+        body, whole = await read_body(receive, BODY_LIMIT)
+        if not whole:
+            return self.decider.refuse(request, refusals.TOO_LARGE, body)
+        return await self.decider.decide(request, body, _text(headers, b"hookgate-workspace"))
+
+
+def _token(authorization: bytes) -> str:
+    scheme, _, value = authorization.strip().partition(b" ")
+    if scheme.lower() == b"basic":
+        try:
+            value = base64.b64decode(value).partition(b":")[2]
+        except ValueError:
+            return ""
+    elif scheme.lower() != b"bearer":
+        return ""
+    return value.strip().decode("latin-1")
+
+
+def _text(headers: dict[bytes, bytes], name: bytes) -> str:
+    return unquote(headers[name]) if name in headers else ""

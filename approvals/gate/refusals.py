@@ -1,0 +1,63 @@
+"""Requests that are turned away without being judged.
+
+To an agent an HTTP error is a yes, so before a tool the refusal is a 200 that denies.
+"""
+
+from dataclasses import dataclass
+
+from approvals.clients import Client, claude, grok
+from approvals.clients.events import PRE_TOOL, Answer
+from approvals.gate import bodies
+from approvals.gate.asgi import Response
+from policies.engine.verdicts import Outcome
+
+_HEADERS = {401: ((b"www-authenticate", b"Bearer"),), 429: ((b"retry-after", b"1"),)}
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    status: int
+    rule: str
+    reason: str
+
+    def response(self, client: Client, body: bytes) -> Response:
+        fields = bodies.peek(body)
+        denies = bodies.may_precede_tool(fields)
+        if client is claude and grok.MARKER in fields:
+            # Grok runs Claude Code's hooks without their headers. Its own hook decides then.
+            client, denies = grok, denies and self is not NO_TOKEN
+        if not denies:
+            error = {"error": self.rule, "detail": self.reason}
+            return Response(self.status, error, _HEADERS.get(self.status, ()))
+        reason = f"Hookgate blocked this call (rule {self.rule}). {self.reason}"
+        return Response(200, client.write(PRE_TOOL, Answer(Outcome.DENY, reason)))
+
+
+NO_TOKEN = Refusal(
+    401, "gate.token", "The hook sent no token. The developer needs to connect this agent again."
+)
+BAD_TOKEN = Refusal(
+    401,
+    "gate.token",
+    "The hook's token is unknown or revoked, or is not a hook token."
+    " The developer needs to connect this agent again.",
+)
+TOO_LARGE = Refusal(
+    413,
+    "gate.size",
+    f"The request is larger than {bodies.BODY_LIMIT >> 20} MiB or did not arrive whole."
+    " Do the work in smaller pieces.",
+)
+TOO_OFTEN = Refusal(
+    429, "gate.rate", "This token has reached its rate limit. Wait a second and try again."
+)
+FAULT = Refusal(
+    500,
+    "gate.error",
+    "Hookgate could not check or record it, and this team has chosen to stop calls then."
+    " Try again, and tell the developer if it goes on.",
+)
+
+
+def malformed(why: str) -> Refusal:
+    return Refusal(400, "gate.malformed", f"The hook's body is malformed: {why}.")

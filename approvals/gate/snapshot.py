@@ -1,0 +1,181 @@
+"""Every hook token and team policy, in memory, so that a decision needs no query."""
+
+import asyncio
+import logging
+import os
+import tempfile
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import UUID
+
+import msgspec
+from django.db import connection
+
+from policies.effective import OrgPolicy, load_org_policy
+from policies.engine.rules import Policy
+from policies.tenants.models import Organization, Token
+from policies.tenants.tokens import PREFIXES, digest, live_tokens
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+#: The least time between two polls, however many unknown tokens ask for one.
+REST_SECONDS = 0.02
+#: How long a call with an unknown token waits for a poll.
+WAIT_SECONDS = 1.0
+
+
+class Identity(msgspec.Struct, frozen=True):
+    token_id: UUID
+    team_id: UUID
+    person_id: UUID
+    person: str
+    service: str
+
+
+class OrgSnapshot(msgspec.Struct, frozen=True):
+    id: UUID
+    slug: str
+    revision: int
+    policy: OrgPolicy
+    #: By the digest of the token.
+    identities: dict[str, Identity]
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    org_id: UUID
+    org: str
+    team: str
+    identity: Identity
+    policy: Policy
+
+
+class Snapshots:
+    """Follows the database from a thread, and keeps a copy on disk for when that is away."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.loaded = False
+        self._callers: dict[str, Caller] = {}
+        self._orgs: dict[UUID, OrgSnapshot] = {}
+        self._next_poll: Future[None] = Future()
+        self._wanted = threading.Event()
+        self._stopping = False
+        self._failing = False
+        self._thread = threading.Thread(target=self._follow, name="snapshots", daemon=True)
+
+    async def start(self) -> None:
+        self._load_saved()
+        self._thread.start()
+        await self.catch_up(3 if self.loaded else 30)
+
+    async def stop(self) -> None:
+        self._stopping = True
+        self._wanted.set()
+        await asyncio.to_thread(self._thread.join, 1)
+
+    async def caller_for(self, token: str) -> Caller | None:
+        key = digest(token)
+        if key not in self._callers and token.startswith(PREFIXES[Token.Kind.HOOK]):
+            # It may have been made a moment ago.
+            await self.catch_up(WAIT_SECONDS)
+        return self._callers.get(key)
+
+    async def catch_up(self, seconds: float) -> None:
+        """Wait for a poll that starts after now."""
+        poll = asyncio.wrap_future(self._next_poll)
+        self._wanted.set()
+        await asyncio.wait([poll], timeout=seconds)
+
+    def _follow(self) -> None:
+        while not self._stopping:
+            self._wanted.clear()
+            poll, self._next_poll = self._next_poll, Future()
+            try:
+                self._refresh()
+                self._failing = False
+            except Exception as error:
+                if not self._failing:
+                    log.error("Serving the last policy known, as none could be read: %s", error)
+                self._failing = True
+                connection.close()
+            poll.set_result(None)
+            time.sleep(REST_SECONDS)
+            self._wanted.wait(POLL_SECONDS - REST_SECONDS)
+        connection.close()
+
+    def _refresh(self) -> None:
+        # The revision is read before the data, so a change made in between is fetched again.
+        current = list(Organization.objects.values_list("id", "slug", "revision"))
+        for org_id in self._orgs.keys() - {row[0] for row in current}:
+            self._forget(org_id)
+        for org_id, slug, revision in current:
+            if org_id not in self._orgs or self._orgs[org_id].revision != revision:
+                org = _fetch(org_id, slug, revision)
+                self._adopt(org)
+                self._save(org)
+        self.loaded = True
+
+    def _adopt(self, org: OrgSnapshot) -> None:
+        """Revocations take hold even if one team's policy cannot be compiled."""
+        previous = self._orgs.get(org.id)
+        for key in previous.identities.keys() - org.identities.keys() if previous else ():
+            self._callers.pop(key, None)
+        self._orgs[org.id] = org
+        policies = {}
+        for team_id, team in org.policy.teams.items():
+            try:
+                policies[team_id] = org.policy.policy_for(team_id)
+            except Exception:
+                log.exception("The new policy of %s/%s cannot be used", org.slug, team.slug)
+        for key, who in org.identities.items():
+            if policy := policies.get(who.team_id):
+                team = org.policy.teams[who.team_id]
+                self._callers[key] = Caller(org.id, org.slug, team.slug, who, policy)
+
+    def _forget(self, org_id: UUID) -> None:
+        for key in self._orgs.pop(org_id).identities:
+            self._callers.pop(key, None)
+        (self.folder / f"{org_id}.json").unlink(missing_ok=True)
+
+    def _save(self, org: OrgSnapshot) -> None:
+        name = ""
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            descriptor, name = tempfile.mkstemp(dir=self.folder, suffix=".new")
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(msgspec.json.encode(org))
+            Path(name).replace(self.folder / f"{org.id}.json")
+        except OSError as error:
+            log.error("The policy of %s could not be saved for an outage: %s", org.slug, error)
+            with suppress(OSError):  # a stale copy would bring revoked tokens back
+                (self.folder / f"{org.id}.json").unlink(missing_ok=True)
+                Path(name).unlink()
+
+    def _load_saved(self) -> None:
+        for path in self.folder.glob("*.json"):
+            try:
+                self._adopt(msgspec.json.decode(path.read_bytes(), type=OrgSnapshot))
+                self.loaded = True
+            except (OSError, msgspec.MsgspecError) as error:
+                log.warning("Passing over the saved policy %s: %s", path.name, error)
+
+
+def _fetch(org_id: UUID, slug: str, revision: int) -> OrgSnapshot:
+    tokens = live_tokens(Token.Kind.HOOK).filter(member__organization_id=org_id)
+    identities = {
+        token.digest: Identity(
+            token.id,
+            token.service_team_id or token.member.team_id,
+            token.member.user_id,
+            token.member.email,
+            token.name if token.service_team_id else "",
+        )
+        for token in tokens.select_related("member__user")
+    }
+    return OrgSnapshot(org_id, slug, revision, load_org_policy(org_id), identities)

@@ -1,0 +1,1 @@
+"""What the gate remembers of a session between its calls."""

@@ -1,0 +1,117 @@
+"""Small values that expire, changed only by compare-and-swap.
+
+Every stateful rule is a pure function of such a value, so one atomic step serves them all.
+"""
+
+import logging
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol
+
+from redis import RedisError
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+log = logging.getLogger(__name__)
+
+
+class StoreAway(Exception):
+    """The state cannot be reached just now."""
+
+
+class Store(Protocol):
+    async def read(self, key: str, seconds: int) -> bytes:
+        """The value, or nothing. It then lasts another `seconds`."""
+
+    async def swap(self, key: str, old: bytes, new: bytes, seconds: int) -> bool:
+        """Store `new` only if the value is still `old`."""
+
+    async def close(self) -> None: ...
+
+
+class LocalStore:
+    """For a single gate process. When it is full, the values idle longest go first."""
+
+    def __init__(self, capacity: int = 32 * 1024 * 1024) -> None:
+        self._values: OrderedDict[str, tuple[bytes, float]] = OrderedDict()
+        self._free = capacity
+
+    async def read(self, key: str, seconds: int) -> bytes:
+        if value := self._live(key):
+            self._values[key] = (value, time.monotonic() + seconds)
+            self._values.move_to_end(key)
+        return value
+
+    async def swap(self, key: str, old: bytes, new: bytes, seconds: int) -> bool:
+        if self._live(key) != old:
+            return False
+        self._drop(key)
+        self._values[key] = (new, time.monotonic() + seconds)
+        self._free -= _cost(key, new)
+        while self._free < 0:
+            self._drop(next(iter(self._values)))
+        return True
+
+    async def close(self) -> None:
+        self._values.clear()
+
+    def _live(self, key: str) -> bytes:
+        value, until = self._values.get(key, (b"", 0.0))
+        return value if until > time.monotonic() else b""
+
+    def _drop(self, key: str) -> None:
+        if held := self._values.pop(key, None):
+            self._free += _cost(key, held[0])
+
+
+def _cost(key: str, value: bytes) -> int:
+    return len(key) + len(value) + 256  # with what Python spends on holding them
+
+
+class RedisStore:
+    """For any number of gates. After a failure Redis is left alone for a moment."""
+
+    TIMEOUT_SECONDS = 0.5
+    REST_SECONDS = 1.0
+    _SWAP = """
+        if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
+        redis.call('SET', KEYS[1], ARGV[2], 'EX', ARGV[3])
+        return 1
+    """
+
+    def __init__(self, url: str) -> None:
+        self._redis = Redis.from_url(
+            url,
+            socket_timeout=self.TIMEOUT_SECONDS,
+            socket_connect_timeout=self.TIMEOUT_SECONDS,
+            max_connections=4096,
+            retry=Retry(NoBackoff(), 0),
+        )
+        self._swap = self._redis.register_script(self._SWAP)
+        self._resting_until = 0.0
+
+    async def read(self, key: str, seconds: int) -> bytes:
+        return await self._ask(lambda: self._redis.getex(key, ex=seconds)) or b""
+
+    async def swap(self, key: str, old: bytes, new: bytes, seconds: int) -> bool:
+        return bool(await self._ask(lambda: self._swap([key], [old, new, seconds])))
+
+    async def close(self) -> None:
+        await self._redis.aclose()
+
+    async def _ask(self, command: Callable[[], Awaitable[Any]]) -> Any:
+        if time.monotonic() < self._resting_until:
+            raise StoreAway
+        try:
+            reply = await command()
+        except (RedisError, OSError) as error:
+            if not self._resting_until:
+                log.error("Deciding without session state, as Redis is away: %s", error)
+            self._resting_until = time.monotonic() + self.REST_SECONDS
+            # The other connections are as dead, and each would cost another rest.
+            await self._redis.connection_pool.disconnect(inuse_connections=False)
+            raise StoreAway from error
+        self._resting_until = 0.0
+        return reply

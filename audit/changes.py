@@ -1,0 +1,54 @@
+"""Puts an administrative change on the trail, in the transaction that makes it."""
+
+from typing import Any, Protocol
+from uuid import UUID
+
+import msgspec
+
+from audit import chain
+from audit.entries import Entry, column_text, new_id, now_us
+from audit.models import Record
+from audit.redaction import Redactor
+
+
+class Actor(Protocol):
+    @property
+    def user_id(self) -> UUID: ...
+    @property
+    def email(self) -> str: ...
+
+
+class Named(Protocol):
+    @property
+    def id(self) -> UUID: ...
+    @property
+    def slug(self) -> str: ...
+
+
+def record_change(
+    org_id: UUID,
+    actor: Actor | None,
+    event: str,
+    subject: str,
+    *,
+    team: Named | None = None,
+    before: Any = None,
+    after: Any = None,
+) -> None:
+    """With no actor, the change came from the operator's command line."""
+    change = {"subject": subject, "before": before, "after": after}
+    change = Redactor(str(org_id)).derived(msgspec.to_builtins(change, enc_hook=str))
+    entry = Entry(
+        id=new_id(),
+        at=now_us(),
+        org_id=org_id,
+        kind=Record.Kind.CHANGE.value,
+        event=event,
+        team_id=team.id if team else None,
+        team=team.slug if team else "",
+        person_id=actor.user_id if actor else None,
+        person=actor.email if actor else "command line",
+        summary=column_text(change["subject"], 200),
+        payload=msgspec.Raw(msgspec.json.encode(change)),
+    )
+    chain.append(org_id, [entry])

@@ -1,0 +1,60 @@
+"""Raises findings from stored records, each record once."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from django.db import transaction
+from django.db.models import F, OuterRef, Subquery
+from django.db.models.functions import Coalesce
+
+from audit.models import Chain, Cursor, Finding, Record
+
+BATCH = 500
+
+
+def finding_for(
+    record: Record, rule: str, severity: str, title: str, *, about: str, **details: Any
+) -> Finding:
+    """A finding is raised once for each session and thing that it is `about`."""
+    scope = [rule, record.person_id, record.session or record.id, about]
+    return Finding(
+        org_id=record.org_id,
+        key=hashlib.sha256(msgspec.json.encode(scope)).hexdigest(),
+        at=record.at,
+        rule=rule,
+        severity=severity,
+        title=title,
+        details=details,
+        record_id=record.id,
+        team_id=record.team_id,
+        team=record.team,
+        person_id=record.person_id,
+        person=record.person,
+        session=record.session,
+    )
+
+
+@transaction.atomic
+def analyze_batch(
+    org_id: UUID, reader: str, analyze: Callable[[Sequence[Record]], Iterable[Finding]]
+) -> bool:
+    """Give the reader its next records. True if there may be more.
+
+    The findings and the cursor commit together, so a killed worker loses and doubles nothing.
+    """
+    cursor, _ = Cursor.objects.select_for_update().get_or_create(org_id=org_id, reader=reader)
+    records = list(Record.objects.filter(org_id=org_id, seq__gt=cursor.seq).order_by("seq")[:BATCH])
+    if records:
+        Finding.objects.bulk_create(analyze(records), ignore_conflicts=True)
+        cursor.seq = records[-1].seq
+        cursor.save(update_fields=["seq"])
+    return len(records) == BATCH
+
+
+def organizations_behind(reader: str) -> list[UUID]:
+    reached = Cursor.objects.filter(org_id=OuterRef("org_id"), reader=reader).values("seq")
+    chains = Chain.objects.alias(reached=Coalesce(Subquery(reached), 0))
+    return list(chains.filter(seq__gt=F("reached")).values_list("org_id", flat=True))

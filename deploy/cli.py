@@ -1,0 +1,44 @@
+"""The `hookgate` command, which `manage.py` is too."""
+
+import os
+import sys
+from importlib.metadata import version
+
+USAGE = """usage: hookgate COMMAND [options]
+
+  serve       run the gate, the pages, the worker and its schedule
+  bootstrap   make an organization, a team and a member, and print their tokens
+  link        print a one-time sign-in link for a member
+  connect     point a coding agent's hooks at the service
+  explain     show the verdict on a command, and why
+  policy      test, publish, assign and export policy sets
+  audit       export or verify an organization's trail
+
+`hookgate COMMAND --help` says more. Django's own commands work too: `hookgate help --commands`."""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments in ([], ["help"], ["-h"], ["--help"]):
+        print(USAGE)
+    elif arguments in (["version"], ["--version"]):
+        print(version("hookgate"))
+    elif arguments[0] == "connect":  # runs on laptops, so it must not set up a data folder
+        from approvals import connect
+
+        connect.main(arguments[1:])
+    else:
+        _run_django(arguments)
+
+
+def _run_django(arguments: list[str]) -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "deploy.settings"
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        sys.exit(f"hookgate: {error}")
+    execute_from_command_line(["hookgate", *arguments])

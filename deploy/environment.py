@@ -1,0 +1,101 @@
+"""Reads the `HOOKGATE_*` variables. A bad one stops start-up, with the fix named."""
+
+import math
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+#: Where `serve` notes its address, so that commands run beside it print links that work.
+ADDRESS_FILE = "address"
+
+
+def setting(name: str) -> str:
+    return os.environ.get(f"HOOKGATE_{name}", "").strip()
+
+
+def data_dir() -> Path:
+    folder = Path(setting("DATA_DIR") or platformdirs.user_data_dir("hookgate"))
+    folder = folder.expanduser().resolve()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"Set HOOKGATE_DATA_DIR to a usable folder: {error}") from error
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    if key := setting("SECRET_KEY"):
+        if len(key) < 32:
+            raise ImproperlyConfigured("HOOKGATE_SECRET_KEY needs at least 32 random characters.")
+        return key
+    path = folder / "secret-key"
+    try:
+        if not path.exists():
+            # Linked into place whole, so that processes starting together agree on one key.
+            with tempfile.NamedTemporaryFile("w", dir=folder) as file, suppress(FileExistsError):
+                file.write(secrets.token_urlsafe(48))
+                file.flush()
+                os.fsync(file.fileno())
+                path.hardlink_to(file.name)
+        return path.read_text().strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"Set HOOKGATE_DATA_DIR to a usable folder: {error}") from error
+
+
+def public_url(folder: Path) -> str:
+    noted = folder / ADDRESS_FILE
+    url = setting("URL") or (noted.read_text().strip() if noted.exists() else "") or DEFAULT_URL
+    with suppress(ValueError):
+        parts = urlsplit(url.rstrip("/"))
+        if parts.scheme in ("http", "https") and parts.hostname and not parts.path:
+            return f"{parts.scheme}://{parts.netloc.lower()}"
+    raise ImproperlyConfigured(
+        "HOOKGATE_URL must be an address without a path, like https://hookgate.example.com."
+    )
+
+
+def database(folder: Path) -> dict[str, Any]:
+    url = setting("DATABASE_URL")
+    if not url:
+        return {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": folder / "hookgate.sqlite3",
+            "OPTIONS": {
+                # Writers queue for the lock up front, which stands in for row locks.
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                "init_command": "PRAGMA journal_mode=WAL",
+            },
+        }
+    with suppress(ValueError):
+        config = dict(dj_database_url.parse(url))
+        if config["ENGINE"] == "django.db.backends.postgresql" and config["NAME"]:
+            options: Any = config.get("OPTIONS", {})
+            return config | {"OPTIONS": {"connect_timeout": 5, **options}}
+    raise ImproperlyConfigured(
+        "HOOKGATE_DATABASE_URL must look like postgresql://user:password@host:5432/name, with"
+        " special characters percent-encoded. Leave it unset to use SQLite."
+    )
+
+
+def redis_url() -> str:
+    url = setting("REDIS_URL")
+    if url and not url.startswith(("redis://", "rediss://")):
+        raise ImproperlyConfigured("HOOKGATE_REDIS_URL must look like redis://host:6379/0.")
+    return url
+
+
+def rate_limit() -> float:
+    with suppress(ValueError):
+        if 0 <= (limit := float(setting("RATE_LIMIT") or 500)) < math.inf:
+            return limit
+    raise ImproperlyConfigured("HOOKGATE_RATE_LIMIT must be a number of calls a second, or 0.")

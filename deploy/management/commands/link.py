@@ -1,0 +1,20 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import CommandError
+
+from deploy.management.base import HookgateCommand, organization_named, sign_in_url
+
+
+class Command(HookgateCommand):
+    help = "Print a link that signs a member in once, within 24 hours."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--org", required=True)
+        parser.add_argument("--email", required=True)
+
+    def handle(self, *args: Any, org: str, email: str, **_: Any) -> None:
+        member = organization_named(org).members.filter(user__email=email.strip().lower()).first()
+        if member is None:
+            raise CommandError(f"{org} has no member {email}. `hookgate bootstrap` adds one.")
+        self.stdout.write(sign_in_url(member))

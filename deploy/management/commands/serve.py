@@ -1,0 +1,147 @@
+import http.client
+import os
+import shlex
+import socket
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+from django.db import OperationalError, connection
+
+from deploy import environment
+from deploy.management.base import HookgateCommand, sign_in_url
+from deploy.schema import migrate, setup_lock
+from deploy.supervisor import Supervisor
+from policies.tenants.enrolment import enrol
+from policies.tenants.models import Organization, Token
+from policies.tenants.tokens import issue_token
+
+WELCOME = """
+This is the first run, so Hookgate made the organization "{org}" and an owner, {email}.
+
+Sign in (the link works once):
+  {link}
+
+Connect Claude Code:
+  HOOKGATE_TOKEN={token} {hookgate} connect claude --url {url}
+
+See a denial:
+  curl -s {url}/v1/hooks/generic -H 'Authorization: Bearer {token}' -d '{body}'
+"""
+DENIED_BODY = (
+    '{"event": "PreToolUse", "tool_name": "Bash", "cwd": "/home/me/app",'
+    ' "tool_input": {"command": "git commit --no-verify"}}'
+)
+_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class Command(HookgateCommand):
+    help = "Migrate, then run the gate, the pages, the shipper, a worker and its schedule."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument(
+            "--workers", type=int, help="gate processes (with Redis: one for each core, 2 to 8)"
+        )
+
+    def handle(self, *args: Any, host: str, port: int, workers: int | None, **_: Any) -> None:
+        workers = self._gate_count(workers)
+        address = _free_address(host, port)
+        near = _LOOPBACK_FOR.get(address, address)
+        if not environment.setting("URL"):
+            name = near if host in _LOOPBACK_FOR else host
+            settings.HOOKGATE_URL = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+        (settings.HOOKGATE_DATA_DIR / environment.ADDRESS_FILE).write_text(settings.HOOKGATE_URL)
+        if not settings.HOOKGATE_REDIS_URL:
+            (settings.HOOKGATE_DATA_DIR / "broker").mkdir(mode=0o700, exist_ok=True)
+        has_database = self._prepare_database()
+
+        with Supervisor() as supervisor:
+            supervisor.start("gate", address, str(port), str(workers))
+            supervisor.start("shipper")
+            while not _is_ready(near, port):
+                if supervisor.stopping.wait(0.05):
+                    return
+                if supervisor.ended():
+                    raise CommandError(f"The {supervisor.ended()[0][0]} could not start.")
+            # These two come after, so that on a small machine agents are answered sooner.
+            supervisor.start("worker")
+            supervisor.start("scheduler")
+            welcome = _first_run() if has_database else ""
+            connection.close()
+            self.stdout.write(f"Hookgate is serving at {settings.HOOKGATE_URL}. Ctrl-C stops it.")
+            self.stdout.write(f"Its data is in {settings.HOOKGATE_DATA_DIR}.\n{welcome}")
+            self.stdout.flush()
+            supervisor.keep_running()
+
+    def _gate_count(self, asked: int | None) -> int:
+        if asked is not None and asked < 1:
+            raise CommandError("--workers must be at least 1.")
+        if settings.HOOKGATE_REDIS_URL:
+            return asked or min(max(os.cpu_count() or 1, 2), 8)
+        if asked and asked > 1:
+            self.stderr.write(
+                "Running one gate: several need HOOKGATE_REDIS_URL to share sessions."
+            )
+        return 1
+
+    def _prepare_database(self) -> bool:
+        try:
+            migrate()
+        except OperationalError as error:
+            if not any((settings.HOOKGATE_DATA_DIR / "snapshots").glob("*.json")):
+                raise
+            self.stderr.write(f"Starting on the saved policy, as the database is away: {error}")
+            return False
+        return True
+
+
+def _free_address(host: str, port: int) -> str:
+    """The address to listen on. Granian would share a port in use with whoever holds it."""
+    if not 0 < port < 65536:
+        raise CommandError("--port must be between 1 and 65535.")
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda one: one[0])  # IPv4 where there are both
+        socket.create_server((str(address[0]), port), family=family).close()
+    except OSError as error:
+        problem = f"Cannot listen on {host}:{port}: {error.strerror}."
+        raise CommandError(f"{problem} Choose another --host or --port.") from error
+    return str(address[0])
+
+
+def _is_ready(host: str, port: int) -> bool:
+    probe = http.client.HTTPConnection(host, port, timeout=1)
+    try:
+        probe.request("GET", "/healthz")
+        return probe.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+    finally:
+        probe.close()
+
+
+def _first_run() -> str:
+    with setup_lock():
+        if Organization.objects.exists():
+            return ""
+        member = enrol("default", "default", "owner@localhost")
+    return WELCOME.format(
+        org=member.organization,
+        email=member.email,
+        link=sign_in_url(member),
+        token=issue_token(member, Token.Kind.HOOK, "First run", actor=None)[1],
+        hookgate=shlex.quote(_own_command()),
+        url=settings.HOOKGATE_URL,
+        body=DENIED_BODY,
+    )
+
+
+def _own_command() -> str:
+    """After `make run` the command is not on the PATH, so it is named in full."""
+    script = Path(sys.executable).with_name("hookgate")
+    return str(script) if script.exists() else "hookgate"

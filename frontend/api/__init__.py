@@ -1,0 +1,1 @@
+"""The REST API. It calls the same functions as the pages."""

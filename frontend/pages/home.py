@@ -1,0 +1,21 @@
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.pages.base import org_page
+from policies.tenants.models import Member, Organization
+
+
+@login_required
+def home(request: HttpRequest) -> HttpResponse:
+    organizations = list(
+        Organization.objects.filter(members__user=request.user.pk).order_by("slug")
+    )
+    if len(organizations) == 1:
+        return redirect("organization", organizations[0].slug)
+    return render(request, "hookgate/organizations.html", {"organizations": organizations})
+
+
+@org_page
+def organization(request: HttpRequest, member: Member) -> HttpResponse:
+    return redirect("decisions", member.organization.slug)

@@ -1,0 +1,19 @@
+"""`analysis.secret`: a credential passed through a tool."""
+
+from collections.abc import Iterator
+
+from audit.findings import finding_for
+from audit.models import Finding, Record
+from audit.secrets import SHAPES
+
+RULE = "analysis.secret"
+
+
+def find(record: Record) -> Iterator[Finding]:
+    for note in record.secrets:
+        if note["part"] not in ("input", "output"):
+            continue
+        # A provider's shape is nearly always a real credential; a password-like name may not be.
+        severity = Finding.Severity.HIGH if note["kind"] in SHAPES else Finding.Severity.MEDIUM
+        title = f"A credential ({note['kind']}) was in the {note['part']} of {record.tool}"
+        yield finding_for(record, RULE, severity, title, about=note["fingerprint"], **note)

@@ -1,0 +1,1 @@
+"""Organizations, teams, members and their tokens."""

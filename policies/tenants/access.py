@@ -1,0 +1,55 @@
+"""What a member can reach. Fetched through here, a foreign object looks like a missing one."""
+
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from django.shortcuts import get_object_or_404
+
+from audit.models import Finding, Record
+from policies.tenants.models import Member, Role, Team, Token
+
+
+def member_of(user_id: UUID, org: str) -> Member:
+    members = Member.objects.select_related("organization", "user", "team")
+    return get_object_or_404(members, user_id=user_id, organization__slug=org)
+
+
+def require(actor: Member | None, role: Role, team: Team | None = None) -> None:
+    """With no actor it is the operator's command line, which may do anything."""
+    if actor and not actor.holds(role, team):
+        where = f"the team {team}" if team else "the whole organization"
+        raise PermissionDenied(f"This needs the {role} role in {where}.")
+
+
+def teams_for(member: Member) -> QuerySet[Team]:
+    return member.organization.teams.all()
+
+
+def teams_run_by(member: Member) -> QuerySet[Team]:
+    teams = teams_for(member)
+    return teams if member.holds(Role.ADMIN) else teams.filter(id__in=member.teams_as(Role.ADMIN))
+
+
+def tokens_for(member: Member) -> QuerySet[Token]:
+    """Their own tokens, and those that follow a team which they run."""
+    teams = teams_run_by(member)
+    return Token.objects.filter(
+        Q(member=member) | Q(service_team__in=teams) | Q(service_team=None, member__team__in=teams),
+        member__organization=member.organization,
+    ).select_related("member__user", "member__team", "service_team")
+
+
+def _readable(member: Member) -> Q:
+    tenant = Q(org_id=member.organization_id)
+    if member.holds(Role.REVIEWER):
+        return tenant
+    return tenant & (Q(person_id=member.user_id) | Q(team_id__in=member.teams_as(Role.REVIEWER)))
+
+
+def decisions_for(member: Member) -> QuerySet[Record]:
+    return Record.objects.filter(_readable(member), kind=Record.Kind.HOOK).select_related("payload")
+
+
+def findings_for(member: Member) -> QuerySet[Finding]:
+    return Finding.objects.filter(_readable(member))

@@ -1,0 +1,188 @@
+import uuid
+from functools import cached_property
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.core.validators import RegexValidator
+from django.db import models
+
+from audit.entries import new_id
+from policies.engine.rules import Profile, TeamSettings
+
+slug_validator = RegexValidator(
+    r"^[a-z0-9][a-z0-9_-]*\Z",
+    "Use lower-case letters, digits, hyphens and underscores, starting with a letter or digit.",
+)
+
+
+class Role(models.TextChoices):
+    """From the least to the most powerful."""
+
+    DEVELOPER = "developer"
+    REVIEWER = "reviewer"
+    ADMIN = "admin"
+    OWNER = "owner"
+
+    def covers(self, other: "Role") -> bool:
+        return Role.values.index(self) >= Role.values.index(other)
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(email=(username or "").lower())
+
+
+class User(AbstractBaseUser):
+    id = models.UUIDField(primary_key=True, default=new_id)
+    #: Always lower case.
+    email = models.EmailField(unique=True)
+    is_active = models.BooleanField(default=True)
+
+    objects: ClassVar[UserManager] = UserManager()
+    USERNAME_FIELD = EMAIL_FIELD = "email"
+
+
+class Organization(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id)
+    slug = models.CharField(max_length=50, unique=True, validators=[slug_validator])
+    #: Counts the changes that gates must learn of.
+    revision = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.slug
+
+    def announce_change(self) -> None:
+        """Have every gate reload this organization. Call it first in the change's transaction.
+
+        That takes the organization's row lock, so its changes happen one after another.
+        """
+        Organization.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
+
+
+class Team(models.Model):
+    class OnError(models.TextChoices):
+        PASS = "pass"
+        DENY = "deny"
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="teams")
+    slug = models.CharField(max_length=50, validators=[slug_validator])
+    profile = models.TextField(
+        choices=[(profile.value, profile.value) for profile in Profile],
+        default=Profile.STANDARD.value,
+    )
+    disabled_rules = models.JSONField(default=list, blank=True)
+    #: Rules that are in dry run although the team is not.
+    trial_rules = models.JSONField(default=list, blank=True)
+    dry_run = models.BooleanField(default=False)
+    #: Empty until the team chooses; the profile decides meanwhile.
+    on_error = models.TextField(choices=OnError, blank=True)
+
+    class Meta:
+        ordering = ["slug"]
+        constraints = [models.UniqueConstraint(fields=["organization", "slug"], name="team_slug")]
+
+    def __str__(self) -> str:
+        return self.slug
+
+    @property
+    def effective_on_error(self) -> str:
+        return self.on_error or ("deny" if self.profile == Profile.STRICT else "pass")
+
+    @property
+    def settings(self) -> TeamSettings:
+        return TeamSettings(
+            profile=Profile(self.profile),
+            disabled=tuple(self.disabled_rules),
+            trial=tuple(self.trial_rules),
+            dry_run=self.dry_run,
+            on_error=self.effective_on_error,
+        )
+
+
+class Member(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="members")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    #: Holds across the whole organization. A `TeamRole` raises it within one team.
+    role = models.TextField(choices=Role, default=Role.DEVELOPER)
+    #: The one team whose policy this person's agents follow.
+    team = models.ForeignKey(Team, models.RESTRICT, related_name="members")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "user"], name="one_member")]
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def email(self) -> str:
+        return self.user.email
+
+    @cached_property
+    def _team_roles(self) -> dict[uuid.UUID, Role]:
+        return {grant.team_id: Role(grant.role) for grant in self.team_roles.all()}
+
+    def holds(self, role: Role, team: Team | None = None) -> bool:
+        """Whether they have at least this role in the team, or else across the organization."""
+        if team is None:
+            return Role(self.role).covers(role)
+        if team.organization_id != self.organization_id:
+            return False
+        return self.holds(role) or team.id in self.teams_as(role)
+
+    def teams_as(self, role: Role) -> list[uuid.UUID]:
+        """The teams in which a team role gives them at least this one."""
+        return [team_id for team_id, held in self._team_roles.items() if held.covers(role)]
+
+
+class TeamRole(models.Model):
+    member = models.ForeignKey(Member, models.CASCADE, related_name="team_roles")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="roles")
+    role = models.TextField(
+        choices=[(role.value, role.label) for role in (Role.REVIEWER, Role.ADMIN)]
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["member", "team"], name="one_team_role")]
+
+    def __str__(self) -> str:
+        return f"{self.role} of {self.team}"
+
+
+class Token(models.Model):
+    class Kind(models.TextChoices):
+        HOOK = "hook", "Hook"
+        API = "api", "API"
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    kind = models.TextField(choices=Kind)
+    name = models.CharField(max_length=100)
+    #: Whose it is, or who made it for a service.
+    member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
+    #: Set for a service's token: the team whose policy it follows.
+    service_team = models.ForeignKey(Team, models.CASCADE, null=True, blank=True, related_name="+")
+    digest = models.CharField(max_length=64, unique=True)
+    #: The first characters, by which a person can tell their tokens apart.
+    prefix = models.CharField(max_length=12)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.prefix}…)"
+
+    @property
+    def team(self) -> Team:
+        return self.service_team or self.member.team
+
+
+class SignInLink(models.Model):
+    digest = models.CharField(max_length=64, primary_key=True)
+    member = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"link for {self.member}"

@@ -1,0 +1,91 @@
+"""Tokens and sign-in links: shown once, stored as digests."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from audit.changes import record_change
+from policies.tenants.access import require
+from policies.tenants.models import Member, Role, SignInLink, Team, Token
+
+PREFIXES: dict[str, str] = {Token.Kind.HOOK: "hgh_", Token.Kind.API: "hga_"}
+LINK_LIFE = timedelta(hours=24)
+
+
+def digest(secret: str) -> str:
+    """A plain hash is enough for 256 random bits, and is quick enough for every hook."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def live_tokens(kind: Token.Kind) -> QuerySet[Token]:
+    return Token.objects.filter(kind=kind, revoked_at=None, member__user__is_active=True)
+
+
+@transaction.atomic
+def issue_token(
+    member: Member, kind: str, name: str, *, service_team: Team | None = None, actor: Member | None
+) -> tuple[Token, str]:
+    """The new token and its secret, which cannot be had again."""
+    if actor and actor != member:
+        raise PermissionDenied("Everyone makes their own tokens.")
+    if service_team:
+        require(actor, Role.ADMIN, service_team)
+    member.organization.announce_change()
+    secret = PREFIXES[kind] + secrets.token_urlsafe(32)
+    token = Token(
+        member=member,
+        kind=kind,
+        name=name,
+        service_team=service_team,
+        digest=digest(secret),
+        prefix=secret[:8],
+    )
+    token.full_clean()
+    token.save()
+    _record(token, "token.issued", actor)
+    return token, secret
+
+
+@transaction.atomic
+def revoke_token(token: Token, *, actor: Member | None) -> None:
+    if actor != token.member:
+        require(actor, Role.ADMIN, token.team)
+        if token.service_team is None:  # nobody locks out a person who outranks them
+            require(actor, Role(token.member.role), token.team)
+    token.member.organization.announce_change()
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        _record(token, "token.revoked", actor)
+    token.refresh_from_db(fields=["revoked_at"])
+
+
+def _record(token: Token, event: str, actor: Member | None) -> None:
+    described = {
+        "kind": token.kind,
+        "owner": token.member.email,
+        "service": token.service_team is not None,
+    }
+    record_change(
+        token.member.organization_id, actor, event, str(token), team=token.team, after=described
+    )
+
+
+def issue_sign_in_link(member: Member) -> str:
+    """The secret part of a link that signs the member in once."""
+    secret = "hgl_" + secrets.token_urlsafe(32)
+    SignInLink.objects.filter(member=member, expires_at__lt=timezone.now()).delete()
+    SignInLink.objects.create(
+        digest=digest(secret), member=member, expires_at=timezone.now() + LINK_LIFE
+    )
+    return secret
+
+
+def redeem_sign_in_link(secret: str) -> Member | None:
+    links = SignInLink.objects.filter(digest=digest(secret), expires_at__gt=timezone.now())
+    link = links.select_related("member__user", "member__organization").first()
+    # Of two who follow the link together, only one deletes the row.
+    return link.member if link and links.delete()[0] else None

@@ -1,0 +1,135 @@
+import json
+import threading
+
+import msgspec
+import pytest
+from django.db import connection
+
+from audit import chain, shipper
+from audit.entries import new_id
+from audit.export import export_lines
+from audit.journal import Journal
+from audit.models import Payload, Record
+from audit.shipper import Shipper
+from tests.support.records import entry
+
+ORG, OTHER = new_id(), new_id()
+pytestmark = pytest.mark.django_db
+
+
+def ship(folder):
+    woken = []
+    one = Shipper(folder, woken.append)
+    while one.ship():
+        pass
+    return woken
+
+
+def write_segment(folder, entries):
+    journal = Journal(folder)
+    for one in entries:
+        journal.append(one)
+    journal.close()
+    return max(folder.glob("*.jsonl"))
+
+
+def stored(org=ORG):
+    return list(Record.objects.filter(org_id=org).order_by("seq").values_list("id", flat=True))
+
+
+def test_a_live_segment_is_shipped_but_removed_only_once_finished(tmp_path):
+    journal, entries = Journal(tmp_path), [entry(ORG), entry(OTHER), entry(ORG)]
+    for one in entries:
+        journal.append(one)
+    assert ship(tmp_path) == [ORG, OTHER]
+    (segment,) = tmp_path.iterdir()
+    assert segment.read_text().startswith('{"format":"hookgate-journal","version":1}\n')
+
+    journal.close()
+    assert ship(tmp_path) == []  # a new shipper read it all again, and stored nothing twice
+    assert (stored(), stored(OTHER)) == ([entries[0].id, entries[2].id], [entries[1].id])
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("batch", [1, 300, 10_000])
+def test_batches_of_any_size_lose_nothing(tmp_path, monkeypatch, batch):
+    monkeypatch.setattr(shipper, "BATCH_BYTES", batch)
+    entries = [entry(ORG, summary="x" * (n * 40)) for n in range(20)]
+    write_segment(tmp_path, entries)
+    ship(tmp_path)
+    assert stored() == [one.id for one in entries]
+
+
+def test_bad_lines_are_set_aside_and_stall_nothing(tmp_path):
+    good = [entry(ORG), entry(ORG), entry(ORG)]
+    segment = write_segment(tmp_path, [good[0], entry(ORG, duration_us=2**63), good[1]])
+    with segment.open("ab") as file:
+        file.write(b"\0\0\0\n" + msgspec.json.encode(good[2]) + b'\n{"id":"01')
+    ship(tmp_path)
+    assert stored() == [one.id for one in good]
+    assert len((tmp_path / "rejected" / segment.name).read_bytes().splitlines()) == 3
+    assert not segment.exists()
+    assert chain.verify(ORG) == chain.Checked(3)
+
+
+def test_a_segment_of_a_newer_format_is_left_whole(tmp_path):
+    segment = write_segment(tmp_path, [entry(ORG)])
+    segment.write_text(segment.read_text().replace('"version":1', '"version":2'))
+    ship(tmp_path)
+    assert stored() == []
+    assert segment.exists()
+
+
+def test_a_late_record_extends_the_chain():
+    early, late = entry(ORG), entry(ORG)
+    chain.append(ORG, [late])
+    chain.append(ORG, [early, early, late])
+    assert stored() == [late.id, early.id]
+    assert chain.verify(ORG) == chain.Checked(2)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_shippers_that_race_store_each_record_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(shipper, "BATCH_BYTES", 2000)
+    entries = [entry(ORG) for _ in range(300)]
+    for start in range(0, 300, 100):
+        write_segment(tmp_path, entries[start : start + 100])
+
+    def work():
+        ship(tmp_path)
+        connection.close()
+
+    threads = [threading.Thread(target=work) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert sorted(stored()) == [one.id for one in entries]
+    assert chain.verify(ORG) == chain.Checked(300)
+
+
+@pytest.mark.parametrize(
+    ("tamper", "whole", "fault"),
+    [
+        (lambda: Record.objects.filter(seq=2).update(verdict="deny"), 1, "was changed"),
+        (lambda: Payload.objects.filter(record__seq=2).update(summary="x"), 1, "was changed"),
+        (lambda: Payload.objects.filter(record__seq=2).delete(), 1, "was removed"),
+        (lambda: Record.objects.filter(seq=2).delete(), 1, "record 2 was removed"),
+        (lambda: Record.objects.filter(seq=3).delete(), 2, "should end at record 3"),
+    ],
+)
+def test_verify_names_the_first_fault(tamper, whole, fault):
+    chain.append(ORG, [entry(ORG) for _ in range(3)])
+    tamper()
+    checked = chain.verify(ORG)
+    assert checked.records == whole
+    assert fault in checked.fault
+
+
+def test_an_export_has_one_line_for_each_of_the_organizations_records():
+    ours = entry(ORG, summary="a\u2028b\nc", payload=msgspec.Raw(b'{"input":{"n":1}}'))
+    chain.append(ORG, [ours])
+    chain.append(OTHER, [entry(OTHER)])
+    (line,) = map(json.loads, "".join(export_lines(ORG)).splitlines())
+    assert (line["format_version"], line["id"], line["seq"]) == (1, str(ours.id), 1)
+    assert (line["summary"], line["payload"]) == ("a\u2028b\nc", {"input": {"n": 1}})

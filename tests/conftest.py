@@ -1,0 +1,108 @@
+import contextlib
+import functools
+
+import pytest
+from django.conf import settings
+from playwright.sync_api import sync_playwright
+from rest_framework.test import APIClient
+
+from approvals.sessions.stores import LocalStore, RedisStore
+from policies.tenants.enrolment import enrol
+from policies.tenants.tokens import issue_token
+from tests.support.gates import GateRig
+from tests.support.programs import Postgres, Redis, find_program
+from tests.support.services import Service
+
+PRODUCTION = settings.BACKEND == "postgres"
+
+
+@pytest.fixture(scope="session")
+def program():
+    return find_program
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres(settings.POSTGRES_PORT) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if PRODUCTION:
+        request.getfixturevalue("postgres")
+
+
+@pytest.fixture
+def owner(db):
+    return enrol("acme", "web", "owner@example.com")
+
+
+@pytest.fixture
+def api_as():
+    def client_for(member):
+        secret = issue_token(member, "api", "test", actor=None)[1]
+        return APIClient(headers={"Authorization": f"Bearer {secret}"})
+
+    return client_for
+
+
+@pytest.fixture
+def start_gate(request, transactional_db, owner, tmp_path):
+    """Starts gates that `owner` has a token for, on the run's kind of session store."""
+    token = issue_token(owner, "hook", "test", actor=None)[1]
+    with contextlib.ExitStack() as stack:
+
+        def start(store=None, **options):
+            if store is None:
+                store = (
+                    RedisStore(request.getfixturevalue("redis").url) if PRODUCTION else LocalStore()
+                )
+            return stack.enter_context(GateRig(tmp_path, store, token, **options))
+
+        yield start
+
+
+@pytest.fixture
+def gate(start_gate):
+    return start_gate()
+
+
+@pytest.fixture(scope="session")
+def new_service(request, tmp_path_factory):
+    """Gives services, to be entered, on the run's backend with a database and broker each."""
+
+    @contextlib.contextmanager
+    def new(*arguments, **variables):
+        with contextlib.ExitStack() as stack:
+            if PRODUCTION:
+                variables["HOOKGATE_DATABASE_URL"] = request.getfixturevalue(
+                    "postgres"
+                ).new_database()
+                variables["HOOKGATE_REDIS_URL"] = stack.enter_context(Redis()).url
+            folder = tmp_path_factory.mktemp("service")
+            yield stack.enter_context(Service(folder, *arguments, **variables))
+
+    return new
+
+
+@pytest.fixture(scope="module")
+def service(new_service):
+    with new_service() as running:
+        yield running
+
+
+@pytest.fixture
+def new_page():
+    """Gives pages in a real Chromium, each with cookies of its own."""
+    chromium = find_program("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield functools.partial(browser.new_page, viewport={"width": 1280, "height": 800})
+        browser.close()

@@ -1,0 +1,16 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.programs import find_agent, find_program, missing
+
+
+def test_real_agents_in_a_network_with_only_loopback():
+    find_agent("@anthropic-ai/claude-code-linux-x64/claude")
+    as_user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
+    unshare = [find_program("unshare"), "--net", *as_user]
+    if subprocess.run([*unshare, "true"]).returncode:
+        missing("this user cannot make a network namespace")
+    tests = Path(__file__).parents[1] / "agents"
+    assert subprocess.run([*unshare, sys.executable, "-m", "pytest", tests]).returncode == 0

@@ -1,0 +1,66 @@
+"""The real gate inside the test's process, so that a test can reach its database rows."""
+
+import asyncio
+import json
+import threading
+
+import httpx
+
+from approvals.gate.app import Gate
+from audit.models import Record
+from audit.shipper import Shipper
+
+
+class GateRig:
+    def __init__(self, folder, store, token="", rate_limit=0):
+        self.folder, self.token = folder, token
+        self.app = Gate(None, folder, store, rate_limit)
+        self.shipper = Shipper(folder / "journal", lambda org_id: None)
+        self.http = httpx.AsyncClient(
+            transport=httpx.ASGITransport(self.app), base_url="http://gate"
+        )
+        self.loop = asyncio.new_event_loop()
+        self.thread = threading.Thread(target=self.loop.run_forever)
+
+    def __enter__(self):
+        self.thread.start()
+        self.run(self.app.start())
+        return self
+
+    def __exit__(self, *_):
+        self.run(self.app.stop())
+        self.loop.call_soon_threadsafe(self.loop.stop)
+        self.thread.join()
+        self.loop.close()
+
+    def run(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(60)
+
+    def request(self, body, client="claude", token=None, headers=None):
+        token = self.token if token is None else token
+        headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
+        content = body if isinstance(body, bytes) else json.dumps(body).encode()
+        return self.http.post(f"/v1/hooks/{client}", content=content, headers=headers)
+
+    def post(self, *args, **kwargs):
+        return self.run(self.request(*args, **kwargs))
+
+    def post_together(self, bodies):
+        async def together():
+            return await asyncio.gather(*map(self.request, bodies))
+
+        return self.run(together())
+
+    def get(self, path):
+        return self.run(self.http.get(path))
+
+    def catch_up(self):
+        self.run(self.app.snapshots.catch_up(30))
+
+    def ship(self):
+        while self.shipper.ship():
+            pass
+
+    def record(self, response):
+        self.ship()
+        return Record.objects.get(id=response.headers["Hookgate-Decision"])

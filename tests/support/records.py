@@ -1,0 +1,20 @@
+"""Trail entries for tests that need no gate."""
+
+from audit import chain
+from audit.entries import Entry, new_id, now_us
+
+
+def entry(org_id, **fields):
+    fields = {"kind": "hook", "event": "PreToolUse", "verdict": "pass", **fields}
+    return Entry(id=new_id(), at=now_us(), org_id=org_id, **fields)
+
+
+def entry_of(member, **fields):
+    who = {"person_id": member.user_id, "person": member.email}
+    team = {"team_id": member.team_id, "team": member.team.slug}
+    return entry(member.organization_id, **(who | team | fields))
+
+
+def store(member, **fields):
+    (record,) = chain.append(member.organization_id, [entry_of(member, **fields)])
+    return record

@@ -1,0 +1,99 @@
+"""`hookgate serve` as its own processes, used the way an operator and an agent use it."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+
+from tests.support.programs import eventually, free_port
+
+HOOKGATE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+
+
+class Service:
+    def __init__(self, folder, *arguments, **variables):
+        self.folder, self.arguments = folder, arguments
+        self.data, self.log = folder / "data", folder / "serve.log"
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.env = {"PATH": os.environ["PATH"], "HOOKGATE_DATA_DIR": str(self.data), **variables}
+        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self.process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(30)
+        self.signal_all(signal.SIGKILL)
+
+    def start(self):
+        self.folder.mkdir(exist_ok=True)
+        command = [*HOOKGATE, "serve", "--port", str(self.port), *self.arguments]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                command, env=self.env, stdout=log, stderr=log, start_new_session=True
+            )
+        eventually(lambda: "Its data is in" in self.output or self.process.poll() is not None, 90)
+        assert self.process.poll() is None, self.output
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def signal_all(self, number):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
+
+    def processes(self):
+        """The command lines of its living processes, by id."""
+        listed = subprocess.check_output(["ps", "-ww", "-eo", "pid=,pgid=,stat=,args="], text=True)
+        rows = [line.split(None, 3) for line in listed.splitlines()]
+        return {
+            int(pid): command
+            for pid, group, state, command in rows
+            if int(group) == self.process.pid and not state.startswith("Z")
+        }
+
+    def command(self, *arguments, check=True, **variables):
+        done = subprocess.run(
+            [*HOOKGATE, *arguments], env=self.env | variables, capture_output=True, text=True
+        )
+        assert done.returncode == 0 or not check, done.stderr
+        return done
+
+    def bootstrap(self, org="acme", team="web", email="dev@example.com", *more):
+        options = ["--org", org, "--team", team, "--email", email, "--json", *more]
+        return Account(self, org, **json.loads(self.command("bootstrap", *options).stdout))
+
+
+class Account:
+    def __init__(self, service, org, hook_token, api_token, login_url):
+        self.service, self.org = service, org
+        self.hook_token, self.api_token, self.login_url = hook_token, api_token, login_url
+
+    def hook(self, body, client="claude", through=None):
+        content = body if isinstance(body, bytes) else json.dumps(body).encode()
+        headers = {"Authorization": f"Bearer {self.hook_token}"}
+        http = (through or self.service).http
+        return http.post(f"/v1/hooks/{client}", content=content, headers=headers)
+
+    def api(self, path, method="GET", org=None, **options):
+        headers = {"Authorization": f"Bearer {self.api_token}"}
+        url = f"/api/v1/orgs/{org or self.org}/{path}"
+        return self.service.http.request(method, url, headers=headers, **options)
+
+    def listed(self, path, **params):
+        return self.api(path, params=params).json()["results"]
