@@ -58,7 +58,9 @@ class Files:
             return UNKNOWN if use is LOAD else ""
         if self.selects:
             run.ledger.budget.spend(len(text))
-            run.ledger.tagged |= "*" in text
+            if "*" not in text and PICKED not in text:
+                return text
+            run.ledger.tagged = True
             return _WHOLE_FOLDER.sub(f"{PICKED}*", text)
         return run.ledger.derived(text)
 
@@ -176,6 +178,15 @@ def _patch(run: Run) -> str:
     return run.script("patch", plain(text), run.child(run.value("--directory")))
 
 
+def _formatter(files: Files, flags: str) -> Program:
+    """A formatter given a glob changes layout all over, and is not aimed at any one file."""
+
+    def act(run: Run) -> str:
+        return files.apply(run, tuple(path for path in run.args if "*" not in path))
+
+    return Program(act, Syntax(flags))
+
+
 _WHEN_TOLD = dict.fromkeys(("--write", "--fix", "--in-place", "--autocorrect"), EDIT)
 _CONFIG = "-c|--config= --ignore-path= --ignore-pattern= --exclude= --rulesdir= --plugin= "
 
@@ -239,12 +250,12 @@ PROGRAMS = {
     ),
     "ssh-keygen": Program(Files(None, named={"-f": LOAD}), Syntax("-f= -t= -b= -C= -N= -R=")),
     "ssh-add": _row(Files(LOAD), "-t="),
-    "prettier eslint stylelint markdownlint oxlint gofmt goimports shfmt": Program(
-        Files(None, _WHEN_TOLD), Syntax(f"{_CONFIG} -w|--write")
+    "prettier eslint stylelint markdownlint oxlint gofmt goimports shfmt": _formatter(
+        Files(None, _WHEN_TOLD), f"{_CONFIG} -w|--write"
     ),
-    "clang-format autopep8 yapf": Program(Files(None, _WHEN_TOLD), Syntax("-i|--in-place")),
-    "black isort rustfmt": Program(
+    "clang-format autopep8 yapf": _formatter(Files(None, _WHEN_TOLD), "-i|--in-place"),
+    "black isort rustfmt": _formatter(
         Files(EDIT, dict.fromkeys(("--check", "--check-only", "--diff"))),
-        Syntax(f"{_CONFIG} -l|--line-length= --profile= --edition= --settings-path="),
+        f"{_CONFIG} -l|--line-length= --profile= --edition= --settings-path=",
     ),
 }

@@ -232,6 +232,9 @@ _BUCKETS = Syntax(
 PROGRAMS = {
     "curl curlie": Program(_curl, _CURL),
     "wget wget2": Program(_wget, _WGET),
+    "fetch aria2c axel": Program(
+        _wget, Syntax("-o|--out|--output-document= -d|--directory-prefix= -x= -n=")
+    ),
     "http https xh xhs": Program(
         _httpie, Syntax("-a|--auth= -o|--output= -A= -p= --raw= --session=")
     ),

@@ -150,14 +150,18 @@ class Run:
         path = self.resolve(word)
         budget = self.ledger.budget
         budget.spend(STEP + len(path))
-        if content is not None:
+        # The content of an edit in place is the editing script, not the file's new text.
+        if content is not None and how is not How.IN_PLACE:
             files, key = self.ledger.files, (self.scope.remote, path)
-            files[key] = files.get(key, "") + content if how is How.APPEND else content
-            budget.spend(len(content) // 4 + len(files[key]) // 256)
+            if how is How.APPEND and key not in files:
+                files[key] = self.ledger.contents_of(path) + "\n"
+            files[key] = files[key] + content if how is How.APPEND else content
+            budget.spend(len(files[key]) // 256)
+        budget.spend(len(content or "") // 4)
         if _STREAM.fullmatch(path):
             self.ledger.files.pop((self.scope.remote, "/dev/null"), None)
             return ""
-        if self.scope.mounts is not None and not (path := self._mounted(path)):
+        if not (path := self.local(path)):
             return ""
         shown = plain(content) if content else ""
         self.ledger.effects.paths.append(
@@ -167,8 +171,11 @@ class Run:
         )
         return path
 
-    def _mounted(self, path: str) -> str:
-        mounts = self.scope.mounts or {}
+    def local(self, path: str) -> str:
+        """The lasting path behind a resolved one; empty if it is only in a throwaway container."""
+        mounts = self.scope.mounts
+        if mounts is None:
+            return path
         self.ledger.budget.spend(len(mounts))
         inside = max((folder for folder in mounts if within(path, folder)), key=len, default="")
         return inside and self.resolve(f"{mounts[inside]}/{path[len(inside) :]}")

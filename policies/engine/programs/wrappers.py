@@ -132,6 +132,13 @@ def _su(run: Run) -> str:
     return Wrapper(skip=0 if run.has("--user") else len(run.args), shell=True)(run)
 
 
+def _chroot(run: Run) -> str:
+    scope = run.child("/", wrapper=True)
+    root = run.local(run.resolve("".join(run.args[:1])))
+    scope.mounts = {"/": root} if root else {}
+    return run.start(run.args[1:], scope)
+
+
 def _tmux(run: Run) -> str:
     verb, *words = run.args or ("",)
     scope = run.child(run.value("-c"))
@@ -217,7 +224,8 @@ PROGRAMS = {
     "xvfb-run": _row("-s|--server-args= -n= -f= -e="),
     "systemd-run": _row("-u|--unit= -p|--property= -E|--setenv= --uid="),
     "nsenter unshare": _row("-t|--target="),
-    "taskset chrt chroot gosu su-exec setuidgid faketime": _row("", Wrapper(skip=1)),
+    "taskset chrt gosu su-exec setuidgid faketime": _row("", Wrapper(skip=1)),
+    "chroot": Program(_chroot, Syntax("--userspec=", flags_end_at=2)),
     "flock": _row("-w|--timeout= -E= -c|--command=", Wrapper(skip=1)),
     "script": Program(Wrapper(skip=1), Syntax("-c|--command=")),
     "sg": Program(Wrapper(skip=1, joins=True), Syntax("-c|--command=")),

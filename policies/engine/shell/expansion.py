@@ -104,10 +104,11 @@ class Expander:
             return (operand,)
         if operator == "+":
             return (operand if is_set or values is None else "",)
-        if values is None:
+        if not operator and operand.startswith("["):
             # `${list[$i]}` is one of the elements, so each is taken.
-            indexed = operand.startswith("[") and self._lookup(part.name, "@")
-            return indexed or (UNKNOWN,)
+            return self._lookup(part.name, "@") or (UNKNOWN,)
+        if values is None:
+            return (UNKNOWN,)
         if operator in ("-", "=", "?"):
             return values
         if operator == ":" and (part.name == "@" or part.index == "@"):

@@ -24,11 +24,8 @@ from policies.engine.shell import nodes
 from policies.engine.shell.applying import apply_steps
 from policies.engine.shell.expansion import Expander
 from policies.engine.shell.grammar import parse
+from policies.engine.shell.shortcut import literal_pipelines
 
-_ONLY_WORDS = re.compile(r"[\w./-]+(?: [\w ./:=,@%+*~-]*)?")
-_KEYWORDS = re.compile(
-    r"if|then|el(?:if|se)|fi|for|select|while|until|do(?:ne)?|case|esac|function|coproc|time"
-)
 _UNKNOWN_LINE = re.compile(f"^[ \t]*{UNKNOWN}[\U000f0000-\U0010fffe]+", re.M)
 #: Prefixes the name under which a variable's other possible values are kept.
 _OTHER = "|"
@@ -44,6 +41,7 @@ class Interpreter:
         #: The functions being run, each with the number of forks that it was called under.
         self.calls: dict[str, int] = {}
         self.forks = 0
+        self.forked_calls: dict[nodes.Function, int] = {}
         #: The paths that `exec 3>path` has left open.
         self.descriptors: dict[str, str] = {}
         self.pipes = 0
@@ -62,8 +60,8 @@ class Interpreter:
                 self.ledger.mark_executed("".join(_UNKNOWN_LINE.findall(text)))
             run = Run(self, scope, by, stdin)
             return apply_steps(read_steps(language, plain(text)), run, text)
-        if _ONLY_WORDS.fullmatch(text) and not _KEYWORDS.fullmatch((words := text.split())[0]):
-            return self._dispatch(words, scope, stdin)
+        if pipelines := literal_pipelines(text):
+            return "".join([self._literal(stages, scope, stdin) for stages in pipelines])
         # Bash drops NUL bytes from a script.
         node, in_doubt = parse(text.replace("\0", ""), self.budget)
         if in_doubt:
@@ -72,6 +70,11 @@ class Interpreter:
 
     def launch(self, words: Sequence[str], scope: Scope, stdin: str) -> str:
         return run_program(self, words, scope, stdin)
+
+    def _literal(self, stages: list[list[str]], scope: Scope, stdin: str) -> str:
+        for words in stages:
+            stdin = self._dispatch(words, self._fork(scope) if len(stages) > 1 else scope, stdin)
+        return stdin
 
     def _run(self, node: nodes.Node, scope: Scope, stdin: str) -> str:
         match node:
@@ -235,7 +238,9 @@ class Interpreter:
         self.budget.spend(STEP)
         self.uncalled.pop(function, None)
         if name in self.calls:
-            if self.forks > self.calls[name] and not args:
+            forked = self.forks > self.calls[name] and not args
+            self.forked_calls[function] = self.forked_calls.get(function, 0) + forked
+            if forked and (scope.background or self.forked_calls[function] > 1):
                 text = plain(f"{name}() {{ {name} | {name} & }}")
                 bomb = Command(
                     "fork-bomb", text=text, cwd=scope.place.cwd, via=scope.via, remote=scope.remote
@@ -245,7 +250,7 @@ class Interpreter:
         outer = scope.variables.pop("@", None)
         if args is not None:
             scope.variables["@"] = args
-        self.calls[name] = self.forks
+        self.calls[name], self.forked_calls[function] = self.forks, 0
         output = self._run(function.body, scope, stdin)
         del self.calls[name]
         scope.variables.pop("@", None)

@@ -31,7 +31,7 @@ _COPROCESS_NAME = re.compile(r"[ \t]+\w+(?=[ \t]+[{(])")
 _DECLARING = [(name,) for name in DECLARING]
 #: Most arguments: blanks, then one piece with nothing in it to expand.
 _EASY_WORD = re.compile(
-    r"""[ \t]++(?:([\w./:=,@%+*~-]++)|'([^']*+)'|"([^"\\$`]*+)")(?=[ \t\n;&|)]|\Z)"""
+    r"""[ \t]++(?:((?!~[+-])[\w./:=,@%+*~-]++)|'([^']*+)'|"([^"\\$`]*+)")(?=[ \t\n;&|)]|\Z)"""
 )
 _OPENERS = {"if", "while", "until", "for", "case", "{", "("}
 _CLOSERS = {"fi", "done", "esac", "}", ")"}

@@ -57,6 +57,9 @@ class Scanner:
             # Bash would drop these backslashes, but the path is what its writer means.
             parts.append(path[0])
             self.at = path.end()
+        elif text.startswith(("~+", "~-"), self.at):
+            parts.append(Parameter("PWD" if text[self.at + 1] == "+" else "OLDPWD", quoted=True))
+            self.at += 2
         while True:
             if bare := _BARE.match(text, self.at):
                 parts.append(bare[0])

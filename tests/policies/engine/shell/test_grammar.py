@@ -10,6 +10,7 @@ import pytest
 from policies.engine.effects import Effects, ToolKind
 from policies.engine.paths import Place
 from policies.engine.shell import read_script
+from policies.engine.shell.shortcut import literal_pipelines
 
 
 class Writer:
@@ -146,3 +147,18 @@ def test_damage_never_hides_a_later_command(seed):
     assert found or swallowed_by_heredoc or any("last" in u.text for u in effects.unreadable), (
         script
     )
+
+
+def test_the_shortcut_reads_as_the_grammar_does():
+    choose = random.Random(0).choice
+    pieces = ["rm", "cd", "a=b", "~/a", "~+", "'a |b'", '"a\\.b"', "''", "'", "done", "time", "-r"]
+    joints = [" ", " ", " ", "  ", "", "|", " | ", " && ", ";", " || ", "&"]
+    taken = 0
+    for _ in range(3000):
+        text = "rm " + "".join(choose(pieces) + choose(joints) for _ in range(3)) + "a"
+        if literal_pipelines(text):
+            taken += 1
+            short, full = _read(text), _read(f" {text}")
+            assert repr((short.commands, short.paths)) == repr((full.commands, full.paths)), text
+            assert not full.unreadable, text
+    assert taken > 300

@@ -55,6 +55,7 @@ def troubles(text):
         ("D=/a; if x; then D=/b; elif y; then D=/z; fi; rm $D", "/a /b /z"),
         ("D=/a; x || { D=/b; exit; }; rm $D", "/a"),
         ("rm $HOME $PWD $TMPDIR/a /home/$USER/b", "~ . /tmp/a ~/b"),
+        ("A=(/a /b); rm ${A[$i]} ~+/d", "/a /b ./d"),
         # Braces and globs
         ("rm /{a,b{1,2}} /{x..y} '/{c,d}' /{e}", "/a /b1 /b2 /x /y /{c,d} /{e}"),
         ("rm *.o !(keep)", "./*.o ./*"),
@@ -94,6 +95,7 @@ def troubles(text):
         ("echo rm /a; git commit -m 'rm /a' # ; rm /a", ""),
         ("cat > x.sh <<'E'\nrm /a $(rm /b)\nE", ""),
         ("git commit -m \"$(cat <<'E'\nit's rm /a\nE\n)\"", ""),
+        ("sed -i 's/a/b; rm a/' x.sh; sh x.sh", ""),
         # Until something runs it
         ("cat <<E\nrm /a $(rm /b)\nE", "/b"),
         ("eval rm /a; echo 'rm /b' | sh; bash <<< 'rm /z'", "/a /b /z"),
@@ -122,7 +124,13 @@ def test_a_redirection_holds_its_text_and_its_command():
 
 @pytest.mark.parametrize(
     ("script", "is_bomb"),
-    [(":(){ :|:& };:", True), ("b() { b & b; }; b", True), ("f() { f $1/x; }; f a | cat", False)],
+    [
+        (":(){ :|:& };:", True),
+        ("f() { f | f; }; f", True),
+        ("f() { (cd a && f) | cat; }; f", False),
+        ("b() { b & b; }; b", True),
+        ("f() { f $1/x; }; f a | cat", False),
+    ],
 )
 def test_fork_bomb(script, is_bomb):
     assert any(command.program == "fork-bomb" for command in read(script).commands) is is_bomb
@@ -145,6 +153,11 @@ def test_nesting_stops_at_32_levels(opener, closer):
     assert deleted(opener * 32 + "rm /a" + closer * 32) == "/a"
     assert troubles(opener * 33 + "rm /a" + closer * 33) == [Trouble.TOO_DEEP]
     assert troubles(opener * 20_000 + "rm /a" + closer * 20_000) == [Trouble.TOO_DEEP]
+
+
+def test_the_heaviest_nesting_fits_the_stack():
+    script = 'x; x || x | v="a$(' * 31 + "rm /a" + ')" x >f &' * 31
+    assert deleted(script) == "/a"
 
 
 @pytest.mark.parametrize("link", ["true && ", "cat | ", "true; ", "x || "])
