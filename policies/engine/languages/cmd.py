@@ -78,6 +78,7 @@ def _expand(trace: Trace, word: str) -> tuple[str, ...]:
     parts, end = [], 0
     word = _QUOTING.sub(lambda quoted: quoted[1] or quoted[2] or "", word)
     for found in _VARIABLE.finditer(word):
+        trace.count(2)
         if found[3]:
             value = trace.use(trace.variables.get(found[3]) or literal(UNKNOWN))
         else:
@@ -143,7 +144,7 @@ def _run(trace: Trace, written: list[str], piped: Value | None) -> Value:
     name = name.removesuffix(".exe").removesuffix(".")
     name = _ALIASES.get(name, name)
     if name not in _BUILTINS:
-        return trace.launch(Value(tuple(words)), piped)
+        return trace.launch(Value((*_paths(words[:1]).texts, *words[1:])), piped)
     args: list[str] = []
     flags: dict[str, tuple[str, ...]] = {}
     for word in [slash + attached] * bool(slash) + words[1:]:

@@ -1,6 +1,8 @@
 """The functions of Python, Node, Perl, Ruby and .NET that reach outside the program."""
 
-from policies.engine.effects import Access
+import re
+
+from policies.engine.effects import UNKNOWN, Access
 from policies.engine.languages import actions as do
 from policies.engine.languages.actions import Use, table
 from policies.engine.languages.values import OPAQUE, Value, derived, literal
@@ -17,6 +19,14 @@ def _module(use: Use) -> Value:
 
 def _engine(use: Use) -> Value:
     return OPAQUE if use.arg(0).text.startswith("sqlite") else Value(name="database")
+
+
+def _sqlite(use: Use) -> Value:
+    use.trace.spend(len(use.trace.source))
+    throwaway = use.arg(0).text.startswith((":memory:", "/tmp/", UNKNOWN))
+    return (
+        OPAQUE if throwaway or _CREATES_TABLE.search(use.trace.source) else Value(name="database")
+    )
 
 
 def _open_descriptor(use: Use) -> Value:
@@ -45,6 +55,7 @@ def _compiled(use: Use) -> Value:
     return derived(use.args[:1], use.arg(0).texts)
 
 
+_CREATES_TABLE = re.compile("create table", re.I)
 _NODE_MODULES = {"fs-extra": "fs", "graceful-fs": "fs", "http": "https", "node-fetch": "fetch"}
 _SPECIAL_FOLDERS = {
     "userprofile": "~",
@@ -104,6 +115,7 @@ PYTHON = table(
         _each("psycopg psycopg2 pymysql MySQLdb mysql.connector asyncpg", "connect"),
     ),
     (do.make("database"), _each("redis", "Redis StrictRedis from_url Redis.from_url")),
+    (_sqlite, "sqlite3.connect"),
     (_engine, "sqlalchemy.create_engine"),
     (do.make("mongo"), "pymongo.MongoClient"),
 )

@@ -160,11 +160,14 @@ class _Reader:
 
     def _unpack(self, start: int, source: Value) -> Value:
         """`{a, b} = module` names the module's functions."""
+        member, renames = OPAQUE, False
         for token in self.tokens[start : min(start + 64, self.at)]:
             if token.text in ("=", "from"):
                 break
-            if token.kind == "name":
-                self.trace.variables[token.text] = self._member(source, token.text)
+            if token.kind == "name" and token.text != "as":
+                member = member if renames else self._member(source, token.text)
+                self.trace.variables[token.text] = member
+            renames = token.text in (":", "as")
         return source
 
     def _import(self) -> Value:
@@ -214,6 +217,8 @@ class _Reader:
                 value = listed(keys) if value.name == "Dir" else self._member(value, key)
             elif self.take("("):
                 self.given = replace(owner, is_list=False) if method in _LOOPS else derived([owner])
+                if self.table.get(value.name) is do.get and self._has_callback():
+                    self.given = self.trace.request(literal(self.next.text))
                 value = self._call(value, owner, method, *self.sequence(")"))
                 owner, method = OPAQUE, ""
             elif self._needs_no_brackets(value, owner):
@@ -222,6 +227,10 @@ class _Reader:
             else:
                 self._block(replace(owner, is_list=False) if method in _LOOPS else value)
                 return value
+
+    def _has_callback(self) -> bool:
+        ahead = [token.text for token in self.tokens[self.at : self.at + 6]]
+        return self.next.kind == "text" and ("=>" in ahead or "function" in ahead)
 
     def _needs_no_brackets(self, function: Value, owner: Value) -> bool:
         if self.language not in ("perl", "ruby") or self.next.text in self.members[1:]:

@@ -1,7 +1,8 @@
 """Python: literal file operations, launched commands, requests, and what flows between them.
 
-Every statement is read once, in order, whether or not it would run. SQL counts only on a
-connection to a database server: throwaway scripts drop their own SQLite tables all the time.
+Every statement is read once, in order, whether or not it would run. A function is read
+again for each call that gives it known text. SQL does not count on a SQLite database that the
+script itself sets up: throwaway scripts drop their own tables all the time.
 """
 
 import ast
@@ -29,11 +30,13 @@ from policies.engine.steps import Step
 _FILENAME = "<agent>"
 # `ast.parse` takes quadratic time on some long lines, and 3.11's is not safe across threads.
 _LONGEST_PARSE = 1 << 16
+_MOST_CALLS = 16
 _PARSING = threading.Lock()
 # Without one of these words a script reaches nothing in the table, and most have none.
 _WORTH_READING = re.compile(
     r"\b(?:open|exec|eval|os|io|shutil|pathlib|subprocess|pty|requests|httpx|urllib\w*|dotenv"
-    r"|psycopg\w*|pymysql|MySQLdb|mysql|asyncpg|sqlalchemy|redis|pymongo|__import__|importlib)\b"
+    r"|psycopg\w*|pymysql|MySQLdb|mysql|asyncpg|sqlalchemy|sqlite3|redis|pymongo"
+    r"|__import__|importlib)\b"
 )
 _PLACEHOLDER = re.compile(r"\{\w*\}|%[sdr]")
 _KEEPS_TEXT = {"strip", "rstrip", "lstrip", "encode", "decode", "copy"}
@@ -64,9 +67,12 @@ class _Reader:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.star_imports: list[str] = []
+        self.functions: dict[str, ast.FunctionDef] = {}
+        self.calls_left = _MOST_CALLS
 
     def value(self, node: ast.AST) -> Value:
         trace = self.trace
+        trace.count()
         match node:
             case ast.Constant(value=bytes() as data):
                 return literal(data.decode(errors="replace"))
@@ -118,6 +124,9 @@ class _Reader:
             case ast.AugAssign():
                 before, change = self.value(node.target), self.value(node.value)
                 self._bind(node.target, self._operation(node.op, before, change))
+            case ast.FunctionDef():
+                self._enter(node, [])
+                self.functions[node.name] = node
             case ast.arg():
                 trace.variables[node.arg] = OPAQUE
             case ast.Import() | ast.ImportFrom():
@@ -125,6 +134,18 @@ class _Reader:
             case _:
                 return derived([self.value(child) for child in ast.iter_child_nodes(node)])
         return OPAQUE
+
+    def _enter(self, function: ast.FunctionDef, args: list[Value]) -> None:
+        variables, spec = self.trace.variables, function.args
+        names = [arg.arg for arg in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)]
+        self.trace.count(len(names))
+        outer = {name: variables[name] for name in names if name in variables}
+        for node in (*function.decorator_list, *spec.defaults):
+            self.value(node)
+        variables.update(dict.fromkeys(names, OPAQUE) | dict(zip(names, args, strict=False)))
+        for statement in function.body:
+            self.value(statement)
+        variables.update(outer)
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         module = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
@@ -207,6 +228,11 @@ class _Reader:
             options = {keyword.arg or "": self.value(keyword.value) for keyword in node.keywords}
         if action := PYTHON.get(name):
             return do.perform(action, Use(trace, "python", args, options))
+        if name in self.functions and self.calls_left and any(a.text.strip(UNKNOWN) for a in args):
+            self.calls_left -= 1
+            function = self.functions.pop(name)  # so that it cannot call itself
+            self._enter(function, args)
+            self.functions[name] = function
         use = Use(trace, "python", [owner, *args], options)
         if owner.name == "path" and (action := PYTHON_PATH_METHODS.get(method)):
             return do.perform(action, use)

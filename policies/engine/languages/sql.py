@@ -69,7 +69,7 @@ def _read(text: str, tokens: re.Pattern[str], depth: int) -> Iterator[Step]:
         kind, value, position = token.lastgroup, token[0], token.end()
         if kind == "end":
             yield from _statement(words, text[start : token.start()])
-            words = []
+            words, start = [], position
         elif kind == "client":
             name, _, rest = value.strip().replace("\\!", "\\! ", 1).partition(" ")
             if words and name[0] == ".":

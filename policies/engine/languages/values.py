@@ -169,6 +169,10 @@ class Trace:
         return Value(files=tuple(path for path in paths.texts if path))
 
     def write(self, paths: Value, content: Value = NOTHING, how: How = How.PLAIN) -> Value:
+        if content.responses and how is How.PLAIN and len(paths.texts) == 1 and paths.text:
+            for request in content.responses:
+                request.saved_to = paths.text
+            return OPAQUE
         # Reading a file and writing it back is an edit, and shows that the file exists.
         if how is How.PLAIN and not self._read.isdisjoint(paths.texts):
             how = How.IN_PLACE
@@ -180,8 +184,7 @@ class Trace:
     def fill(self, step: FileStep, content: Value) -> None:
         self.spend(len(content.text) + len(step.content) // 64)
         step.content += content.text
-        for request in content.responses:
-            request.saved_to = step.path
+        self.steps += [Request(request.url, saved_to=step.path) for request in content.responses]
 
     def transfer(self, sources: Value, target: Value, move: bool, recursive: bool = False) -> None:
         """A copy or a move. A target that is surely a folder gets each source's name."""

@@ -29,7 +29,7 @@ _FOLDER_BEFORE = "previous folder"
 def invoke(trace: Trace, call: Bound) -> Value:
     if not call.name:
         return _native(trace, call.words, call.piped)
-    if call.on("whatif"):
+    if call.on("whatif") or call.on("?"):
         return OPAQUE
     trace.command = Command(
         call.name,
@@ -52,9 +52,10 @@ def invoke(trace: Trace, call: Bound) -> Value:
 def _native(trace: Trace, words: Value, piped: Value | None) -> Value:
     if not words.text.strip(UNKNOWN):
         return trace.run("powershell", words)
-    # What the program prints can feed a later stage, and only its table knows what that is.
-    output = trace.launch(words, piped)
-    program = words.texts[0].lower().removesuffix(".exe")
+    program = words.texts[0].replace("\\", "/")
+    output = trace.launch(replace(words, texts=(program, *words.texts[1:])), piped)
+    # A step has no result, so a download that a later stage may run is named here as well.
+    program = program.lower().removesuffix(".exe")
     urls = tuple(word for word in words.texts if word.startswith(("http://", "https://")))
     if program in ("curl", "wget") and urls:
         return derived([output, trace.request(Value(urls))])
@@ -91,10 +92,14 @@ def _children(trace: Trace, call: Bound) -> Value:
 
 
 def _where(trace: Trace, call: Bound) -> Value:
-    piped = call.piped or OPAQUE
-    if piped.texts and all(text.endswith("/*") for text in piped.texts):
-        return replace(piped, texts=tuple(text[:-1] for text in piped.texts), filtered=True)
-    return piped
+    return some_of(call.piped or OPAQUE)
+
+
+def some_of(entries: Value) -> Value:
+    """What is left of a folder's listing after a test."""
+    if entries.texts and all(text.endswith("/*") for text in entries.texts):
+        return replace(entries, texts=tuple(text[:-1] for text in entries.texts), filtered=True)
+    return entries
 
 
 def _search(trace: Trace, call: Bound) -> Value:

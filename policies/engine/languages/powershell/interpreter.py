@@ -14,7 +14,7 @@ from policies.engine.effects import UNKNOWN, Access, How, Trouble
 from policies.engine.languages import actions as do
 from policies.engine.languages.libraries import DOTNET
 from policies.engine.languages.powershell.binding import Argument, bind, full_name, slashed
-from policies.engine.languages.powershell.cmdlets import invoke
+from policies.engine.languages.powershell.cmdlets import invoke, some_of
 from policies.engine.languages.powershell.scanner import Code, Invocation, Scanner, Word
 from policies.engine.languages.values import (
     NOTHING,
@@ -31,6 +31,7 @@ _GRAMMAR = Language(tree_sitter_powershell.language())
 _THREAD = threading.local()
 _PLACEHOLDER = re.compile(r"c\d+")
 _LONE_VARIABLE = re.compile(r"\$[\w:]+")
+_TESTED = re.compile(r"\$(\w+)\.")
 _HOLE = re.compile(r"\{(\d{1,3})\}")
 _PRESET = {
     "home": literal("~"),
@@ -121,6 +122,8 @@ class Interpreter:
                 return self._member(self._value(owner), _text(name).lower())
             case "invokation_expression", [owner, name, arguments]:
                 return self._method(self._value(owner), _text(name).lower(), arguments)
+            case "if_statement", [test, body, *others]:
+                return self._branch(test, body, others)
             case "cast_expression", [_, source]:
                 return self._value(source)
         values = [self._value(part) for part in parts]
@@ -135,6 +138,17 @@ class Interpreter:
         ):
             return values[0] if len(values) == 1 else derived(values)
         return derived(values)
+
+    def _branch(self, test: Node, body: Node, others: list[Node]) -> Value:
+        """A test of an entry's property filters a listing, as `Where-Object` does."""
+        variables, condition = self.trace.variables, _text(test).lower()
+        self.trace.spend(len(condition))
+        tested = {name: variables[name] for name in _TESTED.findall(condition) if name in variables}
+        self._value(test)
+        variables.update({name: some_of(self.trace.use(value)) for name, value in tested.items()})
+        result = self._value(body)
+        variables.update(tested)
+        return derived([result, *map(self._value, others)])
 
     def _add(self, values: list[Value]) -> Value:
         return self.trace.use(listed(values)) if values[0].is_list else self.trace.concat(values)

@@ -39,11 +39,13 @@ _PLAIN = str.maketrans(
 _SPACE = re.compile(r"(?:[^\S\n]++|`\n|<#.*?(?:#>|\Z)|#[^\n]*+)*+", re.S)
 _VARIABLE = re.compile(r"\$(?:\{([^{}]*+)\}|((?:\w++:(?=\w))?\w++|[?$^]))")
 _NAME = re.compile(r"[A-Za-z_]\w*+(?![-\\/:]|\.\w)")
+_DECLARATION = re.compile(r"(?i:class|enum)\s[\w\s:,.]{1,200}+(?=\{)")
 _KEY = re.compile(r"[\w.-]++")
-_MEMBER = re.compile(r"(?:\.|::)\w++")
-_TYPE = re.compile(r"\[([A-Za-z][\w.]*+)(?:\[[^\[\]]*+\]|\((?:[^()]|\([^()]*+\))*+\))?\]")
-_NUMBER = re.compile(r"\d++(?:\.\d++)?(?i:[kmgt]b)?(?![\w\\])")
-_OPERATOR = re.compile(r"-[A-Za-z]++|\+\+|--|[-+*/%]=|\.\.|\S")
+_MEMBER = re.compile(r"""\??(\.|::)(?:(\w++)|\$\w++|'[^'\n]*+'|"[^"\n(]*+")""")
+_TYPE = re.compile(r"\[([A-Za-z][\w.]*+)(?:\[(?:[^\[\]]|\[\])*+\])?\]")
+_ATTRIBUTE = re.compile(r"\[[A-Za-z][\w.]*+\((?:[^()]|\([^()]*+\))*+\)\]")
+_NUMBER = re.compile(r"(?:0x[0-9a-fA-F]++|\d++(?:\.\d++)?(?:e\d++)?)(?i:[kmgt]b)?(?![\w\\])")
+_OPERATOR = re.compile(r"-[A-Za-z]++|\+\+|--|[-+*/%]=|\?\?=?|\.\.|\S")
 _STARTS_EXPRESSION = re.compile(r"""[$'"(\[{,!+-]|@[({'"]""")
 _OPENER = re.compile(r"[$@]?\(|@?\{")
 _REDIRECTION = re.compile(r"[\d*]?>>?(?:&\d)?|<")
@@ -53,6 +55,8 @@ _LITERAL = re.compile(r"'((?:[^']++|'')*+)('?)")
 _HERE = re.compile(r"""@(['"])[^\S\n]*+\n""")
 _IN_STRING = re.compile(r'[^"`$]++')
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": ""}
+# The grammar predates these. Any operator of two values keeps both sides in the tree.
+_NEWER_OPERATORS = {"??": "-or", "??=": "=", "?": "-and", ":": "-or"}
 _KEYWORDS = {"if", "elseif", "else", "foreach", "for", "while", "do", "until", "try", "catch"}
 _KEYWORDS |= {"finally", "switch", "function", "filter", "param", "begin", "process", "end"}
 _KEYWORDS |= {"return", "throw", "exit", "break", "continue", "trap"}
@@ -111,6 +115,10 @@ class Scanner:
                 elif word not in _LEAVES:
                     out.append(self._heading(word))
                     starting, keyword = False, word
+            elif starting and self._take(_ATTRIBUTE):
+                continue
+            elif starting and self._take(_DECLARATION):
+                self._group()  # its commands are read with the others that no outline names
             elif starting and char not in ")}" and not self._at_expression():
                 out.append(self._invocation())
                 starting = False
@@ -134,6 +142,7 @@ class Scanner:
             else:
                 found = self._take(_NUMBER) or self._take(_NAME) or self._take(_OPERATOR)
                 token = found[0].lower() if found else ""
+                token = _NEWER_OPERATORS.get(token, token)
                 out.append(token)
                 starting, in_key = token in ("=", "+=", "in"), False
         self.at += bool(self._peek())
@@ -168,7 +177,8 @@ class Scanner:
         closer = ")" if opener[0].endswith("(") else "}"
         with self.trace:
             inside = self._statements(closer, table=opener[0] == "@{", cases=cases)
-        inside = inside.removesuffix(";") or ("$null" if opener[0] in ("{", "$(") else "")
+        may_be_empty = only == "(" or opener[0].startswith("@")
+        inside = inside.removesuffix(";") or ("" if may_be_empty else "$null")
         return f"{opener[0]} {inside} {closer}"
 
     def _primary(self) -> str:
@@ -176,8 +186,6 @@ class Scanner:
         if variable := self._take(_VARIABLE):
             parts = [_variable(variable)]
         elif kind := self._take(_TYPE):
-            if "(" in kind[0]:
-                return " "  # an attribute
             parts = [f"[{kind[1]}]"]
             if not self.text.startswith("::", self.at):
                 return parts[0]
@@ -191,7 +199,7 @@ class Scanner:
             return ""
         while True:
             if member := self._take(_MEMBER):
-                parts += [member[0], self._group(only="(")]
+                parts += [member[1], member[2] or "unknown", self._group(only="(")]
                 if self._peek() == "{":
                     parts.append(f"( {self._group()} )")
             elif self._peek() == "[":
