@@ -119,8 +119,9 @@ def _ls_files(run: Run) -> str:
     run.ledger.tagged = True
     if run.args[1:]:
         return "".join(f"{PICKED}{path}\n" if "*" in path else f"{path}\n" for path in run.args[1:])
-    every = run.flags.keys() <= {"-z", "-C"}
-    return f"{run.scope.place.cwd}/{PICKED}{'' if every else '*'}\n"
+    if run.flags.keys() - {"-z", "-C"}:
+        return UNKNOWN  # which files are changed or untracked, only the disk knows
+    return f"{run.scope.place.cwd if run.has('-C') else '.'}/{PICKED}\n"
 
 
 def _rev_parse(run: Run) -> str:
