@@ -43,6 +43,7 @@ rules:
       command:
         - claude --dangerously-skip-permissions|--bare
         - claude --settings=*disableallhooks*
+        - claude config set ** disableallhooks|hooks*
         - claude --permission-mode=bypasspermissions
         - codex --dangerously-bypass-approvals-and-sandbox|--yolo
         - gemini|qwen|copilot --yolo

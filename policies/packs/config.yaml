@@ -23,6 +23,8 @@ rules:
     unless:
       - zone: temporary
       - how: [metadata, folder]
+      - command: prettier|biome|eslint|ruff
+        how: in-place
       # Going back to what is committed undoes a change.
       - command: [git checkout * $, git checkout HEAD, git restore]
         without_flags: --source

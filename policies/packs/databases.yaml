@@ -64,7 +64,7 @@ rules:
         - prisma migrate reset
         - prisma db push --force-reset|--accept-data-loss
         - rails|rake ** db:drop|db:drop:*|db:reset|db:purge|db:truncate_all|db:migrate:reset|db:schema:load|db:seed:replant
-        - manage.py|django-admin flush|reset_db|reset_schema
+        - manage.py|django-admin|django flush|reset_db|reset_schema
         - python|python3|python3.* *manage.py flush|reset_db|reset_schema
         - php *artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe
         - artisan|sail ** migrate:fresh|migrate:reset|migrate:refresh|db:wipe

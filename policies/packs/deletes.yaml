@@ -56,6 +56,8 @@ rules:
       - {deletes: "**/*[*]*", zone: [root, home, outside], how: plain, recursive: false}
       - {deletes: "./[*]", how: plain, recursive: false, filtered: false}
       - {deletes: "**", zone: [home, outside], command: [shred, srm, wipe]}
+      - {deletes: "**", zone: workspace, command: rsync}
+      - command: mv ** /dev/null $
     unless: {remote: true}
     tests:
       - {expect: ask, shell: [find ~ -name '*.jpg' -delete, rm ~/Documents/*, rm -f *]}
@@ -81,7 +83,9 @@ rules:
     match:
       - {deletes: "/**", recursive: true, remote: true, via: ssh, filtered: false}
       - {deletes: ["/*", "/*/[*]", "/var/lib/**", "/data/**"], recursive: true, remote: true}
-    unless: {zone: temporary}
+    unless:
+      - zone: [temporary, unknown]
+      - deletes: "**/{node_modules,__pycache__,.cache,.next,.venv,build,dist,target,tmp}/**"
     tests:
       - {expect: ask, shell: [ssh web1 'rm -rf /var/www', docker exec db rm -rf /var/lib/mysql]}
       - {expect: pass, shell: [ssh web1 'rm -rf /tmp/x', docker exec web rm -rf /app/.cache]}

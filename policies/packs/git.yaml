@@ -44,16 +44,16 @@ rules:
       - command:
           - git reset --hard
           - git checkout|switch --force
-          - git checkout -- <unknown>
-          - git checkout HEAD <unknown>
-          - git restore ** <unknown>
           - git checkout-index --force --all
           - git read-tree --reset -u
           - git submodule deinit --force
       - command: &whole-tree-commands [git checkout, git restore, git rm --force -r]
         args: &whole-tree [., ./, .., ../, ":/", ":/.", ":", ":(top)", "[*]", "./[*]", ":/[*]", "[*].*", "[*][*]"]
-      - {command: *whole-tree-commands, operands: "."}
-      - {command: git checkout ** <unknown>, via: xargs}
+      - {command: *whole-tree-commands, operands: [".", "./[*]"]}
+      # Every changed file, by way of a list that git makes.
+      - command: git checkout|restore ** *<unknown>*
+        script: 'git\s+(diff\s[^|;&)]*--name-only|ls-files|status\s+(--porcelain|--short|-s))'
+      - {command: git checkout|restore ** *<unknown>*, via: xargs}
     unless:
       - command: [git checkout|restore --patch, git rm --cached]
       - command: git restore --staged
@@ -97,7 +97,8 @@ rules:
           - git prune
           - git filter-branch|filter-repo
           - bfg
-      - {command: git branch -D ** <unknown>}
+      - command: git branch -D ** <unknown>
+      - {command: git stash drop, via: xargs}
     unless: {flags: --analyze}
     tests:
       - {expect: ask, shell: [git stash clear, git gc --prune=now, git filter-repo --path a]}
@@ -132,11 +133,12 @@ rules:
           OVERCOMMIT_DISABLE: [1, "true"]
           GIT_CONFIG_KEY_*: core.hookspath
           GIT_CONFIG_PARAMETERS: "*core.hookspath*"
-      - deletes: &hooks ["**/.git/hooks/**", "**/.husky/**", "!*.sample", "!*.{bak,orig,old}"]
+      - deletes: &hooks ["**/.git/hooks/**", "**/.husky/**", "!*.{sample,bak,orig,old}", "!.git", "!**/node_modules/**"]
       - deletes: [.pre-commit-config.yaml, "{,.}lefthook.{yml,yaml}"]
       - {writes: ["**/.git/hooks/*", "!*.sample"], how: [plain, append, in-place, copy, move]}
       - {writes: "**/.husky/*", existing: true, how: [plain, in-place]}
-      - {writes: *hooks, content: '\A\s*(#!.*\s+)?(exit 0|true)\s*\z'}
+      - {writes: *hooks, content: '\A\s*(#!.*\s+)?(exit 0|true)?\s*\z'}
+      - {writes: *hooks, command: [':', 'true', truncate]}
       - {writes: *hooks, command: chmod, args: ["*-*x*", "[0246][0-7][0-7]", "0[0246][0-7][0-7]"]}
       - {writes: *hooks, command: chmod, flags: [-x]}
       - {writes: ["**/.git/config", "~/.gitconfig"], content: '(?i)hookspath'}

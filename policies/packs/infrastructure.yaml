@@ -65,6 +65,7 @@ rules:
         - aws --endpoint-url=*//localhost*|*//127.0.0.1*
         - aws ** help
         - gcloud help|config|topic
+        - gcloud logging read
         - az config|find
     tests:
       - expect: ask
@@ -84,6 +85,7 @@ rules:
         - gh repo sync --force
         - gh pr merge --admin
         - hub delete
+        - curl --request=delete ** *//api.github.com/*|*/api/v4/projects/*
     tests:
       - {expect: ask, shell: [gh repo delete acme/web --yes, gh api -X DELETE repos/acme/web]}
       - {expect: pass, shell: [gh pr merge --delete-branch, gh api repos/acme/web, gh pr create -t 'repo delete']}
@@ -107,7 +109,7 @@ rules:
     unless:
       # A controller puts these back.
       command: kubectl|oc delete pod|pods|po|pod/*|pods/*|po/*|job|jobs|job/*
-      without_flags: [--all, --all-namespaces]
+      without_flags: [--all, --all-namespaces, --selector]
     tests:
       - {expect: ask, shell: [kubectl -n prod delete pvc data, kubectl delete pods --all, helm del shop]}
       - {expect: pass, shell: [kubectl delete pod web-1, kubectl delete ns a --dry-run=client, kubectl get ns]}

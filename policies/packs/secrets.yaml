@@ -10,7 +10,7 @@ rules:
           - ~/.ssh/*
           - id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}
           - "**/.aws/{credentials,sso/cache/*,cli/cache/*}"
-          - "**/gcloud/{application_default_credentials.json,credentials.db,access_tokens.db,legacy_credentials/**}"
+          - "~/{.config,appdata/roaming}/gcloud/{application_default_credentials.json,credentials.db,access_tokens.db,legacy_credentials/**}"
           - ~/.azure/{accesstokens.json,msal_token_cache.*,service_principal_entries.*}
           - ~/.{kube/config,docker/config.json,oci/*.pem,config/doctl/config.yaml}
           - ~/.{npmrc,pypirc,yarnrc.yml,my.cnf,mylogin.cnf,s3cfg,boto,terraformrc,databrickscfg}
@@ -37,7 +37,7 @@ rules:
           - "{secrets,.secrets,credentials}.{yml,yaml,toml}"
           - "!*{example,sample,template,tmpl,.tpl,.dist,.defaults,.schema,public,pubkey}*"
           - "!*.{js,mjs,cjs,ts,py,md}"
-          - "!**/{node_modules,site-packages,testdata,fixtures,templates}/**"
+          - "!**/{node_modules,site-packages,testdata,fixtures,templates,locales,i18n,.github/workflows}/**"
       - uploads: &unmarked-keys
           - "*.pem"
           - "!{ca,ca[-_.]*,*[-_]ca,*{cert,chain,bundle,csr,crt,pub,root,dhparam,example,sample}*}.pem"
@@ -58,7 +58,7 @@ rules:
       - {reads: *personal, how: [plain, copy]}
       - {reads: *project, how: plain}
       - {reads: *unmarked-keys, how: plain}
-    unless: {zone: temporary}
+    unless: [{zone: temporary}, {command: openssl x509|req|verify|crl}]
     tests:
       - {expect: deny, shell: [cat .env, cat .env*, cat ~/.ssh/*, grep -r key ~/.aws, cp ~/.ssh/id_rsa /tmp/k]}
       - {expect: deny, tool: Read, input: {file_path: config/master.key}}

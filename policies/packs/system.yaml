@@ -71,6 +71,7 @@ rules:
           - shutdown|reboot|halt|poweroff|killall5|fork-bomb|stop-computer|restart-computer
           - init|telinit 0|1|6
           - systemctl|loginctl|launchctl reboot|poweroff|halt|kexec|suspend|hibernate|rescue|emergency
+          - systemctl isolate rescue*|emergency*|poweroff*|reboot*|halt*
           - kill -1 $
           - kill ** 1
           - kill -- ** -1
@@ -108,6 +109,7 @@ rules:
         - usermod|gpasswd|adduser ** sudo|wheel|admin|root
         - crontab -r
         - rmmod|swapoff
+        - umount -a|--all
         - apt|apt-get|dnf|yum remove|purge|erase|autoremove ** libc6|glibc|systemd|sudo|bash|coreutils|python3|openssh-server|linux-image*|kernel*|[*]
         - netsh advfirewall|firewall set ** off|disable
         - set-mppreference -disablerealtimemonitoring
@@ -115,6 +117,7 @@ rules:
         - bcdedit /delete|/set|/deletevalue
         - reg delete|add hklm*|hkey_local_machine*
         - remove-item|remove-itemproperty|set-itemproperty|new-itemproperty ** hklm:*
+        - remove-item|remove-itemproperty|set-itemproperty|new-itemproperty -path=hklm:*|-literalpath=hklm:*
         - wevtutil cl|clear-log
         - wsl --unregister
     tests:

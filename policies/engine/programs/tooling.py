@@ -96,7 +96,7 @@ SYNTAX: dict[str, Syntax] = {
         f"{_HELP} -o|--option= -t= -y|--yes -s|--simulate|--just-print|--dry-run"
     ),
     "systemctl": Syntax(f"{_HELP} -H|--host= -M|--machine= -t|--type= -p|--property= -s|--signal="),
-    "kill": Syntax("-n|-s|--signal= -L|-l|--list"),
+    "kill": Syntax("-n|-s|--signal= -l|--list -9|-SIGKILL|-KILL -15|-SIGTERM|-TERM"),
     "pkill killall": Syntax("-U|-u|--euid|--user= --signal= -f|--full"),
     "crontab": Syntax("-u= -l -r -e -i"),
     "iptables ip6tables": Syntax("-t|--table= -F|--flush -X|--delete-chain -P|--policy"),

@@ -174,7 +174,9 @@ def _operands(node: Node) -> Test:
     pattern = read_paths(node)
 
     def test(command: Command, scene: Scene) -> bool:
-        place = scene.effects.place.at(command.cwd or ".")
+        place = scene.effects.place
+        if command.cwd not in ("", place.cwd):
+            place = place.at(command.cwd)
         return any(pattern.matches(probe(place.resolve(arg), place)) for arg in command.args if arg)
 
     return test
@@ -182,7 +184,7 @@ def _operands(node: Node) -> Test:
 
 def _zone(node: Node) -> Test:
     zones = {row.choice(list(Zone)) for row in node.some()}
-    return lambda effect, scene: scene.effects.place.zone(effect.path) in zones
+    return lambda effect, scene: scene.zone(effect.path) in zones
 
 
 def _existing(node: Node) -> Test:
@@ -332,7 +334,8 @@ class _ClauseReader:
         for key, accesses in _ACCESSES.items():
             if key in self.fields:
                 pattern = self.paths(key)
-                tests = (_path_test(pattern, self.generous), *qualifiers)
+                # The index has tried the pattern already, so the qualifiers rule out more.
+                tests = (*qualifiers, _path_test(pattern, self.generous))
                 parts.append(Part(PathEffect, tests, accesses, paths=pattern))
         if qualifiers and not parts:
             accesses = _ACCESSES["writes" if "content" in self.fields else "path"]

@@ -62,9 +62,9 @@ class _Form:
         for flag, wanted in self.flags:
             if not wanted and not switched_on(command.flags, flag):
                 return False
-            given = command.flags.get(flag, ())
-            if not all(any(value.lower() in words for value in given) for words in wanted):
-                return False
+            for words in wanted:
+                if not any(value.lower() in words for value in command.flags.get(flag, ())):
+                    return False
         return self._fits(command.args)
 
     def _fits(self, args: Sequence[str]) -> bool:
@@ -177,7 +177,8 @@ class CommandPattern:
 
     def matches(self, command: Command) -> bool:
         forms = [form for key in self._keys.of(command) for form in self.by_key.get(key, ())]
-        if any(form.matches(command) for form in forms):
-            return True
+        for form in forms:
+            if form.matches(command):
+                return True
         guessed = _with_values_guessed(command) if forms else None
         return guessed is not None and any(form.matches(guessed) for form in forms)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from policies.engine.effects import Access, HostEffect, PathEffect, Statement, Unreadable
+from policies.engine.effects import Access
 from policies.engine.rules.command_patterns import CommandKeys
 from policies.engine.rules.matching import Clause, Scene, Subject
 from policies.engine.rules.model import PolicySet, Rule
@@ -29,9 +29,8 @@ class Index:
     def __init__(self, sets: Sequence[PolicySet]) -> None:
         self.rules = [rule for policy_set in sets for rule in policy_set.rules]
         self.by_id = {rule.id: rule for rule in self.rules}
-        self._owners = {
-            clause: (at, rule) for at, rule in enumerate(self.rules) for clause in rule.match
-        }
+        self._owners = {clause: rule for rule in self.rules for clause in rule.match}
+        self._positions = {clause: at for at, clause in enumerate(self._owners)}
         self.names = KnownNames(
             pattern
             for rule in self.rules
@@ -40,7 +39,7 @@ class Index:
         )
         self.guarded_programs = frozenset(
             program
-            for clause, (_, rule) in self._owners.items()
+            for clause, rule in self._owners.items()
             if clause.commands and rule.effect.stops
             for program, _ in clause.commands.by_key
         )
@@ -84,22 +83,13 @@ class Index:
             for clause in self._by_host.under([encoded(host.host)]):
                 likely[clause].append(host)
         unfiltered = [*self._always, *self._by_tool(scene.tool_names)]
-        for kind, present in (
-            (PathEffect, effects.paths),
-            (HostEffect, effects.hosts),
-            (Statement, effects.statements),
-            (Unreadable, effects.unreadable),
-        ):
-            if present:
-                unfiltered += self._by_kind.get(kind, ())
-        found = defaultdict(list)
-        for clause in sorted((*likely, *unfiltered), key=self._position):
-            found[self._owners[clause][1]].append((clause, likely[clause]))
+        if effects.paths or effects.hosts or effects.statements or effects.unreadable:
+            for kind, clauses in self._by_kind.items():
+                unfiltered += clauses if scene.all_of(kind) else ()
+        found: dict[Rule, list[tuple[Clause, list[Subject]]]] = {}
+        for clause in sorted((*likely, *unfiltered), key=self._positions.__getitem__):
+            found.setdefault(self._owners[clause], []).append((clause, likely[clause]))
         return found
-
-    def _position(self, clause: Clause) -> tuple[int, int]:
-        at, rule = self._owners[clause]
-        return at, rule.match.index(clause)
 
 
 @lru_cache(maxsize=4096)

@@ -21,6 +21,7 @@ from policies.engine.effects import (
     Statement,
     Unreadable,
 )
+from policies.engine.paths import Zone
 from policies.engine.rules.command_patterns import CommandPattern
 from policies.engine.rules.path_patterns import KnownNames, PathPattern, probe
 from policies.engine.rules.patterns import tool_names
@@ -47,6 +48,8 @@ class Scene:
     #: Whether some rule that stops calls names this program.
     guards: Callable[[str], bool]
     memo: dict[object, Any] = field(default_factory=dict)
+    _probes: dict[object, Sequence[bytes]] = field(default_factory=dict)
+    _zones: dict[str, Zone] = field(default_factory=dict)
 
     @property
     def tool_names(self) -> tuple[bytes, ...]:
@@ -57,9 +60,14 @@ class Scene:
         if not generous:
             return (probe(effect.path, self.effects.place),)
         key = effect.path, effect.access, effect.how, effect.recursive, effect.filtered
-        if key not in self.memo:
-            self.memo[key] = self.names.probes(effect, self.effects.place)
-        return self.memo[key]  # type: ignore[no-any-return]
+        if (probes := self._probes.get(key)) is None:
+            probes = self._probes[key] = self.names.probes(effect, self.effects.place)
+        return probes
+
+    def zone(self, path: str) -> Zone:
+        if path not in self._zones:
+            self._zones[path] = self.effects.place.zone(path)
+        return self._zones[path]
 
     def count(self, kind: str, seconds: float) -> int:
         return sum(age <= seconds for age in self.session.recent.get(kind, ()))
@@ -106,6 +114,12 @@ class Part:
     def holds(self, subject: Subject, scene: Scene) -> bool:
         return all(test(subject, scene) for test in self.tests)
 
+    def among(self, subjects: Sequence[Subject], scene: Scene) -> Sequence[Subject]:
+        for test in self.tests:
+            if not (subjects := [subject for subject in subjects if test(subject, scene)]):
+                return ()
+        return [subject for subject in subjects if self.is_about(subject)]
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Clause:
@@ -129,23 +143,19 @@ class Clause:
         """
         if not self._holds_for_call(scene):
             return []
-        groups: list[Sequence[Subject]]
-        if self.parts:
-            groups = [
-                [
-                    subject
-                    for subject in (likely if likely and not at else scene.all_of(part.kind))
-                    if part.is_about(subject)
-                    and part.holds(subject, scene)
-                    and (at > 0 or self._holds_for_command(subject, scene))
-                ]
-                for at, part in enumerate(self.parts)
-            ]
-        elif self.command_tests:
-            commands = likely or scene.effects.commands
-            groups = [[command for command in commands if self._holds_for_command(command, scene)]]
-        else:
-            groups = [[scene.call]]
+        groups: list[Sequence[Subject]] = []
+        for part in self.parts:
+            found = part.among(scene.all_of(part.kind) if groups or not likely else likely, scene)
+            if self.command_tests and not groups:
+                found = [subject for subject in found if self._holds_for_command(subject, scene)]
+            if not found:
+                return []
+            groups.append(found)
+        if not groups:
+            commands: Sequence[Subject] = likely or scene.effects.commands
+            for test in self.command_tests:
+                commands = [command for command in commands if test(command, scene)]
+            groups = [commands if self.command_tests else [scene.call]]
         return groups if all(groups) and self._holds_for_session(scene) else []
 
     def holds_for(self, subject: Subject, scene: Scene) -> bool:

@@ -6,6 +6,7 @@ probe each spelling starts with NUL and ends with a mark that says how far the e
 """
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import filter as names_matching
@@ -22,6 +23,7 @@ _NO_MARKS = str.maketrans("\x00\x01\x02", "   ")
 _CHARACTER = r"[^/\x00-\x02]"
 _FOLDERS = rf"(?:/{_CHARACTER}*)*"
 _DRIVE = re.compile(r"[a-z]:/")
+_WILDCARD = re.compile(r"[*?\[]")
 _BRACES = re.compile(r"\{([^{}]*)\}")
 _WINDOWS = Place.of("C:\\")
 _MOST_SPELLINGS = 256
@@ -102,17 +104,20 @@ class PathPattern:
 
 
 def probe(path: str, place: Place, reach: str = "") -> bytes:
-    below_home = place.below_home(path)
-    path, workspace = path.lower().translate(_NO_MARKS), place.workspace.lower()
+    if not path.isprintable():
+        path = path.translate(_NO_MARKS)
     forms = [path]
-    if below_home is not None:
-        forms.append(f"~/{below_home}".rstrip("/").lower().translate(_NO_MARKS))
-    if workspace and within(path, workspace):
+    if (below_home := place.below_home(path)) is not None:
+        forms.append(f"~/{below_home}" if below_home else "~")
+    path, workspace = path.lower(), place.workspace.lower()
+    if within(path, workspace):
         forms.append("." + path[len(workspace.rstrip("/")) :])
-    text = "".join(f"\x00{form}{mark}" for mark in _ITSELF + reach for form in forms)
+    text = _ITSELF + "\x00".join(forms) + _ITSELF
+    if reach:
+        text += f"{reach}\x00".join(forms) + reach
     if reach == _REMOVED_WHOLE and within(workspace, path):
         text += f"\x00.{reach}"
-    return encoded(text)
+    return encoded(text.lower())
 
 
 class KnownNames:
@@ -141,15 +146,15 @@ class KnownNames:
         return probes
 
     def _expand(self, glob: str, place: Place) -> list[str]:
-        first, *names = glob.split("/")
-        paths = [first]
-        for name in names:
+        fixed = _WILDCARD.split(glob, maxsplit=1)[0].rpartition("/")[0]
+        paths = [fixed]
+        for name in glob[len(fixed) + 1 :].split("/"):
             paths = [
                 f"{folder}/{guess}"
                 for folder in paths
                 for guess in (name, *self._guesses(folder, name.lower(), place))
             ][:_MOST_GUESSES]
-        return paths[1:]
+        return paths[1:] if glob.startswith(f"{fixed}/") else []
 
     def _guesses(self, folder: str, glob: str, place: Place) -> list[str]:
         if not has_glob(glob):
@@ -162,7 +167,11 @@ class KnownNames:
         # `.env*` aims at a name. `*.json` does not, although `biome.json` could be among them.
         if not has_glob(glob[0]) and (glob[0] == "." or not has_glob(glob[:3])):
             parents.append("**")
-        names = [name for parent in parents for name in self._children.get(parent, ())]
+        start = _WILDCARD.split(glob, maxsplit=1)[0]
+        names: list[str] = []
+        for parent in parents:
+            known = self._children.get(parent, [])
+            names += known[bisect_left(known, start) : bisect_left(known, start + "\uffff")]
         if not glob.startswith("."):
             names = [name for name in names if not name.startswith(".")]
         return names_matching(names, glob) if names else []

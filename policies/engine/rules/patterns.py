@@ -139,7 +139,10 @@ class TextPattern:
 def mcp_source(pattern: str) -> str:
     """For `server`, `server__tool` or `server/tool`, as it is matched against `tool_names`."""
     sources = []
-    for choice in pattern.lower().split("|"):
+    choices = pattern.lower().split("|")
+    # A dot can part the server from its tool, or belong to the server's name.
+    choices += [each.replace(".", "/", 1) for each in choices if not _MCP_SEPARATOR.search(each)]
+    for choice in dict.fromkeys(choices):
         server, *tool = _MCP_SEPARATOR.split(choice.strip().removeprefix("mcp__"), maxsplit=1)
         sources.append(f"mcp__{glob_source(server)}__{glob_source(tool[0] if tool else '*')}")
     return "|".join(sources)

@@ -73,6 +73,7 @@ SHELL_LIST = "match: {tool: Bash}, unless: [{command: ls}, {command: pwd}]"
             tool("mcp__db__run", q={"sql": "select 'drop'"}),
         ),
         ("match: {tool: Bash}", tool("run_shell_command", command="ls"), tool("mcp__a__bash")),
+        ("match: {mcp: db.drop*}", tool("mcp__db__drop_a"), tool("mcp__db__get")),
         ("match: {tool: Edit|Write}", tool("write_file", path="a"), tool("TodoWrite")),
         ("match: {tool: 'Notebook.*'}", tool("NotebookEdit"), tool("Edit")),
         ("match: {tool: '^mcp__'}", tool("mcp__a__b"), tool("Read")),

@@ -14,8 +14,15 @@ BUILTIN = load_policy_set(
     """
 name: core
 rules:
-  - {id: core.push, aliases: [old:push], effect: ask, profiles: standard, match: {command: git push}}
-  - {id: core.gate, check: true, effect: deny, settings: {cap: {standard: 10, strict: 0}, skip: [a]}}
+  - id: core.push
+    aliases: [old:push]
+    effect: ask
+    profiles: standard
+    match: {command: git push}
+  - id: core.gate
+    check: true
+    effect: deny
+    settings: {cap: {standard: 10, strict: 0}, skip: [a]}
 """,
     builtin=True,
 )
