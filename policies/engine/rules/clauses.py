@@ -262,7 +262,13 @@ KEYS = (
 
 def read_clauses(node: Node, *, generous: bool) -> tuple[Clause, ...]:
     """`generous` is for clauses that stop a call: they also take what an effect only may touch."""
-    return tuple(_ClauseReader(row, generous).clause() for row in node.some())
+    clauses = []
+    for row in node.some():
+        try:
+            clauses.append(_ClauseReader(row, generous).clause())
+        except BadPattern as error:
+            raise row.refuse(f"`{row.key}`: {error}") from None
+    return tuple(clauses)
 
 
 class _ClauseReader:

@@ -78,6 +78,8 @@ def test_a_file_reads_the_same_however_it_was_saved(source):
         (MATCH, "host: https://example.com\n", 8, "name alone"),
         (MATCH, "writes: !secrets\n", 8, "quotes"),
         (MATCH, "writes: '[z-a]'\n", 8, "regular expression"),
+        (MATCH, "command: '[z-a] x'\n", 8, "regular expression"),
+        (MATCH, "env: {'[z-a]': x}\n", 8, "regular expression"),
         (WHEN, "cwd ==", 11, "not valid CEL"),
         (WHEN, "cdw == 'a'", 11, "Did you mean `cwd`?"),
         (WHEN, "cwd.endswith('a')", 11, "Did you mean `endsWith`?"),
