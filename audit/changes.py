@@ -32,6 +32,7 @@ def record_change(
     subject: str,
     *,
     team: Named | None = None,
+    session: str = "",
     before: Any = None,
     after: Any = None,
 ) -> None:
@@ -48,6 +49,7 @@ def record_change(
         team=team.slug if team else "",
         person_id=actor.user_id if actor else None,
         person=actor.email if actor else "command line",
+        session=session,
         summary=column_text(change["subject"], 200),
         payload=msgspec.Raw(msgspec.json.encode(change)),
     )

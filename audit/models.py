@@ -120,8 +120,14 @@ class Finding(models.Model):
         HIGH = "high"
         CRITICAL = "critical"
 
+    class State(models.TextChoices):
+        OPEN = "open"
+        ACKNOWLEDGED = "acknowledged"
+        DISMISSED = "dismissed"
+
     id = models.UUIDField(primary_key=True, default=new_id)
     org_id = models.UUIDField()
+    state = models.TextField(choices=State, default=State.OPEN)
     #: Equal for the same finding however often it is raised, so a repeated task doubles nothing.
     key = models.TextField()
     at = models.DateTimeField()

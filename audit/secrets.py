@@ -100,7 +100,8 @@ _HINT = re2.compile(
 # A variable, a template, a placeholder, code, a type or a flag: redacting it would only hide
 # what the command means.
 _NOT_A_VALUE = re2.compile(
-    rb"(?s)\$[A-Za-z_]\w*[,)]?|\$(?:[({]|env:).*|%\w+%|\{.*|<.*>|\[.*|--?[a-z][a-z-]*|\*+|\.\.\.|[=(|>].{0,1}"
+    rb"(?s)\$[A-Za-z_]\w*[,)]?|\$(?:[({]|env:).*|%\w+%"
+    rb"|\{.*|<.*>|\[.*|--?[a-z][a-z-]*|\*+|\.\.\.|[=(|>].{0,1}"
     rb"|[A-Za-z_][\w.]*[(\[](?:.*[)\]],?)?|(?:self|this|cls|os|process|settings|config|args|env)\..*"
     rb"|(?i:true|false|none|null|nil|undefined|yes|no|str|string|bytes|int|bool|bearer|basic)[,;)]*"
     rb"|\d{1,3}[,)]?|[a-z_]*(?:password|token|secret|key)[,)]+"
@@ -124,7 +125,7 @@ def is_secret_field(name: str, value: str) -> bool:
 def find_shapes(data: bytes) -> Iterator[Found]:
     for match in _ANY_SHAPE.finditer(data):
         kind = next(kind for kind, shape in _SHAPES.items() if shape.fullmatch(match[0]))
-        yield Found(*match.span(), kind)
+        yield Found(match.start(), match.end(), kind)
 
 
 def find_secrets(data: bytes) -> list[Found]:
@@ -132,8 +133,9 @@ def find_secrets(data: bytes) -> list[Found]:
     found = list(find_shapes(data))
     for kind, pattern in _CONTEXTS:
         for match in pattern.finditer(data):
-            if not _NOT_A_VALUE.fullmatch(match[match.lastindex]):
-                found.append(Found(*match.span(match.lastindex), kind))
+            start, end = match.span(match.lastindex)
+            if not _NOT_A_VALUE.fullmatch(data[start:end]):
+                found.append(Found(start, end, kind))
     joined: list[Found] = []
     for item in sorted(found, key=lambda item: item.start):
         if joined and item.start < joined[-1].end:

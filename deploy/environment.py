@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import dj_database_url
 import platformdirs
@@ -92,6 +92,18 @@ def redis_url() -> str:
     if url and not url.startswith(("redis://", "rediss://")):
         raise ImproperlyConfigured("HOOKGATE_REDIS_URL must look like redis://host:6379/0.")
     return url
+
+
+def mail_server() -> SplitResult:
+    url = setting("EMAIL_URL")
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if not url or (parts.scheme in ("smtp", "smtp+starttls", "smtps") and parts.port):
+            return parts
+    raise ImproperlyConfigured(
+        "HOOKGATE_EMAIL_URL must look like smtp+starttls://user:password@host:587."
+        " The scheme can also be smtps, or smtp for no TLS."
+    )
 
 
 def rate_limit() -> float:

@@ -1,21 +1,25 @@
-"""The processes that `serve` runs: `python -m deploy.roles ROLE`."""
+"""The processes that `serve` runs."""
 
 import os
 import signal
-import sys
 import threading
+import time
+import warnings
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import django
 from django.conf import settings
+from setproctitle import setproctitle
 
 
-def gate(host: str, port: str, workers: str) -> None:
+def gate(host: str, port: int, workers: int) -> None:
     from granian import Granian
     from granian.constants import HTTPModes, Interfaces
     from granian.log import LogLevels
 
+    static = {"hookgate": "frontend", "django_htmx": "django_htmx"}
     Granian(
         "deploy.asgi:create_app",
         factory=True,
@@ -23,15 +27,18 @@ def gate(host: str, port: str, workers: str) -> None:
         http=HTTPModes.http1,
         websockets=False,
         address=host,
-        port=int(port),
-        workers=int(workers),
+        port=port,
+        workers=workers,
+        process_name="hookgate gate",
         # Each agent keeps a connection open, and one that waits for a place runs unguarded.
         backpressure=50_000,
         respawn_failed_workers=True,
         workers_kill_timeout=5,
-        log_level=LogLevels.warning,
-        static_path_route=["/static"],
-        static_path_mount=[Path(str(files("frontend") / "static"))],
+        log_level=LogLevels.error,
+        static_path_route=[f"/static/{folder}" for folder in static],
+        static_path_mount=[
+            Path(str(files(package) / "static" / folder)) for folder, package in static.items()
+        ],
         static_path_expires=300,
     ).serve()
 
@@ -39,9 +46,6 @@ def gate(host: str, port: str, workers: str) -> None:
 def shipper() -> None:
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    # Ctrl-C reaches every process at once. This one waits for `serve`, to ship the last records.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    django.setup()
     import deploy.celery  # noqa: F401  (wake-ups are sent through it)
     from audit.shipper import Shipper
     from audit.wakeups import Wakeups
@@ -52,8 +56,10 @@ def shipper() -> None:
 def worker() -> None:
     from deploy.celery import app
 
+    # That warning is about pickled messages, and ours are JSON.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.start(["--quiet", "worker", "--pool=threads", "--concurrency=4", *alone])
+    app.start(["--quiet", "worker", "--pool=threads", "--concurrency=8", *alone])
 
 
 def scheduler() -> None:
@@ -63,16 +69,25 @@ def scheduler() -> None:
     app.start(["--quiet", "beat", "--scheduler=celery.beat:Scheduler", "--max-interval=1"])
 
 
-def _end_with_parent() -> None:
-    """`serve` holds the other end of our input, so it closes when `serve` is killed."""
-    os.read(0, 1)
-    os.kill(os.getpid(), signal.SIGTERM)
+ROLES: dict[str, Any] = {role.__name__: role for role in (gate, shipper, worker, scheduler)}
 
 
-if __name__ == "__main__":
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    role = sys.argv[1]
-    if role == "gate":
-        gate(*sys.argv[2:])
-    else:
-        {"shipper": shipper, "worker": worker, "scheduler": scheduler}[role]()
+def run(name: str, *arguments: Any) -> None:
+    setproctitle(f"hookgate {name}")
+    # Ctrl-C reaches every process at once, but `serve` stops them in the right order.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    end_with_parent()
+    django.setup()
+    ROLES[name](*arguments)
+
+
+def end_with_parent() -> None:
+    """A process that outlived a killed parent would hold its port and its work for ever."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()

@@ -1,5 +1,5 @@
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from deploy import environment
 
@@ -15,6 +15,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = [
     "deploy",
     "frontend",
+    "approvals.holds",
     "policies",
     "policies.tenants",
     "audit",
@@ -23,6 +24,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django_htmx",
     "allauth",
     "allauth.account",
 ]
@@ -66,6 +68,13 @@ if _public.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+
+_mail = environment.mail_server()
+HOOKGATE_SENDS_EMAIL = _mail.hostname is not None
+EMAIL_HOST, EMAIL_PORT, EMAIL_TIMEOUT = _mail.hostname, _mail.port, 10
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_mail.username or ""), unquote(_mail.password or "")
+EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+starttls", _mail.scheme == "smtps"
+DEFAULT_FROM_EMAIL = environment.setting("EMAIL_FROM") or f"hookgate@{_public.hostname}"
 
 AUTH_USER_MODEL = "tenants.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
@@ -116,7 +125,8 @@ CELERY_WORKER_REDIRECT_STDOUTS = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_TASK_DEFAULT_QUEUE = "hookgate"
 CELERY_BEAT_SCHEDULE = {
-    "sweep": {"task": "policies.sweep", "schedule": 3.0, "options": {"expires": 10}},
+    task: {"task": task, "schedule": seconds, "options": {"expires": 30}}
+    for task, seconds in {"policies.sweep": 3, "holds.sweep": 3, "audit.sweep": 5}.items()
 }
 CELERY_BROKER_URL = HOOKGATE_REDIS_URL or "filesystem://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]

@@ -2,12 +2,14 @@
 
 import logging
 import signal
-import subprocess
-import sys
 import threading
 import time
-from collections.abc import Sequence
-from types import TracebackType
+from multiprocessing import Process
+from typing import Any
+
+from django.db import connection
+
+from deploy import roles
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +20,7 @@ RESTART_SECONDS = 1
 class Supervisor:
     def __init__(self) -> None:
         self.stopping = threading.Event()
-        self._children: dict[Sequence[str], subprocess.Popen[bytes]] = {}
+        self._children: dict[str, tuple[Process, tuple[Any, ...]]] = {}
 
     def __enter__(self) -> "Supervisor":
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -26,39 +28,33 @@ class Supervisor:
                 signal.signal(number, lambda *_: self.stopping.set())
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         # The shipper goes last, once the gates have written their last records.
-        _stop([child for role, child in self._children.items() if role[0] != "shipper"])
-        _stop(list(self._children.values()))
+        _stop([child for role, (child, _) in self._children.items() if role != "shipper"])
+        _stop([child for child, _ in self._children.values()])
 
-    def start(self, *role: str) -> None:
-        # -P keeps a `deploy` or `audit` folder in the current directory from shadowing ours.
-        command = [sys.executable, "-P", "-m", "deploy.roles", *role]
-        self._children[role] = subprocess.Popen(command, stdin=subprocess.PIPE)
+    def start(self, role: str, *arguments: Any) -> None:
+        """Forked where the system allows, so what is loaded here need not be loaded again."""
+        connection.close()  # or the child would talk over it
+        child = Process(target=roles.run, args=(role, *arguments), name=role)
+        child.start()
+        self._children[role] = (child, arguments)
 
-    def ended(self) -> list[Sequence[str]]:
-        return [role for role, child in self._children.items() if child.poll() is not None]
+    def ended(self) -> list[str]:
+        return [role for role, (child, _) in self._children.items() if not child.is_alive()]
 
     def keep_running(self) -> None:
         while not self.stopping.wait(RESTART_SECONDS):
             for role in self.ended():
-                log.error("The %s ended, and is started again", role[0])
-                self._children[role].communicate()
-                self.start(*role)
+                log.error("The %s ended, and is started again", role)
+                self.start(role, *self._children[role][1])
 
 
-def _stop(children: list[subprocess.Popen[bytes]]) -> None:
+def _stop(children: list[Process]) -> None:
     for child in children:
         child.terminate()
     deadline = time.monotonic() + STOP_SECONDS
     for child in children:
-        try:
-            child.wait(max(deadline - time.monotonic(), 0))
-        except subprocess.TimeoutExpired:
-            child.kill()
-            child.wait()
+        child.join(max(deadline - time.monotonic(), 0))
+        child.kill()
+        child.join()

@@ -3,12 +3,16 @@ from django.urls import include, path
 
 from frontend import accounts
 from frontend.pages import decisions, home, teams, tokens
+from frontend.routes import holds, sessions, trail
 
 in_org = [
     path("decisions", decisions.listing, name="decisions"),
     path("decisions/<uuid:id>", decisions.detail, name="decision"),
     path("teams", teams.listing, name="teams"),
     path("teams/<slug:team>", teams.detail, name="team"),
+    *holds.pages,
+    *sessions.pages,
+    *trail.pages,
     path("tokens", tokens.listing, name="tokens"),
     path("tokens/<uuid:id>/revoke", tokens.revoke, name="revoke-token"),
 ]

@@ -9,11 +9,13 @@ from approvals.gate import refusals
 from approvals.gate.asgi import App, Receive, Response, Scope, Send
 from approvals.gate.bodies import BODY_LIMIT, PREFIX_LIMIT, read_body
 from approvals.gate.deciding import Decider
+from approvals.gate.judging import Judge
 from approvals.gate.limits import RateLimit
-from approvals.gate.recording import Request
+from approvals.gate.requests import Request
 from approvals.gate.snapshot import Snapshots
 from approvals.sessions.stores import Store
 from audit.journal import Journal
+from audit.refusals import RefusalCounter
 
 HOOKS = "/v1/hooks/"
 
@@ -22,7 +24,8 @@ class Gate:
     def __init__(self, pages: App, data_dir: Path, store: Store, rate_limit: float) -> None:
         self.pages = pages
         self.snapshots = Snapshots(data_dir / "snapshots")
-        self.decider = Decider(store, Journal(data_dir / "journal"))
+        self.decider = Decider(Judge(store), Journal(data_dir / "journal"))
+        self.refused = RefusalCounter()
         self._calls = RateLimit(rate_limit)
         # A flood is worth a record, but not one for each of its calls.
         self._floods = RateLimit(1)
@@ -42,10 +45,12 @@ class Gate:
 
     async def start(self) -> None:
         await self.snapshots.start()
+        await self.decider.judge.start()
 
     async def stop(self) -> None:
+        self.refused.close()
         self.decider.journal.close()
-        await self.decider.store.close()
+        await self.decider.judge.stop()
         await self.snapshots.stop()
 
     async def _live(self, receive: Receive, send: Send) -> None:
@@ -74,6 +79,7 @@ class Gate:
         caller = await self.snapshots.caller_for(token) if token else None
         if caller is None:
             start, _ = await read_body(receive, PREFIX_LIMIT)
+            self.refused.count(refusals.BAD_TOKEN.rule, None)
             return (refusals.BAD_TOKEN if token else refusals.NO_TOKEN).response(client, start)
 
         request = Request(client, caller, _text(headers, b"hookgate-host"))
@@ -81,6 +87,7 @@ class Gate:
             start, _ = await read_body(receive, PREFIX_LIMIT)
             if self._floods.allows(caller.identity.token_id):
                 return self.decider.refuse(request, refusals.TOO_OFTEN, start)
+            self.refused.count(refusals.TOO_OFTEN.rule, caller.org_id)
             return refusals.TOO_OFTEN.response(client, start)
 
         body, whole = await read_body(receive, BODY_LIMIT)

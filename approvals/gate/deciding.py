@@ -1,20 +1,17 @@
 """The way of one call from a known caller: read, judge, record, answer."""
 
-import asyncio
 import logging
 import traceback
-from collections.abc import Callable
-from typing import Any, TypeVar
 
 from approvals.clients import claude, grok
 from approvals.clients.events import PRE_TOOL, Answer, Event, Malformed
 from approvals.gate import bodies
+from approvals.gate.answering import answer_for
 from approvals.gate.asgi import Response
-from approvals.gate.judging import Judged, judge_event
-from approvals.gate.recording import Request, answer_for, conclude
+from approvals.gate.judging import Judge, Judged
+from approvals.gate.recording import conclude
 from approvals.gate.refusals import FAULT, Refusal, malformed
-from approvals.sessions.state import IDLE_SECONDS, Session, session_key
-from approvals.sessions.stores import Store, StoreAway
+from approvals.gate.requests import Request
 from audit.journal import Journal
 from audit.redaction import Redactor
 from policies.engine.effects import Effects, ToolKind
@@ -22,30 +19,28 @@ from policies.engine.paths import Place
 from policies.engine.verdicts import Hit, Outcome, Verdict
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 #: Work on a larger body leaves the event loop, so that small calls do not queue behind it.
-INLINE_BYTES = 32 * 1024
-SWAP_TRIES = 50
+INLINE_BYTES = 8 * 1024
 
 
 class Decider:
-    def __init__(self, store: Store, journal: Journal) -> None:
-        self.store = store
+    def __init__(self, judge: Judge, journal: Journal) -> None:
+        self.judge = judge
         self.journal = journal
 
     async def decide(self, request: Request, body: bytes, workspace: str) -> Response:
-        heavy = len(body) > INLINE_BYTES
+        request.heavy = len(body) > INLINE_BYTES
         try:
-            event = await _run(heavy, _read, request, body)
+            event = await request.compute(_read, request, body)
         except Malformed as error:
             return self.refuse(request, malformed(str(error)), body)
         event.workspace = event.workspace or workspace
         try:
-            judged = await self._judge(request, event, heavy)
+            judged = await self.judge.judge(request, event)
         except Exception as error:
             judged = _after_fault(request, event, Judged(event.workspace or event.cwd), error)
-        return await _run(heavy, self._record, request, event, judged)
+        return await request.compute(self._record, request, event, judged)
 
     def refuse(self, request: Request, refusal: Refusal, body: bytes) -> Response:
         """Turn a known caller's request away, and record that."""
@@ -63,27 +58,6 @@ class Decider:
         else:
             response.headers += _decision_header(request)
         return response
-
-    async def _judge(self, request: Request, event: Event, heavy: bool) -> Judged:
-        """Judge against the session's state, and again if another call changed it meanwhile."""
-        caller, client = request.caller, request.client.NAME
-        if not event.session:
-            return await _run(heavy, judge_event, client, event, caller.policy, Session())
-        key = session_key(caller.org_id, caller.identity.person_id, event.session)
-        judged = None
-        try:
-            for _ in range(SWAP_TRIES):
-                old = await self.store.read(key, IDLE_SECONDS)
-                session = Session.unpack(old)
-                judged = await _run(heavy, judge_event, client, event, caller.policy, session)
-                new = session.pack()
-                if new == old or await self.store.swap(key, old, new, IDLE_SECONDS):
-                    return judged
-        except StoreAway:
-            pass
-        judged = judged or await _run(heavy, judge_event, client, event, caller.policy, None)
-        judged.faults.append("Session state could not be reached; rules that need it stood aside.")
-        return judged
 
     def _record(self, request: Request, event: Event, judged: Judged) -> Response:
         try:
@@ -108,12 +82,8 @@ class Decider:
         except OSError:
             headers, answer = (), Answer()
             if binding and binding.outcome.stops:
-                answer = answer_for(request, binding, [], Redactor(str(request.caller.org_id)))
+                answer = answer_for(request, judged, Redactor(str(request.caller.org_id)))
         return Response(200, request.client.write(event.name, answer), headers)
-
-
-async def _run(heavy: bool, work: Callable[..., T], *arguments: Any) -> T:
-    return await asyncio.to_thread(work, *arguments) if heavy else work(*arguments)
 
 
 def _read(request: Request, body: bytes) -> Event:

@@ -53,6 +53,7 @@ class Caller:
     team: str
     identity: Identity
     policy: Policy
+    snapshot: OrgSnapshot
 
 
 class Snapshots:
@@ -136,7 +137,7 @@ class Snapshots:
         for key, who in org.identities.items():
             if policy := policies.get(who.team_id):
                 team = org.policy.teams[who.team_id]
-                self._callers[key] = Caller(org.id, org.slug, team.slug, who, policy)
+                self._callers[key] = Caller(org.id, org.slug, team.slug, who, policy, org)
 
     def _forget(self, org_id: UUID) -> None:
         for key in self._orgs.pop(org_id).identities:

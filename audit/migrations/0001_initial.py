@@ -80,6 +80,17 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("org_id", models.UUIDField()),
+                (
+                    "state",
+                    models.TextField(
+                        choices=[
+                            ("open", "Open"),
+                            ("acknowledged", "Acknowledged"),
+                            ("dismissed", "Dismissed"),
+                        ],
+                        default="open",
+                    ),
+                ),
                 ("key", models.TextField()),
                 ("at", models.DateTimeField()),
                 ("rule", models.TextField()),

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.db.models import QuerySet
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -12,7 +11,7 @@ from frontend.paging import PAGE_LIMIT, page_of
 class NewestFirst(BasePagination):
     next_url: str | None = None
 
-    def paginate_queryset(self, queryset: QuerySet[Any], request: Request, view: Any = None) -> Any:
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> Any:
         page = page_of(queryset, request.query_params)
         if page.next:
             self.next_url = replace_query_param(request.build_absolute_uri(), "before", page.next)

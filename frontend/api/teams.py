@@ -12,14 +12,16 @@ from policies.switches import set_switches
 from policies.tenants.access import require, teams_for
 from policies.tenants.models import Role, Team
 
-_RULE_ID = serializers.CharField(max_length=200, allow_blank=True)
+
+class RuleIds(serializers.ListField):
+    child = serializers.CharField(max_length=200, allow_blank=True)
 
 
 class TeamSerializer(Strict):
     slug = serializers.CharField(read_only=True)
     profile = serializers.ChoiceField([profile.value for profile in Profile])
-    disabled_rules = serializers.ListField(child=_RULE_ID, max_length=2000)
-    trial_rules = serializers.ListField(child=_RULE_ID, max_length=2000)
+    disabled_rules = RuleIds(max_length=2000)
+    trial_rules = RuleIds(max_length=2000)
     dry_run = serializers.BooleanField()
     on_error = serializers.ChoiceField(Team.OnError.values, allow_blank=True)
 

@@ -3,6 +3,7 @@ from drf_spectacular.renderers import OpenApiJsonRenderer2, OpenApiYamlRenderer
 from drf_spectacular.views import SpectacularAPIView
 
 from frontend.api import decisions, errors, findings, teams, tokens
+from frontend.routes import holds, sessions, trail
 
 in_org = [
     path("teams", teams.TeamList.as_view()),
@@ -11,6 +12,9 @@ in_org = [
     path("decisions/<uuid:id>", decisions.DecisionDetail.as_view()),
     path("findings", findings.FindingList.as_view()),
     path("findings/<uuid:id>", findings.FindingDetail.as_view()),
+    *holds.api,
+    *sessions.api,
+    *trail.api,
     path("tokens", tokens.TokenList.as_view()),
     path("tokens/<uuid:id>", tokens.TokenDetail.as_view()),
 ]

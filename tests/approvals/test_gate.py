@@ -5,7 +5,7 @@ import threading
 import pytest
 from django.db.backends.utils import CursorWrapper
 
-from approvals.gate import deciding
+from approvals.gate import judging
 from approvals.gate.bodies import BODY_LIMIT
 from audit.models import Record
 from policies import publishing
@@ -307,7 +307,7 @@ def test_our_own_fault_follows_on_error(gate, owner, monkeypatch, caplog, change
         raise ValueError(event.input)
 
     switch(gate, owner, **changes)
-    monkeypatch.setattr(deciding, "judge_event", crash)
+    monkeypatch.setattr(judging, "judge_event", crash)
     response = gate.post(bash("echo private-words"))
     assert decision(response) == expected
     assert gate.record(response).content["faults"] == ["Hookgate failed with ValueError."]

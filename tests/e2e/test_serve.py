@@ -71,10 +71,10 @@ def test_a_port_in_use_is_a_plain_error(service):
 
 
 def test_killed_processes_come_back_and_lose_no_record(service, account):
-    def pids(role):
-        return [pid for pid, line in service.processes().items() if f"deploy.roles {role}" in line]
-
-    for pid in pids("shipper") + pids("worker"):
+    running = service.processes().items()
+    doomed = [pid for pid, title in running if re.search("hookgate shipper|celeryd", title)]
+    assert len(doomed) == 2
+    for pid in doomed:
         os.kill(pid, signal.SIGKILL)
     account.hook(post("Bash", {"command": "env"}, AWS_KEY, session="orphaned"))
     assert len(eventually(lambda: account.listed("findings", session="orphaned"))) == 1

@@ -9,12 +9,13 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError
-from django.db import OperationalError, connection
+from django.db import OperationalError
 
 from deploy import environment
 from deploy.management.base import HookgateCommand, sign_in_url
 from deploy.schema import migrate, setup_lock
 from deploy.supervisor import Supervisor
+from policies.packs import builtin_sets
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Organization, Token
 from policies.tenants.tokens import issue_token
@@ -60,19 +61,19 @@ class Command(HookgateCommand):
             (settings.HOOKGATE_DATA_DIR / "broker").mkdir(mode=0o700, exist_ok=True)
         has_database = self._prepare_database()
 
+        builtin_sets()  # loaded once here, for every process
         with Supervisor() as supervisor:
-            supervisor.start("gate", address, str(port), str(workers))
+            supervisor.start("gate", address, port, workers)
             supervisor.start("shipper")
             while not _is_ready(near, port):
                 if supervisor.stopping.wait(0.05):
                     return
                 if supervisor.ended():
-                    raise CommandError(f"The {supervisor.ended()[0][0]} could not start.")
-            # These two come after, so that on a small machine agents are answered sooner.
+                    raise CommandError(f"The {supervisor.ended()[0]} could not start.")
+            welcome = _first_run() if has_database else ""
+            # These two come last, so that on a small machine agents are answered sooner.
             supervisor.start("worker")
             supervisor.start("scheduler")
-            welcome = _first_run() if has_database else ""
-            connection.close()
             self.stdout.write(f"Hookgate is serving at {settings.HOOKGATE_URL}. Ctrl-C stops it.")
             self.stdout.write(f"Its data is in {settings.HOOKGATE_DATA_DIR}.\n{welcome}")
             self.stdout.flush()

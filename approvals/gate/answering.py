@@ -1,0 +1,53 @@
+"""Puts a verdict into the words that the agent is told."""
+
+from approvals.clients.events import Answer
+from approvals.gate.judging import Judged
+from approvals.gate.requests import Request
+from audit.entries import column_text
+from audit.redaction import Redactor
+from policies.engine.verdicts import Hit, Outcome
+
+MATCH_LENGTH = 300
+_OPENINGS = {
+    Outcome.DENY: "Hookgate blocked this call",
+    Outcome.REVIEW: "Hookgate blocked this call, which needs a second person's approval",
+    Outcome.ASK: "Hookgate blocked this call, which the developer must confirm or run themselves",
+    Outcome.ALLOW: "Hookgate allowed this call",
+}
+
+
+def answer_for(request: Request, judged: Judged, redactor: Redactor) -> Answer:
+    verdict = judged.verdict
+    binding = verdict.binding if verdict else None
+    if verdict and binding and binding.outcome.stops and not judged.approved:
+        outcome, opening = Outcome.DENY, _OPENINGS[binding.outcome]
+        if binding.outcome == Outcome.ASK and request.client.ENFORCES_ASK:
+            outcome, opening = Outcome.ASK, "Hookgate asks you to confirm this call"
+        lines = [_words(opening, shown(binding, redactor)), *judged.remarks]
+        return Answer(outcome, "\n".join([*lines, f"Record: {request.link}"]), judged.context)
+
+    hits = verdict.hits if verdict else []
+    warnings = {hit.rule: hit for hit in hits if hit.outcome == Outcome.WARN and hit.enforced}
+    notes = [_words("A note from Hookgate", shown(hit, redactor)) for hit in warnings.values()]
+    context = "\n\n".join(filter(None, [*notes, judged.context]))
+    if binding and binding.outcome == Outcome.ALLOW:
+        reason = _words(_OPENINGS[Outcome.ALLOW], shown(binding, redactor))
+        return Answer(Outcome.ALLOW, reason, context)
+    return Answer(context=context)
+
+
+def shown(hit: Hit, redactor: Redactor) -> dict[str, str]:
+    reason, matched, instead = redactor.derived([hit.reason, hit.matched, hit.instead])
+    return {
+        "rule": hit.rule,
+        "source": hit.source,
+        "reason": reason,
+        "matched": column_text(matched, MATCH_LENGTH),
+        "instead": instead,
+    }
+
+
+def _words(opening: str, why: dict[str, str]) -> str:
+    lines = [f"{opening} (rule {why['rule']}). {why['reason']}"]
+    lines += [f"{key.title()}: {why[key]}" for key in ("matched", "instead") if why[key]]
+    return "\n".join(lines)

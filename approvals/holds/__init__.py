@@ -1,0 +1,1 @@
+"""Human approval: held calls, exceptions, freezes and notifications."""
