@@ -5,6 +5,7 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
@@ -111,3 +112,15 @@ def rate_limit() -> float:
         if 0 <= (limit := float(setting("RATE_LIMIT") or 500)) < math.inf:
             return limit
     raise ImproperlyConfigured("HOOKGATE_RATE_LIMIT must be a number of calls a second, or 0.")
+
+
+def outbound_allow() -> str:
+    networks = setting("OUTBOUND_ALLOW")
+    try:
+        for network in filter(None, map(str.strip, networks.split(","))):
+            ip_network(network, strict=False)
+    except ValueError:
+        raise ImproperlyConfigured(
+            "HOOKGATE_OUTBOUND_ALLOW must list networks, like 10.20.0.0/16,127.0.0.1."
+        ) from None
+    return networks
