@@ -1,6 +1,6 @@
 """What the engine is asked about."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +21,17 @@ class Call:
     truncated: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Exemption:
+    """A granted exception. It excuses one rule as an `unless` would; wholly, with no pattern."""
+
+    id: str
+    rule: str
+    command: str = ""
+    path: str = ""
+    locked_too: bool = False
+
+
 @dataclass(slots=True)
 class SessionView:
     """What the session has done so far, as far as rules can test it."""
@@ -33,3 +44,4 @@ class SessionView:
     recent: Mapping[str, Collection[float]] = field(default_factory=dict)
     #: False when the state could not be fetched; rules that need it step aside.
     available: bool = True
+    exemptions: Sequence[Exemption] = ()

@@ -44,6 +44,10 @@ class Hit:
     #: False in a dry run.
     enforced: bool = True
     locked: bool = False
+    #: For a `review`: who may approve, how many must, and whether the caller counts.
+    approvers: tuple[str, ...] = ()
+    approvals: int = 1
+    self_approval: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,8 @@ class Verdict:
     effects: Effects
     hits: list[Hit] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    #: The ids of the exemptions without which some rule would have given a hit.
+    exempted: list[str] = field(default_factory=list)
 
     @property
     def binding(self) -> Hit | None:

@@ -2,9 +2,16 @@
 
 from policies.engine.rules.checking import check_policy_set, unknown_rule_ids
 from policies.engine.rules.evaluation import evaluate, judge
+from policies.engine.rules.exemptions import check_exemption
 from policies.engine.rules.loader import load_policy_set
 from policies.engine.rules.model import Layer, PolicySet, Profile, Rule, TeamSettings
-from policies.engine.rules.policy import ActiveRule, Policy, RuleState, compile_policy
+from policies.engine.rules.policy import (
+    ActiveRule,
+    Policy,
+    RuleState,
+    check_workspace_glob,
+    compile_policy,
+)
 from policies.engine.rules.problems import PolicyError, Problem
 from policies.engine.rules.tracing import render_trace, trace
 
@@ -19,7 +26,9 @@ __all__ = [
     "Rule",
     "RuleState",
     "TeamSettings",
+    "check_exemption",
     "check_policy_set",
+    "check_workspace_glob",
     "compile_policy",
     "evaluate",
     "judge",

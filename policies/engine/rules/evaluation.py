@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from policies.engine.calls import Call, SessionView
+from policies.engine.calls import Call, Exemption, SessionView
 from policies.engine.effects import Effects
 from policies.engine.reading import read_effects
 from policies.engine.rules.allowing import uncovered
+from policies.engine.rules.exemptions import granted_for, with_exemptions
 from policies.engine.rules.matching import Clause, Scene, SessionAway, Subject, unexcused
 from policies.engine.rules.policy import ActiveRule, Policy
 from policies.engine.rules.tracing import describe
 from policies.engine.verdicts import Note, Outcome, Verdict
 
+_Candidates = Sequence[tuple[Clause, Sequence[Subject]]]
 _Allowed = list[tuple[ActiveRule, list[tuple[Clause, Subject]]]]
 
 
@@ -37,7 +39,7 @@ def judge(policy: Policy, call: Call, effects: Effects, session: SessionView) ->
                     if subjects := list(matches):
                         allowed.append((active, subjects))
                 elif first := next(matches, None):
-                    _record_hit(verdict, active, describe(first[1]))
+                    _record_match(verdict, active, scene, candidates, first[1])
                     continue
             except Exception as error:  # One rule's fault must not cancel another's denial.
                 _record_fault(verdict, active, error, policy.settings.on_error)
@@ -59,9 +61,7 @@ class _Finding:
         self.note = ""
         self.undecided = False
 
-    def matches(
-        self, candidates: Sequence[tuple[Clause, Sequence[Subject]]]
-    ) -> Iterator[tuple[Clause, Subject]]:
+    def matches(self, candidates: _Candidates) -> Iterator[tuple[Clause, Subject]]:
         for clause, likely in candidates:
             try:
                 for subject in self._subjects(clause, likely):
@@ -89,6 +89,31 @@ class _Finding:
                 self.note = f"`when` is false for {describe(subject)}"
 
 
+def _record_match(
+    verdict: Verdict, active: ActiveRule, scene: Scene, candidates: _Candidates, first: Subject
+) -> None:
+    def left_by(exemptions: Sequence[Exemption]) -> Subject | None:
+        finding = _Finding(with_exemptions(active, exemptions), scene)
+        return next((subject for _, subject in finding.matches(candidates)), None)
+
+    granted = granted_for(active, scene.session.exemptions)
+    try:
+        left = left_by(granted) if granted else first
+        if left is None:
+            # Uses are counted, so keep only those that the call cannot do without.
+            for spare in granted[::-1]:
+                if left_by(others := [each for each in granted if each is not spare]) is None:
+                    granted = others
+    except Exception as error:  # A faulty exemption excuses nothing.
+        verdict.notes.append(Note(active.id, _failure(error)))
+        left = first
+    if left is not None:
+        _record_hit(verdict, active, describe(left))
+        return
+    verdict.notes.append(Note(active.id, f"An exception covers {describe(first)}"))
+    verdict.exempted += [each.id for each in granted if each.id not in verdict.exempted]
+
+
 def _record_hit(verdict: Verdict, active: ActiveRule, matched: str) -> None:
     hit = active.hit(matched)
     verdict.hits.append(hit)
@@ -96,10 +121,13 @@ def _record_hit(verdict: Verdict, active: ActiveRule, matched: str) -> None:
         verdict.hits.append(replace(hit, outcome=active.trial_effect, enforced=False))
 
 
-def _record_fault(verdict: Verdict, active: ActiveRule, error: Exception, on_error: str) -> None:
+def _failure(error: Exception) -> str:
     cause = str(error).partition("\n")[0]
-    text = f"Failed with {type(error).__name__}" + (f": {cause}" if len(cause) < 200 else "")
-    verdict.notes.append(Note(active.id, text))
+    return f"Failed with {type(error).__name__}" + (f": {cause}" if len(cause) < 200 else "")
+
+
+def _record_fault(verdict: Verdict, active: ActiveRule, error: Exception, on_error: str) -> None:
+    verdict.notes.append(Note(active.id, _failure(error)))
     if active.effect.stops and (active.locked or on_error == "deny"):
         verdict.hits.append(
             active.hit(

@@ -19,7 +19,7 @@ from policies.engine.rules.model import (
     Settings,
     Tuning,
 )
-from policies.engine.rules.problems import BadPattern, PolicyError, Problem, collecting
+from policies.engine.rules.problems import BadPattern, PolicyError, Problem, collecting, suggestion
 from policies.engine.verdicts import Outcome
 
 MAX_RULES = 5000
@@ -29,9 +29,12 @@ _T = TypeVar("_T")
 _ID = re.compile(r"[a-z0-9][a-z0-9._:-]*")
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
 _SET_KEYS = ("name", "description", "rules", "unless", "lock", "tune", "tests")
+_EMAIL = re.compile(r"[^\s@,:<>*]+@[^\s@,:<>*]+")
+_ROLES = ("role:reviewer", "role:admin", "role:owner")
+_REVIEW_KEYS = ("approvers", "approvals", "self_approval")
 _RULE_KEYS = (
     *("id", "effect", "reason", "instead", "profiles", "aliases", "locked", "settings"),
-    *("match", "unless", "when", "tests"),
+    *("match", "unless", "when", "tests", *_REVIEW_KEYS),
 )
 _TEST_KEYS = (
     *("shell", "powershell", "tool", "input", "client", "cwd", "workspace"),
@@ -147,7 +150,29 @@ def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
         unless=_unless(fields, generous=not stops) + shared_unless,
         when=fields["when"].compiled(Condition) if "when" in fields else None,
         tests=tuple(test for row in _rows(fields, "tests") for test in _examples(row)),
+        **_review_terms(fields, effect),
     )
+
+
+def _review_terms(fields: dict[str, Node], effect: Outcome) -> dict[str, Any]:
+    for key in _REVIEW_KEYS:
+        if key in fields and effect is not Outcome.REVIEW:
+            raise fields[key].refuse(f"`{key}` needs `effect: review`, and this is `{effect}`.")
+    approvers = tuple(dict.fromkeys(map(_approver, _rows(fields, "approvers"))))
+    approvals = int(fields["approvals"].choice(("1", "2"))) if "approvals" in fields else 1
+    own = "self_approval" in fields and fields["self_approval"].boolean()
+    if len(approvers) == 1 and approvals == 2 and not own and approvers[0] not in _ROLES:
+        raise fields["approvals"].refuse("Two people must approve, but `approvers` names one.")
+    return {"approvers": approvers, "approvals": approvals, "self_approval": own}
+
+
+def _approver(node: Node) -> str:
+    if isinstance(node.value, dict) and list(node.value) == ["role"]:
+        raise node.refuse("Write a role with no space, as in `role:admin`.")
+    text = node.text(254).lower()
+    if text not in _ROLES and not _EMAIL.fullmatch(text):
+        raise node.refuse(f"`{text}` is not an email address or a role.{suggestion(text, _ROLES)}")
+    return text
 
 
 def _tuning(node: Node) -> Tuning:

@@ -53,6 +53,10 @@ class Rule:
     unless: tuple[Clause, ...]
     when: Condition | None
     tests: tuple[Example, ...]
+    #: Email addresses and `role:` names, in lower case. Empty means any reviewer.
+    approvers: tuple[str, ...] = ()
+    approvals: int = 1
+    self_approval: bool = False
 
     def is_named_by(self, pattern: str) -> bool:
         """By its id or an alias, or by a glob for its id."""

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from policies.engine.paths import Place
+from policies.engine.rules.document import Node
 from policies.engine.rules.index import Index, index_of
 from policies.engine.rules.matching import Clause
 from policies.engine.rules.model import (
@@ -74,16 +75,29 @@ class ActiveRule:
             source=self.source,
             enforced=self.enforced,
             locked=self.locked,
+            approvers=self.rule.approvers,
+            approvals=self.rule.approvals,
+            self_approval=self.rule.self_approval,
         )
+
+
+def _workspace_pattern(glob: str) -> PathPattern:
+    """An agent started in a project's subfolder is still in that project."""
+    glob = glob.strip().replace("\\", "/").rstrip("/")
+    anchored = glob.startswith(("/", "~")) or glob[1:2] == ":"
+    return PathPattern([f"{glob}/**" if anchored or not glob else f"**/{glob}/**"])
+
+
+def check_workspace_glob(glob: str) -> None:
+    """Raises `PolicyError` if an assignment's glob cannot be compiled."""
+    if glob:
+        Node(1, glob, "workspace").compiled(lambda text: _workspace_pattern(text).matches(b""))
 
 
 @lru_cache(maxsize=4096)
 def _workspaces(glob: str) -> PathPattern:
-    """An agent started in a project's subfolder is still in that project."""
-    glob = glob.strip().replace("\\", "/").rstrip("/")
-    anchored = glob.startswith(("/", "~")) or glob[1:2] == ":"
     try:
-        return PathPattern([f"{glob}/**" if anchored else f"**/{glob}/**"])
+        return _workspace_pattern(glob)
     except BadPattern:
         # Such an assignment can only tighten, so the safe reading is that it applies.
         return PathPattern(["**"])
