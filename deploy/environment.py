@@ -124,3 +124,10 @@ def outbound_allow() -> str:
             "HOOKGATE_OUTBOUND_ALLOW must list networks, like 10.20.0.0/16,127.0.0.1."
         ) from None
     return networks
+
+
+def hold_seconds() -> float:
+    with suppress(ValueError):
+        if 0 <= (seconds := float(setting("HOLD_SECONDS") or 120)) <= 3600:
+            return seconds
+    raise ImproperlyConfigured("HOOKGATE_HOLD_SECONDS must be a number from 0 to 3600.")

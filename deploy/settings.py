@@ -7,6 +7,7 @@ HOOKGATE_DATA_DIR = environment.data_dir()
 HOOKGATE_URL = environment.public_url(HOOKGATE_DATA_DIR)
 HOOKGATE_REDIS_URL = environment.redis_url()
 HOOKGATE_RATE_LIMIT = environment.rate_limit()
+HOOKGATE_HOLD_SECONDS = environment.hold_seconds()
 HOOKGATE_OUTBOUND_ALLOW = environment.outbound_allow()
 
 SECRET_KEY = environment.secret_key(HOOKGATE_DATA_DIR)

@@ -10,6 +10,8 @@ class Client(Protocol):
     NAME: str
     #: Whether it stops for the developer's confirmation in every mode.
     ENFORCES_ASK: bool
+    #: How long it waits for a pre-tool answer, unless its settings say otherwise.
+    TIMEOUT_SECONDS: int
 
     def read(self, body: dict[str, Any]) -> Event: ...
     def write(self, event: str, answer: Answer) -> dict[str, Any]: ...

@@ -19,6 +19,7 @@ from policies.engine.verdicts import Outcome
 
 NAME = "claude"
 ENFORCES_ASK = True
+TIMEOUT_SECONDS = 600
 
 _NOT_KEPT = ("transcript_path", "context_window", "effort", "mcp_server")
 

@@ -7,6 +7,7 @@ from policies.engine.verdicts import Outcome
 
 NAME = "generic"
 ENFORCES_ASK = False
+TIMEOUT_SECONDS = 5
 
 #: Events that imply their tool, and may carry its input beside them.
 _IMPLIED = {

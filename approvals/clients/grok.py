@@ -14,6 +14,7 @@ from policies.engine.verdicts import Outcome
 NAME = "grok"
 #: Under `--always-approve` it runs a tool that it was told to ask about.
 ENFORCES_ASK = False
+TIMEOUT_SECONDS = 5
 
 #: A key that no other client sends at the top of its body.
 MARKER = "hookEventName"
