@@ -1,39 +1,40 @@
-"""Stores records as one hash chain per organization, and checks it."""
+"""Stores records as one hash chain per organization."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import Any
 from uuid import UUID
 
 import msgspec
 from django.db import transaction
 
-from audit.entries import Entry, to_datetime, to_microseconds
+from audit import postgres
+from audit.entries import Entry, column_text, one_line, to_datetime
 from audit.models import Chain, Payload, Record
 
-#: Each record notes the version that hashed it. Changing `_COVERED` needs a new version.
+#: Each record notes the version that hashed it. Changing `COVERED` needs a new version.
 CHAIN_VERSION = 1
-_COVERED = (
+COVERED = (
     *("id", "org_id", "kind", "event", "team_id", "team", "person_id", "person", "service"),
-    *("client", "host", "session", "subagent", "workspace", "tool", "call_id", "verdict"),
-    *("enforced", "answer", "rule", "policy_versions", "duration_us", "secrets"),
+    *("client", "host", "session", "subagent", "workspace", "tool", "call_id", "input_hash"),
+    *("verdict", "enforced", "answer", "rule", "policy_versions", "duration_us", "secrets"),
 )
+covered = attrgetter(*COVERED)
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
-def digest(summary: str, body: str) -> bytes:
-    return hashlib.sha256(_canonical([summary, body])).digest()
+def digest(summary: str, paths: str, hosts: str, body: str) -> bytes:
+    return hashlib.sha256(_canonical([summary, paths, hosts, body])).digest()
 
 
-def link(previous: bytes, record: Record) -> bytes:
-    covered = [
-        record.chain_version,
-        record.seq,
-        to_microseconds(record.at),
-        bytes(record.payload_digest).hex(),
-        *(getattr(record, name) for name in _COVERED),
-    ]
-    return hashlib.sha256(previous + _canonical(covered)).digest()
+def link(
+    previous: bytes, version: int, seq: int, at: int, payload_digest: str, values: Iterable[Any]
+) -> bytes:
+    """A record's hash, from its time in microseconds and the values of `COVERED`."""
+    return hashlib.sha256(
+        previous + _canonical([version, seq, at, payload_digest, *values])
+    ).digest()
 
 
 @transaction.atomic
@@ -41,55 +42,54 @@ def append(org_id: UUID, entries: Sequence[Entry]) -> list[Record]:
     """Store the entries that are not stored yet, and return their records."""
     chain, _ = Chain.objects.select_for_update().get_or_create(org_id=org_id)
     fresh = {entry.id: entry for entry in entries}
-    for stored in Record.objects.filter(org_id=org_id, id__in=fresh).values_list("id", flat=True):
+    for stored in Record.objects.filter(id__in=fresh).values_list("id", flat=True):
         del fresh[stored]
     records, payloads = [], []
     for entry in fresh.values():
-        body = bytes(entry.payload).decode()
         chain.seq += 1
-        record = Record(
-            **{name: getattr(entry, name) for name in _COVERED},
-            at=to_datetime(entry.at),
-            seq=chain.seq,
-            payload_digest=digest(entry.summary, body),
-            chain_version=CHAIN_VERSION,
+        payload = _payload(entry, chain.seq)
+        digested = digest(payload.summary, payload.paths, payload.hosts, payload.body)
+        values = [_storable(value) for value in covered(entry)]
+        chain.hash = link(
+            bytes(chain.hash), CHAIN_VERSION, chain.seq, entry.at, digested.hex(), values
         )
-        record.secrets = msgspec.to_builtins(entry.secrets)
-        record.hash = chain.hash = link(bytes(chain.hash), record)
-        records.append(record)
-        payloads.append(
-            Payload(record_id=entry.id, org_id=org_id, summary=entry.summary, body=body)
+        payloads.append(payload)
+        records.append(
+            Record(
+                **dict(zip(COVERED, values, strict=True)),
+                at=to_datetime(entry.at),
+                seq=chain.seq,
+                payload_digest=digested,
+                chain_version=CHAIN_VERSION,
+                hash=chain.hash,
+            )
         )
     if records:
-        Record.objects.bulk_create(records)
-        Payload.objects.bulk_create(payloads)
+        postgres.insert(Record, records)
+        postgres.insert(Payload, payloads)
         chain.save()
     return records
 
 
-@dataclass(frozen=True)
-class Checked:
-    """How many records were found whole, and what is wrong with the next, if anything."""
-
-    records: int
-    fault: str = ""
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return column_text(value, 2000)
+    return msgspec.to_builtins(list(value)) if isinstance(value, list | tuple) else value
 
 
-def verify(org_id: UUID) -> Checked:
-    end = Chain.objects.filter(org_id=org_id).first() or Chain(org_id=org_id)
-    records = Record.objects.filter(org_id=org_id, seq__lte=end.seq).select_related("payload")
-    previous, count = b"", 0
-    for record in records.order_by("seq").iterator(chunk_size=500):
-        name = f"record {record.seq} ({record.id})"
-        if record.seq != count + 1:
-            return Checked(count, f"record {count + 1} was removed: the next is {name}")
-        if link(previous, record) != bytes(record.hash):
-            return Checked(count, f"{name} was changed or moved")
-        if not hasattr(record, "payload"):
-            return Checked(count, f"the payload of {name} was removed")
-        if digest(record.payload.summary, record.payload.body) != bytes(record.payload_digest):
-            return Checked(count, f"the payload of {name} was changed")
-        previous, count = bytes(record.hash), count + 1
-    if (count, previous) != (end.seq, bytes(end.hash)):
-        return Checked(count, f"the chain should end at record {end.seq}, but ends at {count}")
-    return Checked(count)
+def _payload(entry: Entry, seq: int) -> Payload:
+    return Payload(
+        record_id=entry.id,
+        org_id=entry.org_id,
+        seq=seq,
+        summary=_storable(entry.summary),
+        paths=_lines(entry.paths),
+        hosts=_lines(entry.hosts),
+        # Stored as an export will hold it, so that its digest can be checked there.
+        body=one_line(bytes(entry.payload).decode()),
+    )
+
+
+def _lines(names: Iterable[str]) -> str:
+    # Short enough, in any script, for an index key.
+    return "\n".join(column_text(name.replace("\n", " "), 600) for name in names)

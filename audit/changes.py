@@ -7,7 +7,7 @@ import msgspec
 
 from audit import chain
 from audit.entries import Entry, column_text, new_id, now_us
-from audit.models import Record
+from audit.models import Record, TrailSettings
 from audit.redaction import Redactor
 
 
@@ -35,10 +35,13 @@ def record_change(
     session: str = "",
     before: Any = None,
     after: Any = None,
+    by: str = "command line",
 ) -> None:
-    """With no actor, the change came from the operator's command line."""
+    """With no actor, `by` says what made the change."""
     change = {"subject": subject, "before": before, "after": after}
-    change = Redactor(str(org_id)).derived(msgspec.to_builtins(change, enc_hook=str))
+    chosen = TrailSettings.objects.filter(org_id=org_id).first()
+    redactor = Redactor(str(org_id), tuple(chosen.secret_patterns) if chosen else ())
+    change = redactor.derived(msgspec.to_builtins(change, enc_hook=str))
     entry = Entry(
         id=new_id(),
         at=now_us(),
@@ -48,7 +51,7 @@ def record_change(
         team_id=team.id if team else None,
         team=team.slug if team else "",
         person_id=actor.user_id if actor else None,
-        person=actor.email if actor else "command line",
+        person=actor.email if actor else by,
         session=session,
         summary=column_text(change["subject"], 200),
         payload=msgspec.Raw(msgspec.json.encode(change)),

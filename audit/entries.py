@@ -39,6 +39,7 @@ class Entry(msgspec.Struct, kw_only=True, omit_defaults=True):
     workspace: str = ""
     tool: str = ""
     call_id: str = ""
+    input_hash: str = ""
     verdict: str = ""
     enforced: bool = True
     answer: str = ""
@@ -47,12 +48,19 @@ class Entry(msgspec.Struct, kw_only=True, omit_defaults=True):
     duration_us: int = 0
     secrets: list[SecretNote] = []
     summary: str = ""
+    paths: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
     payload: msgspec.Raw = msgspec.Raw(b"{}")
 
 
 def new_id() -> uuid.UUID:
     """A UUIDv7: it carries its time, so ids sort by it."""
     return uuid.UUID(int=uuid7().int)
+
+
+def first_id_at(moment: datetime) -> uuid.UUID:
+    """The least id that can be made at or after this millisecond."""
+    return uuid.UUID(int=max(to_microseconds(moment) // 1000, 0) << 80)
 
 
 def now_us() -> int:
@@ -71,3 +79,12 @@ def column_text(text: str, limit: int) -> str:
     """Text that any database takes: PostgreSQL refuses NUL, and very long index keys."""
     text = text.replace("\0", "\u2400")
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(json: str) -> str:
+    """JSON leaves three characters as they are at which many readers end a line."""
+    if json.isascii():
+        return json
+    for char in "\x85\u2028\u2029":
+        json = json.replace(char, f"\\u{ord(char):04x}")
+    return json

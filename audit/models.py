@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 from django.db import models
+from django.utils import timezone
 
 from audit.entries import new_id
 
@@ -37,6 +38,8 @@ class Record(models.Model):
     workspace = models.TextField()
     tool = models.TextField()
     call_id = models.TextField()
+    #: A keyed hash of the tool's whole input, which pairs events that carry no call id.
+    input_hash = models.TextField()
     #: What the rules said, whether that was enforced, and what the agent was answered.
     verdict = models.TextField()
     enforced = models.BooleanField()
@@ -50,10 +53,28 @@ class Record(models.Model):
     hash = models.BinaryField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["org_id", "seq"], name="record_place")]
+        # Each ends in the id, so the newest matches of a filter are read without a sort. A place
+        # in the chain cannot be unique across partitions; the chain's lock sees to that.
         indexes = [
+            models.Index(fields=["org_id", "seq"], name="record_by_place"),
             models.Index(fields=["org_id", "id"], name="record_by_time"),
-            models.Index(fields=["org_id", "session", "id"], name="record_by_session"),
+            models.Index(fields=["team_id", "id"], name="record_for_reviewer"),
+            models.Index(fields=["person_id", "id"], name="record_for_developer"),
+            *(
+                models.Index(fields=["org_id", name, "id"], name=f"record_by_{name}")
+                for name in ("team", "person", "session", "client", "host", "event", "tool")
+            ),
+            models.Index(
+                fields=["org_id", "verdict", "id"],
+                name="record_by_verdict",
+                condition=~models.Q(verdict="pass"),
+            ),
+            models.Index(
+                fields=["org_id", "rule", "id"], name="record_by_rule", condition=~models.Q(rule="")
+            ),
+            models.Index(
+                fields=["org_id", "id"], name="record_changes", condition=models.Q(kind="change")
+            ),
         ]
 
     def __str__(self) -> str:
@@ -78,7 +99,11 @@ class Payload(models.Model):
         Record, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="payload"
     )
     org_id = models.UUIDField()
+    seq = models.BigIntegerField()
     summary = models.TextField()
+    #: The paths touched and the hosts reached, one to a line.
+    paths = models.TextField()
+    hosts = models.TextField()
     #: JSON, kept as the very text that was digested.
     body = models.TextField()
 
@@ -95,6 +120,93 @@ class Chain(models.Model):
 
     def __str__(self) -> str:
         return f"{self.org_id} at {self.seq}"
+
+
+class Checkpoint(models.Model):
+    """A signed statement of the chain's hash at one place. See `audit.signing.Statement`."""
+
+    class Kind(models.TextChoices):
+        #: The chain reached this far.
+        HEAD = "head"
+        #: Retention removed the records, or only their payloads, up to here.
+        RECORDS = "records-expired"
+        PAYLOADS = "payloads-expired"
+
+    org_id = models.UUIDField()
+    kind = models.TextField(choices=Kind)
+    seq = models.BigIntegerField()
+    hash = models.TextField()
+    at = models.DateTimeField()
+    key = models.TextField()
+    signature = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["org_id", "kind", "seq"], name="checkpoint_by_place")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} at {self.seq}"
+
+
+class TrailSettings(models.Model):
+    """An organization's choices. Without a row, everything is kept for ever."""
+
+    org_id = models.UUIDField(primary_key=True)
+    record_days = models.PositiveIntegerField(null=True, blank=True)
+    payload_days = models.PositiveIntegerField(null=True, blank=True)
+    legal_hold = models.BooleanField(default=False)
+    #: RE2 patterns for the organization's own secrets.
+    secret_patterns = models.JSONField(default=list, blank=True)
+
+    def __str__(self) -> str:
+        return f"trail settings of {self.org_id}"
+
+
+class Destination(models.Model):
+    """A SIEM that an organization's records are pushed to, in chain order."""
+
+    class Kind(models.TextChoices):
+        WEBHOOK = "webhook", "Signed webhook"
+        SPLUNK = "splunk", "Splunk HEC"
+
+    class Format(models.TextChoices):
+        JSONL = "jsonl", "Hookgate's JSON"
+        OCSF = "ocsf", "OCSF"
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    org_id = models.UUIDField(db_index=True)
+    kind = models.TextField(choices=Kind)
+    format = models.TextField(choices=Format)
+    #: The address's scheme and host, for people. Its path may hold a credential.
+    origin = models.TextField()
+    sealed_url = models.TextField()
+    sealed_secret = models.TextField()
+    #: The last record that it accepted.
+    seq = models.BigIntegerField(default=0)
+    #: No worker starts on it before this: one is at work, or it is backing off.
+    due_at = models.DateTimeField(default=timezone.now)
+    failures = models.PositiveIntegerField(default=0)
+    error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.kind} at {self.origin}"
+
+
+class RefusalCount(models.Model):
+    """How many requests were refused in an hour. Nothing that a sender chose is in the row."""
+
+    #: All zeros for senders who had no valid token.
+    org_id = models.UUIDField()
+    hour = models.DateTimeField()
+    reason = models.TextField()
+    count = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["org_id", "hour", "reason"], name="one_refusal_count")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.count} for {self.reason}"
 
 
 class Cursor(models.Model):

@@ -9,7 +9,15 @@ import msgspec
 from django.utils.crypto import salted_hmac
 
 from audit.entries import SecretNote
-from audit.secrets import Found, find_secrets, find_shapes, is_secret_field, mask, may_hold_secret
+from audit.secrets import (
+    Found,
+    find_secrets,
+    find_shapes,
+    is_secret_field,
+    mask,
+    may_hold_secret,
+    own_patterns,
+)
 
 #: Bytes kept of each part of a record, such as a tool's input or its output.
 PART_LIMIT = 32 * 1024
@@ -39,8 +47,9 @@ class Redactor:
     around it to give it away: in a list of arguments, say, or echoed in the output.
     """
 
-    def __init__(self, org_id: str) -> None:
+    def __init__(self, org_id: str, patterns: tuple[str, ...] = ()) -> None:
         self.org_id = org_id
+        self._own = own_patterns(patterns)
         #: For each part that was cut, its whole size and a keyed hash of it.
         self.clipped: dict[str, dict[str, int | str]] = {}
         self._notes: dict[SecretNote, None] = {}
@@ -71,7 +80,8 @@ class Redactor:
 
     def _clean(self, part: str, value: Any, data: bytes) -> Any:
         self._part, self._cut = part, False
-        if len(data) <= PART_LIMIT and not self._known and not may_hold_secret(data):
+        # An organization's pattern is written for plain text, and could miss it in JSON.
+        if len(data) <= PART_LIMIT and not (self._known or self._own or may_hold_secret(data)):
             return value
         self._bytes_left, self._values_left = PART_LIMIT, VALUE_LIMIT
         return self._walk(value, "", 0)
@@ -103,7 +113,7 @@ class Redactor:
         allowed = max(self._bytes_left, STRING_FLOOR)
         window = text[: allowed + _MARGIN]
         data = window.encode()
-        found = find_secrets(data) if may_hold_secret(data) else []
+        found = find_secrets(data, self._own)
         if data in self._known:
             found = [Found(0, len(data), self._known[data])]
         elif is_secret_field(field, window):

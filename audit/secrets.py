@@ -1,7 +1,8 @@
 """Finds credentials in text. Every pattern runs on RE2, so time is linear in the text."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import re2
 
@@ -128,14 +129,32 @@ def find_shapes(data: bytes) -> Iterator[Found]:
         yield Found(match.start(), match.end(), kind)
 
 
-def find_secrets(data: bytes) -> list[Found]:
-    """Every credential in the text, in order. Finds that overlap are joined."""
-    found = list(find_shapes(data))
-    for kind, pattern in _CONTEXTS:
+@lru_cache(maxsize=1024)
+def own_patterns(patterns: tuple[str, ...]) -> tuple[Any, ...]:
+    """Compiles an organization's patterns. Raises `re2.error`."""
+    options = re2.Options()
+    options.log_errors = False
+    return tuple(re2.compile(pattern.encode(), options) for pattern in patterns)
+
+
+def _candidates(data: bytes, own: tuple[Any, ...]) -> Iterator[Found]:
+    if may_hold_secret(data):
+        yield from find_shapes(data)
+        for kind, pattern in _CONTEXTS:
+            for match in pattern.finditer(data):
+                start, end = match.span(match.lastindex)
+                if not _NOT_A_VALUE.fullmatch(data[start:end]):
+                    yield Found(start, end, kind)
+    for pattern in own:
         for match in pattern.finditer(data):
-            start, end = match.span(match.lastindex)
-            if not _NOT_A_VALUE.fullmatch(data[start:end]):
-                found.append(Found(start, end, kind))
+            start, end = match.span(pattern.groupindex.get(b"secret", 0))
+            if start < end:
+                yield Found(start, end, "custom")
+
+
+def find_secrets(data: bytes, own: tuple[Any, ...] = ()) -> list[Found]:
+    """Every credential in the text, in order. Finds that overlap are joined."""
+    found = _candidates(data, own)
     joined: list[Found] = []
     for item in sorted(found, key=lambda item: item.start):
         if joined and item.start < joined[-1].end:

@@ -9,6 +9,7 @@ import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 from uuid import UUID
@@ -16,7 +17,7 @@ from uuid import UUID
 import msgspec
 from django.db import DataError, Error, IntegrityError, connection
 
-from audit import chain
+from audit import chain, checkpoints
 from audit.entries import Entry
 from audit.journal import HEADER, SUFFIX, Header
 
@@ -103,8 +104,7 @@ class Shipper:
     def _append(self, path: Path, org_id: UUID, entries: list[Entry]) -> None:
         """Store the entries, halving the batch to find any that the database refuses."""
         try:
-            if chain.append(org_id, entries):
-                self._on_stored(org_id)
+            stored = chain.append(org_id, entries)
         except (DataError, IntegrityError, ValueError, OverflowError) as error:
             if len(entries) == 1:
                 line = msgspec.json.encode(entries[0]) + b"\n"
@@ -112,6 +112,12 @@ class Shipper:
             else:
                 self._append(path, org_id, entries[: len(entries) // 2])
                 self._append(path, org_id, entries[len(entries) // 2 :])
+        else:
+            if stored:
+                self._on_stored(org_id)
+                # The sweep reports a chain that cannot be signed. Records are stored regardless.
+                with suppress(checkpoints.Broken, OSError):
+                    checkpoints.advance(org_id)
 
     def _set_aside(self, path: Path, line: bytes, why: str) -> None:
         kept = self.folder / "rejected" / path.name

@@ -6,6 +6,7 @@ from uuid import UUID
 
 import msgspec
 
+from audit.models import TrailSettings
 from policies.engine.rules import (
     Layer,
     Policy,
@@ -30,6 +31,7 @@ class TeamData(msgspec.Struct, frozen=True):
     slug: str
     settings: TeamSettings
     layers: tuple[LayerData, ...]
+    metadata_only: bool = False
 
 
 class OrgPolicy(msgspec.Struct, frozen=True):
@@ -38,6 +40,8 @@ class OrgPolicy(msgspec.Struct, frozen=True):
     #: Each set's current version number and text.
     sets: dict[str, tuple[int, str]]
     teams: dict[UUID, TeamData]
+    #: What the organization wants redacted besides the built-in shapes.
+    secret_patterns: tuple[str, ...] = ()
 
     def policy_for(self, team_id: UUID) -> Policy:
         team = self.teams[team_id]
@@ -88,10 +92,13 @@ def load_org_policy(org_id: UUID) -> OrgPolicy:
                 baseline.append(LayerData(stored.name, baseline=True))
 
     teams = {
-        team.id: TeamData(team.slug, team.settings, (*baseline, *assigned[team.id]))
+        team.id: TeamData(
+            team.slug, team.settings, (*baseline, *assigned[team.id]), team.metadata_only
+        )
         for team in Team.objects.filter(organization_id=org_id)
     }
-    return OrgPolicy(sets, teams)
+    trail = TrailSettings.objects.filter(org_id=org_id).first()
+    return OrgPolicy(sets, teams, tuple(trail.secret_patterns) if trail else ())
 
 
 def policy_of(team: Team) -> Policy:

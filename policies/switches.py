@@ -12,7 +12,12 @@ from policies.tenants.access import require
 from policies.tenants.models import Member, Role, Team
 
 RULE_LISTS = ("disabled_rules", "trial_rules")
-SWITCHES = ("profile", "dry_run", "on_error", *RULE_LISTS)
+SWITCHES = ("profile", "dry_run", "on_error", "metadata_only", *RULE_LISTS)
+METADATA_ONLY = (
+    "Record who called which tool, when, and the verdict, but no commands, paths, prompts or"
+    " output. Rules still judge every call. Checks that read stored text are lost: injection,"
+    " exfiltration, probing and privilege findings, and search by text, path or host reached."
+)
 
 
 @transaction.atomic

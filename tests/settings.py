@@ -23,8 +23,9 @@ if BACKEND == "postgres":
     )
 
 from deploy.settings import *  # noqa: E402, F403
-from deploy.settings import DATABASES  # noqa: E402
+from deploy.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 
 if BACKEND == "embedded":  # a file, since the gate's threads have connections of their own
     DATABASES["default"]["TEST"] = {"NAME": f"{folder}/test.sqlite3"}
+INSTALLED_APPS.append("tests.audit.flushing")
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -9,6 +9,7 @@ from approvals.clients.events import Answer, Event
 from approvals.gate.answering import answer_for, shown
 from approvals.gate.judging import Judged
 from approvals.gate.requests import Request
+from approvals.gate.snapshot import Caller
 from audit.entries import Entry, column_text
 from audit.redaction import Redactor
 from policies.engine.rules import trace
@@ -19,8 +20,12 @@ NAME_LENGTH, PATH_LENGTH, SUMMARY_LENGTH = 200, 1000, 2000
 _SUMMARY_FIELDS = ("command", "file_path", "target_file", "path", "url", "pattern", "prompt")
 
 
+def redactor_for(caller: Caller) -> Redactor:
+    return Redactor(str(caller.org_id), caller.snapshot.policy.secret_patterns)
+
+
 def conclude(request: Request, event: Event, judged: Judged) -> tuple[Entry, Answer]:
-    redactor = Redactor(str(request.caller.org_id))
+    redactor = redactor_for(request.caller)
     parts = {"input": event.input, "output": event.output, "details": event.details or None}
     payload = {name: redactor.part(name, part) for name, part in parts.items() if part is not None}
     names = [event.name, event.session, event.subagent, event.tool, event.call_id, request.host]

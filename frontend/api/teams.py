@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from frontend.api.base import OrgView, Strict
 from policies.engine.rules import Profile
-from policies.switches import set_switches
+from policies.switches import METADATA_ONLY, set_switches
 from policies.tenants.access import require, teams_for
 from policies.tenants.models import Role, Team
 
@@ -23,6 +23,7 @@ class TeamSerializer(Strict):
     disabled_rules = RuleIds(max_length=2000)
     trial_rules = RuleIds(max_length=2000)
     dry_run = serializers.BooleanField()
+    metadata_only = serializers.BooleanField(help_text=METADATA_ONLY)
     on_error = serializers.ChoiceField(Team.OnError.values, allow_blank=True)
 
     def to_representation(self, instance: Team) -> dict[str, Any]:

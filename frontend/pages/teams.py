@@ -8,7 +8,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from frontend.pages.base import org_page, show
 from policies.effective import policy_of
-from policies.switches import RULE_LISTS, SWITCHES, set_switches
+from policies.switches import METADATA_ONLY, RULE_LISTS, SWITCHES, set_switches
 from policies.tenants.access import require, teams_for
 from policies.tenants.models import Member, Role
 
@@ -45,6 +45,9 @@ class SwitchesForm(forms.Form):
             ("pass", "Let the call through"),
             ("deny", "Deny the call"),
         ],
+    )
+    metadata_only = forms.BooleanField(
+        required=False, label="Store metadata only", help_text=METADATA_ONLY
     )
     disabled_rules = RuleList(
         required=False, max_length=50_000, help_text="One id to a line. A glob like git.* works."

@@ -77,6 +77,8 @@ class Team(models.Model):
     dry_run = models.BooleanField(default=False)
     #: Empty until the team chooses; the profile decides meanwhile.
     on_error = models.TextField(choices=OnError, blank=True)
+    #: The trail keeps who, when, which tool and the verdict, but none of the agent's text.
+    metadata_only = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["slug"]

@@ -1,4 +1,3 @@
-import json
 import threading
 
 import msgspec
@@ -7,10 +6,10 @@ from django.db import connection
 
 from audit import chain, shipper
 from audit.entries import new_id
-from audit.export import export_lines
 from audit.journal import Journal
-from audit.models import Payload, Record
+from audit.models import Record
 from audit.shipper import Shipper
+from audit.verification import verify
 from tests.support.records import entry
 
 ORG, OTHER = new_id(), new_id()
@@ -35,6 +34,11 @@ def write_segment(folder, entries):
 
 def stored(org=ORG):
     return list(Record.objects.filter(org_id=org).order_by("seq").values_list("id", flat=True))
+
+
+def whole(count):
+    checked = verify(ORG)
+    return (checked.records, checked.fault) == (count, "")
 
 
 def test_a_live_segment_is_shipped_but_removed_only_once_finished(tmp_path):
@@ -69,7 +73,7 @@ def test_bad_lines_are_set_aside_and_stall_nothing(tmp_path):
     assert stored() == [one.id for one in good]
     assert len((tmp_path / "rejected" / segment.name).read_bytes().splitlines()) == 3
     assert not segment.exists()
-    assert chain.verify(ORG) == chain.Checked(3)
+    assert whole(3)
 
 
 def test_a_segment_of_a_newer_format_is_left_whole(tmp_path):
@@ -85,7 +89,7 @@ def test_a_late_record_extends_the_chain():
     chain.append(ORG, [late])
     chain.append(ORG, [early, early, late])
     assert stored() == [late.id, early.id]
-    assert chain.verify(ORG) == chain.Checked(2)
+    assert whole(2)
 
 
 @pytest.mark.django_db(transaction=True)
@@ -105,31 +109,16 @@ def test_shippers_that_race_store_each_record_once(tmp_path, monkeypatch):
     for thread in threads:
         thread.join()
     assert sorted(stored()) == [one.id for one in entries]
-    assert chain.verify(ORG) == chain.Checked(300)
+    assert whole(300)
 
 
-@pytest.mark.parametrize(
-    ("tamper", "whole", "fault"),
-    [
-        (lambda: Record.objects.filter(seq=2).update(verdict="deny"), 1, "was changed"),
-        (lambda: Payload.objects.filter(record__seq=2).update(summary="x"), 1, "was changed"),
-        (lambda: Payload.objects.filter(record__seq=2).delete(), 1, "was removed"),
-        (lambda: Record.objects.filter(seq=2).delete(), 1, "record 2 was removed"),
-        (lambda: Record.objects.filter(seq=3).delete(), 2, "should end at record 3"),
-    ],
-)
-def test_verify_names_the_first_fault(tamper, whole, fault):
-    chain.append(ORG, [entry(ORG) for _ in range(3)])
-    tamper()
-    checked = chain.verify(ORG)
-    assert checked.records == whole
-    assert fault in checked.fault
-
-
-def test_an_export_has_one_line_for_each_of_the_organizations_records():
-    ours = entry(ORG, summary="a\u2028b\nc", payload=msgspec.Raw(b'{"input":{"n":1}}'))
-    chain.append(ORG, [ours])
-    chain.append(OTHER, [entry(OTHER)])
-    (line,) = map(json.loads, "".join(export_lines(ORG)).splitlines())
-    assert (line["format_version"], line["id"], line["seq"]) == (1, str(ours.id), 1)
-    assert (line["summary"], line["payload"]) == ("a\u2028b\nc", {"input": {"n": 1}})
+def test_awkward_text_is_stored_and_still_verifies(tmp_path):
+    awkward = "a\0b \\N \t\r\n \\. \u2028 \U0001f600 \ufeff"
+    body = msgspec.Raw(msgspec.json.encode({"input": awkward}))
+    fields = {"session": awkward, "summary": awkward, "paths": (awkward, "/" + "語" * 5000)}
+    write_segment(tmp_path, [entry(ORG, payload=body, **fields)])
+    ship(tmp_path)
+    record = Record.objects.get()
+    assert record.content == {"input": awkward}
+    assert record.session == record.summary == awkward.replace("\0", "␀")
+    assert whole(1)

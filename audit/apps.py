@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db import connection
+from django.db.models.signals import post_migrate
+from django.utils import timezone
+
+
+class AuditConfig(AppConfig):
+    name = "audit"
+
+    def ready(self) -> None:
+        post_migrate.connect(_prepare, sender=self)
+
+
+def _prepare(**_: Any) -> None:
+    """After every migration, since SQLite loses a table's triggers when one remakes it."""
+    from audit import guards, postgres
+
+    if "audit_record" in connection.introspection.table_names():
+        guards.install()
+        postgres.keep_partitions(timezone.now())

@@ -1,0 +1,87 @@
+"""Who may read, export and configure an organization's trail."""
+
+from typing import Any
+
+import re2
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from audit.changes import record_change
+from audit.export import WholeTrail
+from audit.models import Record, TrailSettings
+from audit.secrets import own_patterns
+from policies.tenants.access import require
+from policies.tenants.models import Member, Organization, Role
+
+RETENTION = ("record_days", "payload_days", "legal_hold")
+SETTINGS = (*RETENTION, "secret_patterns")
+MOST_DAYS, MOST_PATTERNS, PATTERN_LENGTH = 36_500, 50, 500
+#: A pattern that finds a secret in these would take the meaning out of every record.
+_ORDINARY = b"git status && ls -la src/app.py | head -20"
+
+
+def scopes_of(member: Member) -> list[Q]:
+    """Together, all that the member may read. Apart, each can be read in order from an index."""
+    if member.holds(Role.REVIEWER):
+        return [Q()]
+    return [Q(person_id=member.user_id), *(Q(team_id=id) for id in member.teams_as(Role.REVIEWER))]
+
+
+def records_for(member: Member) -> QuerySet[Record]:
+    """Hook events and changes alike."""
+    readable = Q(*scopes_of(member), _connector=Q.OR)
+    return Record.objects.filter(readable, org_id=member.organization_id).select_related("payload")
+
+
+def export_whole(organization: Organization, format: str, *, actor: Member | None) -> WholeTrail:
+    require(actor, Role.REVIEWER)
+    record_change(organization.id, actor, "trail.exported", "whole trail", after={"format": format})
+    return WholeTrail(organization.id)
+
+
+def settings_of(organization: Organization) -> TrailSettings:
+    found = TrailSettings.objects.filter(org_id=organization.id).first()
+    return found or TrailSettings(org_id=organization.id)
+
+
+@transaction.atomic
+def set_trail(
+    organization: Organization, changes: dict[str, Any], *, actor: Member | None
+) -> TrailSettings:
+    require(actor, Role.OWNER if changes.keys() & set(RETENTION) else Role.ADMIN)
+    organization.announce_change()
+    chosen, _ = TrailSettings.objects.select_for_update().get_or_create(org_id=organization.id)
+    after = {name: new for name, new in changes.items() if new != getattr(chosen, name)}
+    before = {name: getattr(chosen, name) for name in after}
+    for name, new in after.items():
+        setattr(chosen, name, new)
+    if chosen.record_days and (chosen.payload_days or 0) > chosen.record_days:
+        raise ValidationError({"payload_days": "Payloads cannot outlive their records."})
+    if problems := _pattern_problems(chosen.secret_patterns):
+        raise ValidationError({"secret_patterns": problems})
+    if after:
+        chosen.save()
+        if "secret_patterns" in after:  # a pattern can spell out the very secret that it hides
+            for side in (before, after):
+                side["secret_patterns"] = f"{len(side['secret_patterns'])} in all"
+        record_change(
+            organization.id, actor, "trail.updated", "settings", before=before, after=after
+        )
+    return chosen
+
+
+def _pattern_problems(patterns: list[str]) -> list[str]:
+    if len(patterns) > MOST_PATTERNS or any(len(one) > PATTERN_LENGTH for one in patterns):
+        return [f"Give at most {MOST_PATTERNS} patterns of {PATTERN_LENGTH} characters each."]
+    problems = []
+    for number, pattern in enumerate(patterns, 1):
+        try:
+            (compiled,) = own_patterns((pattern,))
+        except re2.error as error:
+            why = error.args[0].decode(errors="replace")
+            problems.append(f"Pattern {number} is not valid RE2: {why}.")
+        else:
+            if compiled.search(_ORDINARY) or compiled.search(b""):
+                problems.append(f"Pattern {number} matches ordinary text. Make it narrower.")
+    return problems
