@@ -11,13 +11,15 @@ from approvals.gate.judging import Judged
 from approvals.gate.requests import Request
 from approvals.gate.snapshot import Caller
 from audit.entries import Entry, column_text
-from audit.redaction import Redactor
-from policies.engine.rules import trace
+from audit.redaction import Redactor, fingerprint
+from policies.engine.rules import Policy, trace
 from policies.engine.verdicts import Outcome
 
 NAME_LENGTH, PATH_LENGTH, SUMMARY_LENGTH = 200, 1000, 2000
 
 _SUMMARY_FIELDS = ("command", "file_path", "target_file", "path", "url", "pattern", "prompt")
+_HIT_FIELDS = ("rule", "outcome", "source", "enforced", "locked")
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
 def redactor_for(caller: Caller) -> Redactor:
@@ -37,13 +39,16 @@ def conclude(request: Request, event: Event, judged: Judged) -> tuple[Entry, Ans
         payload["trace"] = redactor.derived(trace(verdict))
     if lead:
         payload["why"] = shown(lead, redactor)
+    if redactor.clipped:
+        payload["clipped"] = redactor.clipped
+    caller, who = request.caller, request.caller.identity
+    if caller.snapshot.policy.teams[who.team_id].metadata_only:
+        payload = _without_text(payload, caller.policy)
+    effects = payload.get("trace", {}).get("effects", {})
     payload |= judged.extra
     if judged.faults:
         payload["faults"] = judged.faults
-    if redactor.clipped:
-        payload["clipped"] = redactor.clipped
 
-    caller, who = request.caller, request.caller.identity
     name, session, subagent, tool, call_id, host = (column_text(one, NAME_LENGTH) for one in names)
     entry = Entry(
         id=request.id,
@@ -63,6 +68,7 @@ def conclude(request: Request, event: Event, judged: Judged) -> tuple[Entry, Ans
         workspace=column_text(workspace, PATH_LENGTH),
         tool=tool,
         call_id=call_id,
+        input_hash=_input_hash(redactor, event),
         verdict=(lead.outcome if lead else Outcome.PASS).value,
         enforced=lead.enforced if lead else not caller.policy.settings.dry_run,
         answer=answer.outcome.value,
@@ -70,10 +76,41 @@ def conclude(request: Request, event: Event, judged: Judged) -> tuple[Entry, Ans
         policy_versions=caller.policy.versions,
         secrets=redactor.notes,
         summary=column_text(_summary(payload), SUMMARY_LENGTH),
+        paths=_named(effects, "paths", "path"),
+        hosts=_named(effects, "hosts", "host"),
         payload=msgspec.Raw(msgspec.json.encode(payload)),
         duration_us=(time.perf_counter_ns() - request.started) // 1000,
     )
     return entry, answer
+
+
+def _input_hash(redactor: Redactor, event: Event) -> str:
+    """Of a shell call only the command counts: its description and timeout come and go."""
+    if event.input is None:
+        return ""
+    command = event.input.get("command") if isinstance(event.input, dict) else None
+    same = command if isinstance(command, str) else [event.tool, event.input]
+    return fingerprint(redactor.org_id, _sorted_json(same))
+
+
+def _named(effects: dict[str, Any], kind: str, field: str) -> tuple[str, ...]:
+    if kind not in effects:
+        return ()
+    items = (item for item in effects[kind] if isinstance(item, dict))  # else it was clipped
+    return tuple(dict.fromkeys(item[field] for item in items if field in item))
+
+
+def _without_text(payload: dict[str, Any], policy: Policy) -> dict[str, Any]:
+    """A check's reason can quote the call, so the rule's own wording stands in for it."""
+    kept: dict[str, Any] = {"metadata_only": True}
+    if why := payload.get("why"):
+        rule = next((one.rule for one in policy.rules if one.id == why["rule"]), None)
+        reason, instead = (rule.reason, rule.instead) if rule else ("", "")
+        kept["why"] = why | {"reason": reason, "matched": "", "instead": instead}
+    if "trace" in payload:
+        hits = [hit for hit in payload["trace"].get("hits", ()) if isinstance(hit, dict)]
+        kept["trace"] = {"hits": [{name: hit.get(name) for name in _HIT_FIELDS} for hit in hits]}
+    return kept
 
 
 def _summary(payload: dict[str, Any]) -> str:

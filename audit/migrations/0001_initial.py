@@ -1,7 +1,8 @@
-import audit.entries
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
+
+import audit.entries
 
 
 class Migration(migrations.Migration):

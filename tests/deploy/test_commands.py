@@ -8,6 +8,7 @@ from django.core.management import CommandError, call_command
 from audit.models import Record
 from deploy import environment
 from policies.models import StoredSet
+from tests.audit.tampering import unguarded
 from tests.support.hooks import PROJECT
 
 POLICY = """name: payments
@@ -107,7 +108,8 @@ def test_the_trail_is_exported_and_verified(owner):
     assert "is whole" in run("audit", "verify", "--org", "acme")
     with pytest.raises(CommandError, match="no organization 'acne'"):
         run("audit", "export", "--org", "acne")
-    Record.objects.filter(seq=2).update(person="someone else")
+    with unguarded():
+        Record.objects.filter(seq=2).update(person="someone else")
     with pytest.raises(CommandError, match=lines[1]["id"]):
         run("audit", "verify", "--org", "acme")
 

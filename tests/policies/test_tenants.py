@@ -4,7 +4,7 @@ import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
 
-from audit.export import export_lines
+from audit.export import WholeTrail, render
 from audit.models import Record
 from policies.tenants import tokens
 from policies.tenants.enrolment import enrol
@@ -47,7 +47,9 @@ def test_a_refused_enrolment_leaves_nothing_behind(owner, arguments, message):
 
 def test_a_token_is_stored_only_as_a_digest(owner):
     token, secret = tokens.issue_token(owner, "hook", "laptop", actor=owner)
-    everything = str(Token.objects.values()) + "".join(export_lines(owner.organization_id))
+    everything = str(Token.objects.values()) + "".join(
+        render(WholeTrail(owner.organization_id), "jsonl")
+    )
     assert token.digest in everything
     assert secret[12:] not in everything
 
