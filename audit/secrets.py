@@ -29,7 +29,7 @@ SHAPES = {
     "openai-key": r"\bsk-(?:proj|svcacct|admin|or-v1)-[\w-]{20,}|\bsk-[A-Za-z0-9]{32,}",
     "xai-key": r"\bxai-[A-Za-z0-9]{40,}",
     "groq-key": r"\bgsk_[A-Za-z0-9]{40,}",
-    "stripe-key": r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|\bwhsec_[A-Za-z0-9]{24,}",
+    "stripe-key": r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|\bwhsec_[A-Za-z0-9+/=]{24,}",
     "google-key": r"\bAIza[\w-]{35,}|\bya29\.[\w.-]{30,}|\bGOCSPX-[\w-]{20,}",
     "npm-token": r"\bnpm_[A-Za-z0-9]{36,}",
     "pypi-token": r"\bpypi-Ag[\w-]{30,}",

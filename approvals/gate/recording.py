@@ -26,7 +26,10 @@ def redactor_for(caller: Caller) -> Redactor:
     return Redactor(str(caller.org_id), caller.snapshot.policy.secret_patterns)
 
 
-def conclude(request: Request, event: Event, judged: Judged) -> tuple[Entry, Answer]:
+def conclude(
+    request: Request, event: Event, judged: Judged, keep_text: bool = False
+) -> tuple[Entry, Answer]:
+    """`keep_text` overrides a team's metadata-only switch, for an entry that is never stored."""
     redactor = redactor_for(request.caller)
     parts = {"input": event.input, "output": event.output, "details": event.details or None}
     payload = {name: redactor.part(name, part) for name, part in parts.items() if part is not None}
@@ -42,7 +45,7 @@ def conclude(request: Request, event: Event, judged: Judged) -> tuple[Entry, Ans
     if redactor.clipped:
         payload["clipped"] = redactor.clipped
     caller, who = request.caller, request.caller.identity
-    if caller.snapshot.policy.teams[who.team_id].metadata_only:
+    if caller.snapshot.policy.teams[who.team_id].metadata_only and not keep_text:
         payload = _without_text(payload, caller.policy)
     effects = payload.get("trace", {}).get("effects", {})
     payload |= judged.extra
