@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 ROUTE = "/v1/hooks/claude"
 #: Claude Code's events that reach an http hook and are worth a record, with timeouts in seconds.
 EVENTS = {
-    "PreToolUse": 30,
+    "PreToolUse": 600,  # a call can be held for a person, and a hook that times out is a yes
     "PostToolUse": 30,
     "PostToolUseFailure": 30,
     "UserPromptSubmit": 10,
@@ -39,7 +39,10 @@ def claude_settings(url: str, token: str, *, fail_closed: bool = False) -> dict[
         hook = {
             "type": "http",
             "url": url + ROUTE,
-            "headers": {"Authorization": "Bearer $HOOKGATE_TOKEN"},
+            "headers": {
+                "Authorization": "Bearer $HOOKGATE_TOKEN",
+                "Hookgate-Timeout": str(timeout),
+            },
             "allowedEnvVars": ["HOOKGATE_TOKEN"],
             "timeout": timeout,
         }

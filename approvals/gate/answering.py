@@ -11,7 +11,7 @@ MATCH_LENGTH = 300
 _OPENINGS = {
     Outcome.DENY: "Hookgate blocked this call",
     Outcome.REVIEW: "Hookgate blocked this call, which needs a second person's approval",
-    Outcome.ASK: "Hookgate blocked this call, which the developer must confirm or run themselves",
+    Outcome.ASK: "Hookgate blocked this call, which the developer must confirm in a browser",
     Outcome.ALLOW: "Hookgate allowed this call",
 }
 
@@ -24,7 +24,9 @@ def answer_for(request: Request, judged: Judged, redactor: Redactor) -> Answer:
         if binding.outcome == Outcome.ASK and request.client.ENFORCES_ASK:
             outcome, opening = Outcome.ASK, "Hookgate asks you to confirm this call"
         lines = [_words(opening, shown(binding, redactor)), *judged.remarks]
-        return Answer(outcome, "\n".join([*lines, f"Record: {request.link}"]), judged.context)
+        # A rule that says its piece in one line has already said the rest in this session.
+        gap = "\n" if binding.matched or binding.instead or judged.remarks else " "
+        return Answer(outcome, gap.join([*lines, f"Record: {request.link}"]), judged.context)
 
     hits = verdict.hits if verdict else []
     warnings = {hit.rule: hit for hit in hits if hit.outcome == Outcome.WARN and hit.enforced}

@@ -1,14 +1,19 @@
 """Routes hooks and health checks, and hands every other request to Django."""
 
+import asyncio
 import base64
+import signal
+from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote
+from types import FrameType
+from urllib.parse import parse_qs, unquote
 
 from approvals.clients import CLIENTS, Client
 from approvals.gate import refusals
 from approvals.gate.asgi import App, Receive, Response, Scope, Send
 from approvals.gate.bodies import BODY_LIMIT, PREFIX_LIMIT, read_body
 from approvals.gate.deciding import Decider
+from approvals.gate.holding import Holder
 from approvals.gate.judging import Judge
 from approvals.gate.limits import RateLimit
 from approvals.gate.requests import Request
@@ -24,7 +29,9 @@ class Gate:
     def __init__(self, pages: App, data_dir: Path, store: Store, rate_limit: float) -> None:
         self.pages = pages
         self.snapshots = Snapshots(data_dir / "snapshots")
-        self.decider = Decider(Judge(store), Journal(data_dir / "journal"))
+        self.decider = Decider(
+            Judge(store), Holder(self.snapshots, store), Journal(data_dir / "journal")
+        )
         self.refused = RefusalCounter()
         self._calls = RateLimit(rate_limit)
         # A flood is worth a record, but not one for each of its calls.
@@ -48,6 +55,7 @@ class Gate:
         await self.decider.judge.start()
 
     async def stop(self) -> None:
+        await self.decider.holder.close()
         self.refused.close()
         self.decider.journal.close()
         await self.decider.judge.stop()
@@ -56,10 +64,22 @@ class Gate:
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()
         await self.start()
+        self._deny_held_calls_on_shutdown()
         await send({"type": "lifespan.startup.complete"})
         await receive()
         await self.stop()
         await send({"type": "lifespan.shutdown.complete"})
+
+    def _deny_held_calls_on_shutdown(self) -> None:
+        """The server tells us to stop only once every request has ended, or else kills us."""
+        loop = asyncio.get_running_loop()
+
+        def shut(number: int, frame: FrameType | None) -> None:
+            loop.call_soon_threadsafe(self.decider.holder.room.shut)
+            if callable(handler := earlier[number]):
+                handler(number, frame)
+
+        earlier = {int(one): signal.signal(one, shut) for one in (signal.SIGINT, signal.SIGTERM)}
 
     async def _route(self, scope: Scope, receive: Receive) -> Response:
         # A trailing slash is forgiven: a 404 or a redirect would let the tool run.
@@ -70,11 +90,10 @@ class Gate:
         if scope["method"] != "POST":
             error = {"error": "gate.method", "detail": "Hooks are sent with POST."}
             return Response(405, error, ((b"allow", b"POST"),))
-        return await self._hook(client, dict(scope["headers"]), receive)
+        return await self._hook(client, scope, receive)
 
-    async def _hook(
-        self, client: Client, headers: dict[bytes, bytes], receive: Receive
-    ) -> Response:
+    async def _hook(self, client: Client, scope: Scope, receive: Receive) -> Response:
+        headers = dict(scope["headers"])
         token = _token(headers.get(b"authorization", b""))
         caller = await self.snapshots.caller_for(token) if token else None
         if caller is None:
@@ -82,7 +101,9 @@ class Gate:
             self.refused.count(refusals.BAD_TOKEN.rule, None)
             return (refusals.BAD_TOKEN if token else refusals.NO_TOKEN).response(client, start)
 
-        request = Request(client, caller, _text(headers, b"hookgate-host"))
+        request = Request(
+            client, caller, _text(headers, b"hookgate-host"), _timeout(client, scope, headers)
+        )
         if not self._calls.allows(caller.identity.token_id):
             start, _ = await read_body(receive, PREFIX_LIMIT)
             if self._floods.allows(caller.identity.token_id):
@@ -93,7 +114,9 @@ class Gate:
         body, whole = await read_body(receive, BODY_LIMIT)
         if not whole:
             return self.decider.refuse(request, refusals.TOO_LARGE, body)
-        return await self.decider.decide(request, body, _text(headers, b"hookgate-workspace"))
+        return await self.decider.decide(
+            request, body, _text(headers, b"hookgate-workspace"), receive
+        )
 
 
 def _token(authorization: bytes) -> str:
@@ -106,6 +129,17 @@ def _token(authorization: bytes) -> str:
     elif scheme.lower() != b"bearer":
         return ""
     return value.strip().decode("latin-1")
+
+
+def _timeout(client: Client, scope: Scope, headers: dict[bytes, bytes]) -> float:
+    """The hook's timeout, if it tells us. Grok sends no headers, so the URL can tell too."""
+    told = headers.get(b"hookgate-timeout")
+    if told is None and scope["query_string"]:
+        told = parse_qs(scope["query_string"].decode("latin-1")).get("timeout", [""])[0].encode()
+    with suppress(ValueError):
+        if told and 0 < float(told) < 1e6:
+            return float(told)
+    return client.TIMEOUT_SECONDS
 
 
 def _text(headers: dict[bytes, bytes], name: bytes) -> str:

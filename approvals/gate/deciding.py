@@ -1,4 +1,4 @@
-"""The way of one call from a known caller: read, judge, record, answer."""
+"""The way of one call from a known caller: read, judge, hold, record, answer."""
 
 import logging
 import traceback
@@ -7,40 +7,83 @@ from approvals.clients import claude, grok
 from approvals.clients.events import PRE_TOOL, Answer, Event, Malformed
 from approvals.gate import bodies
 from approvals.gate.answering import answer_for
-from approvals.gate.asgi import Response
+from approvals.gate.asgi import Receive, Response
+from approvals.gate.holding import Holder
 from approvals.gate.judging import Judge, Judged
-from approvals.gate.recording import conclude
+from approvals.gate.recording import NAME_LENGTH, conclude
 from approvals.gate.refusals import FAULT, Refusal, malformed
 from approvals.gate.requests import Request
+from approvals.holds.exceptions import spend
+from approvals.holds.overrides import Excused
+from approvals.holds.steps import Person
+from audit.entries import column_text
 from audit.journal import Journal
 from audit.redaction import Redactor
+from audit.secrets import mask_secrets
 from policies.engine.effects import Effects, ToolKind
 from policies.engine.paths import Place
 from policies.engine.verdicts import Hit, Outcome, Verdict
 
 log = logging.getLogger(__name__)
 
-#: Work on a larger body leaves the event loop, so that small calls do not queue behind it.
-INLINE_BYTES = 8 * 1024
-
 
 class Decider:
-    def __init__(self, judge: Judge, journal: Journal) -> None:
+    def __init__(self, judge: Judge, holder: Holder, journal: Journal) -> None:
         self.judge = judge
+        self.holder = holder
         self.journal = journal
 
-    async def decide(self, request: Request, body: bytes, workspace: str) -> Response:
-        request.heavy = len(body) > INLINE_BYTES
+    async def decide(
+        self, request: Request, body: bytes, workspace: str, receive: Receive
+    ) -> Response:
+        request.size = len(body)
         try:
             event = await request.compute(_read, request, body)
         except Malformed as error:
             return self.refuse(request, malformed(str(error)), body)
         event.workspace = event.workspace or workspace
+        judged = Judged(event.workspace or event.cwd)
         try:
-            judged = await self.judge.judge(request, event)
+            if event.name != PRE_TOOL:
+                judged = await self.judge.judge(request, event)
+            elif frozen := request.caller.overrides.freeze_on(event.session):
+                judged.verdict = _verdict_of(frozen)
+            else:
+                judged = await self._judge_call(request, event)
+                await self.holder.hold(request, event, judged, receive)
         except Exception as error:
-            judged = _after_fault(request, event, Judged(event.workspace or event.cwd), error)
+            judged = _after_fault(request, event, judged, error)
         return await request.compute(self._record, request, event, judged)
+
+    async def _judge_call(self, request: Request, event: Event) -> Judged:
+        """Judge with the caller's exceptions, and again without any that cannot be used."""
+        caller = request.caller
+        offered = caller.overrides.current_exceptions(caller.policy.settings.dry_run)
+        while True:
+            request.exemptions = tuple(one.exemption for one in offered)
+            judged = await self.judge.judge(request, event)
+            verdict = judged.verdict
+            if not (verdict and verdict.exempted):
+                return judged
+            if verdict.binding and verdict.binding.outcome == Outcome.DENY:
+                return judged
+            used = [one for one in offered if one.exemption.id in verdict.exempted]
+            if await self._spend(request, event, used):
+                judged.extra["exceptions"] = verdict.exempted
+                return judged
+            offered = [one for one in offered if one not in used]
+
+    async def _spend(self, request: Request, event: Event, used: list[Excused]) -> bool:
+        caller, who = request.caller, request.caller.identity
+        ids, person = [one.exemption.id for one in used], Person(who.person_id, who.person)
+        session = column_text(mask_secrets(event.session), NAME_LENGTH)
+        try:
+            seconds = min(1.5, request.time_left / 2)
+            return await self.holder.database.run(
+                seconds, spend, caller.org_id, ids, person, session
+            )
+        except Exception:  # whatever it was, a limit that cannot be kept is not waived
+            return not any(one.limited for one in used)
 
     def refuse(self, request: Request, refusal: Refusal, body: bytes) -> Response:
         """Turn a known caller's request away, and record that."""
@@ -81,7 +124,7 @@ class Decider:
             self.journal.append(entry)
         except OSError:
             headers, answer = (), Answer()
-            if binding and binding.outcome.stops:
+            if binding and binding.outcome.stops and not judged.approved:
                 answer = answer_for(request, judged, Redactor(str(request.caller.org_id)))
         return Response(200, request.client.write(event.name, answer), headers)
 
@@ -106,6 +149,7 @@ def _after_fault(request: Request, event: Event, judged: Judged, error: Exceptio
         judged.verdict = judged.verdict or _verdict_of()
         hit = Hit(FAULT.rule, Outcome.DENY, FAULT.reason, enforced=not settings.dry_run)
         judged.verdict.hits.append(hit)
+        judged.approved = False
     return judged
 
 

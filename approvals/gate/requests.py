@@ -12,8 +12,12 @@ from django.conf import settings
 from approvals.clients import Client
 from approvals.gate.snapshot import Caller
 from audit.entries import new_id, now_us
+from policies.engine.calls import Exemption
 
 T = TypeVar("T")
+
+#: Work on a larger body leaves the event loop, so that small calls do not queue behind it.
+INLINE_BYTES = 8 * 1024
 
 
 @dataclass(slots=True)
@@ -22,8 +26,12 @@ class Request:
     caller: Caller
     #: The developer's machine, if the hook names it.
     host: str = ""
-    #: A large body, whose handling must not hold up the event loop.
-    heavy: bool = False
+    #: Seconds after which the agent gives up, and runs the tool.
+    timeout: float = 5
+    #: Of the body, in bytes.
+    size: int = 0
+    #: The granted exceptions that the call is judged with.
+    exemptions: tuple[Exemption, ...] = ()
     id: UUID = field(default_factory=new_id)
     at: int = field(default_factory=now_us)
     started: int = field(default_factory=time.perf_counter_ns)
@@ -32,5 +40,26 @@ class Request:
     def link(self) -> str:
         return f"{settings.HOOKGATE_URL}/orgs/{self.caller.org}/decisions/{self.id}"
 
+    @property
+    def time_left(self) -> float:
+        """Seconds until the answer has to be on its way."""
+        return max(self.timeout - self._margin / 2 - self._elapsed, 0)
+
+    @property
+    def hold_left(self) -> float:
+        """Seconds for which the call may still wait for a person."""
+        longest: float = min(self.timeout - self._margin, settings.HOOKGATE_HOLD_SECONDS)
+        return max(longest - self._elapsed, 0)
+
+    @property
+    def _margin(self) -> float:
+        return min(max(self.timeout / 10, 1), 10)
+
+    @property
+    def _elapsed(self) -> float:
+        return (time.perf_counter_ns() - self.started) / 1e9
+
     async def compute(self, work: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.to_thread(work, *arguments) if self.heavy else work(*arguments)
+        if self.size > INLINE_BYTES:
+            return await asyncio.to_thread(work, *arguments)
+        return work(*arguments)

@@ -15,6 +15,7 @@ from uuid import UUID
 import msgspec
 from django.db import connection
 
+from approvals.holds.overrides import Overrides, load_overrides
 from policies.effective import OrgPolicy, load_org_policy
 from policies.engine.rules import Policy
 from policies.tenants.models import Organization, Token
@@ -42,6 +43,7 @@ class OrgSnapshot(msgspec.Struct, frozen=True):
     slug: str
     revision: int
     policy: OrgPolicy
+    overrides: Overrides
     #: By the digest of the token.
     identities: dict[str, Identity]
 
@@ -53,7 +55,10 @@ class Caller:
     team: str
     identity: Identity
     policy: Policy
+    overrides: Overrides
     snapshot: OrgSnapshot
+    #: The digest of its token.
+    key: str
 
 
 class Snapshots:
@@ -62,6 +67,8 @@ class Snapshots:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.loaded = False
+        #: Counts the changes taken up.
+        self.generation = 0
         self._callers: dict[str, Caller] = {}
         self._orgs: dict[UUID, OrgSnapshot] = {}
         self._next_poll: Future[None] = Future()
@@ -86,6 +93,10 @@ class Snapshots:
             # It may have been made a moment ago.
             await self.catch_up(WAIT_SECONDS)
         return self._callers.get(key)
+
+    def now(self, caller: Caller) -> Caller | None:
+        """The caller as things stand: the same object if nothing changed, None if revoked."""
+        return self._callers.get(caller.key)
 
     async def catch_up(self, seconds: float) -> None:
         """Wait for a poll that starts after now."""
@@ -137,11 +148,16 @@ class Snapshots:
         for key, who in org.identities.items():
             if policy := policies.get(who.team_id):
                 team = org.policy.teams[who.team_id]
-                self._callers[key] = Caller(org.id, org.slug, team.slug, who, policy, org)
+                overrides = org.overrides.binding(who.team_id, who.person_id)
+                self._callers[key] = Caller(
+                    org.id, org.slug, team.slug, who, policy, overrides, org, key
+                )
+        self.generation += 1
 
     def _forget(self, org_id: UUID) -> None:
         for key in self._orgs.pop(org_id).identities:
             self._callers.pop(key, None)
+        self.generation += 1
         (self.folder / f"{org_id}.json").unlink(missing_ok=True)
 
     def _save(self, org: OrgSnapshot) -> None:
@@ -179,4 +195,6 @@ def _fetch(org_id: UUID, slug: str, revision: int) -> OrgSnapshot:
         )
         for token in tokens.select_related("member__user")
     }
-    return OrgSnapshot(org_id, slug, revision, load_org_policy(org_id), identities)
+    return OrgSnapshot(
+        org_id, slug, revision, load_org_policy(org_id), load_overrides(org_id), identities
+    )

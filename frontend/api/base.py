@@ -9,7 +9,8 @@ from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 
-from policies.tenants.models import Member, Token
+from policies.tenants.access import teams_for
+from policies.tenants.models import Member, Team, Token
 
 
 class OrgView(GenericAPIView[Any]):
@@ -24,9 +25,23 @@ class OrgView(GenericAPIView[Any]):
     def member(self) -> Member:
         return cast(Token, self.request.auth).member
 
+    def team_in(self, given: Mapping[str, Any], field: str) -> Team | None:
+        """The team that a field of the body names, if it names one."""
+        slug = given.get(field)
+        team = teams_for(self.member).filter(slug=slug).first() if slug else None
+        if slug and team is None:
+            raise serializers.ValidationError({field: ["There is no such team."]})
+        return team
+
 
 class Strict(serializers.Serializer[Any]):
     """Refuses an unknown field: a misspelt switch must not look as if it had been set."""
+
+    @classmethod
+    def checked(cls, data: Any) -> dict[str, Any]:
+        serializer = cls(data=data)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, Mapping) and (unknown := sorted(data.keys() - self.fields.keys())):

@@ -10,6 +10,8 @@ from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 from rest_framework.views import exception_handler
 
+from approvals.holds.steps import AlreadyDecided
+
 _NOT_FOUND = {"error": "not_found", "detail": "Not found."}
 
 
@@ -22,6 +24,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
             for text in texts
         )
         return Response({"error": "invalid", "detail": detail, "fields": fields}, status=400)
+    if isinstance(error, AlreadyDecided):
+        return Response({"error": "conflict", "detail": str(error)}, status=409)
     response = exception_handler(error, context)
     if response is not None:
         text = response.data["detail"]

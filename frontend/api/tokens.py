@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend.api.base import OrgView, Strict
-from policies.tenants.access import teams_for, tokens_for
+from policies.tenants.access import tokens_for
 from policies.tenants.models import Token
 from policies.tenants.tokens import issue_token, revoke_token
 
@@ -40,13 +40,11 @@ class Tokens(OrgView):
 class TokenList(Tokens, ListAPIView[Token]):
     @extend_schema(responses={201: NewTokenSerializer})
     def post(self, request: Request, **_: str) -> Response:
-        wanted = TokenSerializer(data=request.data)
-        wanted.is_valid(raise_exception=True)
-        kind, name, slug = map(wanted.validated_data.get, ("kind", "name", "service_team"))
-        team = teams_for(self.member).filter(slug=slug).first() if slug else None
-        if slug and team is None:
-            raise serializers.ValidationError({"service_team": ["There is no such team."]})
-        token, secret = issue_token(self.member, kind, name, service_team=team, actor=self.member)
+        given = TokenSerializer.checked(request.data)
+        team = self.team_in(given, "service_team")
+        token, secret = issue_token(
+            self.member, given["kind"], given["name"], service_team=team, actor=self.member
+        )
         return Response({**TokenSerializer(token).data, "token": secret}, status=201)
 
 

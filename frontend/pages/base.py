@@ -1,5 +1,6 @@
 """What every page of an organization shares."""
 
+import hashlib
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
@@ -10,6 +11,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from approvals.holds.steps import AlreadyDecided
 from policies.tenants.access import member_of
 from policies.tenants.models import Member
 
@@ -25,6 +27,8 @@ def org_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
             return view(request, member, **kwargs)
         except ValidationError as error:
             return show(request, member, "invalid", status=400, problems=error.messages)
+        except AlreadyDecided as error:
+            return show(request, member, "invalid", status=409, problems=[str(error)])
 
     return page
 
@@ -34,3 +38,13 @@ def show(
 ) -> HttpResponse:
     context |= {"member": member, "org": member.organization.slug}
     return render(request, f"hookgate/{template}.html", context, status=status)
+
+
+def version_of(*shown: object) -> str:
+    """Changes whenever what a live page shows does."""
+    return hashlib.sha256(repr(shown).encode()).hexdigest()[:16]
+
+
+def unchanged(request: HttpRequest, version: str) -> bool:
+    """Whether a live page's poll can be answered with 204, which leaves focus where it is."""
+    return "HX-Request" in request.headers and request.GET.get("version") == version

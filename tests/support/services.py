@@ -78,17 +78,24 @@ class Service:
         options = ["--org", org, "--team", team, "--email", email, "--json", *more]
         return Account(self, org, **json.loads(self.command("bootstrap", *options).stdout))
 
+    def team_under_review(self):
+        """A developer whose `touch` is held, and an owner who can decide."""
+        owner = self.bootstrap(email="owner@example.com")
+        rules = str(Path(__file__).parents[1] / "data" / "review.yaml")
+        self.command("policy", "apply", rules, "--org", "acme", "--team", "web")
+        return self.bootstrap("acme", "web", "dev@example.com", "--role", "developer"), owner
+
 
 class Account:
     def __init__(self, service, org, hook_token, api_token, login_url):
         self.service, self.org = service, org
         self.hook_token, self.api_token, self.login_url = hook_token, api_token, login_url
 
-    def hook(self, body, client="claude", through=None):
+    def hook(self, body, client="claude", through=None, **options):
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
         headers = {"Authorization": f"Bearer {self.hook_token}"}
         http = (through or self.service).http
-        return http.post(f"/v1/hooks/{client}", content=content, headers=headers)
+        return http.post(f"/v1/hooks/{client}", content=content, headers=headers, **options)
 
     def api(self, path, method="GET", org=None, **options):
         headers = {"Authorization": f"Bearer {self.api_token}"}
@@ -97,3 +104,6 @@ class Account:
 
     def listed(self, path, **params):
         return self.api(path, params=params).json()["results"]
+
+    def waiting(self):
+        return eventually(lambda: self.listed("approvals", state="pending"))

@@ -1,9 +1,11 @@
 import http.client
 import os
+import resource
 import shlex
 import socket
 import sys
 from argparse import ArgumentParser
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +63,7 @@ class Command(HookgateCommand):
             (settings.HOOKGATE_DATA_DIR / "broker").mkdir(mode=0o700, exist_ok=True)
         has_database = self._prepare_database()
 
+        _allow_many_connections()
         builtin_sets()  # loaded once here, for every process
         with Supervisor() as supervisor:
             supervisor.start("gate", address, port, workers)
@@ -113,6 +116,13 @@ def _free_address(host: str, port: int) -> str:
         problem = f"Cannot listen on {host}:{port}: {error.strerror}."
         raise CommandError(f"{problem} Choose another --host or --port.") from error
     return str(address[0])
+
+
+def _allow_many_connections() -> None:
+    """Each agent and held call takes a file descriptor, and the usual soft limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65536)), hard))
 
 
 def _is_ready(host: str, port: int) -> bool:

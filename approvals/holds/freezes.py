@@ -1,0 +1,79 @@
+"""Stops every tool call of a session, a person, a team or the organization."""
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.holds.models import Freeze
+from approvals.holds.steps import AlreadyDecided, typed
+from audit.changes import record_change
+from policies.tenants.access import decisions_for, require
+from policies.tenants.models import Member, Role
+
+Scope = Freeze.Scope
+
+
+@transaction.atomic
+def freeze(scope: str, target: str, reason: str, *, actor: Member) -> Freeze:
+    """`target` is the agent's session id, an email or a team; the organization needs none."""
+    organization = actor.organization
+    frozen = Freeze(organization=organization, scope=scope, reason=typed(reason), author=actor.user)
+    if not frozen.reason:
+        raise ValidationError({"reason": "Say why. The agents are told."})
+    _aim(frozen, target.strip(), actor)
+    _require(frozen, actor)
+    organization.announce_change()
+    same = {name: getattr(frozen, name) for name in ("scope", "team", "person", "session")}
+    if organization.freezes.filter(**same, lifted_at=None).exists():
+        raise AlreadyDecided(f"There is a freeze on {frozen} already.")
+    frozen.save()
+    _record(frozen, actor, "set")
+    return frozen
+
+
+def _aim(frozen: Freeze, target: str, actor: Member) -> None:
+    organization = actor.organization
+    if frozen.scope == Scope.ORGANIZATION:
+        if target not in ("", organization.slug):
+            raise ValidationError({"target": "Leave this empty to freeze the organization."})
+        return
+    if frozen.scope == Scope.TEAM:
+        frozen.team = organization.teams.filter(slug=target.lower()).first()
+    elif frozen.scope == Scope.PERSON:
+        if member := organization.members.filter(user__email=target.lower()).first():
+            frozen.person, frozen.team = member.user, member.team
+    elif target and (record := decisions_for(actor).filter(session=target).order_by("id").first()):
+        # Whoever used the id first: a later user of the same id cannot draw the freeze away.
+        frozen.person_id, frozen.session = record.person_id, target
+        frozen.team = organization.teams.filter(pk=record.team_id).first()
+    if frozen.team is None:
+        raise ValidationError({"target": f"There is no such {frozen.scope}."})
+
+
+def _require(frozen: Freeze, actor: Member) -> None:
+    one_person = frozen.scope in (Scope.SESSION, Scope.PERSON)
+    require(actor, Role.REVIEWER if one_person else Role.ADMIN, frozen.team)
+
+
+@transaction.atomic
+def lift(frozen: Freeze, *, actor: Member) -> None:
+    _require(frozen, actor)
+    if frozen.person_id == actor.user_id != frozen.author_id and not actor.holds(Role.OWNER):
+        raise PermissionDenied("Someone else has to lift a freeze on you.")
+    frozen.organization.announce_change()
+    if not Freeze.objects.filter(pk=frozen.pk, lifted_at=None).update(lifted_at=timezone.now()):
+        raise AlreadyDecided("This freeze has been lifted already.")
+    frozen.refresh_from_db(fields=["lifted_at"])
+    _record(frozen, actor, "lifted")
+
+
+def _record(frozen: Freeze, actor: Member, step: str) -> None:
+    record_change(
+        frozen.organization_id,
+        actor,
+        f"freeze.{step}",
+        str(frozen),
+        team=frozen.team,
+        session=frozen.session,
+        after={"freeze": frozen.id, "scope": frozen.scope, "reason": frozen.reason},
+    )

@@ -1,0 +1,242 @@
+from functools import cached_property
+from typing import Any
+
+import msgspec
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals.holds.demands import Demand
+from audit.entries import new_id
+from policies.tenants.models import Organization, Team, User
+
+
+class Approval(models.Model):
+    """A request that people decide whether one exact call may run."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        EXPIRED = "expired"
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="approvals")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    person = models.ForeignKey(User, models.CASCADE, related_name="+")
+    #: A keyed hash of the person, the workspace, the exact input and what the rules demand.
+    key = models.TextField()
+    state = models.TextField(choices=State, default=State.PENDING)
+    #: Whether the same call, sent now, would meet this request rather than open another.
+    live = models.BooleanField(default=True)
+    #: Approved for a while, rather than once.
+    lasting = models.BooleanField(default=False)
+    uses = models.PositiveIntegerField(default=0)
+    #: The rule that leads. `demands` has every rule that wants a person.
+    rule = models.TextField()
+    demands = models.JSONField()
+    service = models.TextField()
+    client = models.TextField()
+    host = models.TextField()
+    session = models.TextField()
+    workspace = models.TextField()
+    tool = models.TextField()
+    #: The redacted call. It is emptied after the request closes, when the trail has the copy.
+    summary = models.TextField()
+    body = models.TextField()
+    #: The team keeps no text, so the call stays out of notifications and goes when it closes.
+    private = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    #: Until when an agent is, or was, kept waiting for it.
+    held_until = models.DateTimeField()
+    decided_at = models.DateTimeField(null=True, db_index=True)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["organization", "key"], condition=Q(live=True), name="one_live_approval"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["organization", "state", "id"], name="approval_by_state"),
+            models.Index(fields=["person", "created_at"], name="approval_by_person"),
+            models.Index(fields=["expires_at"], condition=~Q(body=""), name="approval_to_sweep"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.rule} for {self.person}"
+
+    @cached_property
+    def demanded(self) -> list[Demand]:
+        return msgspec.convert(self.demands, list[Demand])
+
+    @cached_property
+    def content(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.body or "{}", type=dict[str, Any])
+
+    @property
+    def agent_waiting(self) -> bool:
+        return self.state == self.State.PENDING and self.held_until > timezone.now()
+
+
+class Vote(models.Model):
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="votes")
+    voter = models.ForeignKey(User, models.CASCADE, related_name="+")
+    approves = models.BooleanField()
+    #: The rules whose demand it counts towards.
+    rules = models.JSONField(default=list)
+    #: How long the voter lets it be repeated; 0 is once.
+    minutes = models.PositiveIntegerField(default=0)
+    note = models.TextField(blank=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{'approved' if self.approves else 'rejected'} by {self.voter}"
+
+
+class RuleException(models.Model):
+    """Lets one person or team past one rule, for a time."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        REVOKED = "revoked"
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="exceptions")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    requester = models.ForeignKey(User, models.CASCADE, related_name="+")
+    #: For everyone in the team, and not the requester alone.
+    whole_team = models.BooleanField(default=False)
+    rule = models.CharField(max_length=200)
+    command = models.CharField(max_length=2000, blank=True)
+    path = models.CharField(max_length=2000, blank=True)
+    reason = models.CharField(max_length=2000)
+    #: How long it lasts once approved.
+    hours = models.PositiveIntegerField()
+    max_uses = models.PositiveIntegerField(null=True, blank=True)
+    uses = models.PositiveIntegerField(default=0)
+    #: The denial that it was asked from.
+    record_id = models.UUIDField(null=True, blank=True)
+    state = models.TextField(choices=State, default=State.PENDING)
+    approver = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="+")
+    note = models.TextField(blank=True)
+    #: An organization admin granted it on a locked rule. Any other ends when its rule is locked.
+    locked_too = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.rule} for {self.team if self.whole_team else self.requester}"
+
+    @property
+    def standing(self) -> str:
+        """Its state, with an approved one told apart as `active`, `expired` or `used up`."""
+        if self.state != self.State.APPROVED or self.expires_at is None:
+            return self.state
+        if self.max_uses is not None and self.uses >= self.max_uses:
+            return "used up"
+        return "active" if self.expires_at > timezone.now() else "expired"
+
+
+class Report(models.Model):
+    """Someone says that a rule stopped honest work."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        CONFIRMED = "confirmed"
+        DISMISSED = "dismissed"
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="reports")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    reporter = models.ForeignKey(User, models.CASCADE, related_name="+")
+    record_id = models.UUIDField()
+    rule = models.TextField()
+    comment = models.TextField(blank=True)
+    state = models.TextField(choices=State, default=State.OPEN)
+    reviewer = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    note = models.TextField(blank=True)
+    #: The policy set whose draft holds it as a test.
+    saved_in = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["organization", "record_id"], name="one_report")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.rule} reported by {self.reporter}"
+
+
+class Freeze(models.Model):
+    """Denies every tool call of a session, a person, a team or the organization."""
+
+    class Scope(models.TextChoices):
+        SESSION = "session"
+        PERSON = "person"
+        TEAM = "team"
+        ORGANIZATION = "organization"
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="freezes")
+    scope = models.TextField(choices=Scope)
+    #: The team that is frozen, or the one that the person or session belongs to.
+    team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="+")
+    person = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    session = models.TextField(blank=True)
+    reason = models.TextField()
+    author = models.ForeignKey(User, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    lifted_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        if self.scope == self.Scope.SESSION:
+            return f"the session {self.session} of {self.person}"
+        if self.scope == self.Scope.PERSON:
+            return str(self.person)
+        return f"the team {self.team}" if self.team else "the whole organization"
+
+
+class Channel(models.Model):
+    """Where reviewers are told that something waits for them."""
+
+    class Kind(models.TextChoices):
+        EMAIL = "email"
+        SLACK = "slack"
+        TEAMS = "teams", "Microsoft Teams"
+        WEBHOOK = "webhook", "Signed webhook"
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="channels")
+    #: Empty for every team.
+    team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="+")
+    kind = models.TextField(choices=Kind)
+    #: What may be shown of the target: a webhook's address is itself a credential.
+    label = models.TextField()
+    sealed_target = models.TextField()
+    sealed_secret = models.TextField(blank=True)
+    last_error = models.TextField(blank=True)
+    last_sent_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.kind} to {self.label}"
+
+
+class Delivery(models.Model):
+    """A notification that is still to be sent. It is deleted once sent or given up."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
+    notice = models.JSONField()
+    attempts = models.PositiveIntegerField(default=0)
+    due_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.id} by {self.channel}"

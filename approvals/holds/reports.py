@@ -1,0 +1,117 @@
+"""Reports of a wrong block, which can end as a test that keeps it from coming back."""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+
+from approvals.clients.events import PRE_TOOL
+from approvals.holds import notifying
+from approvals.holds.exceptions import rules_named
+from approvals.holds.models import Report
+from approvals.holds.steps import AlreadyDecided, typed
+from audit.changes import record_change
+from audit.models import Record
+from policies import publishing
+from policies.attaching import with_test
+from policies.engine.verdicts import Outcome
+from policies.tenants.access import require
+from policies.tenants.models import Member, Role
+
+
+def was_stopped(record: Record) -> bool:
+    """Whether a rule stopped the call, or would have but for a dry run."""
+    by_rule = record.event == PRE_TOOL and not record.rule.startswith("gate.")
+    return by_rule and Outcome(record.verdict).stops
+
+
+@transaction.atomic
+def report_wrong_block(record: Record, comment: str = "", *, actor: Member) -> Report:
+    team = actor.organization.teams.filter(pk=record.team_id).first()
+    if team is None or not was_stopped(record):
+        raise ValidationError("No rule stopped this call.")
+    report, new = actor.organization.reports.get_or_create(
+        record_id=record.id,
+        defaults={
+            "team": team,
+            "reporter": actor.user,
+            "rule": record.rule,
+            "comment": typed(comment),
+        },
+    )
+    if not new:
+        raise AlreadyDecided("This call has been reported already.")
+    notifying.announce_report(report)
+    _record(report, actor, "filed", comment=report.comment)
+    return report
+
+
+@transaction.atomic
+def settle(report: Report, confirmed: bool, note: str = "", *, actor: Member) -> None:
+    require(actor, Role.REVIEWER, report.team)
+    if (
+        confirmed
+        and actor.user_id == report.reporter_id
+        and not actor.holds(Role.ADMIN, report.team)
+    ):
+        raise PermissionDenied("Someone else has to confirm your own report.")
+    state = Report.State.CONFIRMED if confirmed else Report.State.DISMISSED
+    still_open = Report.objects.filter(pk=report.pk, state=Report.State.OPEN)
+    settled = still_open.update(state=state, reviewer=actor.user, note=typed(note))
+    report.refresh_from_db()
+    if not settled:
+        raise AlreadyDecided(f"This report is already {report.state}.")
+    _record(report, actor, state, note=report.note)
+
+
+@transaction.atomic
+def save_as_test(report: Report, *, actor: Member) -> None:
+    """Put the call in a draft as one that must pass, so publishing it needs the rule fixed.
+
+    A built-in rule cannot be edited, so its test goes in a set of the team's, beside the `tune`
+    that will fix it.
+    """
+    require(actor, Role.ADMIN, report.team)
+    organization = report.organization
+    organization.announce_change()
+    report.refresh_from_db()
+    if report.saved_in:
+        raise AlreadyDecided(f"It is already a test in {report.saved_in}.")
+    if report.state != Report.State.CONFIRMED:
+        raise ValidationError("Confirm the report first.")
+    if not rules_named(report.team, report.rule):
+        raise ValidationError(f"{report.team} has no rule {report.rule!r} that takes tests.")
+    record = Record.objects.filter(org_id=organization.id, id=report.record_id).first()
+    if (
+        record is None
+        or "input" not in record.content
+        or "input" in record.content.get("clipped", {})
+    ):
+        raise ValidationError("The whole call is not kept, so it cannot become a test.")
+
+    source = record.content["why"]["source"]
+    own_rule = source != "builtin"
+    name = source.rpartition("@")[0] if own_rule else f"{report.team.slug}-wrong-blocks"
+    stored = organization.policy_sets.filter(name=name).first()
+    draft = stored.draft if stored else f"name: {name}\n"
+    draft = with_test(draft, report.rule if own_rule else None, _test_of(record))
+    publishing.save_draft(organization, draft, actor=actor)
+    report.saved_in = name
+    report.save(update_fields=["saved_in"])
+    _record(report, actor, "saved", policy_set=name)
+
+
+def _test_of(record: Record) -> dict[str, Any]:
+    given = record.content["input"]
+    call = {"tool": record.tool, "input": given, "client": record.client}
+    if record.tool in ("Bash", "PowerShell") and isinstance(given, dict) and "command" in given:
+        call = {"shell" if record.tool == "Bash" else "powershell": given["command"]}
+    places = {"cwd": record.content.get("cwd"), "workspace": record.workspace}
+    return call | {key: place for key, place in places.items() if place} | {"expect": "pass"}
+
+
+def _record(report: Report, actor: Member, step: str, **facts: object) -> None:
+    facts |= {"report": report.id, "decision": report.record_id}
+    record_change(
+        report.organization_id, actor, f"report.{step}", str(report), team=report.team, after=facts
+    )

@@ -1,0 +1,152 @@
+"""The agent's side of an approval: asking for one, and spending it."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import Enum, auto
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from approvals.holds import notifying
+from approvals.holds.models import Approval
+from approvals.holds.steps import Person
+from audit.changes import Actor, record_change
+
+PENDING_LIFE = timedelta(hours=4)
+#: How long a closed request keeps its copy of the call.
+TEXT_LIFE = timedelta(hours=24)
+#: Requests of one person that can wait at once.
+PENDING_LIMIT = 2000
+#: Longer than any gap between two polls that a held call survives.
+RECENT = timedelta(seconds=10)
+
+
+class Status(Enum):
+    WAITING = auto()
+    APPROVED = auto()
+    REJECTED = auto()
+    #: An identical call used it first.
+    SPENT = auto()
+    EXPIRED = auto()
+    TOO_MANY = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    status: Status
+    approval_id: UUID | None = None
+    #: Who decided it, and what they wrote.
+    by: tuple[str, ...] = ()
+    note: str = ""
+
+
+def request_approval(wanted: Approval) -> Standing:
+    """Join or spend the live request for this very call, or else open `wanted`."""
+    try:
+        return _request(wanted)
+    except IntegrityError:  # another gate opened it in the same moment
+        return _request(wanted)
+
+
+@transaction.atomic
+def _request(wanted: Approval) -> Standing:
+    live = Approval.objects.filter(organization_id=wanted.organization_id, live=True)
+    found = live.select_for_update().filter(key=wanted.key).first()
+    if found and found.expires_at <= timezone.now():
+        _expire(found)
+    elif found:
+        if found.state == Approval.State.PENDING and wanted.held_until > found.held_until:
+            live.filter(pk=found.pk).update(held_until=wanted.held_until)
+        return _meet(found)
+
+    own = live.filter(person_id=wanted.person_id)
+    if own.filter(state=Approval.State.PENDING).count() >= PENDING_LIMIT:
+        return Standing(Status.TOO_MANY)
+    wanted.expires_at = timezone.now() + PENDING_LIFE
+    wanted.save(force_insert=True)
+    notifying.announce_approval(wanted)
+    record_step(wanted, _requester(wanted), "requested", demands=wanted.demands)
+    return Standing(Status.WAITING, wanted.id)
+
+
+@transaction.atomic
+def collect(org_id: UUID, approval_id: UUID) -> Standing:
+    """What a held call gets now. Of identical calls held together, one approval lets one run."""
+    approval = Approval.objects.select_for_update().get(organization_id=org_id, pk=approval_id)
+    if approval.live and approval.expires_at <= timezone.now():
+        _expire(approval)
+    return _meet(approval)
+
+
+def _meet(approval: Approval) -> Standing:
+    if approval.state == Approval.State.PENDING:
+        return Standing(Status.WAITING, approval.id)
+    approved = approval.state == Approval.State.APPROVED
+    if approval.state == Approval.State.EXPIRED or (approved and not approval.live):
+        return Standing(Status.SPENT if approval.uses else Status.EXPIRED, approval.id)
+
+    votes = approval.votes.filter(approves=approved).values_list("voter__email", "note")
+    by, notes = zip(*votes, strict=True)
+    if approval.live:  # a rejection is told once too, after which the call can be asked for anew
+        approval.uses += approved
+        approval.live = approval.lasting
+        _save(approval)
+    if approved:
+        record_step(approval, _requester(approval), "used", uses=approval.uses)
+    status = Status.APPROVED if approved else Status.REJECTED
+    return Standing(status, approval.id, by, " ".join(filter(None, notes)))
+
+
+def recently_decided() -> set[UUID]:
+    """Ids alone, of every tenant: one query wakes a gate's held calls, however many they are."""
+    return set(Approval.objects.filter(decided_at__gt=Now() - RECENT).values_list("id", flat=True))
+
+
+def sweep() -> None:
+    """Close what has run out, and let go of the text of what has long been closed."""
+    now = timezone.now()
+    kept: QuerySet[Approval] = Approval.objects.filter(~Q(body=""))
+    for pk in kept.filter(live=True, expires_at__lte=now).values_list("pk", flat=True)[:500]:
+        with transaction.atomic():
+            due = kept.select_for_update().filter(pk=pk, live=True, expires_at__lte=now)
+            if approval := due.first():
+                _expire(approval)
+    if (stale := kept.filter(live=False, expires_at__lte=now - TEXT_LIFE)).exists():
+        stale.update(body="", summary="")
+
+
+def _expire(approval: Approval) -> None:
+    pending = approval.state == Approval.State.PENDING
+    if pending:
+        approval.state, approval.decided_at = Approval.State.EXPIRED, Now()
+    approval.live = False
+    _save(approval)
+    if pending or (approval.state == Approval.State.APPROVED and not approval.uses):
+        record_step(approval, _requester(approval), "expired")
+
+
+def _save(approval: Approval) -> None:
+    if not approval.live:
+        approval.expires_at = min(approval.expires_at, timezone.now())
+        if approval.private:
+            approval.body = approval.summary = ""
+    approval.save()
+
+
+def _requester(approval: Approval) -> Person:
+    return Person(approval.person_id, approval.person.email)
+
+
+def record_step(approval: Approval, actor: Actor, step: str, **facts: object) -> None:
+    record_change(
+        approval.organization_id,
+        actor,
+        f"approval.{step}",
+        str(approval),
+        team=approval.team,
+        session=approval.session,
+        after={"approval": approval.id, **facts},
+    )

@@ -1,0 +1,95 @@
+"""People's side of an approval: approving it, or rejecting it."""
+
+from datetime import timedelta
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from approvals.holds.demands import Demand
+from approvals.holds.models import Approval
+from approvals.holds.requesting import record_step
+from approvals.holds.steps import AlreadyDecided, typed
+from policies.tenants.access import require
+from policies.tenants.models import Member, Role
+
+#: How long a decision waits for the agent to send the call again.
+DECISION_LIFE = timedelta(hours=1)
+MINUTES_LIMIT = 8 * 60
+
+
+def unmet(approval: Approval) -> list[Demand]:
+    counted = [rule for vote in approval.votes.all() for rule in vote.rules]
+    return [one for one in approval.demanded if counted.count(one.rule) < one.approvals]
+
+
+def may_approve(approval: Approval, member: Member, *, in_browser: bool) -> list[Demand]:
+    """The demands that this member's approval counts towards. Raises if there are none."""
+    if member.user_id != approval.person_id:
+        require(member, Role.REVIEWER, approval.team)
+        demands = [one for one in approval.demanded if one.accepts(member, approval.team)]
+        why_not = "The rule names who may approve this, and you are not among them."
+    elif in_browser:
+        demands = [one for one in approval.demanded if one.self_approval]
+        why_not = "This is your own call, so someone else has to approve it."
+    else:  # the agent could have read the token
+        demands, why_not = [], "Nobody approves their own call with a token."
+    if not demands:
+        raise PermissionDenied(why_not)
+    return demands
+
+
+@transaction.atomic
+def approve(
+    approval: Approval, note: str = "", minutes: int = 0, *, actor: Member, in_browser: bool
+) -> Approval:
+    """Add an approval. With `minutes`, the same call can be repeated for that long."""
+    demands = may_approve(approval, actor, in_browser=in_browser)
+    if not 0 <= minutes <= MINUTES_LIMIT:
+        raise ValidationError(f"An approval can last {MINUTES_LIMIT} minutes at most.")
+    approval = _still_pending(approval)
+    if approval.votes.filter(voter=actor.user).exists():
+        raise AlreadyDecided("You have approved this already. It needs another person too.")
+    rules = sorted({one.rule for one in demands})
+    if not set(rules) & {one.rule for one in unmet(approval)}:
+        raise AlreadyDecided("What you can approve is approved. The rest needs another person.")
+    vote = approval.votes.create(
+        voter=actor.user, approves=True, rules=rules, minutes=minutes, note=typed(note)
+    )
+    complete = not unmet(approval)
+    if complete:
+        minutes = min(one.minutes for one in approval.votes.all())  # the more careful one holds
+        approval.lasting = minutes > 0
+        _decide(approval, Approval.State.APPROVED, timedelta(minutes=minutes) or DECISION_LIFE)
+    step = "approved" if complete else "seconded"
+    record_step(approval, actor, step, note=vote.note, minutes=minutes)
+    return approval
+
+
+@transaction.atomic
+def reject(approval: Approval, note: str = "", *, actor: Member) -> Approval:
+    """Any one reviewer of the team can say no, and so can the developer."""
+    if actor.user_id != approval.person_id:
+        require(actor, Role.REVIEWER, approval.team)
+    approval = _still_pending(approval)
+    vote = approval.votes.create(voter=actor.user, approves=False, note=typed(note))
+    _decide(approval, Approval.State.REJECTED, DECISION_LIFE)
+    record_step(approval, actor, "rejected", note=vote.note)
+    return approval
+
+
+def _still_pending(approval: Approval) -> Approval:
+    """The row, locked: of two who click together, the second finds it decided."""
+    approval = Approval.objects.select_for_update().get(pk=approval.pk)
+    if approval.state != Approval.State.PENDING:
+        raise AlreadyDecided(f"This request is already {approval.state}.")
+    if approval.expires_at <= timezone.now():
+        raise AlreadyDecided("This request has expired.")
+    return approval
+
+
+def _decide(approval: Approval, state: Approval.State, life: timedelta) -> None:
+    approval.state, approval.expires_at = state, timezone.now() + life
+    approval.decided_at = Now()  # by the database's clock, which the gates' polls also use
+    approval.save()

@@ -1,0 +1,30 @@
+"""What the steps of approvals, exceptions, reports and freezes have in common."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+
+from audit.entries import column_text
+from audit.secrets import mask_secrets
+
+TEXT_LIMIT = 2000
+
+
+class AlreadyDecided(Exception):
+    """Someone or something got there first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """Who a step is recorded under, when it is their agent that takes it."""
+
+    user_id: UUID
+    email: str
+
+
+def typed(text: str) -> str:
+    """A person's note, fit to be stored and shown to a model."""
+    if len(text) > TEXT_LIMIT:
+        raise ValidationError(f"Keep the text within {TEXT_LIMIT:,} characters.")
+    return column_text(mask_secrets(text.strip()), 2 * TEXT_LIMIT)

@@ -1,0 +1,114 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django_filters import CharFilter, ChoiceFilter, FilterSet
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.generics import ListAPIView, RetrieveAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from approvals.holds import reviewing
+from approvals.holds.access import approvals_for
+from approvals.holds.models import Approval, Vote
+from approvals.holds.statistics import figures_by_rule
+from frontend.api.actions import Action, NoteSerializer
+from frontend.api.base import OrgView
+
+
+class VoteSerializer(serializers.ModelSerializer[Vote]):
+    person = serializers.CharField(source="voter.email")
+
+    class Meta:
+        model = Vote
+        fields = ("person", "approves", "minutes", "note", "at")
+
+
+class ApprovalSerializer(serializers.ModelSerializer[Approval]):
+    person = serializers.CharField(source="person.email")
+    team = serializers.CharField(source="team.slug")
+    votes = VoteSerializer(many=True)
+    payload = serializers.DictField(source="content")
+    agent_waiting = serializers.BooleanField()
+
+    class Meta:
+        model = Approval
+        fields = (
+            *("id", "state", "rule", "demands", "person", "service", "team", "client", "host"),
+            *("session", "workspace", "tool", "summary", "payload", "votes", "agent_waiting"),
+            *("live", "lasting", "uses", "created_at", "decided_at", "expires_at"),
+        )
+
+
+class ApproveSerializer(NoteSerializer):
+    minutes = serializers.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=reviewing.MINUTES_LIMIT,
+        help_text="Let the same call be repeated for this long, instead of once.",
+    )
+
+
+class FiguresSerializer(serializers.Serializer[Any]):
+    rule = serializers.CharField()
+    requests = serializers.IntegerField()
+    approved = serializers.IntegerField()
+    rejected = serializers.IntegerField()
+    expired = serializers.IntegerField()
+    median_wait_seconds = serializers.FloatField(allow_null=True)
+    approved_within_3_seconds = serializers.IntegerField()
+
+
+class ApprovalFilter(FilterSet):  # type: ignore[misc]
+    state = ChoiceFilter(choices=Approval.State.choices)
+    session = CharFilter(strip=False)
+    rule = CharFilter()
+    team = CharFilter("team__slug")
+
+
+class Approvals(OrgView):
+    queryset = Approval.objects.none()
+    serializer_class = ApprovalSerializer
+    lookup_field = "id"
+
+    def get_queryset(self) -> QuerySet[Approval]:
+        return approvals_for(self.member)
+
+
+class ApprovalList(Approvals, ListAPIView[Approval]):
+    filterset_class = ApprovalFilter
+
+
+class ApprovalDetail(Approvals, RetrieveAPIView[Approval]):
+    pass
+
+
+@extend_schema(request=ApproveSerializer)
+class Approve(Approvals, Action):
+    body = ApproveSerializer
+
+    def act(self, found: Approval, **given: Any) -> None:
+        reviewing.approve(found, **given, actor=self.member, in_browser=False)
+
+
+@extend_schema(request=NoteSerializer)
+class Reject(Approvals, Action):
+    def act(self, found: Approval, **given: Any) -> None:
+        reviewing.reject(found, **given, actor=self.member)
+
+
+class Figures(Approvals):
+    """For each rule, how its requests of the last 30 days ended."""
+
+    @extend_schema(
+        responses=inline_serializer(
+            "FiguresList",
+            {
+                "results": FiguresSerializer(many=True),
+                "next": serializers.URLField(allow_null=True),
+            },
+        )
+    )
+    def get(self, request: Request, **_: str) -> Response:
+        figures = FiguresSerializer(figures_by_rule(self.get_queryset()), many=True)
+        return Response({"results": figures.data, "next": None})

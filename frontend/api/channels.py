@@ -1,0 +1,74 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.generics import ListAPIView, RetrieveDestroyAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from approvals.holds import channels
+from approvals.holds.access import channels_for
+from approvals.holds.models import Channel
+from frontend.api.actions import Action
+from frontend.api.base import OrgView, Strict
+
+
+class ChannelSerializer(serializers.ModelSerializer[Channel]):
+    team = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = Channel
+        fields = ("id", "kind", "label", "team", "last_sent_at", "last_error")
+
+
+class AddedChannelSerializer(ChannelSerializer):
+    secret = serializers.CharField(help_text="Signs a webhook. Shown only this once.")
+
+    class Meta:
+        model = Channel
+        fields = (*ChannelSerializer.Meta.fields, "secret")
+
+
+class NewChannelSerializer(Strict):
+    kind = serializers.ChoiceField(Channel.Kind.choices)
+    target = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=2000,
+        help_text="A URL or an email address. With none, email goes to whoever can decide.",
+    )
+    team = serializers.CharField(required=False, allow_null=True, help_text="By default, all.")
+
+
+class Channels(OrgView):
+    queryset = Channel.objects.none()
+    serializer_class = ChannelSerializer
+    lookup_field = "id"
+
+    def get_queryset(self) -> QuerySet[Channel]:
+        return channels_for(self.member)
+
+
+class ChannelList(Channels, ListAPIView[Channel]):
+    @extend_schema(request=NewChannelSerializer, responses={201: AddedChannelSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        given = NewChannelSerializer.checked(request.data)
+        team = self.team_in(given, "team")
+        channel, secret = channels.add_channel(
+            given["kind"], given["target"], team, actor=self.member
+        )
+        return Response({**ChannelSerializer(channel).data, "secret": secret}, status=201)
+
+
+class ChannelDetail(Channels, RetrieveDestroyAPIView[Channel]):
+    def perform_destroy(self, instance: Channel) -> None:
+        channels.remove_channel(instance, actor=self.member)
+
+
+@extend_schema(request=None)
+class TryChannel(Channels, Action):
+    body = Strict
+
+    def act(self, found: Channel, **given: Any) -> None:
+        channels.try_channel(found, actor=self.member)

@@ -1,0 +1,94 @@
+from uuid import UUID
+
+from django import forms
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_http_methods, require_safe
+
+from approvals.holds import reviewing
+from approvals.holds.access import approvals_for
+from approvals.holds.models import Approval
+from approvals.holds.statistics import figures_by_rule
+from frontend.pages.base import org_page, show, unchanged, version_of
+from frontend.paging import page_of
+from policies.tenants.access import decisions_for
+from policies.tenants.models import Member, Role
+
+LAST_STEPS = 8
+INBOX_LIMIT = 100
+
+
+class DecisionForm(forms.Form):
+    #: How many minutes to approve for, 0 being once, or `reject`.
+    action = forms.RegexField(r"^(reject|[0-9]{1,4})\Z")
+    note = forms.CharField(required=False)
+
+
+@require_safe
+@org_page
+def inbox(request: HttpRequest, member: Member) -> HttpResponse:
+    approvals = approvals_for(member).defer("body")
+    pending = approvals.filter(state=Approval.State.PENDING)
+    waiting, count = list(pending.order_by("-id")[:INBOX_LIMIT]), pending.count()
+    version = version_of(count, *map(_standing, waiting))
+    if unchanged(request, version):
+        return HttpResponse(status=204)
+    page = page_of(approvals.exclude(state=Approval.State.PENDING), request.GET)
+    return show(
+        request, member, "approvals", waiting=waiting, count=count, page=page, version=version
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    approval = get_object_or_404(approvals_for(member), id=id)
+    if request.method == "POST":
+        form = DecisionForm(request.POST)
+        if not form.is_valid():
+            raise ValidationError(form.errors.as_data())
+        action, note = form.cleaned_data["action"], form.cleaned_data["note"]
+        if action == "reject":
+            reviewing.reject(approval, note, actor=member)
+        else:
+            reviewing.approve(approval, note, int(action), actor=member, in_browser=True)
+        return redirect(request.path)
+
+    version = version_of(_standing(approval))
+    if unchanged(request, version):
+        return HttpResponse(status=204)
+    try:
+        reviewing.may_approve(approval, member, in_browser=True)
+        voted = any(vote.voter_id == member.user_id for vote in approval.votes.all())
+        why_not = "You have approved it. It needs another person too." if voted else ""
+    except PermissionDenied as refusal:
+        why_not = str(refusal)
+    steps = decisions_for(member).filter(
+        session=approval.session,
+        person_id=approval.person_id,
+        id__lt=approval.id,
+        event__in=("PreToolUse", "UserPromptSubmit"),
+    )
+    return show(
+        request,
+        member,
+        "approval",
+        approval=approval,
+        version=version,
+        why_not=why_not,
+        reviews=member.holds(Role.REVIEWER, approval.team),
+        unmet=reviewing.unmet(approval),
+        steps=list(steps.order_by("-id")[:LAST_STEPS])[::-1] if approval.session else [],
+    )
+
+
+@require_safe
+@org_page
+def figures(request: HttpRequest, member: Member) -> HttpResponse:
+    return show(request, member, "approval_figures", rules=figures_by_rule(approvals_for(member)))
+
+
+def _standing(approval: Approval) -> tuple[object, ...]:
+    votes = len(approval.votes.all())
+    return approval.id, approval.state, approval.live, approval.uses, approval.agent_waiting, votes

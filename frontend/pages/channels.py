@@ -1,0 +1,75 @@
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_http_methods, require_POST
+
+from approvals.holds import channels
+from approvals.holds.access import channels_for
+from approvals.holds.models import Channel
+from frontend.pages.base import org_page, show
+from policies.tenants.access import teams_run_by
+from policies.tenants.models import Member, Role
+
+
+class ChannelForm(forms.Form):
+    kind = forms.ChoiceField(choices=Channel.Kind.choices)
+    target = forms.CharField(
+        required=False,
+        max_length=2000,
+        label="Address",
+        help_text="The webhook's URL, or an email address. With none, email goes to whoever can decide.",
+    )
+
+    def __init__(self, member: Member, data: Any = None) -> None:
+        super().__init__(data, label_suffix="")
+        everywhere = member.holds(Role.ADMIN)
+        self.fields["team"] = forms.ModelChoiceField(
+            teams_run_by(member),
+            to_field_name="slug",
+            required=not everywhere,
+            empty_label="Every team" if everywhere else None,
+        )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def listing(request: HttpRequest, member: Member) -> HttpResponse:
+    if not teams_run_by(member).exists():
+        raise PermissionDenied("Only admins set up notifications.")
+    form, secret = ChannelForm(member, request.POST if request.method == "POST" else None), ""
+    try:
+        if form.is_valid():
+            channel, secret = channels.add_channel(**form.cleaned_data, actor=member)
+            messages.success(request, f"Added {channel}.")
+            form = ChannelForm(member)
+    except ValidationError as error:
+        form.add_error("target", error)
+    return show(
+        request,
+        member,
+        "channels",
+        status=400 if form.errors else 200,
+        form=form,
+        secret=secret,
+        channels=channels_for(member).order_by("id"),
+    )
+
+
+@require_POST
+@org_page
+def act(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    channel = get_object_or_404(channels_for(member), id=id)
+    if request.POST.get("action") == "remove":
+        channels.remove_channel(channel, actor=member)
+        messages.success(request, f"Removed {channel}.")
+    else:
+        channels.try_channel(channel, actor=member)
+        messages.success(
+            request, "A test is on its way. Reload in a few seconds to see how it went."
+        )
+    return redirect("channels", member.organization.slug)

@@ -1,0 +1,56 @@
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_http_methods, require_POST
+
+from approvals.holds import freezes
+from approvals.holds.access import freezes_for
+from approvals.holds.models import Freeze
+from frontend.pages.base import org_page, show
+from policies.tenants.models import Member, Role
+
+
+class FreezeForm(forms.Form):
+    scope = forms.ChoiceField(label="What to freeze", choices=Freeze.Scope.choices)
+    target = forms.CharField(
+        required=False,
+        label="Which",
+        help_text="The session's id, the person's email or the team's name.",
+    )
+    reason = forms.CharField(help_text="The agents are told this.")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def listing(request: HttpRequest, member: Member) -> HttpResponse:
+    sent = request.POST if request.method == "POST" else None
+    form = FreezeForm(sent, initial=request.GET.dict(), label_suffix="")
+    try:
+        if form.is_valid():
+            frozen = freezes.freeze(**form.cleaned_data, actor=member)
+            messages.success(request, f"Froze {frozen}. It takes hold within a second.")
+            return redirect(request.path)
+    except ValidationError as error:
+        form.add_error(None, error)
+    return show(
+        request,
+        member,
+        "freezes",
+        status=400 if form.errors else 200,
+        form=form,
+        reviews=member.holds(Role.REVIEWER) or member.teams_as(Role.REVIEWER),
+        freezes=freezes_for(member).filter(lifted_at=None).order_by("-id"),
+    )
+
+
+@require_POST
+@org_page
+def lift(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    frozen = get_object_or_404(freezes_for(member), id=id)
+    freezes.lift(frozen, actor=member)
+    messages.success(request, f"Lifted the freeze on {frozen}.")
+    return redirect("freezes", member.organization.slug)

@@ -1,0 +1,50 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from approvals.holds import reports
+from approvals.holds.access import reports_for
+from frontend.pages.base import org_page, show
+from frontend.paging import page_of
+from policies.tenants.access import decisions_for
+from policies.tenants.models import Member, Role
+
+
+@require_safe
+@org_page
+def listing(request: HttpRequest, member: Member) -> HttpResponse:
+    return show(request, member, "reports", page=page_of(reports_for(member), request.GET))
+
+
+@require_POST
+@org_page
+def file(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    record = get_object_or_404(decisions_for(member), id=id)
+    report = reports.report_wrong_block(record, request.POST.get("comment", ""), actor=member)
+    messages.success(request, "Reported. To go on before the rule is fixed, ask for an exception.")
+    return redirect("report", member.organization.slug, report.id)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    report = get_object_or_404(reports_for(member), id=id)
+    if request.method == "POST":
+        action = request.POST.get("action")
+        if action == "save":
+            reports.save_as_test(report, actor=member)
+        elif action in ("confirm", "dismiss"):
+            reports.settle(report, action == "confirm", request.POST.get("note", ""), actor=member)
+        return redirect(request.path)
+    return show(
+        request,
+        member,
+        "report",
+        report=report,
+        record=decisions_for(member).filter(id=report.record_id).first(),
+        reviews=member.holds(Role.REVIEWER, report.team),
+        runs=member.holds(Role.ADMIN, report.team),
+    )
