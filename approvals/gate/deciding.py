@@ -1,5 +1,6 @@
 """The way of one call from a known caller: read, judge, hold, record, answer."""
 
+import asyncio
 import logging
 import traceback
 
@@ -11,8 +12,8 @@ from approvals.gate.asgi import Receive, Response
 from approvals.gate.holding import Holder
 from approvals.gate.judging import Judge, Judged
 from approvals.gate.recording import NAME_LENGTH, conclude
-from approvals.gate.refusals import FAULT, Refusal, malformed
-from approvals.gate.requests import Request
+from approvals.gate.refusals import FAULT, TOO_SLOW, Refusal, malformed
+from approvals.gate.requests import INLINE_BYTES, Request
 from approvals.holds.exceptions import spend
 from approvals.holds.overrides import Excused
 from approvals.holds.steps import Person
@@ -22,6 +23,7 @@ from audit.redaction import Redactor
 from audit.secrets import mask_secrets
 from policies.engine.effects import Effects, ToolKind
 from policies.engine.paths import Place
+from policies.engine.tools import kind_of
 from policies.engine.verdicts import Hit, Outcome, Verdict
 
 log = logging.getLogger(__name__)
@@ -49,11 +51,22 @@ class Decider:
             elif frozen := request.caller.overrides.freeze_on(event.session):
                 judged.verdict = _verdict_of(frozen)
             else:
-                judged = await self._judge_call(request, event)
+                judged = await self._judge_in_time(request, event)
                 await self.holder.hold(request, event, judged, receive)
         except Exception as error:
             judged = _after_fault(request, event, judged, error)
         return await request.compute(self._record, request, event, judged)
+
+    async def _judge_in_time(self, request: Request, event: Event) -> Judged:
+        """Padding a command until the agent's hook times out must not get it run."""
+        if request.size <= INLINE_BYTES or kind_of(event.tool) != ToolKind.SHELL:
+            return await self._judge_call(request, event)
+        try:
+            return await asyncio.wait_for(self._judge_call(request, event), request.time_left)
+        except TimeoutError:
+            enforced = not request.caller.policy.settings.dry_run
+            hit = Hit(TOO_SLOW.rule, Outcome.DENY, TOO_SLOW.reason, enforced=enforced)
+            return Judged(event.workspace or event.cwd, _verdict_of(hit))
 
     async def _judge_call(self, request: Request, event: Event) -> Judged:
         """Judge with the caller's exceptions, and again without any that cannot be used."""

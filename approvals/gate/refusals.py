@@ -48,6 +48,9 @@ TOO_LARGE = Refusal(
     f"The request is larger than {bodies.BODY_LIMIT >> 20} MiB or did not arrive whole."
     " Do the work in smaller pieces.",
 )
+TOO_SLOW = Refusal(
+    413, "gate.size", "The command is too long to check before the hook times out. Split it up."
+)
 TOO_OFTEN = Refusal(
     429, "gate.rate", "This token has reached its rate limit. Wait a second and try again."
 )

@@ -22,7 +22,7 @@ class ChannelForm(forms.Form):
         required=False,
         max_length=2000,
         label="Address",
-        help_text="The webhook's URL, or an email address. With none, email goes to whoever can decide.",
+        help_text="A URL or an email address. With none, email goes to whoever can decide.",
     )
 
     def __init__(self, member: Member, data: Any = None) -> None:

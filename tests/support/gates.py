@@ -5,6 +5,7 @@ import json
 import threading
 
 import httpx
+from django.test import override_settings
 
 from approvals.gate.app import Gate
 from audit.models import Record
@@ -36,21 +37,21 @@ class GateRig:
     def run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(60)
 
-    def request(self, body, client="claude", token=None, headers=None, wait=False):
+    def request(self, body, client="claude", token=None, headers=None):
         token = self.token if token is None else token
         sent = {"Authorization": f"Bearer {token}"} if token else {}
-        if not wait:  # leaves no time to hold a call
-            sent["Hookgate-Timeout"] = "1"
         headers = sent | (headers or {})
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
         return self.http.post(f"/v1/hooks/{client}", content=content, headers=headers)
 
     def post(self, *args, **kwargs):
-        return self.run(self.request(*args, **kwargs))
+        """Send a call that is answered at once, as if any hold had run out."""
+        with override_settings(HOOKGATE_HOLD_SECONDS=0):
+            return self.run(self.request(*args, **kwargs))
 
     def hold(self, *args, **kwargs):
         """Send a call that may be held; the future gives its answer."""
-        return asyncio.run_coroutine_threadsafe(self.request(*args, wait=True, **kwargs), self.loop)
+        return asyncio.run_coroutine_threadsafe(self.request(*args, **kwargs), self.loop)
 
     def post_together(self, bodies):
         async def together():
