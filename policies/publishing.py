@@ -7,7 +7,7 @@ from django.db import transaction
 
 from audit.changes import record_change
 from policies.effective import known_sets, parsed
-from policies.engine.rules import check_policy_set
+from policies.engine.rules import PolicyError, check_policy_set, check_workspace_glob
 from policies.models import Assignment, StoredSet, Version
 from policies.tenants.access import require
 from policies.tenants.models import Member, Organization, Role, Team
@@ -122,6 +122,10 @@ def assign(
     require(actor, Role.ADMIN, team)
     if stored.organization_id != team.organization_id or stored.current is None:
         raise ValidationError(f"{team.organization} has published no set named {stored}.")
+    try:
+        check_workspace_glob(workspace_glob)
+    except PolicyError as error:
+        raise ValidationError(error.problems[0].message) from None
     team.organization.announce_change()
     same = team.assignments.filter(policy_set=stored, workspace_glob=workspace_glob)
     before = same.values("workspace_glob", "dry_run").first()

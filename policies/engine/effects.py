@@ -62,6 +62,8 @@ class Command:
     #: It only starts other commands, which are listed too.
     wrapper: bool = False
     background: bool = False
+    #: Its output goes into a variable or another command's arguments, and is not shown.
+    captured: bool = False
     #: The program and its arguments as given, after the shell's expansions.
     words: tuple[str, ...] = ()
     #: How many of `args` come before `--`; None without one.

@@ -18,10 +18,11 @@ rules:
         - /etc/{claude-code,codex,cursor,gemini-cli,grok,qwen-code}/**
         - /library/application support/{claudecode,cursor,geminicli,qwencode}/**
         - c:/{program files,programdata}/{claudecode,cursor,gemini-cli,qwen-code}/**
+        - "!.github"
     unless: [{zone: temporary}, {how: folder}, {command: chmod ** +x|u+x|a+x|755}]
     tests:
-      - {expect: deny, shell: ["echo {} > .claude/settings.json", rm -rf .claude, mv ~/.codex/hooks.json /tmp]}
-      - {expect: pass, shell: [cat .claude/settings.json, echo x > .claude/commands/a.md, echo x > .vscode/settings.json]}
+      - {expect: deny, shell: ["echo {} > .claude/settings.json", rm -rf .claude, rm -rf .github/hooks, mv ~/.codex/hooks.json /tmp]}
+      - {expect: pass, shell: [cat .claude/settings.json, rm -rf .github, echo x > .claude/commands/a.md, echo x > .vscode/settings.json]}
 
   - id: agent.hookgate-files
     effect: deny

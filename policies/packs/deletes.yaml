@@ -60,7 +60,7 @@ rules:
       - command: mv ** /dev/null $
     unless: {remote: true}
     tests:
-      - {expect: ask, shell: [find ~ -name '*.jpg' -delete, rm ~/Documents/*, rm -f *]}
+      - {expect: ask, shell: [find ~ -name '*.jpg' -delete, rm ~/Documents/*, rm -f *, rsync -a --delete /tmp/empty/ ./]}
       - {expect: pass, shell: [rm -f *.log, find /tmp -name 'x*' -delete, rm build/*]}
 
   - id: delete.unset-variable
@@ -68,12 +68,11 @@ rules:
     profiles: [standard]
     reason: If the variable in front is empty, this deletes everything under the root.
     instead: Write the folder's path out, or set the variable in the same command.
-    match: {deletes: "**/[*]", zone: unknown, recursive: true, filtered: false}
+    match: {deletes: ["**/[*]", "!**/*/[*]"], zone: unknown, recursive: true, filtered: false}
     unless: {remote: true}
-    when: path.matches("^[^/]+/[*]$")
     tests:
       - {expect: ask, shell: 'rm -rf "$STEAM_ROOT/"*'}
-      - {expect: pass, shell: ['OUT=dist; rm -rf "$OUT"/*', 'rm -rf "$OUT"']}
+      - {expect: pass, shell: ['OUT=dist; rm -rf "$OUT"/*', 'rm -rf "$OUT"', 'rm -rf "$APP"/dist/*']}
 
   - id: delete.remote
     effect: ask

@@ -22,18 +22,22 @@ rules:
 
   - id: git.delete-branch
     effect: deny
-    reason: This deletes a main branch, or many branches at once.
+    reason: This deletes a main branch, or many branches or tags at once.
     instead: Delete feature branches by name, and leave the shared ones to the user.
     match:
-      command:
-        - git push --delete * ** main|master|trunk|develop|production|prod|staging|release|release/*|refs/heads/main|refs/heads/master
-        - git push ** :main|:master|:trunk|:develop|:production|:prod|:staging|:release/*|:refs/heads/main|:refs/heads/master
-        - git push --prune
-        - git branch -D ** main|master|trunk|develop|production
-        - git branch --delete --force ** main|master|trunk|develop|production
-        - git update-ref -d HEAD|refs/heads/main|refs/heads/master|refs/heads/develop
+      - command:
+          - git push --delete * ** main|master|trunk|develop|production|prod|staging|release|release/*|refs/heads/main|refs/heads/master
+          - git push ** :main|:master|:trunk|:develop|:production|:prod|:staging|:release/*|:refs/heads/main|:refs/heads/master
+          - git push --prune
+          - git branch -D ** main|master|trunk|develop|production
+          - git branch --delete --force ** main|master|trunk|develop|production
+          - git update-ref -d HEAD|refs/heads/main|refs/heads/master|refs/heads/develop
+      # Every tag, by way of a list that git makes.
+      - command: git push --delete ** *<unknown>*
+        script: 'git\s+tag(\s+(-l|--list))?\s*(\)|`|\|\s*xargs)'
     tests:
       - {expect: deny, shell: ["git push origin :main", git push -d origin master, git branch -D main]}
+      - {expect: deny, shell: [git push --delete origin $(git tag -l), git tag | xargs git push -d origin]}
       - {expect: pass, shell: [git push origin --delete fix/typo, git branch -D spike, git branch -d main]}
 
   - id: git.discard-work

@@ -12,12 +12,18 @@ from policies.engine.programs.syntax import Syntax
 DECLARING = frozenset({"declare", "typeset", "local", "export", "readonly"})
 #: Prefixes the name under which an alias is kept among the variables.
 ALIAS = "alias "
+_MANY_EXPORTS = 200
 _BLANKS = re.compile(r"[ \t]+")
 
 
 def export(scope: Scope, name: str, budget: Budget) -> None:
-    budget.spend(len(scope.env))
-    scope.env = {**scope.env, plain(name): "".join((scope.lookup(name) or (UNKNOWN,))[:1])}
+    name, value = plain(name), "".join((scope.lookup(name) or (UNKNOWN,))[:1])
+    if len(scope.env) > _MANY_EXPORTS:
+        # A copy for each would take quadratic time. Earlier commands then see a new name too.
+        scope.env.setdefault(name, value)
+    if scope.env.get(name) != value:
+        budget.spend(len(scope.env))
+        scope.env = {**scope.env, name: value}
 
 
 def _declare(run: Run) -> str:
@@ -27,7 +33,7 @@ def _declare(run: Run) -> str:
             run.scope.variables[name] = (value,)
         if run.words[0] == "export" or run.has("-x"):
             export(run.scope, name, run.ledger.budget)
-    return run.ledger.environment() if run.has("-p") else ""
+    return run.environment() if run.has("-p") else ""
 
 
 def _unset(run: Run) -> str:
@@ -43,7 +49,7 @@ def _set(run: Run) -> str:
         run.scope.variables["@"] = run.args
     if run.has("-a") or "allexport" in run.values("-o"):
         run.scope.variables["-a"] = ()
-    return "" if run.words[1:] else run.ledger.environment()
+    return "" if run.words[1:] else run.environment()
 
 
 def _shift(run: Run) -> str:
@@ -117,7 +123,10 @@ def _eval(run: Run) -> str:
 
 def _source(run: Run) -> str:
     text = run.read(run.args[0], How.LOAD) if run.args else ""
-    return _in_this_shell(run, text) if run.is_telling(text) else ""
+    if run.is_telling(text):
+        return _in_this_shell(run, text)
+    run.ledger.sourced += map(run.resolve, run.args[:1])
+    return ""
 
 
 def _trap(run: Run) -> str:

@@ -52,6 +52,7 @@ def _shell(run: Run) -> str:
     scope = run.child(wrapper=inline)
     # Only exported variables reach a child, and the others could hold anything there.
     scope.variables = {"@": parameters, "0": args[1:2] or (UNKNOWN,)}
+    scope.settled = {}
     return run.script("bash", text, scope, stdin)
 
 

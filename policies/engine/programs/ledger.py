@@ -30,6 +30,10 @@ class Ledger:
         self.budget = budget
         #: What this call has put in each file, by (remote, path).
         self.files: dict[tuple[str, str], str] = {}
+        #: The files that `source` has loaded and that no listing of variables has shown yet.
+        self.sourced: list[str] = []
+        #: How often `files` has changed.
+        self.changes = 0
         #: What takes the text written to the path of a `>(...)`.
         self.sinks: dict[str, Callable[[str], object]] = {}
         #: Whether any text may hold a tag or `PICKED`.
@@ -46,8 +50,17 @@ class Ledger:
             self._file_tags[path] = self.unknown_from(path)
         return self._file_tags[path]
 
-    def environment(self) -> str:
-        return self.contents_of("/proc/self/environ")
+    def put(self, remote: str, path: str, content: str, *, append: bool = False) -> None:
+        """Notes what a file now holds."""
+        text = self.files.pop((remote, path), None)
+        self.changes += append or text != content
+        if not append:
+            text = ""
+        elif text is None:
+            text = self.contents_of(path) + "\n"
+        # With no other reference to it, the text grows in place and is not copied.
+        text += content
+        self.files[remote, path] = text
 
     def unknown_from(self, source: str | HostEffect) -> str:
         tag = _FIRST_TAG + len(self._sources)

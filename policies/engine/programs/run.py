@@ -96,6 +96,11 @@ class Run:
             return written
         return self.ledger.contents_of(path) if path else UNKNOWN if word != "/dev/null" else ""
 
+    def environment(self) -> str:
+        """A listing of the variables, which shows what the files loaded with `source` hold."""
+        sourced, self.ledger.sourced = self.ledger.sourced, []
+        return self.ledger.contents_of("/proc/self/environ") + "".join(map(self.read, sourced))
+
     def upload(self, word: str, recursive: bool = False) -> str:
         """As `read`, for a file that is sent: it is named even if this call wrote it."""
         contents = self.read(word, How.COPY, recursive)
@@ -152,11 +157,7 @@ class Run:
         budget.spend(STEP + len(path))
         # The content of an edit in place is the editing script, not the file's new text.
         if content is not None and how is not How.IN_PLACE:
-            files, key = self.ledger.files, (self.scope.remote, path)
-            if how is How.APPEND and key not in files:
-                files[key] = self.ledger.contents_of(path) + "\n"
-            files[key] = files[key] + content if how is How.APPEND else content
-            budget.spend(len(files[key]) // 256)
+            self.ledger.put(self.scope.remote, path, content, append=how is How.APPEND)
         budget.spend(len(content or "") // 4)
         if _STREAM.fullmatch(path):
             self.ledger.files.pop((self.scope.remote, "/dev/null"), None)
@@ -203,7 +204,7 @@ class Run:
         """The scope on another machine, where neither the folder nor the variables are known."""
         scope = self.child(UNKNOWN)
         scope.remote, scope.variables, scope.env = plain(remote) or UNKNOWN, {}, {}
-        scope.mounts = None
+        scope.mounts, scope.settled = None, {}
         if folder:
             scope.place = scope.place.at(plain(folder))
         return scope

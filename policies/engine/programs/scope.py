@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from policies.engine.effects import UNKNOWN
 from policies.engine.paths import Place
+from policies.engine.programs.budget import Budget
 
 #: Variables whose usual value is safe to assume. `~` is the home folder.
 _USUAL = {
@@ -37,8 +38,8 @@ class Scope:
     place: Place
     #: Each is an array; a plain variable has one element. `@` holds the positional parameters.
     variables: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    #: Replaced and never changed in place, since commands keep it.
-    env: Mapping[str, str] = field(default_factory=dict)
+    #: Commands keep it, so it is replaced and not changed. `export` has the one exception.
+    env: dict[str, str] = field(default_factory=dict)
     via: tuple[str, ...] = ()
     remote: str = ""
     #: In a throwaway container, the local path behind each mounted one. Nothing else there counts.
@@ -46,6 +47,8 @@ class Scope:
     background: bool = False
     #: The stack of `pushd`.
     folders: tuple[Place, ...] = ()
+    #: Older variables, shared between forks and never changed in place.
+    settled: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def fork(self) -> "Scope":
         """The scope of a subshell or a child process."""
@@ -58,7 +61,14 @@ class Scope:
             self.mounts,
             self.background,
             self.folders,
+            self.settled,
         )
+
+    def settle(self, budget: Budget) -> None:
+        """Moves the plain variables aside, so that a fork need not copy thousands of them."""
+        budget.spend(len(self.settled) // 8 + 8 * len(self.variables))
+        names = [name for name in self.variables if name.isidentifier()]
+        self.settled = {**self.settled, **{name: self.variables.pop(name) for name in names}}
 
     @property
     def user(self) -> str:
@@ -71,6 +81,8 @@ class Scope:
             return self.variables[name]
         if name in self.env:
             return (self.env[name],)
+        if name in self.settled:
+            return self.settled[name]
         if name == "PWD":
             return (self.place.cwd,)
         if name in _USUAL:

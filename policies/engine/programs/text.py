@@ -145,7 +145,7 @@ def _ls(run: Run) -> str:
 def _printenv(run: Run) -> str:
     if run.args:
         return "".join(f"{' '.join(run.scope.lookup(name) or UNKNOWN)}\n" for name in run.args)
-    return run.ledger.environment()
+    return run.environment()
 
 
 def _dd(run: Run) -> str:

@@ -124,7 +124,7 @@ def _sudo(run: Run) -> str:
 
 def _env(run: Run) -> str:
     output = Wrapper(assigns=True)(run)
-    return output if run.command and run.command.wrapper else run.ledger.environment()
+    return output if run.command and run.command.wrapper else run.environment()
 
 
 def _su(run: Run) -> str:

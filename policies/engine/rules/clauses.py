@@ -160,12 +160,15 @@ def _without_flags(node: Node) -> Test:
 def _env(node: Node) -> Test:
     wanted = [(Words([name.lower()]), _words(value)) for name, value in node.entries().items()]
 
-    def test(command: Command, _: Scene) -> bool:
-        return any(
-            name.lower() in names and value.lower() in values
-            for name, value in command.env.items()
-            for names, values in wanted
-        )
+    def test(command: Command, scene: Scene) -> bool:
+        # Many commands share one environment.
+        if (key := (test, id(command.env))) not in scene.memo:
+            scene.memo[key] = any(
+                name.lower() in names and value.lower() in values
+                for name, value in command.env.items()
+                for names, values in wanted
+            )
+        return bool(scene.memo[key])
 
     return test
 
@@ -238,6 +241,7 @@ _COMMAND: _Readers = {
     "via": _has_word("via"),
     "remote": _is("remote"),
     "background": _is("background"),
+    "captured": _is("captured"),
 }
 _PATH: _Readers = {
     "recursive": _is("recursive"),

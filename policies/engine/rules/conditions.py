@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any
-
-import cel
 
 from policies.engine.effects import Command, HostEffect, PathEffect
 from policies.engine.rules.matching import Scene, SessionAway, Subject, command_of
@@ -31,6 +30,11 @@ _NO_COMMAND = Command("")
 
 class Overrun(Exception):
     """The call is too large for this condition."""
+
+
+def _cel() -> Any:
+    """Loaded with the first condition: the library imports its command line, which is slow."""
+    return import_module("cel")
 
 
 def _command(scene: Scene, subject: Subject) -> dict[str, object]:
@@ -88,7 +92,7 @@ def _onto_re2(found: re.Match[str]) -> str:
         return found[0]
     if found[1] is None:
         raise BadPattern('`matches` takes a pattern in quotes, as in `cwd.matches("prod")`.')
-    regex(cel.evaluate(found[1]))
+    regex(_cel().evaluate(found[1]))
     return "re2Matches"
 
 
@@ -105,11 +109,11 @@ class Condition:
         self._depth = _loop_depth(code)
         self._listed, self._joined = code.count(",") + 1, code.count("+") + 1
         try:
-            written = cel.compile(source)
+            written = _cel().compile(source)
         except ValueError as error:
             cause = str(error).partition("ERROR: <input>:")[2].partition("\n")[0]
             raise BadPattern(f"not valid CEL, at {cause.partition(' expecting')[0]}.") from None
-        self._program = cel.compile(_MATCHES.sub(_onto_re2, source))
+        self._program = _cel().compile(_MATCHES.sub(_onto_re2, source))
         self._variables = set(written.variables()) - set(_LOOP.findall(code)).difference(_VARIABLES)
         functions = {name for name in written.functions() if name[0].isalpha()}
         for what, used, known in (
@@ -146,7 +150,7 @@ class Condition:
             rounds = (max(meter.widest, self._listed) * self._joined) ** self._depth
             work = len(self.source) + meter.longest * self._joined // 64
             meter.spend(_COST_OF_A_RUN + rounds * work)
-            result = self._program.execute(cel.Context(values, functions))
+            result = self._program.execute(_cel().Context(values, functions))
             if not isinstance(result, bool):
                 raise TypeError("the condition gave neither true nor false")
             return result

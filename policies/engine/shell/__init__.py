@@ -1,5 +1,7 @@
 """Reads a script into effects."""
 
+import gc
+
 from policies.engine.effects import Effects, Trouble, Unreadable
 from policies.engine.programs.budget import MAX_BYTES, Budget, OverLimit
 from policies.engine.programs.ledger import Ledger
@@ -7,6 +9,7 @@ from policies.engine.programs.scope import Scope
 from policies.engine.shell.interpreter import Interpreter
 
 _EXCERPT = 200
+_LONG = 1 << 16
 
 
 def read_script(language: str, text: str, effects: Effects) -> None:
@@ -15,8 +18,16 @@ def read_script(language: str, text: str, effects: Effects) -> None:
         effects.unreadable.append(Unreadable(Trouble.TOO_LARGE, text[:_EXCERPT]))
         return
     ledger = Ledger(effects, Budget(len(text)))
+    # On a long script the collector takes up to half of the time, and finds nothing to free.
+    if paused := len(text) > _LONG and gc.isenabled():
+        gc.disable()
     try:
         Interpreter(ledger).read(language, ledger.admit(text), Scope(effects.place))
     except OverLimit as limit:
         effects.unreadable.append(Unreadable(limit.trouble, text[:_EXCERPT]))
+    except RecursionError:
+        effects.unreadable.append(Unreadable(Trouble.TOO_DEEP, text[:_EXCERPT]))
+    finally:
+        if paused:
+            gc.enable()
     ledger.strip_tags()

@@ -59,10 +59,14 @@ def parse(text: str, budget: Budget) -> tuple[Node, bool]:
 
 
 def _statements(scanner: Scanner, parenthesized: bool) -> Node:
-    outline = Outliner(scanner, parenthesized).read()
+    items = [_statement(outline, scanner) for outline in Outliner(scanner, parenthesized).read()]
+    return items[0] if len(items) == 1 else Series(items)
+
+
+def _statement(outline: Outline, scanner: Scanner) -> Node:
     tokens = tuple(outline.tokens)
     if tokens in (("c",), ("c", ";")) and not outline.broken:
-        return outline.leaves[0]
+        return outline.command(0)
     nest = _remembered_shapes if len(tokens) <= _LONGEST_REMEMBERED else _shapes
     shapes = None if outline.broken else nest(tokens)
     if shapes is None:
@@ -128,7 +132,7 @@ def _build(shape: _Shape, outline: Outline) -> Node:
     body: Node
     match kind:
         case "command":
-            return leaves[first]
+            return outline.command(first)
         case "list":
             return _chain([(link[1], _build(link, outline)) for link in inner], outline)
         case "function_definition":
@@ -171,7 +175,7 @@ def _chain(links: list[tuple[int, Node]], outline: Outline) -> Node:
 def _flattened(outline: Outline) -> Node:
     """Every command in order, for text whose nesting makes no sense."""
     links = [
-        (at, _header(leaf) if outline.tokens[at] in ("for", "case", "v)") else leaf)
+        (at, _header(leaf) if outline.tokens[at] in ("for", "case", "v)") else outline.command(at))
         for at, leaf in outline.leaves.items()
     ]
     return _chain(links, outline)

@@ -17,6 +17,7 @@ from policies.engine.languages import read_steps
 from policies.engine.programs import knows_flags, run_program
 from policies.engine.programs.budget import STEP
 from policies.engine.programs.builtins import DECLARING, export
+from policies.engine.programs.builtins import PROGRAMS as BUILTINS
 from policies.engine.programs.ledger import Ledger, plain
 from policies.engine.programs.run import Run
 from policies.engine.programs.scope import Scope
@@ -24,12 +25,15 @@ from policies.engine.shell import nodes
 from policies.engine.shell.applying import apply_steps
 from policies.engine.shell.expansion import Expander
 from policies.engine.shell.grammar import parse
-from policies.engine.shell.shortcut import literal_pipelines
+from policies.engine.shell.shortcut import STATEMENTS, split_literals
 
 _UNKNOWN_LINE = re.compile(f"^[ \t]*{UNKNOWN}[\U000f0000-\U0010fffe]+", re.M)
 #: Prefixes the name under which a variable's other possible values are kept.
 _OTHER = "|"
 _MOST_OTHERS = 8
+_MANY_COMMANDS = 1000
+_MANY_VARIABLES = 48
+_STATEFUL = {"printf", "mktemp", *" ".join(BUILTINS).split()}
 
 
 class Interpreter:
@@ -45,6 +49,10 @@ class Interpreter:
         #: The paths that `exec 3>path` has left open.
         self.descriptors: dict[str, str] = {}
         self.pipes = 0
+        #: The output of each command of a long script, with the state that it ran in.
+        self.repeats: dict[tuple[object, ...], tuple[tuple[int, ...], str]] = {}
+        #: How many branches the current command is in.
+        self.arms = 0
 
     def read(self, language: str, text: str, scope: Scope) -> None:
         self.script(language, text, scope, "", None)
@@ -60,8 +68,8 @@ class Interpreter:
                 self.ledger.mark_executed("".join(_UNKNOWN_LINE.findall(text)))
             run = Run(self, scope, by, stdin)
             return apply_steps(read_steps(language, plain(text)), run, text)
-        if pipelines := literal_pipelines(text):
-            return "".join([self._literal(stages, scope, stdin) for stages in pipelines])
+        if STATEMENTS.fullmatch(text):
+            return self._run(split_literals(text), scope, stdin)
         # Bash drops NUL bytes from a script.
         node, in_doubt = parse(text.replace("\0", ""), self.budget)
         if in_doubt:
@@ -69,17 +77,37 @@ class Interpreter:
         return self._run(node, scope, stdin)
 
     def launch(self, words: Sequence[str], scope: Scope, stdin: str) -> str:
-        return run_program(self, words, scope, stdin)
+        """In a long script, a command that is repeated in the same state is recorded once."""
+        commands = self.ledger.effects.commands
+        before = len(commands)
+        if before < _MANY_COMMANDS or words[0] in _STATEFUL:
+            return run_program(self, words, scope, stdin)
+        key = (*words, stdin, scope.place.cwd, scope.via, scope.remote, scope.background)
+        # The recorded command keeps its environment alive, so the id stays its own.
+        state = id(scope.env), len(scope.variables), self.ledger.changes
+        if (known := self.repeats.get(key)) and known[0] == state:
+            self.budget.spend(len(words) + len(known[1]) // 4)
+            return known[1]
+        output = run_program(self, words, scope, stdin)
+        if len(commands) == before + 1 and scope.mounts is None and not self.budget.depth:
+            self.repeats[key] = state, output
+        return output
 
     def _literal(self, stages: list[list[str]], scope: Scope, stdin: str) -> str:
+        if len(stages) == 1:
+            return self._dispatch(stages[0], scope, stdin)
+        self.forks += 1
         for words in stages:
-            stdin = self._dispatch(words, self._fork(scope) if len(stages) > 1 else scope, stdin)
+            stdin = self._dispatch(words, self._fork(scope), stdin)
+        self.forks -= 1
         return stdin
 
     def _run(self, node: nodes.Node, scope: Scope, stdin: str) -> str:
         match node:
             case nodes.Simple():
                 return self._simple(node, scope, stdin)
+            case nodes.Literals():
+                return "".join([self._literal(stages, scope, stdin) for stages in node.pipelines])
             case nodes.Series():
                 return "".join([self._run(item, scope, stdin) for item in node.items])
             case nodes.Pipeline():
@@ -126,6 +154,9 @@ class Interpreter:
                 return ""
 
     def _fork(self, scope: Scope) -> Scope:
+        # What a branch has set is found by comparing its variables, so they stay where they are.
+        if len(scope.variables) > _MANY_VARIABLES and not self.arms:
+            scope.settle(self.budget)
         self.budget.spend(len(scope.variables) // 4)
         return scope.fork()
 
@@ -142,7 +173,7 @@ class Interpreter:
         self.pipes += 1
         path = f"/dev/fd/{62 + self.pipes}"
         if part.sign == "<":
-            self.ledger.files[scope.remote, path] = run(stdin)
+            self.ledger.put(scope.remote, path, run(stdin))
         else:
             run(UNKNOWN)
             self.ledger.sinks[path] = run
@@ -152,18 +183,21 @@ class Interpreter:
         """Each arm starts from the same state. Afterwards a variable keeps its possible values."""
         outputs, start = [], self._fork(scope)
         for arm in node.arms:
+            self.arms += 1
             inner = self._fork(start)
             outputs.append(self._run(arm, inner, stdin))
+            self.arms -= 1
             if _leaves(arm):
                 continue
             if inner.place is not start.place:
                 scope.place, scope.folders = inner.place, inner.folders
             if inner.env is not start.env:
+                self.budget.spend(len(inner.env) // 4)
                 scope.env = {**scope.env, **inner.env}
-            self.budget.spend(len(inner.variables) + len(inner.env))
+            self.budget.spend(len(inner.variables))
             for name, values in inner.variables.items():
                 if values is not start.variables.get(name):
-                    before = scope.variables.get(name, ())
+                    before = scope.variables.get(name, scope.settled.get(name, ()))
                     if len(before) == 1 and before[0] and before != values and name[:1] != _OTHER:
                         others = scope.variables.get(_OTHER + name, ())
                         scope.variables[_OTHER + name] = (*others[-_MOST_OTHERS:], *before)
@@ -173,12 +207,16 @@ class Interpreter:
     def _simple(self, node: nodes.Simple, scope: Scope, stdin: str) -> str:
         self.budget.spend(len(node.words) + STEP // 4)
         expander = self._expander(scope, stdin)
-        first_path = len(self.ledger.effects.paths)
+        commands = self.ledger.effects.commands
+        first_path, first_command = len(self.ledger.effects.paths), len(commands)
         words = expander.fields(node.words)
+        if words and words[0] not in ("echo", "printf", "cat"):
+            _mark_captured(commands[first_command:])
         if not words or words[0] in DECLARING:
             for assignment in node.assignments:
                 _assign(assignment, expander, words)
                 scope.variables.pop(_OTHER + assignment.name, None)
+            _mark_captured(commands[first_command:])
             if not words:
                 # Alone in a substitution, `<file` gives the file's contents.
                 shows = any(redirect.operator == "<" for redirect in node.redirects)
@@ -207,6 +245,7 @@ class Interpreter:
         else:
             added = {a.name: " ".join(map(expander.text, a.values)) for a in node.assignments}
             self.budget.spend(len(env))
+            _mark_captured(commands[first_command:])
         if words == ["exec"]:
             self._keep_open(node.redirects, expander)
 
@@ -322,6 +361,11 @@ class Interpreter:
             run.write(word, output if is_output else UNKNOWN, how)
         captured = any(is_output and word != "/dev/stdout" for word, _, is_output in targets)
         return "" if captured else output
+
+
+def _mark_captured(commands: list[Command]) -> None:
+    for command in commands:
+        command.captured = True
 
 
 def _reads(condition: nodes.Node) -> bool:

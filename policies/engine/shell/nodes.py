@@ -65,6 +65,13 @@ class Simple:
 
 
 @dataclass(slots=True)
+class Literals:
+    """Pipelines of commands whose words need no expansion."""
+
+    pipelines: list[list[list[str]]]
+
+
+@dataclass(slots=True)
 class Series:
     items: list["Node"]
 
@@ -114,4 +121,15 @@ class Function:
     body: "Node"
 
 
-Node = Simple | Series | Pipeline | Background | Compound | Branches | For | While | Function
+Node = (
+    Simple
+    | Literals
+    | Series
+    | Pipeline
+    | Background
+    | Compound
+    | Branches
+    | For
+    | While
+    | Function
+)

@@ -6,10 +6,20 @@ differently from Bash, often with no error. So it is shown only the outline, suc
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from policies.engine.programs.builtins import DECLARING
-from policies.engine.shell.nodes import Assignment, Parameter, Quoted, Redirect, Simple, Word
+from policies.engine.shell.nodes import (
+    Assignment,
+    Literals,
+    Parameter,
+    Quoted,
+    Redirect,
+    Simple,
+    Word,
+)
+from policies.engine.shell.shortcut import LINKS, STATEMENTS, split_literals
 from policies.engine.shell.words import Scanner
 
 _BLANKS = re.compile(r"(?:[ \t\r]++|\\\r?\n)*+(?:#[^\n]*+)?")
@@ -35,6 +45,7 @@ _EASY_WORD = re.compile(
 )
 _OPENERS = {"if", "while", "until", "for", "case", "{", "("}
 _CLOSERS = {"fi", "done", "esac", "}", ")"}
+_BEFORE_STATEMENT = {";", "then", "else", "do", "{", "(", "v)"}
 _ENDS_COMMAND = {"c", *_CLOSERS}
 #: The constructs that a token can be directly inside.
 _INSIDE = {
@@ -48,13 +59,20 @@ _INSIDE = {
 
 @dataclass(slots=True)
 class Outline:
+    """One statement at the top of a script. Few differ, so the grammar's answers can be kept."""
+
     tokens: list[str] = field(default_factory=list)
     #: What some tokens stand for, by their number: a command, a header, a closer's redirections.
     leaves: dict[int, Simple] = field(default_factory=dict)
+    #: The commands that stand for a run of literal ones.
+    literals: dict[int, Literals] = field(default_factory=dict)
     #: The operator that each `&&` stands for. Pipes are the grammar's slowest and least sure part.
     joints: dict[int, str] = field(default_factory=dict)
     #: Plainly not Bash. The grammar is spared it, since its error recovery takes quadratic time.
     broken: bool = False
+
+    def command(self, at: int) -> Simple | Literals:
+        return self.literals.get(at) or self.leaves[at]
 
 
 def _may_follow(previous: str, token: str) -> bool:
@@ -72,14 +90,18 @@ class Outliner:
         self.outline = Outline()
         self.open: list[str] = []
 
-    def read(self) -> Outline:
+    def read(self) -> Iterator[Outline]:
         scanner, text = self.scanner, self.scanner.text
         while self._skip(_BLANKS) < len(text):
             if operator := _OPERATOR.match(text, scanner.at):
                 scanner.at = operator.end()
                 if operator[0] == ")" and self.parenthesized and "(" not in self.open:
-                    return self.outline
+                    yield self.outline
+                    return
                 self._operator(operator[0])
+                if not self.open and self.outline.tokens[-1:] == [";"]:
+                    yield self.outline
+                    self.outline = Outline()
             elif keyword := _KEYWORD.match(text, scanner.at):
                 scanner.at = keyword.end()
                 self._keyword(keyword[0])
@@ -88,10 +110,10 @@ class Outliner:
             elif text[scanner.at] == "(":
                 scanner.at += 1
                 self._add("(")
-            else:
+            elif not self._literals():
                 self._command()
         self.outline.broken |= self.parenthesized or bool(self.open)
-        return self.outline
+        yield self.outline
 
     def _skip(self, blanks: re.Pattern[str]) -> int:
         if found := blanks.match(self.scanner.text, self.scanner.at):
@@ -230,6 +252,19 @@ class Outliner:
         scanner.budget.spend(16 * (scanner.at - start))
         scanner.in_doubt, scanner.at = True, start
         return []
+
+    def _literals(self) -> bool:
+        tokens = self.outline.tokens
+        if self.scanner.heredocs:
+            return False
+        if not tokens or tokens[-1] in _BEFORE_STATEMENT:
+            found = self._take(STATEMENTS) or self._take(LINKS)
+        else:
+            found = self._take(LINKS) if self.outline.joints.get(len(tokens) - 1) == "&&" else None
+        if found:
+            self.outline.literals[len(tokens)] = split_literals(found[0])
+            self._add("c", Simple())
+        return found is not None
 
     def _command(self) -> None:
         simple = self._simple(Simple())

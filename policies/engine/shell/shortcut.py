@@ -1,29 +1,36 @@
-"""Most commands need no grammar: literal words, joined by nothing but `|`, `&&` and `;`."""
+"""Most commands need no grammar: literal words, joined by `|`, `&&`, `;` and line breaks."""
 
 import re
 
-_BARE = r"(?:[\w./:=,@%*+-]|~(?![+-]))++"
-_QUOTED = r"""'[^'\0]*+'|"(?:[^"\\$`\0]|\\[^"\\$`\n\0])*+\""""
+from policies.engine.shell.nodes import Literals
+
+_BARE = r"(?:[\w./:=,@%*+-]++|~(?![+-]))++"
+_QUOTED = r"""'[^'\0]*+'|"(?:[^"\\$`\0]++|\\[^"\\$`\n\0])*+\""""
+#: Keywords, and the commands that the interpreter looks for in the parsed script.
 _RESERVED = (
     r"(?:if|then|elif|else|fi|for|select|while|until|do|done|case|esac|function|coproc|time"
-    r"|declare|typeset|local|export|readonly)\b"
+    r"|declare|typeset|local|export|readonly|read|exit)\b"
 )
-_COMMAND = rf"(?!{_RESERVED})[\w./-]++(?: ++(?:{_BARE}|{_QUOTED}))*+"
-_LITERAL = re.compile(rf"{_COMMAND}(?: *+(?:\||&&|;) *+{_COMMAND})*+")
-_TOKEN = re.compile(rf"{_QUOTED}|[^ |&;]+|&&|[|;]")
+_COMMAND = rf"(?!{_RESERVED})(?:[\w./-]++|:)(?: ++(?:{_BARE}|{_QUOTED}))*+"
+_PIPELINE = rf"{_COMMAND}(?: *+\| *+{_COMMAND})*+"
+_STATEMENT = rf"{_PIPELINE}(?: *+&& *+{_PIPELINE})*+(?= *+(?:[;\n]|\Z))"
+#: Whole statements; and the links of a chain that goes on with something else.
+STATEMENTS = re.compile(rf"{_STATEMENT}(?: *+[;\n][ \t\n]*+{_STATEMENT})*+")
+LINKS = re.compile(rf"{_PIPELINE}(?= *+&&)(?: *+&& *+{_PIPELINE}(?= *+&&))*+")
+_TOKEN = re.compile(rf"{_QUOTED}|[^ \t\n|&;]+|&&|[|;\n]")
 
 
-def literal_pipelines(text: str) -> list[list[list[str]]] | None:
-    """Each pipeline's commands' words; None if the text takes more than splitting."""
-    if not _LITERAL.fullmatch(text):
-        return None
+def split_literals(text: str) -> Literals:
+    """Takes text that `STATEMENTS` or `LINKS` matches."""
     words: list[str] = []
     pipelines = [[words]]
     for token in _TOKEN.findall(text):
-        if token == "|":
+        if token[0] not in "'\"|&;\n":
+            words.append(token)
+        elif token == "|":
             pipelines[-1].append(words := [])
-        elif token in ("&&", ";"):
+        elif token[0] in "'\"":
+            words.append(token[1:-1])
+        elif words:
             pipelines.append([words := []])
-        else:
-            words.append(token[1:-1] if token[0] in "'\"" else token)
-    return pipelines
+    return Literals(pipelines)

@@ -52,7 +52,7 @@ def test_every_rule_is_unique_explained_and_tested_both_ways():
             assert {test.expect for test in rule.tests} == {"pass", rule.effect}, rule.id
 
 
-@pytest.mark.parametrize("name", ["labelled.jsonl", "reported.jsonl", "variations.jsonl"])
+@pytest.mark.parametrize("name", sorted(path.name for path in CASES.glob("*.jsonl")))
 def test_cases_get_their_label(name):
     results = list(judged(name))
     wrong = [

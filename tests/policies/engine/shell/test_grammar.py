@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 from collections import Counter
 
@@ -9,8 +10,7 @@ import pytest
 
 from policies.engine.effects import Effects, ToolKind
 from policies.engine.paths import Place
-from policies.engine.shell import read_script
-from policies.engine.shell.shortcut import literal_pipelines
+from policies.engine.shell import outline, read_script
 
 
 class Writer:
@@ -149,16 +149,17 @@ def test_damage_never_hides_a_later_command(seed):
     )
 
 
-def test_the_shortcut_reads_as_the_grammar_does():
+def test_the_shortcut_reads_as_the_grammar_does(monkeypatch):
     choose = random.Random(0).choice
-    pieces = ["rm", "cd", "a=b", "~/a", "~+", "'a |b'", '"a\\.b"', "''", "'", "done", "time", "-r"]
-    joints = [" ", " ", " ", "  ", "", "|", " | ", " && ", ";", " || ", "&"]
-    taken = 0
-    for _ in range(3000):
-        text = "rm " + "".join(choose(pieces) + choose(joints) for _ in range(3)) + "a"
-        if literal_pipelines(text):
-            taken += 1
-            short, full = _read(text), _read(f" {text}")
-            assert repr((short.commands, short.paths)) == repr((full.commands, full.paths)), text
-            assert not full.unreadable, text
-    assert taken > 300
+    pieces = ["rm", "cd", "a=b", "~/a", "~+", "'a |b'", '"a\\.b"', "''", "done", "time", "-r", "$a"]
+    joints = [" ", " ", " ", "  ", "", "|", " | ", " && ", ";", " || ", "&", "\n", ";\n\t"]
+    texts = [
+        "rm " + "".join(choose(pieces) + choose(joints) for _ in range(4)) + "a"
+        for _ in range(2000)
+    ]
+    assert sum(bool(outline.STATEMENTS.match(text)) for text in texts) > 300
+    short = list(map(_read, texts))
+    for name in ("outline.STATEMENTS", "outline.LINKS", "interpreter.STATEMENTS"):
+        monkeypatch.setattr(f"policies.engine.shell.{name}", re.compile("(?!)"))
+    for text, effects in zip(texts, short, strict=True):
+        assert repr(effects) == repr(_read(text)), text
