@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import F, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
+from audit.entries import column_text
 from audit.models import Chain, Cursor, Finding, Record
 
 BATCH = 500
@@ -26,8 +27,12 @@ def finding_for(
         at=record.at,
         rule=rule,
         severity=severity,
-        title=title,
-        details=details,
+        title=column_text(title, 500),
+        # Details can quote an agent, and PostgreSQL refuses a NUL in JSON too.
+        details={
+            name: column_text(value, 500) if isinstance(value, str) else value
+            for name, value in details.items()
+        },
         record_id=record.id,
         team_id=record.team_id,
         team=record.team,
@@ -37,18 +42,20 @@ def finding_for(
     )
 
 
+def raise_findings(findings: Iterable[Finding]) -> None:
+    Finding.objects.bulk_create(findings, ignore_conflicts=True)
+
+
 @transaction.atomic
-def analyze_batch(
-    org_id: UUID, reader: str, analyze: Callable[[Sequence[Record]], Iterable[Finding]]
-) -> bool:
+def analyze_batch(org_id: UUID, reader: str, analyze: Callable[[Sequence[Record]], None]) -> bool:
     """Give the reader its next records. True if there may be more.
 
-    The findings and the cursor commit together, so a killed worker loses and doubles nothing.
+    What it writes and the cursor commit together, so a killed worker loses and doubles nothing.
     """
     cursor, _ = Cursor.objects.select_for_update().get_or_create(org_id=org_id, reader=reader)
     records = list(Record.objects.filter(org_id=org_id, seq__gt=cursor.seq).order_by("seq")[:BATCH])
     if records:
-        Finding.objects.bulk_create(analyze(records), ignore_conflicts=True)
+        analyze(records)
         cursor.seq = records[-1].seq
         cursor.save(update_fields=["seq"])
     return len(records) == BATCH

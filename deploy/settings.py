@@ -18,7 +18,9 @@ INSTALLED_APPS = [
     "deploy",
     "frontend",
     "approvals.holds",
+    "approvals.mcp",
     "policies",
+    "policies.analysis",
     "policies.tenants",
     "audit",
     "django.contrib.auth",
@@ -116,6 +118,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [],  # enums stay inline, as many are named `kind` or `state`
 }
 
 CELERY_TASK_IGNORE_RESULT = True
@@ -128,7 +131,13 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_TASK_DEFAULT_QUEUE = "hookgate"
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": 30}}
-    for task, seconds in {"policies.sweep": 3, "holds.sweep": 3, "audit.sweep": 5}.items()
+    for task, seconds in {
+        "policies.sweep": 3,
+        "policies.expire": 600,
+        "holds.sweep": 3,
+        "mcp.sweep": 2,
+        "audit.sweep": 5,
+    }.items()
 }
 CELERY_BROKER_URL = HOOKGATE_REDIS_URL or "filesystem://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]

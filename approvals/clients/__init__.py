@@ -12,6 +12,8 @@ class Client(Protocol):
     ENFORCES_ASK: bool
     #: How long it waits for a pre-tool answer, unless its settings say otherwise.
     TIMEOUT_SECONDS: int
+    #: The events on which text for the model reaches it. On Stop it forces another turn.
+    CONTEXT_EVENTS: frozenset[str]
 
     def read(self, body: dict[str, Any]) -> Event: ...
     def write(self, event: str, answer: Answer) -> dict[str, Any]: ...

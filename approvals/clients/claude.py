@@ -7,7 +7,12 @@ then runs the tool. An explicit allow skips the developer's own prompt, so no op
 from typing import Any
 
 from approvals.clients.events import (
+    POST_TOOL,
     PRE_TOOL,
+    PROMPT,
+    SESSION_START,
+    STOP,
+    TOOL_FAILURE,
     Answer,
     Event,
     Malformed,
@@ -20,6 +25,7 @@ from policies.engine.verdicts import Outcome
 NAME = "claude"
 ENFORCES_ASK = True
 TIMEOUT_SECONDS = 600
+CONTEXT_EVENTS = frozenset({SESSION_START, PROMPT, PRE_TOOL, POST_TOOL, TOOL_FAILURE, STOP})
 
 _NOT_KEPT = ("transcript_path", "context_window", "effort", "mcp_server")
 
@@ -43,6 +49,8 @@ def read(body: dict[str, Any]) -> Event:
 
 
 def write(event: str, answer: Answer) -> dict[str, Any]:
+    if event == STOP and answer.context:
+        return {"decision": "block", "reason": answer.context}
     output = {}
     if answer.outcome != Outcome.PASS:
         output["permissionDecision"] = answer.outcome.value

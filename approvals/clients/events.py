@@ -62,6 +62,10 @@ class Event:
     #: What the tool gave back, or its error.
     output: Any = None
     failed: bool = False
+    #: How long the tool ran, where the client says.
+    seconds: float | None = None
+    #: A Stop after which the agent cannot, or must not again, be sent back to work.
+    final: bool = False
     #: Whatever else the body held that is worth recording.
     details: dict[str, Any] = field(default_factory=dict)
 
@@ -70,7 +74,20 @@ class Event:
             raise Malformed("it names no tool")
         if self.name == PRE_TOOL and self.input is None:
             raise Malformed("it has no tool input")
-        self.failed = self.failed or self.name == TOOL_FAILURE
+        self.failed = self.failed or self.name == TOOL_FAILURE or _tells_of_failure(self.output)
+        milliseconds = self.details.get("duration_ms", self.details.get("durationMs"))
+        if isinstance(milliseconds, int | float) and 0 <= milliseconds < 1e9:
+            self.seconds = milliseconds / 1000
+        if self.name == STOP:
+            flags = (self.details.get(key) for key in ("stop_hook_active", "stopHookActive"))
+            self.final = any(flags) or self.details.get("reason") == "shutdown"
+
+
+def _tells_of_failure(output: Any) -> bool:
+    """A non-zero exit and an MCP error can come as ordinary results."""
+    if not isinstance(output, dict):
+        return False
+    return bool(output.get("exit_code")) or True in (output.get("isError"), output.get("is_error"))
 
 
 @dataclass(frozen=True, slots=True)

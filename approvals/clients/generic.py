@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from approvals.clients import claude
 from approvals.clients.events import Answer, Event, event_name, spelling, take, take_text
 from policies.engine.verdicts import Outcome
 
 NAME = "generic"
 ENFORCES_ASK = False
 TIMEOUT_SECONDS = 5
+CONTEXT_EVENTS = claude.CONTEXT_EVENTS
 
 #: Events that imply their tool, and may carry its input beside them.
 _IMPLIED = {
@@ -24,6 +26,8 @@ def read(body: dict[str, Any]) -> Event:
     tool, fields = _IMPLIED.get(spelling(sent), ("", ()))
     beside = {name: body.pop(name) for name in fields if name in body}
     tool_input = take(body, "tool_input", "toolInput")
+    error = take(body, "error", "error_message")
+    output = take(body, "tool_response", "tool_output", "tool_result", "output")
     return Event(
         name=event_name(sent),
         session=take_text(body, "session_id", "sessionId"),
@@ -33,7 +37,8 @@ def read(body: dict[str, Any]) -> Event:
         tool=take_text(body, "tool_name", "toolName") or tool,
         call_id=take_text(body, "tool_use_id", "call_id"),
         input=beside if beside and not tool_input else tool_input,
-        output=take(body, "tool_response", "tool_output", "tool_result", "output", "error"),
+        output={"output": output, "error": error} if error and output else error or output,
+        failed=bool(error),
         details=body,
     )
 

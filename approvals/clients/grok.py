@@ -8,13 +8,23 @@ from contextlib import suppress
 from typing import Any
 
 from approvals.clients import claude
-from approvals.clients.events import Answer, Event, event_name, take, take_text
+from approvals.clients.events import (
+    POST_TOOL,
+    PRE_TOOL,
+    STOP,
+    Answer,
+    Event,
+    event_name,
+    take,
+    take_text,
+)
 from policies.engine.verdicts import Outcome
 
 NAME = "grok"
 #: Under `--always-approve` it runs a tool that it was told to ask about.
 ENFORCES_ASK = False
 TIMEOUT_SECONDS = 5
+CONTEXT_EVENTS = frozenset({PRE_TOOL, POST_TOOL, STOP})
 
 #: A key that no other client sends at the top of its body.
 MARKER = "hookEventName"
@@ -53,10 +63,11 @@ def _as_text(result: Any) -> Any:
 
 
 def _failed(result: Any) -> bool:
-    """A non-zero exit and a missing file come as ordinary results."""
+    """A missing file and an MCP error come as ordinary results."""
     if not isinstance(result, dict):
         return False
-    return bool(result.get("exit_code")) or "FileNotFound" in result
+    output = result.get("output") if result.get("type") == "MCP" else None
+    return "FileNotFound" in result or (isinstance(output, dict) and "Error" in output)
 
 
 def write(event: str, answer: Answer) -> dict[str, Any]:

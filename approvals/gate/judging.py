@@ -1,19 +1,26 @@
 """Judges one event against the caller's policy and the session's state."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from approvals.clients.events import POST_TOOL, PRE_TOOL, Event
+from approvals.checks import running
+from approvals.checks.step import Step
+from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE, Event
 from approvals.gate.requests import Request
-from approvals.sessions.state import IDLE_SECONDS, PATH_LENGTH, Session, session_key
-from approvals.sessions.stores import Store, StoreAway
-from policies.engine.calls import Call, SessionView
-from policies.engine.effects import Access
+from approvals.sessions.bulletins import Bulletins
+from approvals.sessions.state import IDLE_SECONDS, Health, Session, fit_to_keep, pack, unpack
+from approvals.sessions.stores import Changes, Store, StoreAway
+from policies.analysis.keys import health_key, session_key
+from policies.engine.calls import Call
+from policies.engine.effects import Effects, ToolKind
+from policies.engine.paths import Place
 from policies.engine.reading import read_effects
-from policies.engine.rules import Policy, evaluate
+from policies.engine.tools import split_mcp
 from policies.engine.verdicts import Verdict
 
-SWAP_TRIES = 50
+SWAP_TRIES = 100
+AWAY = "Session state could not be reached; rules that need it stood aside."
 
 
 @dataclass(slots=True)
@@ -35,48 +42,91 @@ class Judged:
 class Judge:
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.bulletins = Bulletins()
 
     async def start(self) -> None:
-        """Nothing is connected until it is needed."""
+        await self.bulletins.start()
 
     async def stop(self) -> None:
+        await self.bulletins.stop()
         await self.store.close()
 
     async def judge(self, request: Request, event: Event) -> Judged:
-        """Judge against the session's state, and again if another call changed it meanwhile."""
-        caller = request.caller
-        given = (request.client.NAME, event, caller.policy)
-        if not event.session:
-            return await request.compute(judge_event, *given, Session())
-        key = session_key(caller.org_id, caller.identity.person_id, event.session)
-        judged = None
+        """Judge against the stored state, and again if another call changed it meanwhile."""
+        case = Case(request, event, self.bulletins)
+        stored: dict[str, bytes] = {}
         try:
             for _ in range(SWAP_TRIES):
-                old = await self.store.read(key, IDLE_SECONDS)
-                session = Session.unpack(old)
-                judged = await request.compute(judge_event, *given, session)
-                new = session.pack()
-                if new == old or await self.store.swap(key, old, new, IDLE_SECONDS):
+                values = await self.store.read_all(case.keys, IDLE_SECONDS)
+                stored = dict(zip(case.keys, values, strict=True))
+                judged, changes = await request.compute(case.judge, stored, False)
+                if not changes or await self.store.swap(changes, IDLE_SECONDS):
                     return judged
         except StoreAway:
             pass
-        judged = judged or await request.compute(judge_event, *given, None)
-        judged.faults.append("Session state could not be reached; rules that need it stood aside.")
+        # A gate whose claim was not stored would deny the retry too, so it is judged afresh.
+        judged, _ = await request.compute(case.judge, stored, True)
+        judged.faults.append(AWAY)
         return judged
 
 
-def judge_event(client: str, event: Event, policy: Policy, session: Session | None) -> Judged:
-    """Also brings `session` up to date. None stands for state that could not be fetched."""
-    workspace = event.workspace or (session and session.workspace) or event.cwd
-    if session and len(workspace) <= PATH_LENGTH:
-        session.workspace = workspace
-    call = Call(event.tool, event.input, event.cwd, workspace, client, event.mcp, event.truncated)
+class Case:
+    """One event, and what need not be worked out again when its state has changed."""
 
-    if event.name == PRE_TOOL:
-        view = SessionView(seen=session.seen) if session else SessionView(available=False)
-        return Judged(workspace, evaluate(policy, call, view))
-    if event.name == POST_TOOL and session and not event.failed:
-        for effect in read_effects(call).paths:
-            if effect.access == Access.READ:
-                session.see(effect.path)
-    return Judged(workspace)
+    def __init__(self, request: Request, event: Event, bulletins: Bulletins) -> None:
+        self.request, self.event, self.bulletins = request, event, bulletins
+        caller, who = request.caller, request.caller.identity
+        self.session_key = event.session and session_key(
+            caller.org_id, who.person_id, event.session
+        )
+        self.health_key = ""
+        is_mcp = event.mcp or split_mcp(event.tool, request.client.NAME)
+        if is_mcp and (rule := caller.policy.active("mcp.health")):
+            owner = (
+                (who.person_id, who.service)
+                if rule.settings["per_developer"]
+                else (who.team_id, "")
+            )
+            self.health_key = health_key(caller.org_id, *owner)
+        self.keys = [key for key in (self.session_key, self.health_key) if key]
+        self._effects: dict[str, Effects] = {}
+
+    def judge(self, stored: Mapping[str, bytes], away: bool) -> tuple[Judged, Changes]:
+        request, event, now = self.request, self.event, self.request.at / 1e6
+        session = unpack(Session, stored.get(self.session_key, b""))
+        health = unpack(Health, stored.get(self.health_key, b""))
+        workspace = event.workspace or session.workspace or event.cwd
+        if not away:
+            session.started = session.started or now
+            if workspace != session.workspace and fit_to_keep(workspace):
+                session.workspace = workspace
+        client = request.client.NAME
+        call = Call(
+            event.tool, event.input, event.cwd, workspace, client, event.mcp, event.truncated
+        )
+        effects = self._effects_of(call)
+        step = Step(
+            *(request, event, call, effects, Verdict(effects), now),
+            *(self.session_key, session, health, self.bulletins, away),
+        )
+        running.run(step)
+
+        verdict = step.verdict
+        said = event.name == PRE_TOOL or verdict.hits or verdict.notes
+        if event.failed and event.name == POST_TOOL:
+            step.extra["failed"] = True
+        judged = Judged(
+            workspace, verdict if said else None, context=step.context, extra=step.extra
+        )
+        states: dict[str, Session | Health] = {self.session_key: session, self.health_key: health}
+        packed = {key: pack(states[key]) for key in stored}
+        return judged, {
+            key: (stored[key], new) for key, new in packed.items() if new != stored[key]
+        }
+
+    def _effects_of(self, call: Call) -> Effects:
+        if self.event.name not in (PRE_TOOL, POST_TOOL, TOOL_FAILURE):
+            return Effects(ToolKind.OTHER, Place.of(call.cwd, call.workspace))
+        if call.workspace not in self._effects:
+            self._effects[call.workspace] = read_effects(call)
+        return self._effects[call.workspace]

@@ -1,39 +1,165 @@
-"""One session's state."""
+"""What the gate remembers between calls. All of it is bounded, and none of it is a command, a
+prompt or a secret: such text is kept only as a keyed digest.
+"""
 
-import hashlib
-from uuid import UUID
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import TypeVar
 
 import msgspec
 
+from audit.redaction import fingerprint
+from audit.secrets import find_shapes
+
 IDLE_SECONDS = 8 * 3600
 PATH_LIMIT = 500
-#: No file system has longer paths, so a longer one is not worth remembering.
-PATH_LENGTH = 4096
+PATH_LENGTH = 1024
+#: Of digests in each list.
+LIST_LIMIT = 200
+#: Of the times of each kind of happening.
+RECENT_LIMIT = 100
+
+# What is known of a path, as bits.
+SEEN, EDITED, UNCHECKED, CREATED, GATED, GATED_IN_DRY_RUN = (1 << bit for bit in range(6))
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+def digest(text: str | bytes) -> int:
+    return int(fingerprint("session", text.encode() if isinstance(text, str) else text)[:15], 16)
+
+
+def fit_to_keep(path: str) -> bool:
+    return len(path) <= PATH_LENGTH and not any(find_shapes(path.encode()))
+
+
+def path_key(path: str) -> str:
+    return path if fit_to_keep(path) else f"#{digest(path):x}"
+
+
+def put(entries: dict[K, V], key: K, value: V, limit: int) -> None:
+    """Make it the newest entry, and drop the oldest past the limit."""
+    entries.pop(key, None)
+    entries[key] = value
+    if len(entries) > limit:
+        del entries[next(iter(entries))]
+
+
+class Litter(msgspec.Struct, array_like=True):
+    """How many of each the session's edits have left in one file."""
+
+    debug_output: int = 0
+    debuggers: int = 0
+    secrets: int = 0
 
 
 class Session(msgspec.Struct, omit_defaults=True):
     workspace: str = ""
-    #: Paths that it has read, oldest first.
-    seen: list[str] = []
+    started: float = 0
+    #: By `path_key`, the longest untouched first.
+    paths: dict[str, int] = {}
+    litter: dict[str, Litter] = {}
+    #: Digests: of the words searched for, the latest calls, and the conditions that were told of.
+    searched: list[int] = []
+    calls: list[int] = []
+    told: list[int] = []
+    #: By the digest of a file whose first edit was just denied: that edit's digest, and when.
+    batches: dict[int, tuple[int, float]] = {}
+    #: Edits since a compaction, and fact denials.
+    counts: dict[str, int] = {}
+    marks: list[str] = []
+    recent: dict[str, list[float]] = {}
+    asked_at_stop: bool = False
+    #: When the summary last given back was written, and when an unanswered compaction began.
+    recalled: float = 0
+    compacted: float = 0
 
-    @classmethod
-    def unpack(cls, stored: bytes) -> "Session":
-        return _decode(stored) if stored else cls()
+    def has(self, path: str, bits: int) -> bool:
+        return bool(self.paths.get(path_key(path), 0) & bits)
 
-    def pack(self) -> bytes:
-        return _encode(self)
+    def flag(self, path: str, bits: int) -> None:
+        key = path_key(path)
+        put(self.paths, key, self.paths.get(key, 0) | bits, PATH_LIMIT)
 
-    def see(self, path: str) -> None:
-        if path not in self.seen and len(path) <= PATH_LENGTH:
-            self.seen.append(path)
-            del self.seen[:-PATH_LIMIT]
+    def paths_with(self, bits: int) -> list[str]:
+        return [path for path, held in self.paths.items() if held & bits]
+
+    def first_time(self, condition: str) -> bool:
+        if (key := digest(condition)) in self.told:
+            return False
+        self.told = [*self.told[1 - LIST_LIMIT :], key]
+        return True
+
+    def happened(self, kind: str, now: float) -> None:
+        self.recent[kind] = [*self.recent.get(kind, [])[1 - RECENT_LIMIT :], now]
+
+    def mark(self, mark: str) -> None:
+        if mark not in self.marks:
+            self.marks.append(mark)
 
 
-_decode = msgspec.msgpack.Decoder(Session).decode
+class Breaker(msgspec.Struct):
+    """An MCP server that is failing."""
+
+    cause: str
+    failures: int
+    failed_at: float
+    retry_at: float
+    on_trial: bool = False
+
+
+class Health(msgspec.Struct, omit_defaults=True):
+    """One developer's, or one team's."""
+
+    #: By the digest of the server's name.
+    servers: dict[int, Breaker] = {}
+
+
+State = TypeVar("State", Session, Health)
+_DECODERS = {kind: msgspec.msgpack.Decoder(kind) for kind in (Session, Health)}
 _encode = msgspec.msgpack.Encoder().encode
+_EMPTY = _encode({})
 
 
-def session_key(org_id: UUID, person_id: UUID, session: str) -> str:
-    """Holds the organization and the person, so a guessed session id reaches nothing."""
-    name = hashlib.sha256(session.encode()).hexdigest()[:32]
-    return f"hookgate:session:{org_id.hex}:{person_id.hex}:{name}"
+def unpack(kind: type[State], stored: bytes) -> State:
+    """What another version wrote in another shape is forgotten, so that it fails no call."""
+    with suppress(msgspec.DecodeError):
+        if stored and isinstance(state := _DECODERS[kind].decode(stored), kind):
+            return state
+    return kind()
+
+
+def pack(state: Session | Health) -> bytes:
+    packed = _encode(state)
+    return b"" if packed == _EMPTY else packed
+
+
+class SeenPaths(Collection[str]):
+    """Few calls meet a rule that asks for these, or for `Ages`, so neither is worked out ahead."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def __contains__(self, path: object) -> bool:
+        return isinstance(path, str) and self._session.has(path, SEEN)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._session.paths_with(SEEN))
+
+    def __len__(self) -> int:
+        return len(self._session.paths_with(SEEN))
+
+
+class Ages(Mapping[str, Collection[float]]):
+    def __init__(self, session: Session, now: float) -> None:
+        self._times, self._now = session.recent, now
+
+    def __getitem__(self, kind: str) -> list[float]:
+        return [self._now - at for at in self._times[kind]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._times)
+
+    def __len__(self) -> int:
+        return len(self._times)

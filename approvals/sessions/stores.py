@@ -6,7 +6,7 @@ Every stateful rule is a pure function of such a value, so one atomic step serve
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from redis import RedisError
@@ -15,6 +15,9 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 log = logging.getLogger(__name__)
+
+#: By key: the old value, and the new.
+Changes = Mapping[str, tuple[bytes, bytes]]
 
 
 class StoreAway(Exception):
@@ -25,8 +28,11 @@ class Store(Protocol):
     async def read(self, key: str, seconds: int) -> bytes:
         """The value, or nothing. It then lasts another `seconds`."""
 
-    async def swap(self, key: str, old: bytes, new: bytes, seconds: int) -> bool:
-        """Store `new` only if the value is still `old`."""
+    async def read_all(self, keys: Sequence[str], seconds: int) -> list[bytes]:
+        """The same for several, in one round trip."""
+
+    async def swap(self, changes: Changes, seconds: int) -> bool:
+        """Store every new value, but only if each key still has its old one."""
 
     async def close(self) -> None: ...
 
@@ -44,12 +50,16 @@ class LocalStore:
             self._values.move_to_end(key)
         return value
 
-    async def swap(self, key: str, old: bytes, new: bytes, seconds: int) -> bool:
-        if self._live(key) != old:
+    async def read_all(self, keys: Sequence[str], seconds: int) -> list[bytes]:
+        return [await self.read(key, seconds) for key in keys]
+
+    async def swap(self, changes: Changes, seconds: int) -> bool:
+        if any(self._live(key) != old for key, (old, _) in changes.items()):
             return False
-        self._drop(key)
-        self._values[key] = (new, time.monotonic() + seconds)
-        self._free -= _cost(key, new)
+        for key, (_, new) in changes.items():
+            self._drop(key)
+            self._values[key] = (new, time.monotonic() + seconds)
+            self._free -= _cost(key, new)
         while self._free < 0:
             self._drop(next(iter(self._values)))
         return True
@@ -76,8 +86,10 @@ class RedisStore:
     TIMEOUT_SECONDS = 0.5
     REST_SECONDS = 1.0
     _SWAP = """
-        if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
-        redis.call('SET', KEYS[1], ARGV[2], 'EX', ARGV[3])
+        for n, key in ipairs(KEYS) do
+            if (redis.call('GET', key) or '') ~= ARGV[2 * n] then return 0 end
+        end
+        for n, key in ipairs(KEYS) do redis.call('SET', key, ARGV[2 * n + 1], 'EX', ARGV[1]) end
         return 1
     """
 
@@ -95,8 +107,17 @@ class RedisStore:
     async def read(self, key: str, seconds: int) -> bytes:
         return await self._ask(lambda: self._redis.getex(key, ex=seconds)) or b""
 
-    async def swap(self, key: str, old: bytes, new: bytes, seconds: int) -> bool:
-        return bool(await self._ask(lambda: self._swap([key], [old, new, seconds])))
+    async def read_all(self, keys: Sequence[str], seconds: int) -> list[bytes]:
+        if len(keys) < 2:
+            return [await self.read(key, seconds) for key in keys]
+        batch = self._redis.pipeline(transaction=False)
+        for key in keys:
+            batch.getex(key, ex=seconds)
+        return [value or b"" for value in await self._ask(batch.execute)]
+
+    async def swap(self, changes: Changes, seconds: int) -> bool:
+        values = [value for pair in changes.values() for value in pair]
+        return bool(await self._ask(lambda: self._swap(list(changes), [seconds, *values])))
 
     async def close(self) -> None:
         await self._redis.aclose()

@@ -1,1 +1,1 @@
-"""Slow analysis of stored, redacted records. It runs in Celery and raises findings."""
+"""Slow work on stored, redacted records. It runs in Celery: findings, memory and reviews."""

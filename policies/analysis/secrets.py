@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from audit.findings import finding_for
-from audit.models import Finding, Record
+from audit.models import Finding
 from audit.secrets import SHAPES
+from policies.analysis.tally import Stored
+from policies.engine.rules import ActiveRule
 
-RULE = "analysis.secret"
 
-
-def find(record: Record) -> Iterator[Finding]:
-    for note in record.secrets:
+def find(stored: Stored, rule: ActiveRule) -> Iterator[Finding]:
+    record = stored.record
+    for note in record.secrets if stored.ran else ():
         if note["part"] not in ("input", "output"):
             continue
         # A provider's shape is nearly always a real credential; a password-like name may not be.
         severity = Finding.Severity.HIGH if note["kind"] in SHAPES else Finding.Severity.MEDIUM
         title = f"A credential ({note['kind']}) was in the {note['part']} of {record.tool}"
-        yield finding_for(record, RULE, severity, title, about=note["fingerprint"], **note)
+        yield finding_for(record, rule.id, severity, title, about=note["fingerprint"], **note)

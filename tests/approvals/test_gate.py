@@ -92,8 +92,9 @@ def test_an_ordinary_decision_makes_no_sql_query(gate, monkeypatch):
     monkeypatch.setattr(CursorWrapper, "_execute", spy)
     # The spy does see the gate's other threads: it sees the poll for changes.
     gate.catch_up()
-    assert set(threads) == {"snapshots"}
+    assert "snapshots" in threads
     gate.run(gate.app.snapshots.stop())
+    gate.run(gate.app.decider.judge.bulletins.stop())
     threads.clear()
 
     bodies = [bash("ls"), bash(FORBIDDEN), bash("echo " + "x" * 100_000), post("Bash", {})]
@@ -303,11 +304,11 @@ def test_a_token_past_its_rate_is_denied_and_others_are_not(start_gate, owner):
     ],
 )
 def test_our_own_fault_follows_on_error(gate, owner, monkeypatch, caplog, changes, expected):
-    def crash(client, event, *_):
-        raise ValueError(event.input)
+    def crash(call):
+        raise ValueError(call.input)
 
     switch(gate, owner, **changes)
-    monkeypatch.setattr(judging, "judge_event", crash)
+    monkeypatch.setattr(judging, "read_effects", crash)
     response = gate.post(bash("echo private-words"))
     assert decision(response) == expected
     assert gate.record(response).content["faults"] == ["Hookgate failed with ValueError."]

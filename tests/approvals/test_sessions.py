@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from approvals.sessions.state import PATH_LIMIT, Session
+from approvals.sessions.state import PATH_LIMIT, SEEN, Session, pack, unpack
 from approvals.sessions.stores import LocalStore, RedisStore
 from policies.switches import set_switches
 from policies.tenants.enrolment import enrol
@@ -26,11 +26,13 @@ def test_a_value_changes_only_from_what_was_read_and_expires(store):
 
     async def scenario():
         assert await store.read(key, 60) == b""
-        wins = await asyncio.gather(*(store.swap(key, b"", b"%d" % n, 60) for n in range(20)))
+        wins = await asyncio.gather(*(store.swap({key: (b"", b"%d" % n)}, 60) for n in range(20)))
         assert wins.count(True) == 1
         held = await store.read(key, 60)
         assert held == b"%d" % wins.index(True)
-        assert await store.swap(key, held, b"brief", 1)
+        assert not await store.swap({f"{key}2": (b"", b"half"), key: (b"stale", b"new")}, 60)
+        assert await store.read_all([key, f"{key}2"], 60) == [held, b""]
+        assert await store.swap({key: (held, b"brief")}, 1)
         await asyncio.sleep(1.1)
         assert await store.read(key, 60) == b""
         await store.close()
@@ -42,7 +44,7 @@ def test_a_full_local_store_drops_what_has_been_idle_longest():
     async def scenario():
         store = LocalStore(capacity=3000)
         for key in "abc":
-            await store.swap(key, b"", b"x" * 1000, 60)
+            await store.swap({key: (b"", b"x" * 1000)}, 60)
             await store.read("a", 60)
         return [bool(await store.read(key, 60)) for key in "abc"]
 
@@ -52,8 +54,9 @@ def test_a_full_local_store_drops_what_has_been_idle_longest():
 def test_a_session_keeps_only_its_latest_paths():
     session = Session()
     for number in range(PATH_LIMIT + 10):
-        session.see(f"/p/{number}")
-    assert Session.unpack(session.pack()).seen == [f"/p/{n}" for n in range(10, PATH_LIMIT + 10)]
+        session.flag(f"/p/{number}", SEEN)
+    kept = unpack(Session, pack(session)).paths_with(SEEN)
+    assert kept == [f"/p/{n}" for n in range(10, PATH_LIMIT + 10)]
 
 
 def test_the_workspace_is_the_first_folder_unless_the_client_names_it(gate):
@@ -95,6 +98,9 @@ def test_with_redis_away_stateless_rules_still_decide(start_gate, owner):
         assert "faults" not in gate.record(gate.post(bash("ls"))).content
         redis.stop()
         assert decision(gate.post(bash("ls"))) == "pass"
+        gated = gate.post(pre("Write", {"file_path": "a.py", "content": ""}))
+        assert decision(gated) == "pass"
+        assert gate.record(gated).content["trace"]["notes"][0]["rule"] == "facts.first-edit"
         response = gate.post(bash(FORBIDDEN))
         assert "git.skip-hooks" in reason(response)
         assert "Session state could not be reached" in gate.record(response).content["faults"][0]

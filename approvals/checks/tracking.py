@@ -1,0 +1,133 @@
+"""Keeps the session's state up to date with what its calls did, whichever rules are on."""
+
+import re
+
+from approvals.checks.step import Step
+from approvals.sessions.state import (
+    CREATED,
+    EDITED,
+    LIST_LIMIT,
+    PATH_LIMIT,
+    SEEN,
+    UNCHECKED,
+    digest,
+    path_key,
+)
+from audit.secrets import find_shapes
+from policies.analysis import signs
+from policies.analysis.memory import is_compaction
+from policies.analysis.tally import PASSING_DENIALS
+from policies.engine.effects import Access, Effects, How, PathEffect, ToolKind
+from policies.engine.paths import within
+
+#: Of a result, for a secret. Analysis reads the rest, and its finding marks the session too.
+_SCANNED = 16 * 1024
+_WORD = re.compile(r"\\[a-zA-Z]|([\w-]+)")
+
+
+def words(text: str) -> list[int]:
+    """Equal for `user_service`, `user-service` and `UserService`, in a regular expression too."""
+    found = (word.replace("_", "").replace("-", "").lower() for word in _WORD.findall(text[:500]))
+    return [digest(word) for word in dict.fromkeys(filter(None, found))]
+
+
+def looks(effects: Effects) -> bool:
+    """Whether the call is a read or a search. `sed -i` reads too, but only to write."""
+    accesses = {effect.access for effect in effects.paths}
+    return effects.kind is ToolKind.SEARCH or bool(effects.searches) or accesses == {Access.READ}
+
+
+def makes(effect: PathEffect) -> bool:
+    if effect.access is not Access.WRITE or effect.filtered or signs.is_remote(effect):
+        return False
+    if effect.how is How.METADATA:
+        return effect.command is not None and effect.command.program == "touch"
+    return effect.how in (How.PLAIN, How.FOLDER)
+
+
+def before_tool(step: Step) -> None:
+    if step.session.batches and looks(step.effects):
+        step.session.batches.clear()
+    binding = step.verdict.binding
+    if binding and binding.outcome == "deny" and not binding.rule.startswith(PASSING_DENIALS):
+        step.session.happened("denied", step.now)
+
+
+def after_tool(step: Step) -> None:
+    session, effects, failed = step.session, step.effects, step.event.failed
+    session.happened(effects.kind.value, step.now)
+    if failed:
+        session.happened("failed", step.now)
+    if any(host.sends for host in effects.hosts):
+        session.happened("sent", step.now)
+    if looks(effects):
+        session.batches.clear()
+    # A search that finds nothing exits with an error, and has still been made.
+    if effects.searches and effects.kind is not ToolKind.FETCH:
+        found = [word for text in effects.searches[:10] for word in words(text)[:20]]
+        session.searched = list(dict.fromkeys([*session.searched, *found]))[-LIST_LIMIT:]
+    if not failed:
+        _note_paths(step)
+    _note_checks(step)
+    _note_marks(step)
+
+
+def _note_paths(step: Step) -> None:
+    session, paths = step.session, step.effects.paths[:PATH_LIMIT]
+    for effect in paths:
+        if signs.is_remote(effect):
+            continue
+        if effect.access is Access.READ:
+            session.flag(effect.path, SEEN)
+        elif effect.access is Access.DELETE and not effect.filtered:
+            for path in [path for path in session.paths if within(path, effect.path)]:
+                session.paths[path] &= ~(UNCHECKED | CREATED)
+    output = step.event.output
+    replaced = isinstance(output, dict) and output.get("type") == "update"
+    for effect in [] if replaced else list(filter(makes, paths))[:20]:
+        # `mkdir -p src` makes nothing if the session has already been in there.
+        known = (path for path, bits in session.paths.items() if bits & (SEEN | EDITED))
+        if not any(within(path, effect.path) for path in known):
+            session.flag(effect.path, CREATED)
+    for effect in step.edits[:PATH_LIMIT]:
+        session.flag(effect.path, EDITED | UNCHECKED * signs.is_source(effect.path))
+
+
+def _note_checks(step: Step) -> None:
+    """A check that fails has run too. Edits that follow it in the same call stay unchecked."""
+    if checks := signs.checks_in(step.effects, step.request.caller.policy):
+        commands = step.effects.commands
+        later = set(commands[commands.index(checks[-1]) + 1 :])
+        spared = {path_key(edit.path) for edit in step.edits if edit.command in later}
+        for path in step.session.paths_with(UNCHECKED):
+            if path not in spared:
+                step.session.paths[path] &= ~UNCHECKED
+
+
+def _note_marks(step: Step) -> None:
+    session, event = step.session, step.event
+    if not event.failed and signs.brings_untrusted_text(step.effects):
+        session.mark(signs.UNTRUSTED_TEXT)
+    if signs.SECRET_READ not in session.marks and (
+        any(find_shapes(signs.text_of(event.output, _SCANNED).encode()))
+        or (not event.failed and signs.reads_credentials(step.call, step.effects))
+    ):
+        session.mark(signs.SECRET_READ)
+
+
+def at_prompt(step: Step) -> None:
+    step.session.asked_at_stop = False
+
+
+def at_compaction(step: Step) -> None:
+    session, event = step.session, step.event
+    if is_compaction(event.name, event.details) and not event.subagent:
+        session.counts.pop("edits", None)
+        # One compaction can send three events. The summary saved at the first will do.
+        if event.name == "PreCompact" or not session.compacted:
+            session.compacted = step.now
+
+
+def at_stop(step: Step) -> None:
+    if step.verdict.hits:
+        step.session.asked_at_stop = True

@@ -1,0 +1,77 @@
+"""`mcp.health` in the gate: deny calls to a failing server, and let one through to try it."""
+
+import math
+
+from approvals.checks.step import Step
+from approvals.mcp.outages import backoff, outage_in
+from approvals.sessions.state import Breaker, digest, put
+from policies.analysis.keys import recovery_key
+from policies.analysis.signs import text_of
+from policies.engine.rules import ActiveRule
+from policies.engine.verdicts import Outcome
+
+SERVER_LIMIT = 100
+#: An outage names itself at the start of an error.
+_READ = 2000
+
+
+def before_call(step: Step, rule: ActiveRule) -> None:
+    if not (server := _server(step, rule)) or not (breaker := _breaker(step, server)):
+        return
+    if step.now >= breaker.retry_at:
+        if not step.stopped(rule):
+            # The others wait for its outcome. If none comes, another call gets its turn.
+            breaker.on_trial = True
+            breaker.retry_at = step.now + rule.settings["backoff_seconds"]
+        return
+    trial = " A trial call to it is under way." if breaker.on_trial else ""
+    reason = (
+        f"{rule.rule.reason} Its last call failed ({breaker.cause}).{trial}"
+        f" Retry in {math.ceil(breaker.retry_at - step.now)} seconds."
+    )
+    step.add(rule, rule.hit(server, reason), once=f"{server} {breaker.failed_at}")
+
+
+def after_call(step: Step, rule: ActiveRule) -> None:
+    event, servers = step.event, step.health.servers
+    interrupted = event.details.get("is_interrupt") or event.details.get("isInterrupt")
+    if not step.effects.mcp or interrupted:
+        return
+    server = step.effects.mcp[0]
+    cause = outage_in(text_of(event.output, _READ)) if event.failed else ""
+    if cause and server:
+        # The worker reconnects from the record, whether or not the state can be kept.
+        step.extra["mcp_outage"] = cause
+        reason = f"The call failed with an outage ({cause})."
+        step.verdict.hits.append(rule.hit(server, reason, "", Outcome.PASS))
+    if not _server(step, rule):
+        return
+    breaker = _breaker(step, server)
+    if not cause:
+        # A tool's own error is an answer too, and that is all a trial call is after.
+        if breaker and (breaker.on_trial or not event.failed):
+            del servers[digest(server.lower())]
+        return
+    # Calls that were already under way fail together, and are one failure.
+    if breaker and event.seconds is not None and step.now - event.seconds < breaker.failed_at:
+        return
+    failures, settings = breaker.failures + 1 if breaker else 1, rule.settings
+    wait = backoff(failures, settings["backoff_seconds"], settings["max_backoff_seconds"])
+    failing = Breaker(cause, failures, step.now, step.now + wait)
+    put(servers, digest(server.lower()), failing, SERVER_LIMIT)
+
+
+def _server(step: Step, rule: ActiveRule) -> str:
+    """Empty if there is no health to keep. It outlasts a session, and needs no session id."""
+    if step.effects.mcp and step.away:
+        step.remembers(rule)
+    return step.effects.mcp[0] if step.effects.mcp and not step.away else ""
+
+
+def _breaker(step: Step, server: str) -> Breaker | None:
+    if breaker := step.health.servers.get(name := digest(server.lower())):
+        recovery = step.bulletins.get(recovery_key(step.request.caller.org_id, server), step.now)
+        if not recovery or recovery.at < breaker.failed_at:
+            return breaker
+        del step.health.servers[name]
+    return None

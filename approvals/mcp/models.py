@@ -1,0 +1,65 @@
+import json
+from typing import Any
+
+from django.core.validators import RegexValidator
+from django.db import models
+
+from audit.entries import new_id
+from audit.sealing import seal, unseal
+from policies.tenants.models import Organization
+
+name_validator = RegexValidator(
+    r"^[a-z0-9](?:[a-z0-9.-]|_[a-z0-9.-])*\Z",
+    "Use the name that agents have for it, as in mcp__NAME__tool: letters, digits, hyphens, dots"
+    " and single underscores.",
+)
+
+
+class McpServer(models.Model):
+    """A shared remote server that an admin registered. Only these are ever probed."""
+
+    class State(models.TextChoices):
+        UNKNOWN = "unknown"
+        HEALTHY = "healthy"
+        UNHEALTHY = "unhealthy"
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="mcp_servers")
+    #: Lower case.
+    name = models.CharField(max_length=100, validators=[name_validator])
+    #: The scheme and host of each address, for people. The rest can hold a credential.
+    origin = models.TextField()
+    restart_origin = models.TextField(blank=True)
+    sealed = models.TextField()
+
+    state = models.TextField(choices=State, default=State.UNKNOWN)
+    last_error = models.TextField(blank=True)
+    #: Reconnects that have failed in a row.
+    attempts = models.PositiveIntegerField(default=0)
+    checked_at = models.DateTimeField(null=True, blank=True)
+    healthy_at = models.DateTimeField(null=True, blank=True)
+    #: After a recovery, a reported failure starts no reconnect before this.
+    trusted_until = models.DateTimeField(null=True, blank=True)
+    #: When an agent's call last failed.
+    failed_at = models.DateTimeField(null=True, blank=True)
+    next_retry_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    #: A worker is reconnecting, until then at the latest.
+    claimed_until = models.DateTimeField(null=True, blank=True)
+    #: The settings of `mcp.health` in the team whose call failed last.
+    timing = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["organization", "name"], name="mcp_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def access(self) -> dict[str, Any]:
+        """`url`, `headers`, `restart_url` and `restart_secret`. Raises `CannotUnseal`."""
+        return dict(json.loads(unseal(self.sealed)))
+
+    @access.setter
+    def access(self, values: dict[str, Any]) -> None:
+        self.sealed = seal(json.dumps(values))

@@ -1,0 +1,150 @@
+"""A registered server's way from a reported failure back to health. Its row holds the schedule."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from approvals.mcp.models import McpServer
+from approvals.mcp.outages import backoff
+from audit import outbound
+from audit.sealing import CannotUnseal
+from policies.analysis.bulletins import bulletin, post
+from policies.analysis.keys import recovery_key
+from policies.analysis.signs import settings_of
+from policies.analysis.tally import Stored
+from policies.engine.rules import TeamSettings, compile_policy
+from policies.engine.tools import split_mcp
+from policies.packs import builtin_sets
+
+RULE = "mcp.health"
+_LONGEST_PROBE, _LONGEST_WAIT = 20, 86400
+#: Longer than two probes and a webhook. After it, a killed worker's reconnect is taken up again.
+_CLAIM = timedelta(seconds=60)
+#: As long as a gate keeps a breaker.
+_RECOVERY_LASTS = timedelta(days=1)
+
+
+def note_failures(results: Sequence[Stored]) -> set[UUID]:
+    """Schedule a reconnect for each registered server that these calls found down."""
+    scheduled = set()
+    for stored in results:
+        record, cause = stored.record, stored.record.content.get("mcp_outage")
+        if not (cause and (mcp := split_mcp(record.tool, record.client))):
+            continue
+        rule = stored.rule(RULE)
+        named = McpServer.objects.filter(organization_id=record.org_id, name=mcp[0].lower())
+        if not (rule and rule.enforced and (server := named.select_for_update().first())):
+            continue
+        if server.healthy_at and record.at < server.healthy_at:
+            continue
+        server.timing = dict(rule.settings)
+        if server.state != McpServer.State.UNHEALTHY:
+            # Soon after a success it is more likely one laptop's trouble, and no cause to restart.
+            server.next_retry_at = max(timezone.now(), server.trusted_until or record.at)
+            server.state, server.attempts = McpServer.State.UNHEALTHY, 0
+            server.last_error = f"A call failed ({cause})."
+            scheduled.add(server.id)
+        server.failed_at = record.at
+        server.save()
+    return scheduled
+
+
+def due() -> QuerySet[McpServer]:
+    now = timezone.now()
+    free = Q(claimed_until=None) | Q(claimed_until__lt=now)
+    return McpServer.objects.filter(free, next_retry_at__lte=now)
+
+
+def reconnect(server_id: UUID) -> None:
+    began = timezone.now()
+    if not due().filter(id=server_id).update(claimed_until=began + _CLAIM):
+        return
+    claimed = McpServer.objects.get(id=server_id)
+    timing = _default_timing() | claimed.timing
+    try:
+        problem = _attempt(claimed, min(timing["probe_seconds"], _LONGEST_PROBE))
+    except CannotUnseal as error:
+        problem = str(error)
+
+    with transaction.atomic():
+        if not (server := McpServer.objects.select_for_update().filter(id=server_id).first()):
+            return
+        now = timezone.now()
+        server.claimed_until = None
+        # If an admin changed it meanwhile, this outcome is about another address.
+        if server.sealed == claimed.sealed:
+            server.checked_at, server.last_error = now, problem or server.last_error
+            if problem:
+                server.state, server.attempts = McpServer.State.UNHEALTHY, server.attempts + 1
+                first, longest = timing["backoff_seconds"], timing["max_backoff_seconds"]
+                server.next_retry_at = _after(now, backoff(server.attempts, first, longest))
+            else:
+                # A check on a server that nobody had found down earns it no trust.
+                if _has_failed(server):
+                    server.trusted_until = _after(now, timing["trust_seconds"])
+                server.state, server.attempts = McpServer.State.HEALTHY, 0
+                server.healthy_at, server.next_retry_at = now, None
+        server.save()
+        if server.healthy_at == now:
+            key = recovery_key(server.organization_id, server.name)
+            post([bulletin(key, now, _RECOVERY_LASTS, "")])
+
+
+def _has_failed(server: McpServer) -> bool:
+    """Whether a call has failed since the last success."""
+    failed_at, healthy_at = server.failed_at, server.healthy_at
+    return failed_at is not None and (healthy_at is None or failed_at > healthy_at)
+
+
+def _attempt(server: McpServer, seconds: float) -> str:
+    # The SDK takes a second to import, which only a worker that probes should pay.
+    from approvals.mcp.probing import probe
+
+    access = server.access
+
+    def handshake() -> str:
+        return probe(access["url"], access["headers"], seconds)
+
+    if not (_has_failed(server) and access["restart_url"]):
+        return handshake()
+    # A server that was slow to come up after the last restart must not be restarted again.
+    if server.attempts and not handshake():
+        return ""
+    restart_problem = _restart(server, access)
+    problem = handshake()
+    return problem and f"{problem} {restart_problem}".strip()
+
+
+def _restart(server: McpServer, access: dict[str, Any]) -> str:
+    message = {
+        "type": "mcp.restart",
+        "organization": server.organization.slug,
+        "server": server.name,
+        "attempt": server.attempts + 1,
+        "timestamp": timezone.now().isoformat(),
+    }
+    body = json.dumps(message).encode()
+    headers = outbound.signature_headers(access["restart_secret"], body)
+    try:
+        reply = outbound.post(
+            access["restart_url"], body, {"Content-Type": "application/json", **headers}
+        )
+    except outbound.OutboundError as error:
+        return f"The restart webhook failed: {error}"
+    return "" if reply.status < 300 else f"The restart webhook answered HTTP {reply.status}."
+
+
+def _after(moment: datetime, seconds: float) -> datetime:
+    return moment + timedelta(seconds=min(max(seconds, 0), _LONGEST_WAIT))
+
+
+@cache
+def _default_timing() -> dict[str, Any]:
+    return dict(settings_of(compile_policy(builtin_sets(), [], TeamSettings()), RULE, ""))

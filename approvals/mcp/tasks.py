@@ -1,0 +1,37 @@
+"""A reconnect is due by its row, so a lost message only delays it until the next sweep."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from celery import shared_task
+from django.db import transaction
+from django.dispatch import receiver
+
+from approvals.mcp import reconnecting
+from policies.analysis.pipeline import tools_ran
+from policies.analysis.tally import Stored
+
+
+@shared_task(name="mcp.reconnect")
+def reconnect(server_id: str) -> None:
+    reconnecting.reconnect(UUID(server_id))
+
+
+@shared_task(name="mcp.sweep")
+def sweep() -> None:
+    for server_id in reconnecting.due().values_list("id", flat=True):
+        queue_reconnect(server_id)
+
+
+def queue_reconnect(server_id: UUID) -> None:
+    def send() -> None:
+        reconnect.apply_async((str(server_id),), retry=False, expires=60)
+
+    transaction.on_commit(send, robust=True)
+
+
+@receiver(tools_ran)
+def _after_tools(results: Sequence[Stored], **_: Any) -> None:
+    for server_id in reconnecting.note_failures(results):
+        queue_reconnect(server_id)

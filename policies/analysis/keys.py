@@ -1,0 +1,39 @@
+"""Names that the gate and the worker must agree on.
+
+Each holds its organization, and its person where it has one, so a guessed name reaches nothing.
+"""
+
+import hashlib
+from uuid import UUID
+
+from audit.entries import column_text
+
+#: What a record keeps of a session's id.
+_SESSION_LENGTH = 200
+
+
+def session_key(org_id: UUID, person_id: UUID, session: str) -> str:
+    return _key("session", org_id, person_id, column_text(session, _SESSION_LENGTH))
+
+
+def memory_key(org_id: UUID, person_id: UUID, service: str, workspace: str) -> str:
+    """A service's token counts as its maker elsewhere, but must not share their memory."""
+    return _key("memory", org_id, person_id, f"{service}\0{workspace}")
+
+
+def compaction_key(session: str) -> str:
+    return f"{session}:compaction"
+
+
+def health_key(org_id: UUID, owner_id: UUID, service: str = "") -> str:
+    """For a person's MCP servers, or a team's."""
+    return _key("health", org_id, owner_id, service)
+
+
+def recovery_key(org_id: UUID, server: str) -> str:
+    return _key("recovery", org_id, org_id, server.lower())
+
+
+def _key(kind: str, org_id: UUID, owner_id: UUID, name: str) -> str:
+    digest = hashlib.sha256(name.encode()).hexdigest()[:32]
+    return f"hookgate:{kind}:{org_id.hex}:{owner_id.hex}:{digest}"
