@@ -1,10 +1,14 @@
 from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import ListAPIView, RetrieveAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from audit.models import Finding
-from frontend.api.base import OrgView
-from frontend.filters import FindingFilter
+from frontend.analysis_filters import TriageFilter
+from frontend.api.base import OrgView, Strict
+from policies.analysis.marks import set_finding_state
 from policies.tenants.access import findings_for
 
 
@@ -14,9 +18,13 @@ class FindingSerializer(serializers.ModelSerializer[Finding]):
     class Meta:
         model = Finding
         fields = (
-            *("id", "at", "rule", "severity", "title", "details"),
+            *("id", "at", "rule", "severity", "state", "title", "details"),
             *("decision", "team", "person", "session"),
         )
+
+
+class TriageSerializer(Strict):
+    state = serializers.ChoiceField(Finding.State.values)
 
 
 class Findings(OrgView):
@@ -29,8 +37,13 @@ class Findings(OrgView):
 
 
 class FindingList(Findings, ListAPIView[Finding]):
-    filterset_class = FindingFilter
+    filterset_class = TriageFilter
 
 
 class FindingDetail(Findings, RetrieveAPIView[Finding]):
-    pass
+    @extend_schema(request=TriageSerializer)
+    def patch(self, request: Request, **_: str) -> Response:
+        finding, wanted = self.get_object(), TriageSerializer(data=request.data)
+        wanted.is_valid(raise_exception=True)
+        set_finding_state(finding, wanted.validated_data["state"], actor=self.member)
+        return Response(FindingSerializer(finding).data)

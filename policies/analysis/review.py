@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from django.db.models import Q, QuerySet
+
 from audit.findings import finding_for
 from audit.models import Finding
 from policies.analysis.models import SessionLog
 from policies.analysis.tally import END, PROMPT, STOP, Stored
+from policies.tenants.models import Member, Role
 
 RULE = "session.review"
 _TOTALS = ("prompts", "calls", "denials", "failures", "files")
@@ -34,3 +37,12 @@ def review(stored: Stored, log: SessionLog) -> Iterator[Finding]:
         title = "A long session had repeated denials or failures, which may deserve a rule"
         severity = Finding.Severity.LOW
         yield finding_for(record, RULE, severity, title, about="", candidates=log.candidates)
+
+
+def reviews_for(member: Member) -> QuerySet[SessionLog]:
+    logs = SessionLog.objects.filter(org_id=member.organization_id, totals__isnull=False)
+    if not member.holds(Role.REVIEWER):
+        logs = logs.filter(
+            Q(person_id=member.user_id) | Q(team_id__in=member.teams_as(Role.REVIEWER))
+        )
+    return logs.defer("tally")

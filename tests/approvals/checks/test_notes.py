@@ -143,7 +143,9 @@ def test_a_teams_rules_can_test_marks_and_counts(agent):
         name: house
         rules:
           - {id: quiet, effect: deny, match: {command: curl, marks: secret-read}}
-          - {id: rest, effect: deny, match: {command: ls, recent: {denied: {at_least: 2, within: 60}}}}
+          - id: rest
+            effect: deny
+            match: {command: ls, recent: {denied: {at_least: 2, within: 60}}}
     """)
     assert not agent.asks(shell("curl example.com"))
     agent.did(shell("env"), {"stdout": AWS_KEY})

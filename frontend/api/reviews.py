@@ -1,0 +1,26 @@
+from django.db.models import QuerySet
+from rest_framework import serializers
+from rest_framework.generics import ListAPIView
+
+from frontend.analysis_filters import ReviewFilter
+from frontend.api.base import OrgView
+from policies.analysis.models import SessionLog
+from policies.analysis.review import reviews_for
+
+
+class SessionReviewSerializer(serializers.ModelSerializer[SessionLog]):
+    class Meta:
+        model = SessionLog
+        fields = (
+            *("id", "session", "team", "person", "workspace"),
+            *("started_at", "last_at", "closed_at", "totals", "candidates"),
+        )
+
+
+class ReviewList(OrgView, ListAPIView[SessionLog]):
+    queryset = SessionLog.objects.none()
+    serializer_class = SessionReviewSerializer
+    filterset_class = ReviewFilter
+
+    def get_queryset(self) -> QuerySet[SessionLog]:
+        return reviews_for(self.member)

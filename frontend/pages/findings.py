@@ -1,0 +1,57 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_http_methods, require_safe
+
+from audit.models import Finding
+from frontend.analysis_filters import TriageFilter
+from frontend.pages.base import org_page, show
+from frontend.paging import page_of
+from policies.analysis.marks import can_triage, set_finding_state
+from policies.packs import builtin_sets
+from policies.tenants.access import decisions_for, findings_for
+from policies.tenants.models import Member
+
+
+@require_safe
+@org_page
+def listing(request: HttpRequest, member: Member) -> HttpResponse:
+    query, findings = request.GET.copy(), findings_for(member)
+    query.setdefault("state", Finding.State.OPEN)
+    filters = TriageFilter(query, findings)
+    page = page_of(filters.qs if filters.is_valid() else findings.none(), request.GET)
+    narrowing = {
+        name: value
+        for name, value in filters.form.cleaned_data.items()
+        if value and name not in ("state", "severity")
+    }
+    return show(request, member, "findings", page=page, form=filters.form, narrowing=narrowing)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    finding = get_object_or_404(findings_for(member), id=id)
+    if request.method == "POST":
+        if (state := request.POST.get("state", "")) not in Finding.State.values:
+            raise ValidationError("A finding is open, acknowledged or dismissed.")
+        set_finding_state(finding, state, actor=member)
+        messages.success(request, f"The finding is now {state}.")
+        return redirect("finding", member.organization.slug, id)
+    details = dict(finding.details)
+    earlier = [*details.pop("records", ()), *filter(None, [details.pop("decision", None)])]
+    rules = (rule for pack in builtin_sets() for rule in pack.rules if rule.id == finding.rule)
+    return show(
+        request,
+        member,
+        "finding",
+        finding=finding,
+        rule=next(rules, None),
+        candidates=details.pop("candidates", ()),
+        details=details,
+        records=decisions_for(member).filter(id__in=[*earlier, finding.record_id]).order_by("id"),
+        can_triage=can_triage(member, finding),
+    )

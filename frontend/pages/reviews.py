@@ -1,0 +1,17 @@
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from frontend.analysis_filters import ReviewFilter
+from frontend.pages.base import org_page, show
+from frontend.paging import page_of
+from policies.analysis.review import reviews_for
+from policies.tenants.models import Member
+
+
+@require_safe
+@org_page
+def listing(request: HttpRequest, member: Member) -> HttpResponse:
+    reviews = reviews_for(member)
+    filters = ReviewFilter(request.GET, reviews)
+    page = page_of(filters.qs if filters.is_valid() else reviews.none(), request.GET)
+    return show(request, member, "reviews", page=page, form=filters.form)

@@ -1,0 +1,117 @@
+import re
+
+import pytest
+from django.utils import timezone
+
+from approvals.mcp import reconnecting, servers, tasks
+from approvals.mcp.models import McpServer
+from approvals.mcp.outages import outage_in
+from approvals.mcp.probing import probe
+from policies.tenants.enrolment import enrol
+from policies.tenants.tokens import issue_token
+from tests.support.mcp_server import Mcp
+
+CALL = "mcp__docs__search", {"q": "x"}
+DOWN = "connect ECONNREFUSED"
+
+
+@pytest.fixture
+def mcp(settings, monkeypatch):
+    settings.HOOKGATE_OUTBOUND_ALLOW = "127.0.0.1"
+    monkeypatch.setattr(tasks.reconnect, "apply_async", lambda *_, **__: None)
+    with Mcp() as server:
+        yield server
+
+
+def wait_told(agent):
+    return int(re.search(r"mcp\.health.*Retry in (\d+) seconds", agent.asks(CALL))[1])
+
+
+def test_an_outage_is_told_from_a_tools_own_error():
+    outages = """HTTP 503|Error POSTing to endpoint (HTTP 401): no|403 Forbidden|status code 429
+    |Too Many Requests|getaddrinfo ENOTFOUND a.test|MCP error -32001: Request timed out
+    |MCP error -32000: Connection closed|socket hang up|Connection refused|timeout"""
+    own = """demo failure|Issue 403 was not found|SyntaxError on line 429|HTTP 404
+    |timeout must be positive|The query timed out|A forbidden character is in the name"""
+    assert [text for text in outages.split("|") if not outage_in(text)] == []
+    assert [text for text in own.split("|") if outage_in(text)] == []
+
+
+def test_the_back_off_doubles_with_one_trial_call_each_time_until_a_success(agent):
+    agent.failed(CALL, "No such page")
+    assert not agent.asks(CALL)
+    agent.failed(CALL, DOWN)
+    agent.failed(CALL, DOWN, duration_ms=60_000)  # it was under way already
+    for seconds in (30, 60, 120, 240, 480, 600, 600):
+        assert seconds - 5 <= wait_told(agent) <= seconds
+        agent.wait(seconds)
+        assert not agent.asks(CALL)
+        assert "trial call" in agent.asks(CALL)
+        agent.failed(CALL, DOWN)
+    agent.did(CALL)
+    assert not agent.asks(CALL) and not agent.asks(CALL)
+
+
+def test_health_is_one_developers_unless_tuned_and_can_be_a_warning(agent):
+    other = issue_token(enrol("acme", "web", "other@example.com"), "hook", "x", actor=None)[1]
+    agent.did(CALL, {"isError": True, "content": [{"type": "text", "text": "HTTP 503"}]})
+    assert agent.asks(CALL, session="s2") and agent.asks(CALL, session="")
+    assert not agent.asks(CALL, token=other) and not agent.asks(("mcp__wiki__search", {}))
+    agent.tune("mcp.health", "{settings: {per_developer: false}}")
+    agent.failed(CALL, DOWN)
+    assert agent.asks(CALL, token=other)
+    agent.tune("mcp.health", "{effect: warn}")
+    assert "unhealthy" in agent.note_before(CALL)
+    assert not agent.note_before(CALL)
+
+
+def test_a_probe_is_a_handshake_and_takes_a_4xx_as_reachable(mcp, settings):
+    assert probe(mcp.url, {"X-Api-Key": "k"}, 20) == ""
+    assert mcp.requests[0][1][b"x-api-key"] == b"k"
+    for mcp.status, problem in {
+        401: "",
+        503: "It answered HTTP 503.",
+        307: "It answered HTTP 307.",
+    }.items():
+        assert probe(mcp.url, {}, 20) == problem
+    mcp.status = 200
+    assert "not as an MCP server" in probe(mcp.url, {}, 20)
+    settings.HOOKGATE_OUTBOUND_ALLOW, mcp.requests = "", []
+    assert "not a public address" in probe(mcp.url, {}, 20)
+    assert not mcp.requests
+
+
+def test_a_registered_server_is_restarted_retried_and_then_trusted(agent, owner, mcp):
+    restart = {"restart_url": mcp.url.replace("/mcp", "/restart"), "restart_secret": "s" * 16}
+    server = servers.register_server("Docs", {"url": mcp.url, **restart}, actor=owner)
+
+    def reconnect():
+        mcp.requests.clear()
+        reconnecting.reconnect(server.id)
+        server.refresh_from_db()
+        agent.work()
+        return [path for path, _ in mcp.requests]
+
+    def next_retry():
+        return (server.next_retry_at - timezone.now()).total_seconds()
+
+    assert "/restart" not in reconnect() and server.state == "healthy"
+    mcp.status = 503
+    agent.failed(CALL, "HTTP 503")
+    agent.work()
+    assert reconnect()[:2] == ["/restart", "/mcp"]
+    assert b"webhook-signature" in mcp.requests[0][1]
+    assert (server.state, server.last_error) == ("unhealthy", "It answered HTTP 503.")
+    assert 20 < next_retry() <= 30 and reconnect() == []
+    McpServer.objects.update(next_retry_at=timezone.now())
+    assert "/restart" in reconnect() and 50 < next_retry() <= 60
+    assert agent.asks(CALL)
+
+    mcp.status = None
+    servers.reconnect_now(server, actor=owner)
+    assert "/restart" not in reconnect() and server.state == "healthy"
+    assert not agent.asks(CALL) and not agent.asks(CALL)
+    agent.failed(CALL, "HTTP 401")
+    agent.work()
+    assert reconnect() == [] and 100 < next_retry() <= 120
+    assert agent.asks(CALL)
