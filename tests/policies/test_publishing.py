@@ -104,3 +104,10 @@ def test_a_set_is_changed_only_by_an_admin_of_all_that_it_binds(owner):
         publish(admin, rule_set("two"))
     with pytest.raises(ValidationError):
         publishing.assign(stored, enrol("rival", "web", "x@example.com").team, actor=None)
+
+
+def test_a_workspace_glob_that_cannot_be_compiled_is_refused(owner):
+    stored = publish(owner, rule_set("one"))
+    with pytest.raises(ValidationError, match="cannot hold"):
+        publishing.assign(stored, owner.team, workspace_glob="../pay", actor=owner)
+    assert not owner.team.assignments.exists()

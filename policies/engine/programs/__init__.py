@@ -52,11 +52,15 @@ _SHEBANG = re.compile(r"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?(\S+)")
 _OTHER = Program(Run.passed_on, Syntax("--env-file="))
 
 
-def _row(program: str) -> Program:
-    if row := _PROGRAMS.get(program):
-        return row
+def _find(word: str) -> tuple[Program, Syntax, str]:
+    """The row for a command's first word, the syntax that rules see, and the program's name."""
+    program = program_name(word)
     versioned = _VERSIONED.fullmatch(program)
-    return _PROGRAMS[versioned[1]] if versioned else _OTHER
+    row = _PROGRAMS.get(program) or (_PROGRAMS[versioned[1]] if versioned else _OTHER)
+    return row, _TOOLING.get(program) or row.syntax, program
+
+
+_KNOWN = {name: _find(name) for name in (*_PROGRAMS, *_TOOLING)}
 
 
 def knows_flags(program: str) -> bool:
@@ -66,24 +70,27 @@ def knows_flags(program: str) -> bool:
 
 def parse_command(words: Sequence[str]) -> Command:
     """The command with its flags read as its program reads them, in their canonical spelling."""
-    program = program_name(words[0])
-    return parse(program, words, _TOOLING.get(program) or _row(program).syntax)
+    _, syntax, program = _KNOWN.get(words[0]) or _find(words[0])
+    return parse(program, words, syntax)
 
 
 def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) -> str:
     """Records one command and all that it does, and gives its output."""
-    ledger, command = shell.ledger, parse_command(words)
+    ledger, (row, syntax, program) = shell.ledger, _KNOWN.get(words[0]) or _find(words[0])
+    command = parse(program, words, syntax)
     ledger.budget.spend(STEP + len(command.text))
     command.env, command.cwd, command.via = scope.env, scope.place.cwd, scope.via
     command.remote, command.background = scope.remote, scope.background
     ledger.effects.commands.append(command)
-    row, run = _row(command.program), Run(shell, scope, command, stdin)
+    run = Run(shell, scope, command, stdin)
     if row is not _OTHER and command.program in _TOOLING:
         # Rules see the tooling row's flags; what the program starts or sends needs this row's.
         parsed = parse(command.program, words, row.syntax)
         run.args, run.flags = parsed.args, parsed.flags
     for path in run.flags.get("--env-file", ()):
         run.read(path, How.LOAD)
+    if command.program in network.INSTALLERS:
+        network.reach_addresses(run)
     output = _indirectly(run) if row is _OTHER or ledger.files else None
     output = row.act(run) if output is None else output
     ledger.budget.spend(len(output) // 4)

@@ -11,7 +11,16 @@ from policies.engine.programs.syntax import Syntax
 _FORM_FILE = re.compile(r'[^=]*=[@<]"?([^;"]*)')
 _HTTPIE_FILE = re.compile(r"[^=:@]*(?::?=)?@(.+)")
 _PUT = re.compile(r"^[ \t]*m?put[ \t]+(?:-\w+[ \t]+)?(\S+)", re.M)
+_ADDRESS = re.compile(r"(?:--[\w-]+=)?((?:git\+)?(?:https?|ssh|oci)://.+)")
+#: They fetch from any address that they are given: a registry, an index, a package.
+INSTALLERS = {"npm", "pnpm", "yarn", "bun", "pip", "pip3", "pipx", "uv", "gem", "cargo", "helm"}
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+
+
+def reach_addresses(run: Run) -> None:
+    for word in run.words:
+        if address := _ADDRESS.match(word):
+            run.reach(address[1])
 
 
 def _load(run: Run, *flags: str) -> None:
@@ -71,6 +80,8 @@ def _curl(run: Run) -> str:
             outputs.append(response)
         else:
             run.write(posixpath.join(run.value("--output-dir"), target), response)
+    for proxy in filter(None, run.values("--proxy")):
+        run.reach(proxy, sent)
     for path in run.values("--dump-header", "--cookie-jar"):
         run.write(path)
     return "".join(outputs)

@@ -141,11 +141,14 @@ def parse(program: str, words: Sequence[str], syntax: Syntax) -> Command:
             if operands == level.flags_end_at:
                 break
     args += words[at:]
+    text = " ".join(words)
+    if text.count(" ") >= len(words) or "" in words:
+        text = " ".join([f"'{word}'" if " " in word or not word else word for word in words])
     return Command(
         program,
         tuple(args),
-        {flag: tuple(values) for flag, values in flags.items()},
-        text=" ".join([f"'{word}'" if " " in word or not word else word for word in words]),
+        {flag: tuple(values) for flag, values in flags.items()} if flags else {},
+        text=text,
         words=tuple(words),
         separator=separator,
     )

@@ -31,6 +31,8 @@ def unescape(text: str) -> str:
 
 def _echo(run: Run) -> str:
     words = run.words[1:]
+    if not run.flags:
+        return " ".join(words) + "\n"
     count = next((at for at, w in enumerate(words) if not _ECHO_FLAGS.fullmatch(w)), len(words))
     flags, text = "".join(words[:count]), " ".join(words[count:])
     return (unescape(text) if "e" in flags else text) + ("" if "n" in flags else "\n")

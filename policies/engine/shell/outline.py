@@ -279,7 +279,7 @@ class Outliner:
             start = self._skip(_BLANKS)
             if scanner.text[start : start + 1] in "\n;|)":
                 return simple
-            if self._redirect(simple):
+            if not scanner.text[start].isalpha() and self._redirect(simple):
                 continue
             if (not words or words[0] in _DECLARING) and (head := self._take(_ASSIGNMENT)):
                 simple.assignments.append(self._assignment(head))

@@ -187,3 +187,17 @@ def test_input_of_the_wrong_type_is_unreadable(tool, value):
 def test_a_large_file_is_not_copied():
     content = "x" * (32 << 20)
     assert read("Write", {"file_path": "a", "content": content}).paths[0].content is content
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pip install -i https://example.com/simple a",
+        "python -m pip install git+https://example.com/a.git",
+        "npm install --registry=https://example.com a",
+        "curl -x example.com:3128 http://localhost/",
+    ],
+)
+def test_a_registry_or_a_proxy_is_a_host_reached(command):
+    effects = read_effects(Call("Bash", {"command": command}, "/repo"))
+    assert "example.com" in [effect.host for effect in effects.hosts]
