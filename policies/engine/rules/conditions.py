@@ -1,8 +1,11 @@
 """CEL conditions, with their cost bounded: by shape at load, and by their inputs at each run."""
 
 import re
+import sys
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from policies.engine.effects import Command, HostEffect, PathEffect
@@ -32,8 +35,10 @@ class Overrun(Exception):
     """The call is too large for this condition."""
 
 
+@cache
 def _cel() -> Any:
-    """Loaded with the first condition: the library imports its command line, which is slow."""
+    """The library, less the command line that it imports, which would add 0.3 s to a start."""
+    sys.modules.setdefault("cel.cli", ModuleType("cel.cli"))
     return import_module("cel")
 
 

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -102,3 +104,10 @@ def test_unreadable_text_asks_only_if_it_could_matter():
 def test_the_page_of_rules_is_current():
     page = (ROOT / "docs" / "rules.md").read_text()
     assert page == render_reference(builtin_sets()), "python -m policies.packs > docs/rules.md"
+
+
+def test_loading_the_packs_leaves_out_the_condition_library_s_command_line():
+    code = "import sys, policies.packs as p; p.builtin_sets(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
+    assert "policies.packs" in loaded
+    assert "prompt_toolkit" not in loaded
