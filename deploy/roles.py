@@ -46,7 +46,6 @@ def gate(host: str, port: int, workers: int) -> None:
 def shipper() -> None:
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    import deploy.celery  # noqa: F401  (wake-ups are sent through it)
     from audit.shipper import Shipper
     from audit.wakeups import Wakeups
 

@@ -144,6 +144,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if HOOKGATE_REDIS_URL:
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 5}
 else:
+    CELERY_BROKER_TRANSPORT = "deploy.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": str(HOOKGATE_DATA_DIR / "broker"),
         "data_folder_out": str(HOOKGATE_DATA_DIR / "broker"),
@@ -160,5 +161,9 @@ LOGGING = {
         "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["secrets"]}
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        # The SDK's messages quote a server's answers and its whole address.
+        "mcp": {"level": "CRITICAL"},
+    },
 }
