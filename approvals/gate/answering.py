@@ -39,7 +39,7 @@ def answer_for(request: Request, judged: Judged, redactor: Redactor) -> Answer:
 
 
 def shown(hit: Hit, redactor: Redactor) -> dict[str, str]:
-    reason, matched, instead = redactor.derived([hit.reason, hit.matched, hit.instead])
+    reason, matched, instead = map(redactor.derived, (hit.reason, hit.matched, hit.instead))
     return {
         "rule": hit.rule,
         "source": hit.source,

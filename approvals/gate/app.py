@@ -13,10 +13,12 @@ from approvals.gate import refusals
 from approvals.gate.asgi import App, Receive, Response, Scope, Send
 from approvals.gate.bodies import BODY_LIMIT, PREFIX_LIMIT, read_body
 from approvals.gate.deciding import Decider
+from approvals.gate.faults import log_fault
 from approvals.gate.holding import Holder
 from approvals.gate.judging import Judge
 from approvals.gate.limits import RateLimit
 from approvals.gate.requests import Request
+from approvals.gate.responding import refuse
 from approvals.gate.snapshot import Snapshots
 from approvals.sessions.stores import Store
 from audit.journal import Journal
@@ -102,21 +104,25 @@ class Gate:
             return (refusals.BAD_TOKEN if token else refusals.NO_TOKEN).response(client, start)
 
         request = Request(
-            client, caller, _text(headers, b"hookgate-host"), _timeout(client, scope, headers)
+            client, caller, _text(headers, b"hookgate-host"), _timeout(scope, headers)
         )
         if not self._calls.allows(caller.identity.token_id):
             start, _ = await read_body(receive, PREFIX_LIMIT)
             if self._floods.allows(caller.identity.token_id):
-                return self.decider.refuse(request, refusals.TOO_OFTEN, start)
+                return refuse(self.decider.journal, request, refusals.TOO_OFTEN, start)
             self.refused.count(refusals.TOO_OFTEN.rule, caller.org_id)
             return refusals.TOO_OFTEN.response(client, start)
 
         body, whole = await read_body(receive, BODY_LIMIT)
         if not whole:
-            return self.decider.refuse(request, refusals.TOO_LARGE, body)
-        return await self.decider.decide(
-            request, body, _text(headers, b"hookgate-workspace"), receive
-        )
+            return refuse(self.decider.journal, request, refusals.TOO_LARGE, body)
+        try:
+            return await self.decider.decide(
+                request, body, _text(headers, b"hookgate-workspace"), receive
+            )
+        except Exception as error:  # the last resort, since a 500 would let the tool run
+            log_fault(error)
+            return refusals.FAULT.response(client, body)
 
 
 def _token(authorization: bytes) -> str:
@@ -131,7 +137,7 @@ def _token(authorization: bytes) -> str:
     return value.strip().decode("latin-1")
 
 
-def _timeout(client: Client, scope: Scope, headers: dict[bytes, bytes]) -> float:
+def _timeout(scope: Scope, headers: dict[bytes, bytes]) -> float | None:
     """The hook's timeout, if it tells us. Grok sends no headers, so the URL can tell too."""
     told = headers.get(b"hookgate-timeout")
     if told is None and scope["query_string"]:
@@ -139,7 +145,7 @@ def _timeout(client: Client, scope: Scope, headers: dict[bytes, bytes]) -> float
     with suppress(ValueError):
         if told and 0 < float(told) < 1e6:
             return float(told)
-    return client.TIMEOUT_SECONDS
+    return None
 
 
 def _text(headers: dict[bytes, bytes], name: bytes) -> str:

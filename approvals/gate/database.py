@@ -2,14 +2,19 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
+from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError, connection, transaction
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+
+#: Allowed for a commit that began in time.
+COMMIT_SECONDS = 0.2
 
 
 class DatabaseAway(Exception):
@@ -17,28 +22,51 @@ class DatabaseAway(Exception):
 
 
 class Database:
-    """One thread and its connection, which calls take turns on."""
+    """A few threads, each with a connection once it is needed.
 
-    def __init__(self, name: str) -> None:
-        self._thread = ThreadPoolExecutor(1, name)
+    An organization keeps to one, so its flood or its locks hold up few of the others.
+    """
 
-    async def run(self, seconds: float, work: Callable[..., T], *arguments: Any) -> T:
-        done = asyncio.wrap_future(self._thread.submit(_reconnecting, work, *arguments))
-        try:
-            return await asyncio.wait_for(done, seconds)
-        except (TimeoutError, InterfaceError, OperationalError) as error:
-            log.error("The database is away: %s", str(error) or "it did not answer in time")
-            raise DatabaseAway from error
+    def __init__(self, name: str, lanes: int = 1) -> None:
+        self._lanes = [ThreadPoolExecutor(1, name) for _ in range(lanes)]
+
+    async def read(self, seconds: float, work: Callable[[], T]) -> T:
+        return await _within(seconds, self._lanes[0], work)
+
+    async def change(self, org_id: UUID, seconds: float, work: Callable[..., T], *given: Any) -> T:
+        """Work that ends too late is rolled back, or a denied call could spend an approval."""
+        deadline = time.monotonic() + seconds
+
+        @transaction.atomic
+        def in_time() -> T:
+            result = work(*given)
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            return result
+
+        lane = self._lanes[org_id.int % len(self._lanes)]
+        return await _within(seconds + COMMIT_SECONDS, lane, in_time)
 
     async def close(self) -> None:
-        closed = asyncio.wrap_future(self._thread.submit(lambda: connection.close()))
-        await asyncio.wait([closed], timeout=1)
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        closing = [lane.submit(lambda: connection.close()) for lane in self._lanes]
+        await asyncio.wait([asyncio.wrap_future(one) for one in closing], timeout=1)
+        for lane in self._lanes:
+            lane.shutdown(wait=False, cancel_futures=True)
 
 
-def _reconnecting(work: Callable[..., T], *arguments: Any) -> T:
+async def _within(seconds: float, lane: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     try:
-        return work(*arguments)
+        return await asyncio.wait_for(
+            asyncio.wrap_future(lane.submit(_reconnecting, work)), seconds
+        )
+    except (TimeoutError, InterfaceError, OperationalError) as error:
+        log.error("The database is away: %s", str(error) or "it did not answer in time")
+        raise DatabaseAway from error
+
+
+def _reconnecting(work: Callable[[], T]) -> T:
+    try:
+        return work()
     except (InterfaceError, OperationalError):  # the connection may have died while it was idle
         connection.close()
-        return work(*arguments)
+        return work()

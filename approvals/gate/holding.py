@@ -9,6 +9,7 @@ from django.utils import timezone
 from approvals.clients.events import Event
 from approvals.gate.asgi import Receive
 from approvals.gate.database import Database, DatabaseAway
+from approvals.gate.faults import log_fault
 from approvals.gate.judging import Judged
 from approvals.gate.recording import conclude
 from approvals.gate.refusals import BAD_TOKEN
@@ -32,40 +33,46 @@ _RETRY = (
     "The request stays open, and the same call, with exactly the same input, will pass once it"
     " is approved. Tell the developer, and go on with other work meanwhile."
 )
-_AWAY = "It could not be held, because Hookgate has lost its database or Redis."
 _ENDINGS: dict[Status | Wake, str] = {
     Wake.TIMEOUT: f"Nobody has approved it yet. {_RETRY}",
     Wake.HUNG_UP: "The agent stopped waiting.",
     Wake.FULL: f"Too many calls are being held to hold this one. {_RETRY}",
     Wake.SHUTDOWN: f"It could not be held, because Hookgate is restarting. {_RETRY}",
-    Wake.AWAY: f"{_AWAY} Send the same call again later.",
+    Wake.AWAY: (
+        "It could not be held, because Hookgate's database or Redis did not answer in time."
+        " Send the same call again later."
+    ),
     Status.SPENT: "An identical call has used the approval. Send it again to ask for another.",
-    Status.EXPIRED: "The request has expired. Send the call again to ask anew.",
+    Status.EXPIRED: "The request has expired or was withdrawn. Send the call again to ask anew.",
     Status.TOO_MANY: "Too many of this person's requests are waiting to open another.",
 }
 
 
 class Holder:
     def __init__(self, snapshots: Snapshots, store: Store) -> None:
-        self.database = Database("requests")
+        self.database = Database("requests", lanes=3)
+        # Apart from the other, so that a decision never queues behind new requests.
+        self._decisions = Database("decisions", lanes=2)
         self.room = WaitingRoom(snapshots, store)
         self._snapshots = snapshots
 
     async def close(self) -> None:
         await self.room.close()
         await self.database.close()
+        await self._decisions.close()
 
     async def hold(self, request: Request, event: Event, judged: Judged, receive: Receive) -> None:
         """Settle a call that needs a person, and say in `judged` how that ended."""
         demands = demands_of(judged.verdict, request.client.ENFORCES_ASK)
         if not demands:
             return
-        wanted = await request.compute(_approval_for, request, event, judged, demands)
+        org_id = request.caller.org_id
         standing, wake = Standing(Status.WAITING), Wake.DECIDED
         hang_up = asyncio.create_task(_hang_up(receive))
         try:
+            wanted = await request.compute(_approval_for, request, event, judged, demands)
             seconds = min(OPEN_SECONDS, request.time_left)
-            standing = await self.database.run(seconds, request_approval, wanted)
+            standing = await self.database.change(org_id, seconds, request_approval, wanted)
             while standing.status == Status.WAITING and standing.approval_id:
                 wake = await self.room.wait(request, standing.approval_id, hang_up)
                 if wake == Wake.DECIDED:  # whatever came before the decision must be known
@@ -76,9 +83,12 @@ class Holder:
                     break
                 if wake == Wake.DECIDED:
                     seconds = min(QUERY_SECONDS, request.time_left)
-                    given = (request.caller.org_id, standing.approval_id)
-                    standing = await self.room.database.run(seconds, collect, *given)
+                    given = (org_id, standing.approval_id)
+                    standing = await self._decisions.change(org_id, seconds, collect, *given)
         except DatabaseAway:
+            wake = Wake.AWAY
+        except Exception as error:  # not `on_error`'s to decide: a rule has stopped the call
+            log_fault(error)
             wake = Wake.AWAY
         finally:
             hang_up.cancel()

@@ -29,8 +29,12 @@ class Refusal:
         if not denies:
             error = {"error": self.rule, "detail": self.reason}
             return Response(self.status, error, _HEADERS.get(self.status, ()))
-        reason = f"Hookgate blocked this call (rule {self.rule}). {self.reason}"
-        return Response(200, client.write(PRE_TOOL, Answer(Outcome.DENY, reason)))
+        return Response(200, client.write(PRE_TOOL, denial(self.rule, self.reason)))
+
+
+def denial(rule: str, reason: str) -> Answer:
+    """One that has no record to link to."""
+    return Answer(Outcome.DENY, f"Hookgate blocked this call (rule {rule}). {reason}")
 
 
 NO_TOKEN = Refusal(
@@ -57,7 +61,7 @@ TOO_OFTEN = Refusal(
 FAULT = Refusal(
     500,
     "gate.error",
-    "Hookgate could not check or record it, and this team has chosen to stop calls then."
+    "Hookgate could not check or record it, and the policy then stops the call."
     " Try again, and tell the developer if it goes on.",
 )
 

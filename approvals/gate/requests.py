@@ -26,8 +26,8 @@ class Request:
     caller: Caller
     #: The developer's machine, if the hook names it.
     host: str = ""
-    #: Seconds after which the agent gives up, and runs the tool.
-    timeout: float = 5
+    #: The hook's timeout in seconds, if it tells us.
+    told_timeout: float | None = None
     #: Of the body, in bytes.
     size: int = 0
     #: The granted exceptions that the call is judged with.
@@ -39,6 +39,11 @@ class Request:
     @property
     def link(self) -> str:
         return f"{settings.HOOKGATE_URL}/orgs/{self.caller.org}/decisions/{self.id}"
+
+    @property
+    def timeout(self) -> float:
+        """Seconds after which the agent gives up, and runs the tool."""
+        return self.told_timeout or self.client.TIMEOUT_SECONDS
 
     @property
     def time_left(self) -> float:

@@ -13,7 +13,7 @@ from pathlib import Path
 from uuid import UUID
 
 import msgspec
-from django.db import connection
+from django.db import InterfaceError, OperationalError, connection
 
 from approvals.holds.overrides import Overrides, load_overrides
 from policies.effective import OrgPolicy, load_org_policy
@@ -71,6 +71,7 @@ class Snapshots:
         self.generation = 0
         self._callers: dict[str, Caller] = {}
         self._orgs: dict[UUID, OrgSnapshot] = {}
+        self._broken: dict[UUID, int] = {}
         self._next_poll: Future[None] = Future()
         self._wanted = threading.Event()
         self._stopping = False
@@ -127,14 +128,23 @@ class Snapshots:
         for org_id in self._orgs.keys() - {row[0] for row in current}:
             self._forget(org_id)
         for org_id, slug, revision in current:
-            if org_id not in self._orgs or self._orgs[org_id].revision != revision:
+            if org_id in self._orgs and self._orgs[org_id].revision == revision:
+                continue
+            try:
                 org = _fetch(org_id, slug, revision)
+            except (InterfaceError, OperationalError):
+                raise
+            except Exception:  # one organization's bad data must not hold up the others
+                if self._broken.get(org_id) != revision:
+                    log.exception("The policy of %s cannot be read", slug)
+                self._broken[org_id] = revision
+            else:
                 self._adopt(org)
                 self._save(org)
         self.loaded = True
 
     def _adopt(self, org: OrgSnapshot) -> None:
-        """Revocations take hold even if one team's policy cannot be compiled."""
+        """Revocations and freezes take hold even if one team's policy cannot be compiled."""
         previous = self._orgs.get(org.id)
         for key in previous.identities.keys() - org.identities.keys() if previous else ():
             self._callers.pop(key, None)
@@ -146,7 +156,8 @@ class Snapshots:
             except Exception:
                 log.exception("The new policy of %s/%s cannot be used", org.slug, team.slug)
         for key, who in org.identities.items():
-            if policy := policies.get(who.team_id):
+            last = self._callers[key].policy if key in self._callers else None
+            if policy := policies.get(who.team_id, last):
                 team = org.policy.teams[who.team_id]
                 overrides = org.overrides.binding(who.team_id, who.person_id)
                 self._callers[key] = Caller(

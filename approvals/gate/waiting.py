@@ -31,8 +31,7 @@ class Wake(Enum):
 
 class WaitingRoom:
     def __init__(self, snapshots: Snapshots, store: Store) -> None:
-        #: For polls and for collecting decisions, which must not queue behind new requests.
-        self.database = Database("decisions")
+        self._database = Database("polls")
         self._snapshots, self._store = snapshots, store
         self._waiting: dict[UUID, dict[asyncio.Future[Wake], Request]] = {}
         self._calls: dict[UUID, int] = {}
@@ -76,7 +75,7 @@ class WaitingRoom:
         self.shut()
         if self._watcher:
             self._watcher.cancel()
-        await self.database.close()
+        await self._database.close()
 
     def _is_full(self, org_id: UUID, size: int) -> bool:
         return (
@@ -89,7 +88,7 @@ class WaitingRoom:
         generation, pinged = -1, time.monotonic()
         while self._waiting:
             try:
-                decided = await self.database.run(QUERY_SECONDS, recently_decided)
+                decided = await self._database.read(QUERY_SECONDS, recently_decided)
                 if time.monotonic() - pinged > PING_SECONDS:
                     await self._store.read("hookgate:ping", 1)
                     pinged = time.monotonic()

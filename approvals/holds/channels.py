@@ -2,8 +2,8 @@
 
 import base64
 import secrets
-from urllib.parse import urlsplit
 
+import httpx2
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -34,7 +34,7 @@ def add_channel(
         label = target or "whoever can decide"
     else:
         check_url(target)
-        label = urlsplit(target).hostname or ""
+        label = httpx2.URL(target).host
     signed = kind == Channel.Kind.WEBHOOK
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(24)).decode() if signed else ""
     channel = actor.organization.channels.create(

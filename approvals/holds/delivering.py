@@ -35,6 +35,9 @@ def deliver(delivery_id: UUID) -> None:
     claimed = row.filter(due_at__lte=now).update(due_at=now + LEASE, attempts=F("attempts") + 1)
     if not claimed or (delivery := row.select_related("channel").first()) is None:
         return
+    if delivery.attempts > len(RETRIES) + 1:  # every attempt so far has crashed
+        row.delete()
+        return
     error = _send(delivery.channel, msgspec.convert(delivery.notice, Notice))
     if error and delivery.attempts <= len(RETRIES):
         row.update(due_at=timezone.now() + timedelta(seconds=RETRIES[delivery.attempts - 1]))

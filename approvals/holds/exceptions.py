@@ -61,9 +61,9 @@ def ask_for_exception(
         requester=actor.user,
         whole_team=whole_team,
         rule=rule.strip().lower(),
-        command=typed(command),
-        path=typed(path),
-        reason=typed(reason),
+        command=typed(command, actor),
+        path=typed(path, actor),
+        reason=typed(reason, actor),
         hours=hours,
         max_uses=max_uses,
         record_id=record.id if record else None,
@@ -113,14 +113,21 @@ def may_grant(exception: RuleException, member: Member) -> bool:
 def grant(exception: RuleException, note: str = "", *, actor: Member) -> None:
     locked = may_grant(exception, actor)
     expires_at = timezone.now() + timedelta(hours=exception.hours)
-    terms = {"approver": actor.user, "note": typed(note), "expires_at": expires_at}
+    terms = {"approver": actor.user, "note": typed(note, actor), "expires_at": expires_at}
     _move(exception, [State.PENDING], State.APPROVED, actor, **terms, locked_too=locked)
 
 
 @transaction.atomic
 def refuse(exception: RuleException, note: str = "", *, actor: Member) -> None:
     require(actor, Role.REVIEWER, exception.team)
-    _move(exception, [State.PENDING], State.REJECTED, actor, approver=actor.user, note=typed(note))
+    _move(
+        exception,
+        [State.PENDING],
+        State.REJECTED,
+        actor,
+        approver=actor.user,
+        note=typed(note, actor),
+    )
 
 
 @transaction.atomic

@@ -4,9 +4,11 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.holds.models import Freeze
+from approvals.holds.access import approvals_for
+from approvals.holds.models import Approval, Freeze
 from approvals.holds.steps import AlreadyDecided, typed
 from audit.changes import record_change
+from audit.models import Record
 from policies.tenants.access import decisions_for, require
 from policies.tenants.models import Member, Role
 
@@ -16,8 +18,12 @@ Scope = Freeze.Scope
 @transaction.atomic
 def freeze(scope: str, target: str, reason: str, *, actor: Member) -> Freeze:
     """`target` is the agent's session id, an email or a team; the organization needs none."""
+    if not actor.teams_as(Role.REVIEWER):
+        require(actor, Role.REVIEWER)
     organization = actor.organization
-    frozen = Freeze(organization=organization, scope=scope, reason=typed(reason), author=actor.user)
+    frozen = Freeze(
+        organization=organization, scope=scope, reason=typed(reason, actor), author=actor.user
+    )
     if not frozen.reason:
         raise ValidationError({"reason": "Say why. The agents are told."})
     _aim(frozen, target.strip(), actor)
@@ -42,12 +48,17 @@ def _aim(frozen: Freeze, target: str, actor: Member) -> None:
     elif frozen.scope == Scope.PERSON:
         if member := organization.members.filter(user__email=target.lower()).first():
             frozen.person, frozen.team = member.user, member.team
-    elif target and (record := decisions_for(actor).filter(session=target).order_by("id").first()):
-        # Whoever used the id first: a later user of the same id cannot draw the freeze away.
-        frozen.person_id, frozen.session = record.person_id, target
-        frozen.team = organization.teams.filter(pk=record.team_id).first()
+    elif target and (start := _start_of(target, actor)):
+        frozen.person_id, frozen.session = start.person_id, target
+        frozen.team = organization.teams.filter(pk=start.team_id).first()
     if frozen.team is None:
         raise ValidationError({"target": f"There is no such {frozen.scope}."})
+
+
+def _start_of(session: str, actor: Member) -> Record | Approval | None:
+    """The first use of the id, so a later one cannot draw the freeze away. It may still be held."""
+    record = decisions_for(actor).filter(session=session).order_by("id").first()
+    return record or approvals_for(actor).filter(session=session).order_by("id").first()
 
 
 def _require(frozen: Freeze, actor: Member) -> None:

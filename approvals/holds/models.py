@@ -84,8 +84,8 @@ class Vote(models.Model):
     approval = models.ForeignKey(Approval, models.CASCADE, related_name="votes")
     voter = models.ForeignKey(User, models.CASCADE, related_name="+")
     approves = models.BooleanField()
-    #: The rules whose demand it counts towards.
-    rules = models.JSONField(default=list)
+    #: The places in `Approval.demands` that it counts towards. Ids will not do: sets can share one.
+    meets = models.JSONField(default=list)
     #: How long the voter lets it be repeated; 0 is once.
     minutes = models.PositiveIntegerField(default=0)
     note = models.TextField(blank=True)

@@ -14,6 +14,7 @@ from audit.changes import record_change
 from audit.models import Record
 from policies import publishing
 from policies.attaching import with_test
+from policies.engine.rules import PolicyError
 from policies.engine.verdicts import Outcome
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role
@@ -36,7 +37,7 @@ def report_wrong_block(record: Record, comment: str = "", *, actor: Member) -> R
             "team": team,
             "reporter": actor.user,
             "rule": record.rule,
-            "comment": typed(comment),
+            "comment": typed(comment, actor),
         },
     )
     if not new:
@@ -57,7 +58,7 @@ def settle(report: Report, confirmed: bool, note: str = "", *, actor: Member) ->
         raise PermissionDenied("Someone else has to confirm your own report.")
     state = Report.State.CONFIRMED if confirmed else Report.State.DISMISSED
     still_open = Report.objects.filter(pk=report.pk, state=Report.State.OPEN)
-    settled = still_open.update(state=state, reviewer=actor.user, note=typed(note))
+    settled = still_open.update(state=state, reviewer=actor.user, note=typed(note, actor))
     report.refresh_from_db()
     if not settled:
         raise AlreadyDecided(f"This report is already {report.state}.")
@@ -95,7 +96,10 @@ def save_as_test(report: Report, *, actor: Member) -> None:
     stored = organization.policy_sets.filter(name=name).first()
     draft = stored.draft if stored else f"name: {name}\n"
     draft = with_test(draft, report.rule if own_rule else None, _test_of(record))
-    publishing.save_draft(organization, draft, actor=actor)
+    try:
+        publishing.save_draft(organization, draft, actor=actor)
+    except PolicyError as error:
+        raise ValidationError(f"The call cannot be written as a test. {error}") from error
     report.saved_in = name
     report.save(update_fields=["saved_in"])
     _record(report, actor, "saved", policy_set=name)

@@ -90,10 +90,11 @@ def _meet(approval: Approval) -> Standing:
 
     votes = approval.votes.filter(approves=approved).values_list("voter__email", "note")
     by, notes = zip(*votes, strict=True)
-    if approval.live:  # a rejection is told once too, after which the call can be asked for anew
-        approval.uses += approved
-        approval.live = approval.lasting
-        _save(approval)
+    approval.uses += approved
+    if approval.lasting:
+        approval.save(update_fields=["uses"])
+    else:  # a rejection is told once too, after which the call can be asked for anew
+        close(approval)
     if approved:
         record_step(approval, _requester(approval), "used", uses=approval.uses)
     status = Status.APPROVED if approved else Status.REJECTED
@@ -122,17 +123,15 @@ def _expire(approval: Approval) -> None:
     pending = approval.state == Approval.State.PENDING
     if pending:
         approval.state, approval.decided_at = Approval.State.EXPIRED, Now()
-    approval.live = False
-    _save(approval)
+    close(approval)
     if pending or (approval.state == Approval.State.APPROVED and not approval.uses):
         record_step(approval, _requester(approval), "expired")
 
 
-def _save(approval: Approval) -> None:
-    if not approval.live:
-        approval.expires_at = min(approval.expires_at, timezone.now())
-        if approval.private:
-            approval.body = approval.summary = ""
+def close(approval: Approval) -> None:
+    approval.live, approval.expires_at = False, min(approval.expires_at, timezone.now())
+    if approval.private:
+        approval.body = approval.summary = ""
     approval.save()
 
 

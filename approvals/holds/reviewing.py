@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from approvals.holds.demands import Demand
 from approvals.holds.models import Approval
-from approvals.holds.requesting import record_step
+from approvals.holds.requesting import close, record_step
 from approvals.holds.steps import AlreadyDecided, typed
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role
@@ -20,8 +20,8 @@ MINUTES_LIMIT = 8 * 60
 
 
 def unmet(approval: Approval) -> list[Demand]:
-    counted = [rule for vote in approval.votes.all() for rule in vote.rules]
-    return [one for one in approval.demanded if counted.count(one.rule) < one.approvals]
+    counted = [place for vote in approval.votes.all() for place in vote.meets]
+    return [one for at, one in enumerate(approval.demanded) if counted.count(at) < one.approvals]
 
 
 def may_approve(approval: Approval, member: Member, *, in_browser: bool) -> list[Demand]:
@@ -51,11 +51,11 @@ def approve(
     approval = _still_pending(approval)
     if approval.votes.filter(voter=actor.user).exists():
         raise AlreadyDecided("You have approved this already. It needs another person too.")
-    rules = sorted({one.rule for one in demands})
-    if not set(rules) & {one.rule for one in unmet(approval)}:
+    if not set(demands) & set(unmet(approval)):
         raise AlreadyDecided("What you can approve is approved. The rest needs another person.")
+    meets = [approval.demanded.index(one) for one in demands]
     vote = approval.votes.create(
-        voter=actor.user, approves=True, rules=rules, minutes=minutes, note=typed(note)
+        voter=actor.user, approves=True, meets=meets, minutes=minutes, note=typed(note, actor)
     )
     complete = not unmet(approval)
     if complete:
@@ -70,13 +70,28 @@ def approve(
 @transaction.atomic
 def reject(approval: Approval, note: str = "", *, actor: Member) -> Approval:
     """Any one reviewer of the team can say no, and so can the developer."""
-    if actor.user_id != approval.person_id:
-        require(actor, Role.REVIEWER, approval.team)
+    _require_say(approval, actor)
     approval = _still_pending(approval)
-    vote = approval.votes.create(voter=actor.user, approves=False, note=typed(note))
+    vote = approval.votes.create(voter=actor.user, approves=False, note=typed(note, actor))
     _decide(approval, Approval.State.REJECTED, DECISION_LIFE)
     record_step(approval, actor, "rejected", note=vote.note)
     return approval
+
+
+@transaction.atomic
+def withdraw(approval: Approval, *, actor: Member) -> None:
+    """Take back an approval that can still be used."""
+    _require_say(approval, actor)
+    approval = Approval.objects.select_for_update().get(pk=approval.pk)
+    if approval.state != Approval.State.APPROVED or not approval.live:
+        raise AlreadyDecided("There is no approval in force to withdraw.")
+    close(approval)
+    record_step(approval, actor, "withdrawn")
+
+
+def _require_say(approval: Approval, actor: Member) -> None:
+    if actor.user_id != approval.person_id:
+        require(actor, Role.REVIEWER, approval.team)
 
 
 def _still_pending(approval: Approval) -> Approval:

@@ -6,7 +6,8 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 
 from audit.entries import column_text
-from audit.secrets import mask_secrets
+from audit.redactors import redactor_of
+from policies.tenants.models import Member
 
 TEXT_LIMIT = 2000
 
@@ -23,8 +24,8 @@ class Person:
     email: str
 
 
-def typed(text: str) -> str:
+def typed(text: str, author: Member) -> str:
     """A person's note, fit to be stored and shown to a model."""
     if len(text) > TEXT_LIMIT:
         raise ValidationError(f"Keep the text within {TEXT_LIMIT:,} characters.")
-    return column_text(mask_secrets(text.strip()), 2 * TEXT_LIMIT)
+    return column_text(redactor_of(author.organization_id).derived(text.strip()), 2 * TEXT_LIMIT)

@@ -13,7 +13,7 @@ from approvals.holds.access import approvals_for
 from approvals.holds.models import Approval, Vote
 from approvals.holds.statistics import figures_by_rule
 from frontend.api.actions import Action, NoteSerializer
-from frontend.api.base import OrgView
+from frontend.api.base import OrgView, Strict
 
 
 class VoteSerializer(serializers.ModelSerializer[Vote]):
@@ -95,6 +95,14 @@ class Approve(Approvals, Action):
 class Reject(Approvals, Action):
     def act(self, found: Approval, **given: Any) -> None:
         reviewing.reject(found, **given, actor=self.member)
+
+
+@extend_schema(request=None)
+class Withdraw(Approvals, Action):
+    body = Strict
+
+    def act(self, found: Approval, **given: Any) -> None:
+        reviewing.withdraw(found, actor=self.member)
 
 
 class Figures(Approvals):

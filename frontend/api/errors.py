@@ -5,7 +5,7 @@ from typing import Any
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
-from rest_framework.exceptions import ValidationError
+from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 from rest_framework.views import exception_handler
@@ -24,6 +24,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
             for text in texts
         )
         return Response({"error": "invalid", "detail": detail, "fields": fields}, status=400)
+    if isinstance(error, RecursionError):
+        error = ParseError("The body is nested too deeply.")
     if isinstance(error, AlreadyDecided):
         return Response({"error": "conflict", "detail": str(error)}, status=409)
     response = exception_handler(error, context)

@@ -20,8 +20,8 @@ INBOX_LIMIT = 100
 
 
 class DecisionForm(forms.Form):
-    #: How many minutes to approve for, 0 being once, or `reject`.
-    action = forms.RegexField(r"^(reject|[0-9]{1,4})\Z")
+    #: How many minutes to approve for, 0 being once, or `reject` or `withdraw`.
+    action = forms.RegexField(r"^(reject|withdraw|[0-9]{1,4})\Z")
     note = forms.CharField(required=False)
 
 
@@ -51,6 +51,8 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         action, note = form.cleaned_data["action"], form.cleaned_data["note"]
         if action == "reject":
             reviewing.reject(approval, note, actor=member)
+        elif action == "withdraw":
+            reviewing.withdraw(approval, actor=member)
         else:
             reviewing.approve(approval, note, int(action), actor=member, in_browser=True)
         return redirect(request.path)

@@ -71,7 +71,7 @@ def _narrowest(record: Record) -> dict[str, str]:
     matched = record.content.get("why", {}).get("matched", "")
     access, _, path = matched.partition(" ")
     commands = record.content.get("trace", {}).get("effects", {}).get("commands", [])
-    if any(matched == command.get("text") for command in commands):
+    if any(isinstance(one, dict) and matched == one.get("text") for one in commands):
         return {"command": f"{matched} $"}
     return {"path": path} if access in list(Access) else {}
 

@@ -27,6 +27,7 @@ api = [
     path("approvals/<uuid:id>", approvals_api.ApprovalDetail.as_view()),
     path("approvals/<uuid:id>/approve", approvals_api.Approve.as_view()),
     path("approvals/<uuid:id>/reject", approvals_api.Reject.as_view()),
+    path("approvals/<uuid:id>/withdraw", approvals_api.Withdraw.as_view()),
     path("approval-figures", approvals_api.Figures.as_view()),
     path("exceptions", exceptions_api.ExceptionList.as_view()),
     path("exceptions/<uuid:id>", exceptions_api.ExceptionDetail.as_view()),

@@ -14,7 +14,7 @@ def enrol(
     """Create whatever is missing, for the operator, and put the person in that team.
 
     A new member is an owner unless `role` says otherwise; an existing one keeps their role.
-    A reviewer or an admin is one of that team alone, unless `org_wide`.
+    A reviewer or an admin is one of that team, besides any others, unless `org_wide`.
     """
     organization = _organization(org.strip().lower())
     organization.announce_change()
@@ -71,7 +71,8 @@ def _set_role(member: Member, role: Role, org_wide: bool) -> None:
     owners = member.organization.members.filter(role=Role.OWNER)
     if role != Role.OWNER and list(owners) == [member]:
         raise ValidationError(f"{member} is the only owner. Make someone else an owner first.")
-    member.team_roles.filter(team=member.team).delete()
+    replaced = member.team_roles.all()
+    (replaced if role == Role.DEVELOPER else replaced.filter(team=member.team)).delete()
     if role in (Role.REVIEWER, Role.ADMIN) and not org_wide:
         TeamRole.objects.create(member=member, team=member.team, role=role)
         role = Role.DEVELOPER

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.changes import record_change
+from audit.redactors import redactor_of
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role, SignInLink, Team, Token
 
@@ -40,7 +41,7 @@ def issue_token(
     token = Token(
         member=member,
         kind=kind,
-        name=name,
+        name=redactor_of(member.organization_id).derived(name),
         service_team=service_team,
         digest=digest(secret),
         prefix=secret[:8],

@@ -58,6 +58,6 @@ def test_two_gates_share_approvals_and_deny_when_they_must_stop(tmp_path, later)
             answer = later(dev.hook, bash("touch c"))
             eventually(lambda: len(owner.waiting()) == 2)
             postgres.stop()
-            assert "lost its database" in reason(answer.result(30))
+            assert "did not answer" in reason(answer.result(30))
             assert decision(dev.hook(bash("touch d"))) == "deny"
             assert decision(dev.hook(bash("ls"))) == "pass"

@@ -27,6 +27,8 @@ def test_a_team_role_holds_in_that_team_only(owner):
     assert not admin.holds(Role.OWNER, admin.team)
     admin = enrol("acme", "data", "admin@example.com", Role.ADMIN, org_wide=True)
     assert admin.holds(Role.ADMIN, owner.team)
+    enrol("acme", "data", admin.email, Role.ADMIN)
+    assert not enrol("acme", "web", admin.email, Role.DEVELOPER).holds(Role.REVIEWER, admin.team)
     assert not owner.holds(Role.DEVELOPER, enrol("rival", "web", "x@example.com").team)
 
 

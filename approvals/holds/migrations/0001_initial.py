@@ -348,7 +348,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("approves", models.BooleanField()),
-                ("rules", models.JSONField(default=list)),
+                ("meets", models.JSONField(default=list)),
                 ("minutes", models.PositiveIntegerField(default=0)),
                 ("note", models.TextField(blank=True)),
                 ("at", models.DateTimeField(default=django.utils.timezone.now)),

@@ -7,9 +7,10 @@ from django.utils import timezone
 
 from approvals.gate import deciding
 from approvals.holds import exceptions, freezes, reports
-from approvals.holds.models import RuleException
+from approvals.holds.models import Approval, RuleException
+from approvals.holds.reviewing import approve
 from approvals.holds.steps import AlreadyDecided
-from audit.models import Record
+from audit.models import Record, TrailSettings
 from policies import publishing
 from policies.engine.rules import PolicyError
 from policies.switches import set_switches
@@ -69,6 +70,20 @@ def test_an_exception_ends_by_count_by_time_or_by_hand(gate, granted, dev, monke
     assert verdicts(gate, "wipe") == ["pass"]
     RuleException.objects.filter(pk=timed.pk).update(expires_at=timezone.now() - timedelta(1))
     assert verdicts(gate, "wipe") == ["deny"]
+
+
+def test_an_exception_is_not_used_up_by_a_call_that_is_held_and_does_not_run(gate, granted, second):
+    granted("banned", max_uses=1)
+    assert verdicts(gate, "wipe && deploy") == ["deny"]
+    approve(Approval.objects.get(), actor=second, in_browser=False)
+    assert verdicts(gate, "wipe && deploy", "wipe") == ["pass", "deny"]
+
+
+def test_the_organizations_own_patterns_apply_to_what_people_type(house, dev):
+    TrailSettings.objects.create(org_id=dev.organization_id, secret_patterns=["ACME-[0-9]{8}"])
+    asked = exceptions.ask_for_exception("banned", "use ACME-12345678", actor=dev)
+    token = issue_token(dev, "hook", "ACME-12345678", actor=dev)[0]
+    assert "12345678" not in asked.reason + token.name
 
 
 def test_without_the_database_only_an_unlimited_exception_holds(gate, granted, monkeypatch):

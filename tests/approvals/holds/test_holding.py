@@ -12,7 +12,7 @@ from approvals.gate.requests import Request
 from approvals.holds import freezes, requesting
 from approvals.holds.access import approvals_for
 from approvals.holds.models import Approval
-from approvals.holds.reviewing import approve, reject
+from approvals.holds.reviewing import approve, reject, withdraw
 from approvals.holds.statistics import RuleFigures, figures_by_rule
 from approvals.holds.steps import AlreadyDecided
 from approvals.sessions.stores import RedisStore
@@ -103,7 +103,7 @@ def test_when_time_runs_out_the_request_stays_open_for_the_same_call(gate, revie
 @pytest.mark.parametrize(("timeout", "hold"), [(1, 0), (5, 4), (30, 27), (600, 120)])
 def test_a_hold_ends_before_the_agents_timeout(timeout, hold, monkeypatch):
     monkeypatch.setattr("time.perf_counter_ns", lambda: 0)
-    request = Request(None, None, timeout=timeout, started=0)
+    request = Request(None, None, told_timeout=timeout, started=0)
     assert request.hold_left == hold
     assert hold < request.time_left < timeout
 
@@ -226,6 +226,50 @@ def test_a_developer_confirms_only_in_a_browser_and_only_where_the_rule_allows(g
     assert yes(pending(), dev, in_browser=True).state == "pending"
 
 
+def test_a_lax_rule_of_the_same_id_does_not_meet_a_strict_ones_demand(gate, dev, publish):
+    lax = "{id: named, effect: review, reason: R., self_approval: true, match: {command: rotate}}"
+    publish(f"name: lax\nrules: [{lax}]")
+    gate.catch_up()
+    gate.post(bash("rotate"))
+    assert yes(pending(), dev, in_browser=True).state == "pending"
+
+
+def test_a_grok_body_on_the_claude_route_is_held_for_groks_timeout(gate):
+    body = payload("grok/composed.pre_tool_use.old_camel_only") | {
+        "toolInput": {"command": "deploy"}
+    }
+    answer = gate.hold(body, "claude")
+    approval = held(gate)
+    assert approval.held_until - approval.created_at < timedelta(seconds=5)
+    assert answer.result(30).json()["decision"] == "deny"
+
+
+def test_a_call_denied_for_a_slow_database_spends_no_approval(gate, reviewer, monkeypatch):
+    gate.post(DEPLOY)
+    yes(pending(), reviewer)
+    release = threading.Event()
+    with monkeypatch.context() as patch:
+        patch.setattr(requesting, "record_step", lambda *_, **__: release.wait(30))
+        assert decision(gate.post(DEPLOY, headers={"Hookgate-Timeout": "1"})) == "deny"
+        release.set()
+    assert decision(gate.post(DEPLOY)) == "pass"
+
+
+def test_an_approval_can_be_withdrawn(gate, reviewer):
+    gate.post(DEPLOY)
+    approval = yes(pending(), reviewer, "", 480)
+    withdraw(approval, actor=reviewer)
+    assert decision(gate.post(DEPLOY)) == "deny"
+    with pytest.raises(AlreadyDecided):
+        withdraw(approval, actor=reviewer)
+
+
+def test_a_session_can_be_frozen_while_its_first_call_is_held(gate, reviewer):
+    answer = gate.hold(DEPLOY)
+    freezes.freeze("session", held(gate).session, "Incident.", actor=reviewer)
+    assert "gate.freeze" in reason(answer.result(30))
+
+
 def test_a_service_token_counts_as_its_maker(gate, owner):
     token = issue_token(owner, "hook", "ci", service_team=owner.team, actor=owner)[1]
     gate.post(DEPLOY, token=token)
@@ -270,7 +314,7 @@ def test_losing_the_database_ends_held_calls_with_a_denial(gate, monkeypatch):
     held(gate)
     monkeypatch.setattr(waiting, "recently_decided", away)
     assert decision(answer.result(30)) == "deny"
-    assert "lost its database" in reason(answer.result())
+    assert "did not answer" in reason(answer.result())
 
 
 def test_a_fault_of_ours_while_holding_is_still_a_denial(gate, monkeypatch):

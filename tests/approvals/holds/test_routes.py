@@ -25,6 +25,9 @@ def test_the_review_queue_keeps_its_contract(gate, api_as, dev, reviewer):
     ):
         assert client.post(path).status_code == status
     assert api.get(f"{url}/approve").status_code == 405
+    assert (
+        api.post(f"{url}/approve", "[" * 5000, content_type="application/json").status_code == 400
+    )
     assert api.post(f"{url}/approve", {"minutes": 10**6}, format="json").status_code == 400
 
     approved = api.post(f"{url}/approve", {"note": "Fine."}, format="json").json()
