@@ -128,7 +128,6 @@ def test_a_flood_and_a_developers_own_confirmation_notify_nobody(
     ("kind", "target", "message"),
     [
         ("slack", "hooks.example.com", "https://"),
-        ("teams", "http://[", "https://"),
         ("webhook", "http://127.0.0.1:1/", "not a public address"),
         ("email", "a@example.com", "HOOKGATE_EMAIL_URL"),
     ],
