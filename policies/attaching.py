@@ -18,7 +18,7 @@ class _OneLine(yaml.SafeDumper):
 def with_test(source: str, rule_id: str | None, test: dict[str, Any]) -> str:
     """The text with the test first among that rule's tests, or among the set's own."""
     source = source.removeprefix("\ufeff")
-    owner = yaml.compose(source)
+    owner: Any = yaml.compose(source)
     if rule_id is not None:
         rules = _value(owner, "rules")
         named = [

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from enum import Enum, auto
+from typing import Any
 from uuid import UUID
 
 from approvals.gate.database import Database, DatabaseAway
@@ -54,8 +55,9 @@ class WaitingRoom:
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
         try:
+            either: list[asyncio.Future[Any]] = [woken, hang_up]
             await asyncio.wait(
-                [woken, hang_up], timeout=request.hold_left, return_when=asyncio.FIRST_COMPLETED
+                either, timeout=request.hold_left, return_when=asyncio.FIRST_COMPLETED
             )
         finally:
             self._bytes -= request.size

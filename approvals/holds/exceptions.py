@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from approvals.holds import notifying
 from approvals.holds.models import RuleException
-from approvals.holds.steps import AlreadyDecided, Person, typed
+from approvals.holds.steps import AlreadyDecided, Person, team_of, typed
 from audit.changes import Actor, record_change
 from audit.models import Record
 from policies.effective import policy_of
@@ -54,7 +54,7 @@ def ask_for_exception(
     """For the actor or their team; from a denial, for the team that the call was made in."""
     if record and record.person_id != actor.user_id:
         raise PermissionDenied("Only the person whose call it was can ask for an exception.")
-    team = actor.organization.teams.filter(pk=record.team_id).first() if record else None
+    team = team_of(record.team_id, actor) if record else None
     wanted = RuleException(
         organization=actor.organization,
         team=team or actor.team,

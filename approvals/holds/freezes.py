@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from approvals.holds.access import approvals_for
 from approvals.holds.models import Approval, Freeze
-from approvals.holds.steps import AlreadyDecided, typed
+from approvals.holds.steps import AlreadyDecided, team_of, typed
 from audit.changes import record_change
 from audit.models import Record
 from policies.tenants.access import decisions_for, require
@@ -50,7 +50,7 @@ def _aim(frozen: Freeze, target: str, actor: Member) -> None:
             frozen.person, frozen.team = member.user, member.team
     elif target and (start := _start_of(target, actor)):
         frozen.person_id, frozen.session = start.person_id, target
-        frozen.team = organization.teams.filter(pk=start.team_id).first()
+        frozen.team = team_of(start.team_id, actor)
     if frozen.team is None:
         raise ValidationError({"target": f"There is no such {frozen.scope}."})
 

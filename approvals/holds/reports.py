@@ -9,7 +9,7 @@ from approvals.clients.events import PRE_TOOL
 from approvals.holds import notifying
 from approvals.holds.exceptions import rules_named
 from approvals.holds.models import Report
-from approvals.holds.steps import AlreadyDecided, typed
+from approvals.holds.steps import AlreadyDecided, team_of, typed
 from audit.changes import record_change
 from audit.models import Record
 from policies import publishing
@@ -28,7 +28,7 @@ def was_stopped(record: Record) -> bool:
 
 @transaction.atomic
 def report_wrong_block(record: Record, comment: str = "", *, actor: Member) -> Report:
-    team = actor.organization.teams.filter(pk=record.team_id).first()
+    team = team_of(record.team_id, actor)
     if team is None or not was_stopped(record):
         raise ValidationError("No rule stopped this call.")
     report, new = actor.organization.reports.get_or_create(

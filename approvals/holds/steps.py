@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 
 from audit.entries import column_text
 from audit.redactors import redactor_of
-from policies.tenants.models import Member
+from policies.tenants.models import Member, Team
 
 TEXT_LIMIT = 2000
 
@@ -22,6 +22,11 @@ class Person:
 
     user_id: UUID
     email: str
+
+
+def team_of(team_id: UUID | None, member: Member) -> Team | None:
+    """The team that a record names, if the member's organization still has it."""
+    return member.organization.teams.filter(pk=team_id).first() if team_id else None
 
 
 def typed(text: str, author: Member) -> str:

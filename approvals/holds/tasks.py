@@ -9,7 +9,7 @@ from approvals.holds import delivering, requesting
 def sweep() -> None:
     """Queue the notifications that are due, and close the requests that have run out."""
     for delivery_id in delivering.due():
-        deliver.apply_async([str(delivery_id)], expires=10)
+        deliver.apply_async((str(delivery_id),), expires=10)
     requesting.sweep()
 
 
