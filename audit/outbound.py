@@ -7,6 +7,7 @@ name cannot answer with a public address for the check and a private one for the
 import base64
 import hashlib
 import hmac
+import re
 import socket
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -20,6 +21,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 
 MAX_REPLY_BYTES = 1024 * 1024
+_HOST = re.compile(rb"[\w.:-]+")
 _NAT64 = ip_network("64:ff9b::/96")
 
 
@@ -109,7 +111,7 @@ def _parse(url: str) -> httpx2.URL:
     with suppress(httpx2.InvalidURL, ValueError):
         parsed = httpx2.URL(url)
         port_fits = parsed.port is None or 0 < parsed.port < 65536
-        if parsed.scheme in ("http", "https") and parsed.host and port_fits:
+        if parsed.scheme in ("http", "https") and _HOST.fullmatch(parsed.raw_host) and port_fits:
             return parsed
     raise OutboundRefused("Enter an address that starts with https:// or http://.")
 

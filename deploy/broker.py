@@ -13,9 +13,9 @@ from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, message: Any, **_: Any) -> None:
+    def _put(self, queue: str, payload: Any, **_: Any) -> None:  # type: ignore[override]
         draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4()}"
-        draft.write_text(dumps(message))
+        draft.write_text(dumps(payload))
         draft.rename(f"{draft}.{queue}.msg")
 
 

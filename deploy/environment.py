@@ -17,6 +17,14 @@ from django.core.exceptions import ImproperlyConfigured
 DEFAULT_URL = "http://127.0.0.1:8000"
 #: Where `serve` notes its address, so that commands run beside it print links that work.
 ADDRESS_FILE = "address"
+#: A connection that died silently must not hang the threads that follow the database.
+_POSTGRES_OPTIONS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
 
 
 def setting(name: str) -> str:
@@ -81,7 +89,7 @@ def database(folder: Path) -> dict[str, Any]:
         config = dict(dj_database_url.parse(url))
         if config["ENGINE"] == "django.db.backends.postgresql" and config["NAME"]:
             options: Any = config.get("OPTIONS", {})
-            return config | {"OPTIONS": {"connect_timeout": 5, **options}}
+            return config | {"OPTIONS": _POSTGRES_OPTIONS | options}
     raise ImproperlyConfigured(
         "HOOKGATE_DATABASE_URL must look like postgresql://user:password@host:5432/name, with"
         " special characters percent-encoded. Leave it unset to use SQLite."

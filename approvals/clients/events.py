@@ -17,9 +17,12 @@ POST_COMPACT = "PostCompact"
 
 _ALIASES = {
     PRE_TOOL: "PreTool BeforeTool BeforeToolUse BeforeToolCall BeforeShellExecution"
-    " BeforeMCPExecution BeforeReadFile BeforeFileEdit BeforeTabFileRead",
+    " BeforeMCPExecution BeforeReadFile BeforeFileEdit BeforeTabFileRead PreToolCall"
+    " PreToolExecution BeforeToolExecution BeforeWriteFile BeforeFileWrite BeforeEditFile"
+    " BeforeFileRead",
     POST_TOOL: "PostTool AfterTool AfterToolUse AfterToolCall AfterShellExecution"
-    " AfterMCPExecution AfterFileEdit AfterTabFileEdit",
+    " AfterMCPExecution AfterFileEdit AfterTabFileEdit PostToolCall PostToolExecution"
+    " AfterToolExecution AfterWriteFile AfterFileWrite AfterEditFile AfterFileRead AfterReadFile",
     TOOL_FAILURE: "",
     PROMPT: "UserPromptSubmitted BeforeSubmitPrompt BeforeAgent",
     STOP: "AgentStop AfterAgent",

@@ -4,6 +4,7 @@ prompt or a secret: such text is kept only as a keyed digest.
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import TypeVar
 
 import msgspec
@@ -54,11 +55,11 @@ class Litter(msgspec.Struct, array_like=True):
     secrets: int = 0
 
 
-class Session(msgspec.Struct, omit_defaults=True):
+class Session(msgspec.Struct, omit_defaults=True, dict=True):
     workspace: str = ""
     started: float = 0
-    #: By `path_key`, the longest untouched first.
-    paths: dict[str, int] = {}
+    #: The bulk of the state, which most decisions never unpack.
+    packed_paths: msgspec.Raw = msgspec.Raw(msgspec.msgpack.encode({}))
     litter: dict[str, Litter] = {}
     #: Digests: of the words searched for, the latest calls, and the conditions that were told of.
     searched: list[int] = []
@@ -74,6 +75,11 @@ class Session(msgspec.Struct, omit_defaults=True):
     #: When the summary last given back was written, and when an unanswered compaction began.
     recalled: float = 0
     compacted: float = 0
+
+    @cached_property
+    def paths(self) -> dict[str, int]:
+        """By `path_key`, the longest untouched first."""
+        return msgspec.msgpack.decode(self.packed_paths, type=dict[str, int])
 
     def has(self, path: str, bits: int) -> bool:
         return bool(self.paths.get(path_key(path), 0) & bits)
@@ -131,6 +137,8 @@ def unpack(kind: type[State], stored: bytes) -> State:
 
 
 def pack(state: Session | Health) -> bytes:
+    if isinstance(state, Session) and "paths" in vars(state):
+        state.packed_paths = msgspec.Raw(_encode(state.paths))
     packed = _encode(state)
     return b"" if packed == _EMPTY else packed
 

@@ -111,7 +111,7 @@ def test_an_error_names_only_the_host(mock):
     assert "hush" not in str(caught.value)
 
 
-@pytest.mark.parametrize("url", ["", "a.test", "ftp://a.test", "http://", "http://a.test:99999"])
+@pytest.mark.parametrize("url", ["", "a.test", "ftp://a.test", "http://[", "http://a.test:99999"])
 def test_a_form_refuses_what_is_no_web_address(url):
     check_url("https://hooks.test/a")
     with pytest.raises(ValidationError):
