@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import Error, connection
-from django.db.models import F
+from django.db.models import F, Sum
 from django.utils import timezone
 
 from audit.models import RefusalCount
@@ -25,6 +25,11 @@ def add_refusals(reason: str, org_id: UUID | None, count: int = 1) -> None:
         org_id=org_id or STRANGERS, hour=hour, reason=reason
     )
     RefusalCount.objects.filter(pk=row.pk).update(count=F("count") + count)
+
+
+def refusals_since(org_id: UUID | None, since: datetime) -> dict[str, int]:
+    rows = RefusalCount.objects.filter(org_id=org_id or STRANGERS, hour__gte=since)
+    return dict(rows.values_list("reason").annotate(Sum("count")))
 
 
 def forget_refusals(now: datetime) -> None:

@@ -11,8 +11,8 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 import msgspec
-from django.db.models import F, Q, QuerySet, TextField, Value
-from django.db.models.functions import Concat, Replace
+from django.db.models import Count, F, Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat, Replace, Trunc
 from django.db.models.lookups import IContains
 
 from audit import postgres
@@ -32,7 +32,7 @@ class Search:
     #: One organization's records, already narrowed to what the reader may see.
     records: QuerySet[Record]
     scopes: Sequence[Q] = (Q(),)
-    exact: dict[str, str] = field(default_factory=dict)
+    exact: dict[str, object] = field(default_factory=dict)
     since: datetime | None = None
     until: datetime | None = None
     text: str = ""
@@ -57,6 +57,16 @@ class Search:
         while ids := self.newest(BATCH, before):
             yield lines_of(Record.objects.filter(id__in=ids).order_by("-id"))
             before = ids[-1]
+
+    def volume(self, unit: str) -> list[tuple[datetime, str, int]]:
+        """How many match in each minute, hour or day, by verdict."""
+        with postgres.time_limit(SECONDS):
+            matches, *others = self._branches()
+            if others:
+                ids = matches.values("id").union(*(branch.values("id") for branch in others))
+                matches = Record.objects.filter(id__in=ids)
+            groups = matches.values_list(Trunc("at", unit), "verdict")
+            return list(groups.annotate(Count("id")))
 
     def _branches(self) -> Iterator[QuerySet[Record]]:
         records = self.records.filter(**self.exact)

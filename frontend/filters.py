@@ -1,31 +1,93 @@
 """Filters that the pages and the API share. They live in the URL."""
 
-from django.db.models import Q, QuerySet
+from datetime import UTC, datetime
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
 from django_filters import CharFilter, ChoiceFilter, FilterSet
 
 from audit.models import Finding, Record
+from audit.search import Search
 from policies.engine.verdicts import Outcome
+from policies.tenants.models import Member
+from policies.trail import scopes_of
+
+#: The events on which something was decided.
+DECIDING = ("PreToolUse", "Refused")
+_EXACT = ("team", "person", "session", "event", "client", "tool", "verdict", "rule")
 
 
-class DecisionFilter(FilterSet):  # type: ignore[misc]
-    q = CharFilter(method="search", label="Search")
-    verdict = ChoiceFilter(
-        choices=[(outcome.value, outcome.value) for outcome in Outcome], empty_label="any"
-    )
-    session = CharFilter(strip=False)
-    team = CharFilter()
-    person = CharFilter(lookup_expr="iexact")
-    event = CharFilter()
-    tool = CharFilter()
-    rule = CharFilter()
+def _text(**options: Any) -> forms.CharField:
+    return forms.CharField(required=False, max_length=1000, **options)
 
-    def search(self, records: QuerySet[Record], _: str, text: str) -> QuerySet[Record]:
-        return records.filter(
-            Q(payload__summary__icontains=text)
-            | Q(payload__body__icontains=text)
-            | Q(tool__iexact=text)
-            | Q(session=text)
+
+class Moment(forms.DateTimeField):
+    widget = forms.DateTimeInput({"type": "datetime-local", "step": 1})
+
+    def to_python(self, value: Any) -> datetime | None:
+        # In a URL that nobody encoded, the plus of an offset arrives as a space.
+        if isinstance(value, str) and "T" in value:
+            value = value.strip().replace(" ", "+")
+        moment = super().to_python(value)
+        if moment and not 1970 <= moment.year <= 9000:
+            raise ValidationError("Enter a time between the years 1970 and 9000.")
+        return moment and moment.astimezone(UTC)
+
+
+class RecordFilter(forms.Form):
+    kind: Record.Kind
+
+    q = _text(label="Search")
+    since = Moment(required=False, label="From (UTC)")
+    until = Moment(required=False, label="Before (UTC)")
+    team = _text()
+    person = _text()
+    session = _text(strip=False)
+    event = _text()
+
+    def clean_person(self) -> str:
+        return str(self.cleaned_data["person"]).lower()
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        if not self.is_valid():
+            raise ValidationError(self.errors.as_data())
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+    def search(self, member: Member) -> Search:
+        chosen = self.chosen
+        exact = {name: chosen[name] for name in _EXACT if name in chosen}
+        if chosen.get("decided") and "event" not in chosen:
+            exact["event__in"] = DECIDING
+        return Search(
+            Record.objects.filter(org_id=member.organization_id, kind=self.kind),
+            scopes_of(member),
+            exact,
+            since=chosen.get("since"),
+            until=chosen.get("until"),
+            text=chosen.get("q", ""),
+            path=chosen.get("path", ""),
+            host=chosen.get("host", ""),
         )
+
+
+class ChangeFilter(RecordFilter):
+    kind = Record.Kind.CHANGE
+
+
+class DecisionFilter(RecordFilter):
+    kind = Record.Kind.HOOK
+
+    verdict = forms.ChoiceField(
+        required=False, choices=[("", "any"), *((one.value, one.value) for one in Outcome)]
+    )
+    client = _text()
+    tool = _text()
+    rule = _text()
+    path = _text(help_text="A file or folder, by whole names: .env, src/auth")
+    host = _text(help_text="The developer's machine, or a domain that the call reaches")
+    decided = forms.BooleanField(required=False, help_text="Only events that ask for a decision")
 
 
 class FindingFilter(FilterSet):  # type: ignore[misc]

@@ -9,6 +9,10 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 from django.http import QueryDict
 
+from audit.models import Record
+from audit.postgres import TooSlow
+from audit.search import Search
+
 M = TypeVar("M", bound=Model)
 PAGE_SIZE, PAGE_LIMIT = 50, 500
 
@@ -25,12 +29,28 @@ class Page(Generic[M]):
     next: UUID | None
 
 
-def page_of(rows: QuerySet[M], query: QueryDict) -> Page[M]:
+def _asked(query: QueryDict) -> tuple[int, UUID | None]:
     form = PageForm(query)
     if not form.is_valid():
         raise ValidationError(form.errors.as_data())
-    size = form.cleaned_data["limit"] or PAGE_SIZE
-    if before := form.cleaned_data["before"]:
+    return form.cleaned_data["limit"] or PAGE_SIZE, form.cleaned_data["before"]
+
+
+def page_found(search: Search, query: QueryDict) -> Page[Record]:
+    size, before = _asked(query)
+    try:
+        ids = search.newest(size + 1, before)
+    except TooSlow:
+        raise ValidationError(
+            "That search took too long. Narrow it by time, or look for a longer word."
+        ) from None
+    rows = Record.objects.filter(id__in=ids[:size]).prefetch_related("payload").order_by("-id")
+    return Page(list(rows), ids[size - 1] if len(ids) > size else None)
+
+
+def page_of(rows: QuerySet[M], query: QueryDict) -> Page[M]:
+    size, before = _asked(query)
+    if before:
         rows = rows.filter(pk__lt=before)
     found = list(rows.order_by("-pk")[: size + 1])
     return Page(found[:size], found[size - 1].pk if len(found) > size else None)

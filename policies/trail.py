@@ -1,16 +1,22 @@
 """Who may read, export and configure an organization's trail."""
 
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import re2
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
+from audit import checkpoints
 from audit.changes import record_change
 from audit.export import WholeTrail
-from audit.models import Record, TrailSettings
+from audit.models import Checkpoint, Record, TrailSettings
+from audit.refusals import refusals_since
 from audit.secrets import own_patterns
+from audit.signing import Statement, public_key
 from policies.tenants.access import require
 from policies.tenants.models import Member, Organization, Role
 
@@ -85,3 +91,29 @@ def _pattern_problems(patterns: list[str]) -> list[str]:
             if compiled.search(_ORDINARY) or compiled.search(b""):
                 problems.append(f"Pattern {number} matches ordinary text. Make it narrower.")
     return problems
+
+
+@dataclass
+class Status:
+    public_key: str
+    checkpoint: Statement | None
+    #: Why the chain's end could not be signed. Only `verify` reads every record.
+    fault: str
+    expired_through: int
+    #: Requests refused in the last day without a record each, by reason.
+    refused: dict[str, int]
+    #: The same for senders without a valid token, who belong to no organization.
+    refused_strangers: int
+
+
+def status_for(member: Member) -> Status:
+    require(member, Role.REVIEWER)
+    org_id = member.organization_id
+    try:
+        end, fault = checkpoints.advance(org_id), ""
+    except checkpoints.Broken as error:
+        end, fault = None, str(error)
+    expired = checkpoints.marker(org_id, Checkpoint.Kind.RECORDS)
+    since = timezone.now() - timedelta(days=1)
+    ours, strangers = refusals_since(org_id, since), sum(refusals_since(None, since).values())
+    return Status(public_key(), end, fault, expired.seq if expired else 0, ours, strangers)

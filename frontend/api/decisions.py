@@ -1,13 +1,20 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.generics import ListAPIView, RetrieveAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 
 from audit.models import Record
 from frontend.api.base import OrgView
-from frontend.filters import DecisionFilter
+from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
+from frontend.paging import page_found
 from policies.tenants.access import decisions_for
+from policies.trail import records_for
 
 
 class DecisionSerializer(serializers.ModelSerializer[Record]):
@@ -23,20 +30,64 @@ class DecisionSerializer(serializers.ModelSerializer[Record]):
         )
 
 
-class Decisions(OrgView):
+class ChangeSerializer(serializers.ModelSerializer[Record]):
+    subject = serializers.CharField(source="summary", read_only=True)
+    before = serializers.JSONField(source="content.before", read_only=True, allow_null=True)
+    after = serializers.JSONField(source="content.after", read_only=True, allow_null=True)
+
+    class Meta:
+        model = Record
+        fields: Any = (
+            *("id", "seq", "at", "event", "person", "team", "session"),
+            *("subject", "before", "after"),
+        )
+
+
+def parameters_of(form: type[RecordFilter]) -> list[OpenApiParameter]:
+    types = {"since": OpenApiTypes.DATETIME, "until": OpenApiTypes.DATETIME}
+    types["decided"] = OpenApiTypes.BOOL
+    return [
+        OpenApiParameter(name, types.get(name, OpenApiTypes.STR), description=field.help_text)
+        for name, field in form.base_fields.items()
+    ]
+
+
+class Searched(OrgView, ListAPIView[Record]):
     queryset = Record.objects.none()
-    serializer_class = DecisionSerializer
-    lookup_field = "id"
+    form: type[RecordFilter]
+
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        query, url = request.query_params, request.build_absolute_uri()
+        page = page_found(self.form(query).search(self.member), query)
+        following = page.next and replace_query_param(url, "before", page.next)
+        return Response(
+            {"results": self.get_serializer(page.rows, many=True).data, "next": following}
+        )
+
+
+@extend_schema_view(get=extend_schema(parameters=parameters_of(DecisionFilter)))
+class DecisionList(Searched):
+    """Every hook event that the caller may read, newest first."""
+
+    form, serializer_class = DecisionFilter, DecisionSerializer
+
+
+@extend_schema_view(get=extend_schema(parameters=parameters_of(ChangeFilter)))
+class ChangeList(Searched):
+    """Administrative changes, sign-ins, approvals and exports, newest first."""
+
+    form, serializer_class = ChangeFilter, ChangeSerializer
+
+
+class DecisionDetail(OrgView, RetrieveAPIView[Record]):
+    queryset, serializer_class, lookup_field = Record.objects.none(), DecisionSerializer, "id"
 
     def get_queryset(self) -> QuerySet[Record]:
         return decisions_for(self.member)
 
 
-class DecisionList(Decisions, ListAPIView[Record]):
-    """Every hook event that the caller may read, newest first."""
+class ChangeDetail(OrgView, RetrieveAPIView[Record]):
+    queryset, serializer_class, lookup_field = Record.objects.none(), ChangeSerializer, "id"
 
-    filterset_class = DecisionFilter
-
-
-class DecisionDetail(Decisions, RetrieveAPIView[Record]):
-    pass
+    def get_queryset(self) -> QuerySet[Record]:
+        return records_for(self.member).filter(kind=Record.Kind.CHANGE)

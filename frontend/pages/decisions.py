@@ -1,39 +1,107 @@
+"""Searching the trail: hook events, and administrative changes."""
+
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
-from django.views.decorators.http import require_safe
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_safe
 
-from approvals.clients.events import PRE_TOOL
-from frontend.filters import DecisionFilter
+from audit.models import Record
+from audit.postgres import TooSlow
+from audit.search import READ_WHOLE
+from frontend import downloads
+from frontend.chart import chart_of
+from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.pages.base import org_page, show
-from frontend.paging import page_of
+from frontend.paging import page_found
 from policies.tenants.access import decisions_for, findings_for
 from policies.tenants.models import Member
+from policies.trail import records_for
 
-#: The events on which something was decided.
-DECIDING = (PRE_TOOL, "Refused")
+SPANS = {"hour": timedelta(hours=1), "week": timedelta(days=7), "30 days": timedelta(days=30)}
+
+
+def _decisions(request: HttpRequest) -> DecisionFilter:
+    query = request.GET.copy()
+    query["decided"] = "" if query.get("all") else "1"
+    return DecisionFilter(query)
+
+
+def _results(request: HttpRequest, member: Member, name: str, form: RecordFilter) -> HttpResponse:
+    if "" in request.GET.values():  # a submitted form names every field, which is no link to share
+        query = QueryDict(mutable=True)
+        query.update({key: value for key, value in request.GET.items() if value})
+        return redirect(f"{request.path}?{query.urlencode()}")
+    page, problems = None, []
+    try:
+        page = page_found(form.search(member), request.GET)
+    except ValidationError as error:
+        problems = [] if form.errors else error.messages
+    more = [field for field in form if field.name not in ("q", "verdict", "decided")]
+    return show(
+        request,
+        member,
+        name,
+        status=200 if page else 400,
+        page=page,
+        problems=problems,
+        form=form,
+        more=more,
+        narrowed=any(field.value() for field in more),
+        read_whole=READ_WHOLE,
+    )
 
 
 @require_safe
 @org_page
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    records = decisions_for(member)
-    if not (request.GET.get("all") or request.GET.get("event")):
-        records = records.filter(event__in=DECIDING)
-    filters = DecisionFilter(request.GET, records)
-    page = page_of(filters.qs if filters.is_valid() else records.none(), request.GET)
-    narrowing = {
-        name: value
-        for name, value in getattr(filters.form, "cleaned_data", {}).items()
-        if value and name not in ("q", "verdict")
-    }
-    return show(request, member, "decisions", page=page, form=filters.form, narrowing=narrowing)
+    return _results(request, member, "decisions", _decisions(request))
+
+
+@require_safe
+@org_page
+def changes(request: HttpRequest, member: Member) -> HttpResponse:
+    return _results(request, member, "changes", ChangeFilter(request.GET))
+
+
+@require_safe
+@org_page
+def volume(request: HttpRequest, member: Member) -> HttpResponse:
+    try:
+        chart = chart_of(_decisions(request).search(member))
+    except TooSlow:
+        chart = None
+    spans = {name: f"{timezone.now() - span:%Y-%m-%dT%H:%M}" for name, span in SPANS.items()}
+    return show(request, member, "_chart", chart=chart, spans=spans)
+
+
+@require_GET
+@org_page
+def export(request: HttpRequest, member: Member, ending: str) -> Any:
+    return downloads.matches(request, member, _decisions(request), ending)
+
+
+@require_GET
+@org_page
+def export_changes(request: HttpRequest, member: Member, ending: str) -> Any:
+    return downloads.matches(request, member, ChangeFilter(request.GET), ending)
 
 
 @require_safe
 @org_page
 def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     record = get_object_or_404(decisions_for(member), id=id)
-    findings = findings_for(member).filter(session=record.session, record_id=id)
+    in_session = findings_for(member).filter(session=record.session)
+    findings = in_session.filter(record_id=id) | in_session.filter(details__decision=str(id))
     return show(request, member, "decision", record=record, findings=findings)
+
+
+@require_safe
+@org_page
+def change(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    record = get_object_or_404(records_for(member), id=id, kind=Record.Kind.CHANGE)
+    return show(request, member, "change", record=record)

@@ -1,5 +1,6 @@
 import json
 import unicodedata
+from datetime import datetime
 from typing import Any
 
 from django import template
@@ -38,3 +39,14 @@ def fields(value: Any) -> list[tuple[str, str]]:
 @register.filter
 def milliseconds(microseconds: int) -> str:
     return f"{microseconds / 1000:.1f} ms"
+
+
+@register.filter
+def seconds_after(moment: datetime, start: datetime) -> str:
+    return f"{max((moment - start).total_seconds(), 0):.1f} s"
+
+
+@register.filter
+def shortened(text: str, length: int) -> str:
+    """Unlike `truncatechars`, it leaves the characters as they were sent."""
+    return text if len(text) <= length else text[: length - 1] + "…"

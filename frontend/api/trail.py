@@ -1,0 +1,152 @@
+"""The trail as a whole: its settings, proof, exports and SIEM feed."""
+
+from typing import Any
+
+import msgspec
+from django.db.models import QuerySet
+from django.http import HttpResponse, HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.generics import ListAPIView, RetrieveAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from audit import checkpoints
+from audit.export import as_json
+from audit.lines import lines_after
+from audit.models import Checkpoint, Destination
+from frontend import downloads
+from frontend.api.base import OrgView, Strict
+from frontend.api.decisions import parameters_of
+from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
+from policies import destinations, trail
+from policies.tenants.access import require
+from policies.tenants.models import Role
+
+
+def _days() -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=1, max_value=trail.MOST_DAYS, allow_null=True)
+
+
+class TrailSettingsSerializer(Strict):
+    record_days = _days()
+    payload_days = _days()
+    legal_hold = serializers.BooleanField()
+    secret_patterns = serializers.ListField(child=serializers.CharField())
+
+
+class Settings(OrgView):
+    serializer_class = TrailSettingsSerializer
+
+    def get(self, request: Request, **_: str) -> Response:
+        require(self.member, Role.ADMIN)
+        return Response(TrailSettingsSerializer(trail.settings_of(self.member.organization)).data)
+
+    def patch(self, request: Request, **_: str) -> Response:
+        require(self.member, Role.ADMIN)
+        changes = TrailSettingsSerializer(data=request.data, partial=True)
+        changes.is_valid(raise_exception=True)
+        saved = trail.set_trail(self.member.organization, changes.validated_data, actor=self.member)
+        return Response(TrailSettingsSerializer(saved).data)
+
+
+class Status(OrgView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, **_: str) -> Response:
+        """The public key, the newest signed checkpoint, and the last day's refused requests."""
+        return Response(msgspec.to_builtins(trail.status_for(self.member)))
+
+
+class FeedQuery(serializers.Serializer[Any]):
+    after = serializers.IntegerField(min_value=0, max_value=2**62, default=0)
+    limit = serializers.IntegerField(min_value=1, max_value=1000, default=200)
+    schema = serializers.ChoiceField(Destination.Format.values, default="jsonl")
+
+
+class Feed(OrgView):
+    @extend_schema(parameters=[FeedQuery], responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, **_: str) -> HttpResponse:
+        """Records in the order they were stored. Give `cursor` as the next `after`."""
+        require(self.member, Role.REVIEWER)
+        query = FeedQuery(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        after, limit, schema = (query.validated_data[name] for name in query.fields)
+        lines = lines_after(self.member.organization_id, after, limit)
+        cursor = lines[-1].seq if lines else after
+        following = replace_query_param(request.build_absolute_uri(), "after", cursor)
+        expired = checkpoints.marker(self.member.organization_id, Checkpoint.Kind.RECORDS)
+        body = {
+            "results": [msgspec.Raw(as_json(line, schema)) for line in lines],
+            "next": following if len(lines) == limit else None,
+            "cursor": cursor,
+            "expired_through": expired.seq if expired else 0,
+        }
+        return HttpResponse(msgspec.json.encode(body), content_type="application/json")
+
+
+class Download(OrgView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """The address names the format, whatever the Accept header says."""
+        return super().perform_content_negotiation(request, force=True)
+
+
+class WholeExport(Download):
+    @extend_schema(responses=OpenApiTypes.BINARY)
+    def get(self, request: Request, ending: str, **_: str) -> HttpResponseBase:
+        """Every record in chain order, as `jsonl`, `csv` or `ocsf`."""
+        return downloads.whole_trail(request._request, self.member, ending)
+
+
+class DecisionExport(Download):
+    form: type[RecordFilter] = DecisionFilter
+
+    @extend_schema(parameters=parameters_of(DecisionFilter), responses=OpenApiTypes.BINARY)
+    def get(self, request: Request, ending: str, **_: str) -> HttpResponseBase:
+        """Every match, newest first, as `jsonl`, `csv` or `ocsf`."""
+        form = self.form(request.query_params)
+        return downloads.matches(request._request, self.member, form, ending)
+
+
+class ChangeExport(DecisionExport):
+    form = ChangeFilter
+
+
+class DestinationSerializer(Strict):
+    id = serializers.UUIDField(read_only=True)
+    kind = serializers.ChoiceField(Destination.Kind.values)
+    format = serializers.ChoiceField(Destination.Format.values, default="jsonl")
+    url = serializers.CharField(write_only=True, max_length=2000)
+    secret = serializers.CharField(
+        required=False, max_length=500, help_text="Returned once, if Hookgate made it."
+    )
+    history = serializers.BooleanField(write_only=True, default=False)
+    origin = serializers.CharField(read_only=True)
+    seq = serializers.IntegerField(read_only=True)
+    failures = serializers.IntegerField(read_only=True)
+    error = serializers.CharField(read_only=True)
+
+
+class Destinations(OrgView):
+    queryset, serializer_class = Destination.objects.none(), DestinationSerializer
+    lookup_field = "id"
+
+    def get_queryset(self) -> QuerySet[Destination]:
+        return destinations.destinations_for(self.member)
+
+
+class DestinationList(Destinations, ListAPIView[Destination]):
+    def post(self, request: Request, **_: str) -> Response:
+        require(self.member, Role.ADMIN)
+        given = DestinationSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        made, secret = destinations.add_destination(self.member, **given.validated_data)
+        shown = {} if "secret" in given.validated_data else {"secret": secret}
+        return Response(DestinationSerializer(made).data | shown, status=201)
+
+
+class DestinationDetail(Destinations, RetrieveAPIView[Destination]):
+    def delete(self, request: Request, **_: str) -> Response:
+        destinations.remove_destination(self.get_object(), actor=self.member)
+        return Response(status=204)

@@ -1,0 +1,63 @@
+"""Lays out the volume chart: a stacked bar for each stretch of time."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from django.utils import timezone
+
+from audit.search import Search
+
+BARS, HEIGHT = 60, 100
+#: From the bottom up, so that a few denials stand on the axis where they can be seen.
+VERDICTS = ("deny", "review", "ask", "warn", "allow", "pass")
+_UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass
+class Bar:
+    since: datetime
+    until: datetime
+    counts: Counter[str]
+    #: Each verdict with its top and its height.
+    pieces: list[tuple[str, float, float]]
+
+    @property
+    def text(self) -> str:
+        return ", ".join(f"{count:,} {verdict}" for verdict, count in self.counts.items())
+
+
+@dataclass
+class Chart:
+    bars: list[Bar]
+    totals: list[tuple[str, int]]
+    peak: int
+
+
+def chart_of(search: Search) -> Chart:
+    """Of the last day, unless the search has times of its own."""
+    until = search.until or max(timezone.now(), search.since or _EPOCH)
+    since = min(search.since or until - timedelta(days=1), until)
+    span = until - since
+    unit = next((name for name, size in _UNITS.items() if span >= 20 * size), "minute")
+    step = _UNITS[unit] * max(-(-span // (_UNITS[unit] * BARS)), 1)
+    start = since - (since - _EPOCH) % _UNITS[unit]
+    counts: list[Counter[str]] = [Counter() for _ in range(max(-((start - until) // step), 1))]
+    for moment, verdict, count in replace(search, since=since, until=until).volume(unit):
+        counts[(moment - start) // step][verdict] += count
+    peak, totals = max(one.total() for one in counts), sum(counts, Counter[str]())
+    bars = [
+        Bar(start + place * step, start + (place + 1) * step, one, _stack(one, peak))
+        for place, one in enumerate(counts)
+    ]
+    return Chart(bars, [(name, totals[name]) for name in VERDICTS if totals[name]], peak)
+
+
+def _stack(counts: Counter[str], peak: int) -> list[tuple[str, float, float]]:
+    pieces, top = [], float(HEIGHT)
+    for verdict in filter(counts.get, VERDICTS):
+        height = min(max(HEIGHT * counts[verdict] / peak, 2), top)
+        top -= height
+        pieces.append((verdict, round(top, 1), round(height, 1)))
+    return pieces

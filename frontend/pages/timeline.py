@@ -1,0 +1,72 @@
+"""One agent session, in the order that it happened."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django import forms
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from audit.models import Finding, Record
+from audit.pairing import pairs
+from frontend.pages.base import org_page, show
+from policies.tenants.access import findings_for
+from policies.tenants.models import Member
+from policies.trail import records_for
+
+PAGE_SIZE = 400
+
+
+class Place(forms.Form):
+    session = forms.CharField(strip=False, max_length=1000)
+    after = forms.UUIDField(required=False)
+
+
+@dataclass
+class Step:
+    record: Record
+    result: Record | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+
+def steps_of(records: Sequence[Record], findings: Sequence[Finding]) -> list[Step]:
+    """A result joins its request's step, and a finding the step of the record that raised it."""
+    steps: dict[UUID, Step] = {record.id: Step(record) for record in records}
+    for request, result in pairs(records):
+        if request and steps[request.id].result is None:
+            steps[result.id] = steps[request.id]
+            steps[request.id].result = result
+    for finding in findings:
+        steps[finding.record_id].findings.append(finding)
+    return [step for id, step in steps.items() if step.record.id == id]
+
+
+@require_safe
+@org_page
+def timeline(request: HttpRequest, member: Member) -> HttpResponse:
+    place = Place(request.GET)
+    if not place.is_valid():
+        raise Http404
+    session, after = place.cleaned_data["session"], place.cleaned_data["after"]
+    rows = records_for(member).filter(Q(id__gt=after) if after else Q(), session=session)
+    records = list(rows.order_by("id")[: PAGE_SIZE + 1])
+    if not records:
+        raise Http404
+    following = None
+    if len(records) > PAGE_SIZE:
+        # A page ends before a request, so that its result is not left on the next.
+        starts = (n for n in range(PAGE_SIZE, 0, -1) if records[n].event == "PreToolUse")
+        del records[next(starts, PAGE_SIZE) :]
+        following = records[-1].id
+    findings = findings_for(member).filter(session=session, record_id__in=[r.id for r in records])
+    return show(
+        request,
+        member,
+        "timeline",
+        session=session,
+        first=next((one for one in records if one.kind == Record.Kind.HOOK), records[0]),
+        steps=steps_of(records, list(findings)),
+        following=following,
+    )
