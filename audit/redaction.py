@@ -1,6 +1,7 @@
 """Makes what an agent sent safe to keep: secrets out first, then cut to size."""
 
 import hmac
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -80,9 +81,24 @@ class Redactor:
 
     def _clean(self, part: str, value: Any, data: bytes) -> Any:
         self._part, self._cut = part, False
-        # An organization's pattern is written for plain text, and could miss it in JSON.
-        if len(data) <= PART_LIMIT and not (self._known or self._own or may_hold_secret(data)):
+        if len(data) <= PART_LIMIT and not (
+            self._known or may_hold_secret(data) or self._may_hold_own(value)
+        ):
             return value
+        known = len(self._known)
+        cleaned = self._walk_whole(value)
+        if len(self._known) > known and not isinstance(value, str):
+            cleaned = self._walk_whole(value)  # a field can repeat what a later one gives away
+        return cleaned
+
+    def _may_hold_own(self, value: Any) -> bool:
+        """An organization's pattern is written for plain text, and could miss it in JSON."""
+        if not self._own:
+            return False
+        text = "\n".join(_strings(value)).encode()
+        return any(pattern.search(text) for pattern in self._own)
+
+    def _walk_whole(self, value: Any) -> Any:
         self._bytes_left, self._values_left = PART_LIMIT, VALUE_LIMIT
         return self._walk(value, "", 0)
 
@@ -91,7 +107,8 @@ class Redactor:
         if isinstance(value, str):
             return self._string(value, field)
         if not isinstance(value, dict | list | tuple):
-            return value
+            hidden = type(value) is int and is_secret_field(field, str(value))
+            return self._string(str(value), field) if hidden else value
         if depth >= DEPTH_LIMIT:
             self._cut = True
             return "[clipped]"
@@ -104,8 +121,8 @@ class Redactor:
                 break
             # In a list of arguments, a flag names the value after it.
             label = name or (_flag(kept[-1][1]) if kept else "") or field
-            if not isinstance(item, str | list | tuple):
-                label = ""
+            if name == "value" and isinstance(value, dict):  # {"name": "DB_PASSWORD", "value": …}
+                label = str(value.get("name") or value.get("key") or field)[:200]
             kept.append((name and self._string(name, ""), self._walk(item, label, depth + 1)))
         return dict(kept) if isinstance(value, dict) else [item for _, item in kept]
 
@@ -150,6 +167,18 @@ class Redactor:
             self._known.setdefault(secret, kind)
         if self._part and len(self._notes) < NOTE_LIMIT:
             self._notes[SecretNote(kind, fingerprint(self.org_id, secret), self._part)] = None
+
+
+def _strings(value: Any) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict):
+            waiting += [*item, *item.values()]
+        elif isinstance(item, list | tuple):
+            waiting += item
 
 
 def _flag(word: object) -> str:

@@ -41,6 +41,29 @@ SHAPES = {
     "shopify-token": r"\bshp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}",
     "databricks-token": r"\bdapi[0-9a-f]{32}",
     "vault-token": r"\bhv[sbr]\.[\w-]{24,}",
+    "putty-key": r"Private-Lines: \d+(?:(?:\s|\\[nr])+[A-Za-z0-9+/=]{8,})+",
+    "azure-secret": r"\b[\w~.]{3}\dQ~[\w~.-]{31,34}",
+    "atlassian-token": r"\bAT[AC]TT3[\w=-]{40,}",
+    "linear-key": r"\blin_(?:api|oauth)_[A-Za-z0-9]{32,}",
+    "notion-token": r"\bntn_[A-Za-z0-9]{40,}",
+    "grafana-token": r"\bgl(?:sa|c)_[\w+/=]{32,}",
+    "sentry-token": r"\bsntry[su]_[\w+/=]{32,}",
+    "postman-key": r"\bPMAK-[0-9a-f]{24}-[0-9a-f]{34}",
+    "doppler-token": r"\bdp\.(?:pt|st|sa|ct)\.[\w.-]{40,}",
+    "terraform-token": r"\b[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{40,}",
+    "pulumi-token": r"\bpul-[0-9a-f]{40}",
+    "supabase-key": r"\bsbp_[0-9a-f]{40}|\bsb_secret_[\w-]{20,}",
+    "planetscale-token": r"\bpscale_(?:tkn|pw|oauth)_[\w.=-]{32,}",
+    "rubygems-key": r"\brubygems_[0-9a-f]{48}",
+    "replicate-token": r"\br8_[A-Za-z0-9]{37,}",
+    "perplexity-key": r"\bpplx-[A-Za-z0-9]{40,}",
+    "square-token": r"\bsq0(?:atp|csp)-[\w-]{22,}",
+    "mailgun-key": r"\bkey-[0-9a-f]{32}\b",
+    "mailchimp-key": r"\b[0-9a-f]{32}-us\d\d?\b",
+    "newrelic-key": r"\bNRAK-[A-Z0-9]{27}",
+    "tailscale-key": r"\btskey-[a-z]+-[\w-]{20,}",
+    "telegram-token": r"\d{8,10}:AA[\w-]{33}",
+    "1password-token": r"\bops_eyJ[\w+/=-]{40,}",
     "age-key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
     "hookgate-token": r"hg[hal]_[\w-]{40,}",
     "jwt": r"\beyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*",
@@ -50,7 +73,10 @@ _WORDS = (
     r"pass(?:word|wd|phrase)|[_-]p(?:ass|wd)|secret|token|credentials?"
     r"|(?:api|access|secret|private|signing|encryption|master|account|license)[_-]?key(?:[_-]base)?"
 )
-_NAME = rf"[\w.-]*(?i:{_WORDS})"
+# In capitals, more names are plainly a credential's: STRIPE_KEY, but not a dictionary's sort_key.
+_CAPITALS = r"_(?:KEY|PAT|AUTH)|\bPASS"
+_ENDINGS = r"\d*(?i:[_-](?:\d+|value|b64|base64|prod|production|staging|dev|test|live|old|new))?"
+_NAME = rf"[\w.-]*(?:(?i:{_WORDS})|{_CAPITALS}){_ENDINGS}"
 _QUOTED = r"""\\"([^"\n]+?)\\"|"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'"""
 _VALUE = rf"""(?:{_QUOTED}|((?:[^\s"'`;&|<>\\]|\\[^nr"\n])+))"""
 _LATER = r"\b[^\n;|&]*?\s"  # further on in the same command
@@ -69,13 +95,26 @@ CONTEXTS = (
     ("password", rf"""\b{_NAME}\\?["']?\]?[ \t]*(?::=|=>|[:=])[ \t]*(?:{_QUOTED})"""),
     # A line of YAML or INI, perhaps behind a line number or a file name.
     ("password", rf"""(?m)(?:^|[\t :→]){_NAME}[ \t]*[:=][ \t]+([^\s"']+)[ \t\r]*$"""),
-    ("password", rf"\s--?{_NAME}[ \t]+{_VALUE}"),
+    ("password", rf"\s--?{_NAME}[ \t]+(?:pass:)?{_VALUE}"),
     ("password", rf"\b(?:mysql\w*|mariadb[\w-]*){_LATER}-p{_VALUE}"),
     ("password", rf"\b(?:sshpass|mongo\w*|(?:docker|podman|az) login){_LATER}-p[ \t]+{_VALUE}"),
     ("password", rf"\bredis-cli{_LATER}-a[ \t]+{_VALUE}"),
     ("password", rf"""\bcurl{_LATER}(?:-u|--user)[ \t=]*["']?[^\s:"']*:([^\s"']+)"""),
     ("password", rf"\b(?:configure|config) set {_NAME}[ \t]+{_VALUE}"),
     ("password", r"(?i)\b(?:identified by|with password|encrypted password)\s+'([^'\n]+)'"),
+    ("password", r"(?i)\b(?:create|alter) (?:user|role) [^;\n]*?\bpassword\s+'([^'\n]+)'"),
+    ("password", rf"\b(?:ENV|setx|setenv|set -g?x)[ \t]+{_NAME}[ \t]+{_VALUE}"),
+    ("password", rf"<{_NAME}>([^<\n]+)</"),
+    ("password", rf"""\bname["']?: *["']?{_NAME}["']?,?\s+["']?value["']?: *{_VALUE}"""),
+    ("password", rf"(?i:;\s*pwd=|\b_auth ?= ?|\bclient-key-data: *){_VALUE}"),
+    ("password", rf"(?i)\bConvertTo-SecureString[ \t]+(?:-String[ \t]+)?{_VALUE}"),
+    ("password", rf"\s-pass(?:in|out)?[ \t]+pass:{_VALUE}"),
+    ("password", rf"\s-(?:store|key)pass[ \t]+{_VALUE}"),
+    ("password", rf"\bsqlcmd{_LATER}-P[ \t]*{_VALUE}"),
+    ("password", rf"\bgh secret set{_LATER}(?:-b|--body)[ \t=]+{_VALUE}"),
+    ("password", rf"\bhtpasswd +-\w*b\w* +\S+ +\S+ +{_VALUE}"),
+    ("password", rf"\becho +(?:-n +)?{_VALUE} *\|[^\n;|&]*(?:-stdin|--with-token|sudo -S)\b"),
+    ("url-password", r"://([A-Za-z0-9_-]{20,})(?::x-oauth-basic|:)?@"),
     ("password", r"\blogin\s+\S+\s+password\s+(\S+)"),
     ("password", r"""[?&](?:sig|signature|key|X-Amz-Signature)=([^\s&"']{16,})"""),
     ("password", r'''"auth"\s*:\s*"([A-Za-z0-9+/=]{12,})"'''),
@@ -93,7 +132,8 @@ _HINT = re2.compile(
             *(shape.replace(r"\b", "") for kind, shape in SHAPES.items() if kind != "private-key"),
             rf'(?i:{_WORDS}|auth|bearer|cookie|identified by|"pass")',
             r"PRIVATE KEY|://[^\s/]*@|mysql|mariadb|sshpass|mongo|login|redis-cli|curl",
-            r"(?i:sig|signature|key)=",
+            r"(?i:sig|signature|key|pwd)=|_KEY|_PAT|PASS|(?i:SecureString)|client-key-data",
+            r"(?:store|key)pass|sqlcmd|-stdin|sudo -S",
         ]
     ).encode()
 )
@@ -134,7 +174,7 @@ def own_patterns(patterns: tuple[str, ...]) -> tuple[Any, ...]:
     """Compiles an organization's patterns. Raises `re2.error`."""
     options = re2.Options()
     options.log_errors = False
-    return tuple(re2.compile(pattern.encode(), options) for pattern in patterns)
+    return tuple(re2.compile(b"(?m)" + pattern.encode(), options) for pattern in patterns)
 
 
 def _candidates(data: bytes, own: tuple[Any, ...]) -> Iterator[Found]:

@@ -90,6 +90,8 @@ def _pattern_problems(patterns: list[str]) -> list[str]:
         else:
             if compiled.search(_ORDINARY) or compiled.search(b""):
                 problems.append(f"Pattern {number} matches ordinary text. Make it narrower.")
+            elif "\\A" in pattern or "\\z" in pattern:
+                problems.append(f"Pattern {number} needs ^ and $ in place of \\A and \\z.")
     return problems
 
 

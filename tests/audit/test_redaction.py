@@ -52,6 +52,24 @@ def redact(value, org="org"):
         ("SECRET_KEY = '{}'", "hunter2", "password"),
         ("db:\n  password: {}\n  port: 1", "hunter2", "password"),
         ("[default]\r\naws_secret_access_key = {}\r\n", "wJalr/K7MDENG+bPx", "password"),
+        ("STRIPE_KEY={} node pay.js", "hunter2", "password"),
+        ("DB_PASSWORD_PROD={} ./run", "hunter2", "password"),
+        ("PASS={} ./run", "hunter2", "password"),
+        ("ENV API_TOKEN {}", "hunter2", "password"),
+        ("<password>{}</password>", "hunter2", "password"),
+        ("- name: DB_PASSWORD\n  value: {}\n", "hunter2", "password"),
+        ("Server=db;Uid=sa;Pwd={};", "hunter2", "password"),
+        ("ConvertTo-SecureString '{}' -AsPlainText", "hunter2", "password"),
+        ("openssl enc -pass pass:{} -in a", "hunter2", "password"),
+        ("keytool -list -storepass {}", "hunter2", "password"),
+        ("sqlcmd -U sa -P {} -Q 'select 1'", "hunter2", "password"),
+        ("gh secret set DEPLOY --body '{}'", "hunter2", "password"),
+        ("htpasswd -bc users ann {}", "hunter2", "password"),
+        ("echo {} | docker login -u me --password-stdin", "hunter2", "password"),
+        ("ALTER ROLE app LOGIN PASSWORD '{}';", "hunter2", "password"),
+        ("git clone https://{}@example.com/a", "a1b2" * 10, "url-password"),
+        ("{}", "lin_api" + "_" + "a1B2" * 10, "linear-key"),
+        ("curl example.com/bot{}/getMe", "123456789" + ":AA" + "b" * 33, "telegram-token"),
         ("CREATE USER a IDENTIFIED BY '{}';", "hunter2", "password"),
     ],
 )
@@ -73,6 +91,8 @@ def test_only_the_secret_is_taken_out(template, secret, kind):
         "api_key = os.environ['API_KEY']\nif token == 'x': pass",
         "git checkout 3f786850e387550fdab836ed7e6dc881de23001b task-runner-configuration-service",
         "ssh://git@example.com:22/a.git http://localhost:8000/@me",
+        "sort_key=name BYPASS=cache PYTHONPATH=src SSH_KEY_FILE=id ./run",
+        'echo "$TOKEN" | docker login -u me --password-stdin',
         "grep -r 'BEGIN RSA PRIVATE KEY' .",
     ],
 )
@@ -132,3 +152,28 @@ def test_the_log_is_redacted_too():
     assert logging.Formatter().format(record) == (
         "at redis://:[redacted:url-password]@x\nValueError: bad [redacted:aws-access-key]"
     )
+
+
+def test_a_secret_is_taken_out_of_the_fields_before_the_one_that_gives_it_away():
+    value = {"description": "log in with hunter2", "command": "PGPASSWORD=hunter2 psql"}
+    assert "hunter2" not in json.dumps(redact(value)[0])
+
+
+def test_a_number_or_a_named_value_can_be_a_secret():
+    value = {"password": 918273, "port": 5432, "env": [{"name": "API_TOKEN", "value": "xyz"}]}
+    hidden = "[redacted:password]"
+    assert redact(value)[0] == {
+        "password": hidden,
+        "port": 5432,
+        "env": [{"name": "API_TOKEN", "value": hidden}],
+    }
+
+
+def test_an_organizations_patterns_are_taken_out_too():
+    redactor = Redactor("org", (r"^acme_[0-9a-f]{8}$", r'pin "(?P<secret>\d+)"'))
+    value = {"a": ["x\nacme_0123abcd\ny"], "b": 'unlock pin "4821" now', "c": "acme_01"}
+    assert redactor.part("input", value) == {
+        "a": ["x\n[redacted:custom]\ny"],
+        "b": 'unlock pin "[redacted:custom]" now',
+        "c": "acme_01",
+    }

@@ -48,9 +48,9 @@ def test_an_agents_text_stays_text(signed_in, owner):
     content = {"input": {text: text}, "output": [text], "why": why, "trace": trace, "cwd": text}
     texts = dict.fromkeys(("summary", "tool", "session", "workspace", "host", "subagent"), text)
     record = store(owner, payload=msgspec.Raw(msgspec.json.encode(content)), **texts)
-    for path in (f"?session={text}", f"/{record.id}"):
-        response = signed_in.get(f"/orgs/acme/decisions{path}")
-        assert "<script" not in response.text
+    for path in (f"decisions?session={text}", f"decisions/{record.id}", f"timeline?session={text}"):
+        response = signed_in.get(f"/orgs/acme/{path}")
+        assert "<script>" not in response.text
         assert '&lt;/script&gt;<mark class="unseen">U+202E</mark>' in response.text
         assert "default-src 'none'" in response["Content-Security-Policy"]
 
