@@ -7,8 +7,8 @@ import msgspec
 
 from audit import chain
 from audit.entries import Entry, column_text, new_id, now_us
-from audit.models import Record, TrailSettings
-from audit.redaction import Redactor
+from audit.models import Record
+from audit.redactors import redactor_of
 
 
 class Actor(Protocol):
@@ -39,9 +39,7 @@ def record_change(
 ) -> None:
     """With no actor, `by` says what made the change."""
     change = {"subject": subject, "before": before, "after": after}
-    chosen = TrailSettings.objects.filter(org_id=org_id).first()
-    redactor = Redactor(str(org_id), tuple(chosen.secret_patterns) if chosen else ())
-    change = redactor.derived(msgspec.to_builtins(change, enc_hook=str))
+    change = redactor_of(org_id).derived(msgspec.to_builtins(change, enc_hook=str))
     entry = Entry(
         id=new_id(),
         at=now_us(),

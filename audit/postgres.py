@@ -14,9 +14,9 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
-from django.db import IntegrityError, OperationalError, connection, transaction
+from django.db import DataError, IntegrityError, OperationalError, connection, transaction
 from django.db.models import BooleanField, F, Func, JSONField, Model, Q, Value
-from psycopg.errors import LockNotAvailable, QueryCanceled
+from psycopg.errors import LockNotAvailable, ProgramLimitExceeded, QueryCanceled
 
 from audit.entries import first_id_at
 
@@ -58,6 +58,7 @@ def insert(model: type[M], rows: Sequence[M]) -> None:
     with (
         connection.cursor() as cursor,
         connection.wrap_database_errors,
+        _too_large_as_bad_data(),
         cursor.copy(f"COPY {model._meta.db_table} ({columns}) FROM STDIN") as copy,
     ):
         for row in rows:
@@ -65,6 +66,15 @@ def insert(model: type[M], rows: Sequence[M]) -> None:
             for place in json:
                 cells[place] = msgspec.json.encode(cells[place]).decode()
             copy.write_row(cells)
+
+
+@contextmanager
+def _too_large_as_bad_data() -> Iterator[None]:
+    """It comes as an operational error, which the shipper would retry for ever."""
+    try:
+        yield
+    except ProgramLimitExceeded as error:
+        raise DataError(str(error)) from error
 
 
 def partition_tables() -> None:

@@ -94,7 +94,7 @@ class Shipper:
         for line in lines:
             try:
                 entry = _decode(line)
-            except ValueError:
+            except (ValueError, RecursionError):
                 self._set_aside(path, line, "it is not a journal entry")
             else:
                 by_org[entry.org_id].append(entry)
@@ -105,7 +105,7 @@ class Shipper:
         """Store the entries, halving the batch to find any that the database refuses."""
         try:
             stored = chain.append(org_id, entries)
-        except (DataError, IntegrityError, ValueError, OverflowError) as error:
+        except (DataError, IntegrityError, ValueError, OverflowError, RecursionError) as error:
             if len(entries) == 1:
                 line = msgspec.json.encode(entries[0]) + b"\n"
                 self._set_aside(path, line, f"the database refused it ({type(error).__name__})")

@@ -34,7 +34,9 @@ def conclude(
     parts = {"input": event.input, "output": event.output, "details": event.details or None}
     payload = {name: redactor.part(name, part) for name, part in parts.items() if part is not None}
     names = [event.name, event.session, event.subagent, event.tool, event.call_id, request.host]
-    *names, workspace, payload["cwd"] = redactor.derived([*names, judged.workspace, event.cwd])
+    # Apart from the input: `TOKEN=<session id>` must not take the record off its timeline.
+    names = _each_redacted(redactor_for(request.caller), names)
+    workspace, payload["cwd"] = _each_redacted(redactor, [judged.workspace, event.cwd])
 
     verdict, answer = judged.verdict, answer_for(request, judged, redactor)
     lead = verdict.lead if verdict else None
@@ -85,6 +87,11 @@ def conclude(
         duration_us=(time.perf_counter_ns() - request.started) // 1000,
     )
     return entry, answer
+
+
+def _each_redacted(redactor: Redactor, texts: list[str]) -> list[str]:
+    """One pass clears nearly all. Otherwise each goes alone, as a list can be clipped."""
+    return texts if redactor.derived(texts) == texts else [redactor.derived(one) for one in texts]
 
 
 def _input_hash(redactor: Redactor, event: Event) -> str:

@@ -1,4 +1,5 @@
 import json
+import re
 import unicodedata
 from datetime import datetime
 from typing import Any
@@ -10,7 +11,11 @@ from django.utils.safestring import SafeString, mark_safe
 register = template.Library()
 
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"}
-_BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"
+#: Unicode's default-ignorable code points outside those categories, and the blank Braille cell.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\ufff0-\ufff8\U000e0000-\U000e0fff]"
+)
 
 
 @register.filter
@@ -20,7 +25,7 @@ def visible(value: object) -> SafeString:
     marks = {
         ord(char): f'<mark class="unseen">U+{ord(char):04X}</mark>'
         for char in set(text) - set(" \n\t")
-        if unicodedata.category(char) in _HIDDEN_CATEGORIES or char in _BLANK_LETTERS
+        if unicodedata.category(char) in _HIDDEN_CATEGORIES or _BLANK.match(char)
     }
     return mark_safe(text.translate(marks))
 
@@ -32,7 +37,7 @@ def fields(value: Any) -> list[tuple[str, str]]:
     return [
         (name, item if isinstance(item, str) else json.dumps(item, indent=2, ensure_ascii=False))
         for name, item in pairs
-        if item != ""
+        if name or item != ""
     ]
 
 

@@ -122,3 +122,10 @@ def test_awkward_text_is_stored_and_still_verifies(tmp_path):
     assert record.content == {"input": awkward}
     assert record.session == record.summary == awkward.replace("\0", "␀")
     assert whole(1)
+
+
+def test_a_line_nested_too_deeply_stalls_nothing(tmp_path):
+    deep = msgspec.Raw(b"[" * 100_000 + b"]" * 100_000)
+    write_segment(tmp_path, [entry(ORG, payload=deep), entry(ORG)])
+    ship(tmp_path)
+    assert whole(1)

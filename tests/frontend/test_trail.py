@@ -25,8 +25,8 @@ from tests.support.records import entry_of, store
 ACME = "/api/v1/orgs/acme"
 
 
-def found(api, path="decisions", **query):
-    response = api.get(f"{ACME}/{path}", query)
+def found(api, route="decisions", **query):
+    response = api.get(f"{ACME}/{route}", query)
     assert response.status_code == 200, response.text
     return [row.get("summary", row["event"]) for row in response.json()["results"]]
 
@@ -190,3 +190,11 @@ def test_the_gate_keeps_only_what_the_organization_chose(gate, owner, metadata_o
     assert request.input_hash == result.input_hash != ""
     assert request.content["why"]["reason"]
     assert ("/srv/plans.txt" in request.payload.paths) != metadata_only
+
+
+def test_what_an_agent_sends_cannot_take_its_record_out_of_place(gate):
+    assert (
+        gate.record(gate.post(bash("TOKEN=sess-4821 ls", session="sess-4821"))).session
+        == "sess-4821"
+    )
+    assert gate.record(gate.post(bash("ls", session="token=a " * 4000))).summary == "ls"

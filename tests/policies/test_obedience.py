@@ -37,5 +37,7 @@ def test_findings_in_whatever_order_records_are_stored(owner, events, found, ord
     org = load_org_policy(org_id)
     for one in order([entry_of(owner, **common | fields) for fields in events]):
         chain.append(org_id, [one])
-        analyze_batch(org_id, "test", lambda records: obedience.find(records, org))
+        analyze_batch(
+            org_id, "test", lambda rows: Finding.objects.bulk_create(obedience.find(rows, org))
+        )
     assert list(Finding.objects.values_list("rule", "severity")) == found
