@@ -62,7 +62,8 @@ def first_edit(step: Step, rule: ActiveRule) -> None:
     for path in edits if rule.enforced and rule.effect.stops else ():
         put(session.batches, digest(path), (step.digest, step.now), _BATCH_LIMIT)
     if denials < settings["full_denials"]:
-        new = all(edits[p].how is How.PLAIN and not session.has(p, SEEN | EDITED) for p in fresh)
+        known = session.read_bits | EDITED
+        new = all(edits[p].how is How.PLAIN and not session.has(p, known) for p in fresh)
         step.add(rule, rule.hit(step.named(fresh), instead=_FOR_NEW if new else _FOR_EXISTING))
     else:
         reason = f"First edit of {step.named(fresh)}: state the same facts as before, then retry."
@@ -86,7 +87,7 @@ def _waiting_on_batch(step: Step, paths: list[str], rule: ActiveRule) -> list[st
 
 def _studied(step: Step, path: str) -> bool:
     """Whether the session has read the file, and searched for its name."""
-    if not step.session.has(path, SEEN):
+    if not step.session.has(path, step.session.read_bits):
         return False
     *_, folder, name = f"/{path}".split("/")
     stem = name.lstrip(".").partition(".")[0]
@@ -111,7 +112,7 @@ def _destroyed(step: Step, rule: ActiveRule) -> Iterator[Subject]:
     picking = {e.command for e in effects.paths if e.access is Access.DELETE and not _sweeps(e)}
     made: list[str] = []
     for effect in effects.paths:
-        if makes(effect) and not effect.recursive:
+        if makes(effect, effects.place) and not effect.recursive:
             made = [*made[-19:], effect.path]
         elif _sweeps(effect) and effect.command in picking:
             continue

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from approvals.checks.step import Step
 from approvals.sessions.bulletins import Posted
+from approvals.sessions.state import digest
 from audit.entries import column_text
 from policies.analysis.keys import compaction_key, memory_key
 from policies.analysis.signs import settings_of
@@ -29,7 +30,7 @@ def restore(step: Step, rule: ActiveRule) -> None:
         whose, saved = "the previous session in this workspace", _previous(step)
     if not saved or step.stopped() or step.now - saved.at > rule.settings["days"] * 86400:
         return
-    session.recalled, session.compacted = saved.at, 0
+    session.recalled, session.recalled_from, session.compacted = saved.at, digest(saved.source), 0
     step.verdict.hits.append(rule.hit(whose))
     if rule.enforced and (limit := rule.settings["max_characters"]) > 0:
         when = datetime.fromtimestamp(saved.at, UTC).strftime("%Y-%m-%d %H:%M")
@@ -42,9 +43,10 @@ def _previous(step: Step) -> Posted | None:
     key = memory_key(caller.org_id, who.person_id, who.service, workspace)
     saved = step.bulletins.get(key, step.now)
     # One saved since this session began is from another that runs beside it.
-    if saved and saved.source != step.key and session.recalled < saved.at <= session.started:
-        return saved
-    return None
+    if not (saved and saved.source != step.key and session.recalled < saved.at <= session.started):
+        return None
+    # A session is saved at its last Stop, and again at its end.
+    return None if digest(saved.source) == session.recalled_from else saved
 
 
 def withhold_prompt(step: Step) -> None:

@@ -9,6 +9,7 @@ from approvals.checks.step import Step
 from approvals.clients import events
 from approvals.mcp import breaker
 from approvals.sessions.state import Ages, SeenPaths
+from policies.analysis.keys import marks_key
 from policies.analysis.signs import SECRET_READ
 from policies.engine.calls import SessionView
 from policies.engine.rules import ActiveRule, judge
@@ -68,20 +69,20 @@ def run(step: Step) -> None:
                 row[1](step, rule)
         except Exception as error:  # One check's fault must not cancel another's denial.
             _record_fault(step, rule, error)
-    if step.notes and not step.stopped():
+    if step.notes and step.carries_context and not step.stopped():
         for condition, hit in step.notes:
-            delivered = step.carries_context
-            if delivered and step.session.first_time(f"{hit.rule} {hit.enforced} {condition}"):
+            if step.session.first_time(f"{hit.rule} {hit.enforced} {condition}"):
                 step.verdict.hits.append(hit)
-            elif delivered:
+            else:
                 step.verdict.notes.append(Note(hit.rule, "The model has been told already."))
 
 
 def _view(step: Step) -> SessionView:
-    session, marks = step.session, step.session.marks
-    if step.key and (posted := step.bulletins.get(step.key, step.now)):
+    session, marks, caller = step.session, step.session.marks, step.request.caller
+    key = marks_key(caller.org_id, caller.identity.person_id, step.event.session)
+    if posted := step.bulletins.get(key, step.now):
         # A rule that is only on trial must not set off one that is enforced.
-        dry_run = step.request.caller.policy.settings.dry_run
+        dry_run = caller.policy.settings.dry_run
         rules = filter(None, map(step.rule, posted.text.split()))
         found = [rule.id for rule in rules if rule.enforced or dry_run]
         marks = [*marks, *found, *[SECRET_READ] * ("analysis.secret" in found)]

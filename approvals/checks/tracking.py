@@ -4,6 +4,7 @@ import re
 
 from approvals.checks.step import Step
 from approvals.sessions.state import (
+    ASKED_FOR,
     CREATED,
     EDITED,
     LIST_LIMIT,
@@ -18,10 +19,11 @@ from policies.analysis import signs
 from policies.analysis.memory import is_compaction
 from policies.analysis.tally import PASSING_DENIALS
 from policies.engine.effects import Access, Effects, How, PathEffect, ToolKind
-from policies.engine.paths import within
+from policies.engine.paths import Place, within
 
 #: Of a result, for a secret. Analysis reads the rest, and its finding marks the session too.
 _SCANNED = 16 * 1024
+_SILENCED = re.compile(r"[2&]> ?(?:/dev/null|\$null)")
 _WORD = re.compile(r"\\[a-zA-Z]|([\w-]+)")
 
 
@@ -37,24 +39,37 @@ def looks(effects: Effects) -> bool:
     return effects.kind is ToolKind.SEARCH or bool(effects.searches) or accesses == {Access.READ}
 
 
-def makes(effect: PathEffect) -> bool:
+def makes(effect: PathEffect, place: Place) -> bool:
     if effect.access is not Access.WRITE or effect.filtered or signs.is_remote(effect):
         return False
+    if within(place.workspace, effect.path):
+        return False
+    program, args = (effect.command.program, effect.command.args) if effect.command else ("", ())
+    # These fill a folder that is usually there already.
+    if effect.recursive and (program == "rsync" or any(arg.endswith("/.") for arg in args)):
+        return False
     if effect.how is How.METADATA:
-        return effect.command is not None and effect.command.program == "touch"
+        return program == "touch"
     return effect.how in (How.PLAIN, How.FOLDER)
 
 
 def before_tool(step: Step) -> None:
-    if step.session.batches and looks(step.effects):
-        step.session.batches.clear()
+    session, effects = step.session, step.effects
+    if session.batches and looks(effects):
+        session.batches.clear()
+    looking = effects.kind in (ToolKind.READ, ToolKind.SEARCH)
+    if looking and effects.kind.value not in session.recent and not step.stopped():
+        _note_searches(step)
+        for effect in effects.paths[:20] if effects.kind is ToolKind.READ else ():
+            session.flag(effect.path, ASKED_FOR)
     binding = step.verdict.binding
     if binding and binding.outcome == "deny" and not binding.rule.startswith(PASSING_DENIALS):
-        step.session.happened("denied", step.now)
+        session.happened("denied", step.now)
 
 
 def after_tool(step: Step) -> None:
     session, effects, failed = step.session, step.effects, step.event.failed
+    session.compacting = False
     session.happened(effects.kind.value, step.now)
     if failed:
         session.happened("failed", step.now)
@@ -63,28 +78,48 @@ def after_tool(step: Step) -> None:
     if looks(effects):
         session.batches.clear()
     # A search that finds nothing exits with an error, and has still been made.
-    if effects.searches and effects.kind is not ToolKind.FETCH:
-        found = [word for text in effects.searches[:10] for word in words(text)[:20]]
-        session.searched = list(dict.fromkeys([*session.searched, *found]))[-LIST_LIMIT:]
+    _note_searches(step)
     if not failed:
         _note_paths(step)
     _note_checks(step)
     _note_marks(step)
 
 
+def _note_searches(step: Step) -> None:
+    session, effects = step.session, step.effects
+    if effects.searches and effects.kind is not ToolKind.FETCH:
+        found = [word for text in effects.searches[:10] for word in words(text)[:20]]
+        session.searched = list(dict.fromkeys([*session.searched, *found]))[-LIST_LIMIT:]
+
+
+def _found(step: Step) -> list[str]:
+    """The files read. `cat a 2>/dev/null || echo none` succeeds whether or not there is one."""
+    effects = step.effects
+    read = [
+        effect.path
+        for effect in effects.paths[:PATH_LIMIT]
+        if effect.access is Access.READ and not signs.is_remote(effect)
+    ]
+    if not read or len(effects.commands) < 2:
+        return read
+    if _SILENCED.search(effects.script):
+        return []
+    output = signs.text_of(step.event.output, _SCANNED)
+    return [path for path in read if f"{path.rpartition('/')[2]}: No such file" not in output]
+
+
 def _note_paths(step: Step) -> None:
     session, paths = step.session, step.effects.paths[:PATH_LIMIT]
+    for path in _found(step):
+        session.flag(path, SEEN)
     for effect in paths:
-        if signs.is_remote(effect):
-            continue
-        if effect.access is Access.READ:
-            session.flag(effect.path, SEEN)
-        elif effect.access is Access.DELETE and not effect.filtered:
+        if effect.access is Access.DELETE and not (effect.filtered or signs.is_remote(effect)):
             for path in [path for path in session.paths if within(path, effect.path)]:
                 session.paths[path] &= ~(UNCHECKED | CREATED)
     output = step.event.output
     replaced = isinstance(output, dict) and output.get("type") == "update"
-    for effect in [] if replaced else list(filter(makes, paths))[:20]:
+    made = [] if replaced else [effect for effect in paths if makes(effect, step.effects.place)]
+    for effect in made[:20]:
         # `mkdir -p src` makes nothing if the session has already been in there.
         known = (path for path, bits in session.paths.items() if bits & (SEEN | EDITED))
         if not any(within(path, effect.path) for path in known):
@@ -116,7 +151,7 @@ def _note_marks(step: Step) -> None:
 
 
 def at_prompt(step: Step) -> None:
-    step.session.asked_at_stop = False
+    step.session.asked_at_stop = step.session.compacting = False
 
 
 def at_compaction(step: Step) -> None:
@@ -124,8 +159,9 @@ def at_compaction(step: Step) -> None:
     if is_compaction(event.name, event.details) and not event.subagent:
         session.counts.pop("edits", None)
         # One compaction can send three events. The summary saved at the first will do.
-        if event.name == "PreCompact" or not session.compacted:
+        if event.name == "PreCompact" or not (session.compacted or session.compacting):
             session.compacted = step.now
+        session.compacting = True
 
 
 def at_stop(step: Step) -> None:

@@ -1,8 +1,10 @@
 """Judges one event against the caller's policy and the session's state."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakValueDictionary
 
 from approvals.checks import running
 from approvals.checks.step import Step
@@ -43,6 +45,7 @@ class Judge:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.bulletins = Bulletins()
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def start(self) -> None:
         await self.bulletins.start()
@@ -52,8 +55,16 @@ class Judge:
         await self.store.close()
 
     async def judge(self, request: Request, event: Event) -> Judged:
-        """Judge against the stored state, and again if another call changed it meanwhile."""
         case = Case(request, event, self.bulletins)
+        if event.name not in (POST_TOOL, TOOL_FAILURE) or not case.session_key:
+            return await self._settle(case)
+        # Every result changes the state, so those that come together would undo each other's work.
+        async with self._turns.setdefault(case.session_key, asyncio.Lock()):
+            return await self._settle(case)
+
+    async def _settle(self, case: "Case") -> Judged:
+        """Judge against the stored state, and again if another call changed it meanwhile."""
+        request = case.request
         stored: dict[str, bytes] = {}
         try:
             for _ in range(SWAP_TRIES):
@@ -77,7 +88,7 @@ class Case:
         self.request, self.event, self.bulletins = request, event, bulletins
         caller, who = request.caller, request.caller.identity
         self.session_key = event.session and session_key(
-            caller.org_id, who.person_id, event.session
+            caller.org_id, who.person_id, who.service, event.session
         )
         self.health_key = ""
         is_mcp = event.mcp or split_mcp(event.tool, request.client.NAME)

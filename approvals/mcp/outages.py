@@ -3,46 +3,53 @@
 import re2
 
 _PHRASES = {
-    "401": r"unauthori[sz]ed|auth\w* (?:failed|required)|(?:token|session|login) (?:has )?expired",
+    "401": (
+        r"unauthori[sz]ed(?:$|[^.]|\.$|\.\W)|auth\w* (?:failed|required)"
+        r"|(?:token|session|login) (?:has )?expired"
+    ),
     "403": r"forbidden(?:$|[.,:;)\"'\n])",
     "429": r"too many requests|rate[ -]limit(?:ed| exceeded| reached)",
-    "503": r"(?:service|server|temporarily) (?:is )?unavailable|overloaded",
+    "503": r"(?:service|server|temporarily) (?:is )?(?:unavailable|overloaded)|^overloaded",
 }
 # A number alone could be an issue's or a line's.
-_BEFORE = (
-    r"(?:^|\b(?:https?(?:/[\d.]+)?|status\w*|code|error|returned|responded|with|got|received))"
-)
-_AFTER = r"(?:unauthori|forbidden|too many|service|rate|error|client error|server error|from)"
+_BEFORE = r"(?:^|-32\d{3}:|\b(?:https?(?:/[\d.]+)?|status\w*|code|error|failed:|upstream))"
+_AFTER = r"(?:unauthori|forbidden|too many|service|rate|error|client error|server error)"
+# After these it could still be a count: "got 503 rows".
+_ANSWERED = r"\b(?:returned|responded|answered|with|got|received)(?: an?)?[\s:(\"']+"
+_THEN = r"(?:$|\s*[^\w\s]| (?:from|after|when|while|for|on|status|response|bad|access)\b)"
 _CAUSES = {
     **{
         f"HTTP {code}": rf"{_BEFORE}[\s:=(\"']*{code}\b|\({code}\)|\b{code}\W+{_AFTER}"
-        rf"|\b(?:{words})"
+        rf"|{_ANSWERED}{code}{_THEN}|\b(?:{words})"
         for code, words in _PHRASES.items()
     },
     "connection refused": (
-        r"\be(?:connrefused|hostunreach|netunreach)\b|connection (?:was )?(?:refused|failed|error)"
+        r"\be(?:connrefused|hostunreach|netunreach)\b|connection ?(?:was )?(?:refused|failed|error)"
         r"|(?:unable|failed) to connect|could not connect|fetch failed|error sending request"
-        r"|all connection attempts failed|(?:host|network|server) (?:is )?unreachable"
+        r"|all connection attempts failed|network error|no route to host"
+        r"|(?:host|network|server) (?:is )?(?:unreachable|not reachable)"
     ),
     "name not found": (
         r"\b(?:enotfound|eai_again|getaddrinfo)\b|name or service not known|could not resolve host"
-        r"|dns (?:error|lookup|resolution|failure)|failure in name resolution"
+        r"|dns (?:error|lookup|resolution|failure)|failure in name resolution|no such host"
     ),
     "timeout": (
-        r"\betimedout\b|timed out"
-        r"|(?:^|error:? |request |connection |connect |read |gateway )timeout"
-        r"(?:$|[.:;\n]| after| of| error| exceeded| while)|deadline exceeded|mcp error -32001"
+        r"\betimedout\b|timed out|deadline exceeded|mcp error -32001"
+        r"|(?:^|error:? |(?:request|connection|connect|read|gateway|call|i/o) ?)timeout"
+        r"(?:$|[.:;\n]| after| of| ?error| exceeded| while| waiting)"
     ),
     "connection closed": (
         r"\be(?:connreset|connaborted|pipe)\b|socket hang up|broken pipe|not connected"
-        r"|(?:connection|transport|socket|stream|channel) (?:was |is )?(?:closed|reset|lost|error)"
-        r"|closed the connection|server disconnected|session terminated"
+        r"|(?:connection|transport|socket|stream|channel) (?:was |is )?"
+        r"(?:closed|reset|lost|error|aborted|terminated)"
+        r"|closed the connection|server (?:\S+ )?(?:disconnected|closed)|session terminated"
     ),
 }
 _PATTERNS = {cause: re2.compile(pattern) for cause, pattern in _CAUSES.items()}
-#: What a working server says of its own work.
+#: What a working server says of its own work, or of an argument by that name.
 _OWN_TIMEOUT = re2.compile(
     r"\b(?:query|statement|lock|test|job|build|script|navigation|selector|locator|page)\b.{0,40}time"
+    r"|(?:validation|invalid|argument|parameter).{0,40}timeout|waiting for (?:locator|selector)"
 )
 
 

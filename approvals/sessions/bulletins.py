@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import time
 from collections import OrderedDict
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from policies.analysis.models import Bulletin
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
+FORGET_SECONDS = 600
 #: The newest this many are held.
 LIMIT = 50_000
 
@@ -59,9 +61,16 @@ class Bulletins:
                     self._posted.popitem(last=False)
                 self._edition = row.edition
 
+    def forget_expired(self, now: float) -> None:
+        with self._polling:
+            for key in [key for key, one in self._posted.items() if one.expires_at <= now]:
+                del self._posted[key]
+
     def _follow(self) -> None:
-        failing = False
+        failing, forgotten = False, time.time()
         while not self._stopping.is_set():
+            if time.time() > forgotten + FORGET_SECONDS:
+                self.forget_expired(forgotten := time.time())
             try:
                 self.poll()
                 failing = False

@@ -21,7 +21,7 @@ LIST_LIMIT = 200
 RECENT_LIMIT = 100
 
 # What is known of a path, as bits.
-SEEN, EDITED, UNCHECKED, CREATED, GATED, GATED_IN_DRY_RUN = (1 << bit for bit in range(6))
+SEEN, EDITED, UNCHECKED, CREATED, GATED, GATED_IN_DRY_RUN, ASKED_FOR = (1 << n for n in range(7))
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -75,11 +75,20 @@ class Session(msgspec.Struct, omit_defaults=True, dict=True):
     #: When the summary last given back was written, and when an unanswered compaction began.
     recalled: float = 0
     compacted: float = 0
+    #: The digest of the session that the last summary came from.
+    recalled_from: int = 0
+    #: There has been no prompt or result since the last compaction began.
+    compacting: bool = False
 
     @cached_property
     def paths(self) -> dict[str, int]:
         """By `path_key`, the longest untouched first."""
         return msgspec.msgpack.decode(self.packed_paths, type=dict[str, int])
+
+    @property
+    def read_bits(self) -> int:
+        """Some agents never report a read's result. Until one does, asking to read counts."""
+        return SEEN if "read" in self.recent else SEEN | ASKED_FOR
 
     def has(self, path: str, bits: int) -> bool:
         return bool(self.paths.get(path_key(path), 0) & bits)
@@ -150,13 +159,13 @@ class SeenPaths(Collection[str]):
         self._session = session
 
     def __contains__(self, path: object) -> bool:
-        return isinstance(path, str) and self._session.has(path, SEEN)
+        return isinstance(path, str) and self._session.has(path, self._session.read_bits)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._session.paths_with(SEEN))
+        return iter(self._session.paths_with(self._session.read_bits))
 
     def __len__(self) -> int:
-        return len(self._session.paths_with(SEEN))
+        return sum(1 for _ in self)
 
 
 class Ages(Mapping[str, Collection[float]]):

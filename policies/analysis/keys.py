@@ -1,6 +1,7 @@
 """Names that the gate and the worker must agree on.
 
 Each holds its organization, and its person where it has one, so a guessed name reaches nothing.
+A service's token counts as its maker elsewhere, but shares no state or memory with them.
 """
 
 import hashlib
@@ -12,12 +13,16 @@ from audit.entries import column_text
 _SESSION_LENGTH = 200
 
 
-def session_key(org_id: UUID, person_id: UUID, session: str) -> str:
-    return _key("session", org_id, person_id, column_text(session, _SESSION_LENGTH))
+def session_key(org_id: UUID, person_id: UUID, service: str, session: str) -> str:
+    return _key("session", org_id, person_id, f"{service}\0{column_text(session, _SESSION_LENGTH)}")
+
+
+def marks_key(org_id: UUID, person_id: UUID, session: str) -> str:
+    """As findings are kept: by the person answerable for them."""
+    return _key("marks", org_id, person_id, column_text(session, _SESSION_LENGTH))
 
 
 def memory_key(org_id: UUID, person_id: UUID, service: str, workspace: str) -> str:
-    """A service's token counts as its maker elsewhere, but must not share their memory."""
     return _key("memory", org_id, person_id, f"{service}\0{workspace}")
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from audit.changes import record_change
 from audit.models import Finding
 from policies.analysis.bulletins import bulletin, post
-from policies.analysis.keys import session_key
+from policies.analysis.keys import marks_key
 from policies.analysis.models import Bulletin
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role
@@ -24,7 +24,7 @@ def marks_after(findings: Iterable[Finding]) -> list[Bulletin]:
         if person_id and session:
             theirs = Finding.objects.filter(org_id=org_id, person_id=person_id, session=session)
             rules = theirs.exclude(state=Finding.State.DISMISSED).values_list("rule", flat=True)
-            key, marks = session_key(org_id, person_id, session), " ".join(rules.distinct())
+            key, marks = marks_key(org_id, person_id, session), " ".join(rules.distinct())
             bulletins.append(bulletin(key, timezone.now(), _LASTS, marks))
     return bulletins
 

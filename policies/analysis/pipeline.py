@@ -57,7 +57,9 @@ def analyze(batch: Sequence[Record]) -> None:
     prefetch_related_objects(wanted, "payload")
 
     sessions = _Sessions(records)
-    findings = list(obedience.find(batch, org))
+    findings: list[Finding] = []
+    with _survived("obedience", batch[0]):
+        findings += obedience.find(batch, org)
     bulletins: list[Bulletin] = []
     results = []
     for record in records:
@@ -84,7 +86,7 @@ def analyze(batch: Sequence[Record]) -> None:
 class _Sessions:
     def __init__(self, records: Sequence[Record]) -> None:
         self._keys = {
-            record.id: session_key(record.org_id, record.person_id, record.session)
+            record.id: session_key(record.org_id, record.person_id, record.service, record.session)
             for record in records
             if record.session and record.person_id
         }

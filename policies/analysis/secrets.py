@@ -1,4 +1,4 @@
-"""`analysis.secret`: a credential passed through a tool."""
+"""`analysis.secret`: a credential passed through a tool, or was in a call that was denied."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from policies.engine.rules import ActiveRule
 
 def find(stored: Stored, rule: ActiveRule) -> Iterator[Finding]:
     record = stored.record
-    for note in record.secrets if stored.ran else ():
+    for note in record.secrets:
         if note["part"] not in ("input", "output"):
             continue
         # A provider's shape is nearly always a real credential; a password-like name may not be.

@@ -47,7 +47,11 @@ class Tally(msgspec.Struct, omit_defaults=True):
 
     @classmethod
     def unpack(cls, stored: bytes) -> "Tally":
-        return msgspec.msgpack.decode(stored, type=cls) if stored else cls()
+        """One that is empty, or in another version's shape, starts again."""
+        try:
+            return msgspec.msgpack.decode(stored, type=cls)
+        except msgspec.DecodeError:
+            return cls()
 
     def pack(self) -> bytes:
         return msgspec.msgpack.encode(self)

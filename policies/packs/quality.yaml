@@ -31,8 +31,12 @@ rules:
         - npm|pnpm|yarn|bun|turbo|nx|composer|hatch test*|lint*|*check*|format*|fmt|tsc|build*
         - make|just|task|rake|gradle|gradlew|mvn|mvnw|sbt|bazel ** *test*|*lint*|*check*|format|fmt|build|verify|spec|ci
         - cargo|go|deno|dotnet|swift|dart|flutter|mix|zig test|nextest|check|clippy|vet|lint|analyze|fmt|format|build
+        - cargo +* test|check|clippy|fmt|build
+        - make $
+        - "*test*.sh|*check*.sh|*lint*.sh|runtests.py|run_tests.py"
+        - bash|sh *test*.sh|*check*.sh|*lint*.sh
         - python* *manage.py test|check
-        - python* *runtests.py|test_*.py|*/test_*.py
+        - python* *runtests.py|*run_tests.py|test_*.py|*/test_*.py
         - manage.py|django-admin|rails|playwright|ng test
         - node --test|--check
         - pre-commit run

@@ -157,3 +157,49 @@ def test_the_state_holds_no_command_prompt_or_secret(start_gate):
     assert decision(gate.post(pre(*write(f"{AWS_KEY}.py")))) == "pass"
     ((state, _),) = store._values.values()
     assert b"a.py" in state and b"hushword" not in state and AWS_KEY.encode() not in state
+
+
+def test_filling_a_folder_does_not_make_it_the_sessions_own(agent):
+    for command in (
+        "cp -r /tmp/a/. .",
+        "cp -r /tmp/a/. src",
+        "rsync -a /tmp/a/ src/",
+        "mkdir -p .",
+    ):
+        agent.did(shell(command), session=command)
+        assert agent.asks(shell("rm -rf src"), session=command), command
+    assert agent.asks(shell("mkdir -p . && rm -rf src"))
+    agent.did(shell("cp -r src copy"))
+    assert not agent.asks(shell("rm -rf copy"))
+
+
+def test_looking_for_a_config_that_is_not_there_does_not_forbid_creating_it(agent):
+    agent.switch(disabled_rules=["facts.*"])
+    agent.did(shell("cat ruff.toml 2>/dev/null || echo none"), "none")
+    agent.did(shell("cat ruff.toml; cat .flake8"), "cat: ruff.toml: No such file or directory")
+    read = "Read", {"file_path": f"{PROJECT}/ruff.toml"}
+    agent.asks(read)
+    agent.failed(read, "File does not exist.")
+    assert not agent.asks(write("ruff.toml"))
+    assert "config.lint" in agent.asks(write(".flake8"))
+
+
+def test_an_agent_that_reports_no_results_has_read_what_it_asked_to(agent):
+    for path in ("cart.py", "ruff.toml"):
+        agent.asks(("Read", {"file_path": f"{PROJECT}/{path}"}))
+    agent.asks(("Grep", {"pattern": "cart"}))
+    assert not agent.asks(edit("cart.py"))
+    assert "config.lint" in agent.asks(write("ruff.toml"))
+
+
+def test_results_that_come_together_are_each_judged_once(start_gate, redis):
+    class Counting(RedisStore):
+        swaps = 0
+
+        async def swap(self, changes, seconds):
+            self.swaps += 1
+            return await super().swap(changes, seconds)
+
+    store = Counting(redis.url)
+    start_gate(store).post_together([post(*edit(f"f{n}.py")) for n in range(20)])
+    assert store.swaps == 20

@@ -3,7 +3,8 @@ import pytest
 from audit.models import Cursor, Finding
 from policies.analysis import pipeline
 from policies.analysis.marks import set_finding_state
-from tests.support.agents import shell
+from policies.analysis.models import SessionLog
+from tests.support.agents import shell, write
 from tests.support.hooks import AWS_KEY
 
 FETCH = "WebFetch", {"url": "https://example.org/page"}
@@ -108,3 +109,17 @@ def test_one_analysis_that_fails_holds_up_no_other(agent, monkeypatch, caplog):
     agent.did(shell("sudo ls"))
     assert found(agent, "privilege")
     assert "ZeroDivisionError" in caplog.text
+
+
+def test_a_secret_in_a_denied_call_is_a_finding(agent):
+    assert "secrets.in-source" in agent.asks(write("a.py", AWS_KEY))
+    assert [one.details["part"] for one in found(agent, "secret")] == ["input"]
+
+
+def test_an_unreadable_tally_or_a_fault_in_pairing_stalls_nothing(agent, monkeypatch):
+    agent.did(shell("ls"))
+    agent.work()
+    assert SessionLog.objects.update(tally=b"\xc1")
+    monkeypatch.setattr(pipeline.obedience, "find", lambda *_: 1 / 0)
+    agent.did(shell("sudo ls"))
+    assert found(agent, "privilege")

@@ -30,9 +30,14 @@ def wait_told(agent):
 def test_an_outage_is_told_from_a_tools_own_error():
     outages = """HTTP 503|Error POSTing to endpoint (HTTP 401): no|403 Forbidden|status code 429
     |Too Many Requests|getaddrinfo ENOTFOUND a.test|MCP error -32001: Request timed out
-    |MCP error -32000: Connection closed|socket hang up|Connection refused|timeout"""
+    |MCP error -32000: Connection closed|socket hang up|Connection refused|timeout
+    |Tool call failed: 429|MCP error -32603: 503|server returned 429|got a 503 from the proxy
+    |i/o timeout|TimeoutError|ReadTimeout|Timeout waiting for response|ConnectionRefusedError
+    |no such host|network error|MCP server "a" disconnected|Unauthorized|Unauthorized. Sign in"""
     own = """demo failure|Issue 403 was not found|SyntaxError on line 429|HTTP 404
-    |timeout must be positive|The query timed out|A forbidden character is in the name"""
+    |timeout must be positive|The query timed out|A forbidden character is in the name
+    |a row with 429 columns|got 503 rows|user 403 from web is unknown|unauthorized.ts is missing
+    |the function is overloaded|Validation error: timeout: expected a number"""
     assert [text for text in outages.split("|") if not outage_in(text)] == []
     assert [text for text in own.split("|") if outage_in(text)] == []
 

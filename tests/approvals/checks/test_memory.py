@@ -137,3 +137,41 @@ def test_old_text_is_forgotten_and_the_review_stays(agent):
     log = SessionLog.objects.get()
     assert (bytes(log.tally), log.closed_at, log.totals["prompts"]) == (b"", past, 1)
     assert not Bulletin.objects.exists()
+
+
+def test_a_service_token_reaches_nothing_by_its_makers_session_id(agent, owner):
+    service = issue_token(owner, "hook", "ci", service_team=owner.team, actor=owner)[1]
+    agent.sends("UserPromptSubmit", prompt="hushword")
+    assert agent.asks(edit("a.py")) and agent.asks(edit("a.py"), token=service)
+    agent.sends("UserPromptSubmit", prompt="its own", token=service)
+    agent.sends("PreCompact", token=service)
+    agent.work()
+    note = first_prompt(agent, "s1", token=service)
+    assert "its own" in note and "hushword" not in note
+
+
+def test_a_summary_that_is_saved_twice_is_given_once(agent):
+    had_session(agent)
+    agent.sends("SessionEnd")
+    assert first_prompt(agent)
+    agent.work()
+    assert not first_prompt(agent)
+
+    agent.sends("PreCompact", session="next")
+    agent.work()
+    assert agent.sends("SessionStart", source="compact", session="next")
+    agent.sends("PostCompact", session="next")
+    agent.work()
+    assert not first_prompt(agent)
+    agent.sends("PostCompact", session="next")
+    agent.work()
+    assert first_prompt(agent)
+
+
+def test_a_gate_lets_go_of_a_summary_that_has_expired(agent):
+    had_session(agent)
+    bulletins = agent.gate.app.decider.judge.bulletins
+    bulletins.forget_expired(timezone.now().timestamp() + 6 * 86400)
+    assert first_prompt(agent)
+    bulletins.forget_expired(timezone.now().timestamp() + 8 * 86400)
+    assert not first_prompt(agent, "third")

@@ -84,6 +84,8 @@ def test_any_formatter_type_checker_or_test_afterwards_is_a_check(agent):
     checks = [
         *("uv run pytest -q", "npx tsc --noEmit", "npm run test:unit", "yarn lint", "make test"),
         *("python manage.py test", "cargo clippy", "go test ./...", "./gradlew :app:test"),
+        *("./tests/runtests.py x", "./run_tests.sh", "bash scripts/check.sh", "make"),
+        "cargo +nightly fmt",
     ]
     for command in [*checks, "ls", "pytest --version", "echo pytest", "pytest; echo x > b.py"]:
         agent.did(edit("a.py"), session=command)
