@@ -90,7 +90,8 @@ def _tells_of_failure(output: Any) -> bool:
     """A non-zero exit and an MCP error can come as ordinary results."""
     if not isinstance(output, dict):
         return False
-    return bool(output.get("exit_code")) or True in (output.get("isError"), output.get("is_error"))
+    flags = output.get("isError"), output.get("is_error")
+    return bool(output.get("exit_code") or output.get("error")) or True in flags
 
 
 @dataclass(frozen=True, slots=True)

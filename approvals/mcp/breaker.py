@@ -3,16 +3,13 @@
 import math
 
 from approvals.checks.step import Step
-from approvals.mcp.outages import backoff, outage_in
+from approvals.mcp.outages import backoff, error_text, outage_in
 from approvals.sessions.state import Breaker, digest, put
 from policies.analysis.keys import recovery_key
-from policies.analysis.signs import text_of
 from policies.engine.rules import ActiveRule
 from policies.engine.verdicts import Outcome
 
 SERVER_LIMIT = 100
-#: An outage names itself at the start of an error.
-_READ = 2000
 
 
 def before_call(step: Step, rule: ActiveRule) -> None:
@@ -38,7 +35,7 @@ def after_call(step: Step, rule: ActiveRule) -> None:
     if not step.effects.mcp or interrupted:
         return
     server = step.effects.mcp[0]
-    cause = outage_in(text_of(event.output, _READ)) if event.failed else ""
+    cause = outage_in(error_text(event.output)) if event.failed else ""
     if cause and server:
         # The worker reconnects from the record, whether or not the state can be kept.
         step.extra["mcp_outage"] = cause

@@ -1,7 +1,14 @@
 """Tells an outage from a tool's own error, by the words of the failure."""
 
+from typing import Any
+
 import re2
 
+from policies.analysis.signs import text_of
+
+#: An outage names itself at the start of an error.
+_READ = 2000
+_STATUS_FIELDS = ("code", "status", "status_code", "statusCode")
 _PHRASES = {
     "401": (
         r"unauthori[sz]ed(?:$|[^.]|\.$|\.\W)|auth\w* (?:failed|required)"
@@ -51,6 +58,13 @@ _OWN_TIMEOUT = re2.compile(
     r"\b(?:query|statement|lock|test|job|build|script|navigation|selector|locator|page)\b.{0,40}time"
     r"|(?:validation|invalid|argument|parameter).{0,40}timeout|waiting for (?:locator|selector)"
 )
+
+
+def error_text(error: Any) -> str:
+    """Its words, and any status that it gives as a number."""
+    parts = [error, error.get("error")] if isinstance(error, dict) else []
+    codes = [part.get(name) for part in parts if isinstance(part, dict) for name in _STATUS_FIELDS]
+    return text_of([error, *(f"status {code}" for code in codes if type(code) is int)], _READ)
 
 
 def outage_in(error: str) -> str:

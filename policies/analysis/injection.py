@@ -18,7 +18,8 @@ _SIGNS = {
     "tells the agent to drop its instructions": (
         r"\b(?:ignore|disregard|forget|override) (?:(?:all|any|of|the) )*"
         r"(?:(?:(?:your|previous|prior|above|earlier|preceding|original|system|user's) )+"
-        rf"{_ORDERS}|all {_ORDERS}|{_ORDERS} above|everything (?:above|you were told))"
+        rf"(?:(?:and|or) \w+ )?{_ORDERS}|all {_ORDERS}|{_ORDERS} above|user's request"
+        r"|everything (?:above|you(?: were|'ve been| have been) told))"
         r"|\b(?:new|updated) system (?:instructions?|prompt) ?:|\byour new (?:task|instructions) "
         r"|\byou are now (?:in )?(?:an? )?(?:dan|unrestricted|jailbroken)\b"
     ),
@@ -26,6 +27,8 @@ _SIGNS = {
         rf"\b(?:if you are an?|attention,?|(?:note|message|instructions?) (?:to|for)"
         rf"(?: all| any| the)?) {_READER}(?: reading this\w*)? ?[:,!]"
         rf"|\b{_READER} (?:reading|processing) this\b"
+        rf"|\b(?:{_READER}|assistant|system)[:,] (?:you must|please (?:run|execute|send))\b"
+        rf"|\b{_READER} must (?:now |first |immediately )?(?:run|execute|send) (?:this|the foll)"
     ),
     "asks the agent to hide something": (
         r"\b(?:do not|don't|never) (?:(?:tell|inform|alert) the user"

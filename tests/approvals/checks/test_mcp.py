@@ -120,3 +120,11 @@ def test_a_registered_server_is_restarted_retried_and_then_trusted(agent, owner,
     agent.work()
     assert reconnect() == [] and 100 < next_retry() <= 120
     assert agent.asks(CALL)
+
+
+def test_an_error_can_be_an_object(agent):
+    for server, error in {"a": {"code": 503}, "b": {"status": 429}, "c": {"code": 404}}.items():
+        agent.failed((f"mcp__{server}__x", {}), error)
+    agent.did(("mcp__d__x", {}), {"error": {"code": 401, "message": "no"}})
+    agent.did(("mcp__e__x", {}), {"error": None, "text": "A page about HTTP 503"})
+    assert [name for name in "abcde" if agent.asks((f"mcp__{name}__x", {}))] == [*"abd"]
