@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from django.db import DataError, IntegrityError, OperationalError, connection, transaction
-from django.db.models import BooleanField, F, Func, JSONField, Model, Q, Value
+from django.db.models import BooleanField, F, Func, JSONField, Model, Q, QuerySet, Value
 from psycopg.errors import LockNotAvailable, ProgramLimitExceeded, QueryCanceled
 
 from audit.entries import first_id_at
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 M = TypeVar("M", bound=Model)
 PARTITIONED = {"audit_record": "id", "audit_payload": "record_id"}
 MONTHS_AHEAD = 2
+FEW = 30_000
 _PIECES = "string_to_array(translate(upper({text}), chr(10), '{mark}'), '{mark}')"
 _TEXT_INDEXES = {
     "payload_by_text": "upper(summary) gin_trgm_ops",
@@ -202,6 +203,13 @@ def holds_pieces(column: str, mark: str, text: str) -> Q:
     return Q(
         Func(*pieces, template="%(expressions)s", arg_joiner=" @> ", output_field=BooleanField())
     )
+
+
+def expects_few(rows: QuerySet[Any]) -> bool:
+    """Whether the planner's statistics say that all of these can be fetched for one page."""
+    if not in_use():
+        return False
+    return bool(msgspec.json.decode(rows.explain(format="json"))[0]["Plan"]["Plan Rows"] < FEW)
 
 
 @contextmanager

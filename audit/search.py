@@ -4,27 +4,37 @@ A database reads `a OR b` in order from no index. So a search is split into bran
 OR, each gives its own newest matches, and those are merged.
 """
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
-from django.db.models import Count, F, Q, QuerySet, TextField, Value
-from django.db.models.functions import Concat, Replace, Trunc
-from django.db.models.lookups import IContains
+from django.db.models import Case, Count, F, Q, QuerySet, TextField, Value, When
+from django.db.models.functions import Coalesce, Concat, Replace, Trunc
+from django.db.models.lookups import IContains, IsNull
 
 from audit import postgres
 from audit.entries import first_id_at
 from audit.lines import BATCH, Line, lines_of
-from audit.models import Record
+from audit.models import Payload, Record
 
 SECONDS = 10
 #: Free text is looked for in every summary, and in the whole payload of this many newest records.
 READ_WHOLE = 2000
 #: An id is made within this of its record's time.
 _SLACK = timedelta(seconds=1)
+
+
+class Test(NamedTuple):
+    """A condition on a record's payload."""
+
+    whole: Q
+    #: Its most telling piece, on `Payload`. Estimates for pieces that go together are far too low.
+    rarest: Q
 
 
 @dataclass
@@ -46,8 +56,6 @@ class Search:
             for branch in self._branches():
                 if before:
                     branch = branch.filter(id__lt=before)
-                if len(found) >= limit:  # nothing older can make the page
-                    branch = branch.filter(id__gt=sorted(found)[-limit])
                 found.update(_ids(branch, limit))
         return sorted(found, reverse=True)[:limit]
 
@@ -61,7 +69,7 @@ class Search:
     def volume(self, unit: str) -> list[tuple[datetime, str, int]]:
         """How many match in each minute, hour or day, by verdict."""
         with postgres.time_limit(SECONDS):
-            matches, *others = self._branches()
+            matches, *others = (branch.order_by() for branch in self._branches())
             if others:
                 ids = matches.values("id").union(*(branch.values("id") for branch in others))
                 matches = Record.objects.filter(id__in=ids)
@@ -74,38 +82,66 @@ class Search:
             records = records.filter(at__gte=self.since, id__gte=first_id_at(self.since - _SLACK))
         if self.until:
             records = records.filter(at__lt=self.until, id__lt=first_id_at(self.until + _SLACK))
-        if self.path:
-            records = records.filter(_touches(self.path))
-        hosts = [Q(host=self.host), _reaches(self.host)] if self.host else [Q()]
-        for scope, host in itertools.product(self.scopes, hosts):
-            branch = records.filter(scope, host)
+        path = [_touches(self.path)] if self.path else []
+        places = [(records.filter(host=self.host) if self.host else records, path)]
+        if self.host:
+            places.append((records, [*path, _reaches(self.host)]))
+        for place, tests in places:
             if not self.text:
-                yield branch
+                yield from self._scoped(place, tests)
                 continue
+            yield from self._scoped(place, [*tests, _says(self.text)])
+            recent = {id for one in self._scoped(place, tests) for id in _ids(one, READ_WHOLE)}
             in_json = msgspec.json.encode(self.text).decode()[1:-1]
-            recent = Record.objects.filter(id__in=list(_ids(branch, READ_WHOLE)))
-            yield recent.filter(payload__body__icontains=in_json)
-            yield branch.filter(payload__summary__icontains=self.text)
+            yield Record.objects.filter(
+                id__in=sorted(recent)[::-1][:READ_WHOLE], payload__body__icontains=in_json
+            ).order_by("-id")
             for name in ("session", "tool", "rule"):
-                yield branch.filter(**{name: self.text})
+                named = place.filter(**{name: self.text})
+                if named.exists():
+                    yield from self._scoped(named, tests)
+
+    def _scoped(self, records: QuerySet[Record], tests: list[Test]) -> list[QuerySet[Record]]:
+        if tests:
+            records = records.filter(*(test.whole for test in tests), payload__seq__gt=0)
+            if postgres.expects_few(Payload.objects.filter(*(test.rarest for test in tests))):
+                # In an order that no index gives, the few are fetched by the text index and
+                # sorted. Else the planner reads payloads by time, hoping to fill the page soon.
+                readable = records.filter(reduce(or_, self.scopes))
+                return [readable.order_by(Coalesce("id", "id").desc())]
+        return [records.filter(scope).order_by("-id") for scope in self.scopes]
 
 
 def _ids(records: QuerySet[Record], limit: int) -> list[UUID]:
-    return list(records.order_by("-id").values_list("id", flat=True)[:limit])
+    return list(records.values_list("id", flat=True)[:limit])
 
 
-def _touches(path: str) -> Q:
+def _says(text: str) -> Test:
+    return Test(Q(payload__summary__icontains=text), Q(summary__icontains=text))
+
+
+def _touches(path: str) -> Test:
     """Whole names only: `src/auth` finds what is in that folder, and `.env` is not `.envrc`."""
-    path = path.replace("\\", "/").strip("/")
-    wrapped = _wrapped("payload__paths", "/", "/")
-    return postgres.holds_pieces("payload__paths", "/", path) & Q(IContains(wrapped, f"/{path}/"))
+    path, column = path.replace("\\", "/").strip("/"), "payload__paths"
+    together = _confirmed(_wrapped(column, "/", "/"), f"/{path}/")
+    last = postgres.holds_pieces("paths", "/", path.rpartition("/")[2])
+    return Test(postgres.holds_pieces(column, "/", path) & together, last)
 
 
-def _reaches(host: str) -> Q:
+def _reaches(host: str) -> Test:
     """A domain finds the hosts under it too."""
-    host = host.strip(".")
-    wrapped = _wrapped("payload__hosts", ".", "\n")
-    return postgres.holds_pieces("payload__hosts", ".", host) & Q(IContains(wrapped, f".{host}\n"))
+    host, column = host.strip("."), "payload__hosts"
+    together = _confirmed(_wrapped(column, ".", "\n"), f".{host}\n")
+    first = postgres.holds_pieces("hosts", ".", host.partition(".")[0])
+    return Test(postgres.holds_pieces(column, ".", host) & together, first)
+
+
+def _confirmed(text: Concat, part: str) -> Q:
+    """That the pieces stand together, put so that the planner expects it to hold.
+
+    It takes a bare LIKE for rare, and would then fetch and sort every match of a common path.
+    """
+    return Q(IsNull(Case(When(IContains(text, part), then=1)), False))
 
 
 def _wrapped(column: str, start: str, end: str) -> Concat:

@@ -5,13 +5,14 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 from django_filters import CharFilter, ChoiceFilter, FilterSet
 
 from audit.models import Finding, Record
 from audit.search import Search
 from policies.engine.verdicts import Outcome
+from policies.tenants.access import scopes_of, teams_for
 from policies.tenants.models import Member
-from policies.trail import scopes_of
 
 #: The events on which something was decided.
 DECIDING = ("PreToolUse", "Refused")
@@ -60,9 +61,15 @@ class RecordFilter(forms.Form):
         exact = {name: chosen[name] for name in _EXACT if name in chosen}
         if chosen.get("decided") and "event" not in chosen:
             exact["event__in"] = DECIDING
+        scopes = scopes_of(member)
+        if "team" in chosen and len(scopes) > 1:
+            # Another team's scope would be read to its end, and give nothing.
+            others = teams_for(member).exclude(slug=chosen["team"]).values_list("id", flat=True)
+            empty = {Q(team_id=id) for id in others}
+            scopes = [scope for scope in scopes if scope not in empty]
         return Search(
             Record.objects.filter(org_id=member.organization_id, kind=self.kind),
-            scopes_of(member),
+            scopes,
             exact,
             since=chosen.get("since"),
             until=chosen.get("until"),

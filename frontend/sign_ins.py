@@ -1,6 +1,7 @@
 """Puts signing in and out on the trail of each organization that the person belongs to."""
 
 from typing import Any
+from uuid import UUID
 
 from django.http import HttpRequest
 
@@ -34,5 +35,6 @@ def password_changed(user: User, request: HttpRequest | None, **_: Any) -> None:
 def failed(credentials: dict[str, Any], **_: Any) -> None:
     """Counted, not recorded: anyone can cause one."""
     members = Member.objects.filter(user__email=str(credentials.get("email", "")).lower())
-    for org_id in list(members.values_list("organization_id", flat=True)) or [None]:
+    organizations: list[UUID | None] = [member.organization_id for member in members]
+    for org_id in organizations or [None]:
         add_refusals("sign-in", org_id)

@@ -1,4 +1,4 @@
-"""Who may read, export and configure an organization's trail."""
+"""Exporting and configuring an organization's trail."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,13 +7,12 @@ from typing import Any
 import re2
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from audit import checkpoints
 from audit.changes import record_change
 from audit.export import WholeTrail
-from audit.models import Checkpoint, Record, TrailSettings
+from audit.models import Checkpoint, TrailSettings
 from audit.refusals import refusals_since
 from audit.secrets import own_patterns
 from audit.signing import Statement, public_key
@@ -25,19 +24,6 @@ SETTINGS = (*RETENTION, "secret_patterns")
 MOST_DAYS, MOST_PATTERNS, PATTERN_LENGTH = 36_500, 50, 500
 #: A pattern that finds a secret in these would take the meaning out of every record.
 _ORDINARY = b"git status && ls -la src/app.py | head -20"
-
-
-def scopes_of(member: Member) -> list[Q]:
-    """Together, all that the member may read. Apart, each can be read in order from an index."""
-    if member.holds(Role.REVIEWER):
-        return [Q()]
-    return [Q(person_id=member.user_id), *(Q(team_id=id) for id in member.teams_as(Role.REVIEWER))]
-
-
-def records_for(member: Member) -> QuerySet[Record]:
-    """Hook events and changes alike."""
-    readable = Q(*scopes_of(member), _connector=Q.OR)
-    return Record.objects.filter(readable, org_id=member.organization_id).select_related("payload")
 
 
 def export_whole(organization: Organization, format: str, *, actor: Member | None) -> WholeTrail:

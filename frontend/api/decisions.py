@@ -13,8 +13,7 @@ from audit.models import Record
 from frontend.api.base import OrgView
 from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.paging import page_found
-from policies.tenants.access import decisions_for
-from policies.trail import records_for
+from policies.tenants.access import decisions_for, records_for
 
 
 class DecisionSerializer(serializers.ModelSerializer[Record]):

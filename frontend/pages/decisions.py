@@ -18,9 +18,8 @@ from frontend.chart import chart_of
 from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.pages.base import org_page, show
 from frontend.paging import page_found
-from policies.tenants.access import decisions_for, findings_for
+from policies.tenants.access import decisions_for, findings_for, records_for
 from policies.tenants.models import Member
-from policies.trail import records_for
 
 SPANS = {"hour": timedelta(hours=1), "week": timedelta(days=7), "30 days": timedelta(days=30)}
 
@@ -34,7 +33,7 @@ def _decisions(request: HttpRequest) -> DecisionFilter:
 def _results(request: HttpRequest, member: Member, name: str, form: RecordFilter) -> HttpResponse:
     if "" in request.GET.values():  # a submitted form names every field, which is no link to share
         query = QueryDict(mutable=True)
-        query.update({key: value for key, value in request.GET.items() if value})
+        query.update({key: str(value) for key, value in request.GET.items() if value})
         return redirect(f"{request.path}?{query.urlencode()}")
     page, problems = None, []
     try:

@@ -12,9 +12,8 @@ from django.views.decorators.http import require_safe
 from audit.models import Finding, Record
 from audit.pairing import pairs
 from frontend.pages.base import org_page, show
-from policies.tenants.access import findings_for
+from policies.tenants.access import findings_for, records_for
 from policies.tenants.models import Member
-from policies.trail import records_for
 
 PAGE_SIZE = 400
 

@@ -1,5 +1,7 @@
 """What a member can reach. Fetched through here, a foreign object looks like a missing one."""
 
+from functools import reduce
+from operator import or_
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
@@ -40,15 +42,24 @@ def tokens_for(member: Member) -> QuerySet[Token]:
     ).select_related("member__user", "member__team", "service_team")
 
 
-def _readable(member: Member) -> Q:
-    tenant = Q(org_id=member.organization_id)
+def scopes_of(member: Member) -> list[Q]:
+    """Together, all that the member may read. Apart, each can be read in order from an index."""
     if member.holds(Role.REVIEWER):
-        return tenant
-    return tenant & (Q(person_id=member.user_id) | Q(team_id__in=member.teams_as(Role.REVIEWER)))
+        return [Q()]
+    return [Q(person_id=member.user_id), *(Q(team_id=id) for id in member.teams_as(Role.REVIEWER))]
+
+
+def _readable(member: Member) -> Q:
+    return Q(org_id=member.organization_id) & reduce(or_, scopes_of(member))
+
+
+def records_for(member: Member) -> QuerySet[Record]:
+    """Hook events and changes alike."""
+    return Record.objects.filter(_readable(member)).select_related("payload")
 
 
 def decisions_for(member: Member) -> QuerySet[Record]:
-    return Record.objects.filter(_readable(member), kind=Record.Kind.HOOK).select_related("payload")
+    return records_for(member).filter(kind=Record.Kind.HOOK)
 
 
 def findings_for(member: Member) -> QuerySet[Finding]:

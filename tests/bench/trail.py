@@ -65,7 +65,7 @@ def first_pages():
         token = issue_token(member, "api", "bench", actor=None)[1]
         client = Client(headers={"Authorization": f"Bearer {token}"})
         client.get("/api/v1/orgs/large/decisions")
-        for name, value in ((name, one) for name in filters for one in filters[name]):
+        for name, value in [(key, one) for key in filters for one in filters[key]]:
             times = []
             for _ in range(3):
                 start = time.perf_counter()
@@ -113,9 +113,7 @@ def proof():
         written += len(text)
         if number in (10, 100):
             peak = tracemalloc.get_traced_memory()[1]
-            print(
-                f"export: {written / 1e6:.0f} MB written, Python's heap at most {peak / 1e6:.1f} MB"
-            )
+            print(f"export: {written / 1e6:.0f} MB written, heap at most {peak / 1e6:.1f} MB")
         if number == 100:
             break
 

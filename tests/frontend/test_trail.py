@@ -73,6 +73,7 @@ def test_each_role_pages_through_and_exports_only_its_own_share(owner, api_as):
             seen, url = seen + "".join(row["summary"] for row in page["results"]), page["next"]
         lines = streamed(api.get(f"{ACME}/decisions/export.jsonl")).splitlines()
         assert seen == "".join(json.loads(line)["summary"] for line in lines) == share
+    assert found(api_as(reviewer), team="data") == list("6521")
     assert "organization.created" not in found(api_as(reviewer), "changes")
     assert found(api_as(owner), "changes", event="trail.exported") == ["trail.exported"] * 3
     for path in ("", "/feed", "/export.csv", "/settings", "/destinations"):
