@@ -13,10 +13,12 @@ import django
 from django.conf import settings
 from setproctitle import setproctitle
 
+from deploy.certificates import Certificate
 
-def gate(host: str, port: int, workers: int) -> None:
+
+def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> None:
     from granian import Granian
-    from granian.constants import HTTPModes, Interfaces
+    from granian.constants import HTTPModes, Interfaces, SSLProtocols
     from granian.log import LogLevels
 
     static = {"hookgate": "frontend", "django_htmx": "django_htmx"}
@@ -29,6 +31,9 @@ def gate(host: str, port: int, workers: int) -> None:
         address=host,
         port=port,
         workers=workers,
+        ssl_cert=tls.chain if tls else None,
+        ssl_key=tls.key if tls else None,
+        ssl_protocol_min=SSLProtocols.tls12,  # the Python that comes with macOS knows no later one
         process_name="hookgate gate",
         # Each agent keeps a connection open, and one that waits for a place runs unguarded.
         backpressure=50_000,

@@ -70,6 +70,7 @@ if environment.setting("URL"):
 CSRF_TRUSTED_ORIGINS = [HOOKGATE_URL]
 if _public.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+if _public.scheme == "https" and environment.setting("URL"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -20,7 +21,9 @@ class Service:
         self.folder, self.arguments = folder, arguments
         self.data, self.log = folder / "data", folder / "serve.log"
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        #: What to trust, if it runs with `--tls-local`.
+        self.ca = self.data / "tls" / "ca.pem" if "--tls-local" in arguments else None
+        self.url = f"{'https' if self.ca else 'http'}://127.0.0.1:{self.port}"
         self.env = {"PATH": os.environ["PATH"], "HOOKGATE_DATA_DIR": str(self.data), **variables}
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
 
@@ -48,6 +51,10 @@ class Service:
             )
         eventually(lambda: "Its data is in" in self.output or self.process.poll() is not None, 90)
         assert self.process.poll() is None, self.output
+        if self.ca:
+            self.http.close()
+            trust = ssl.create_default_context(cafile=self.ca)
+            self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60, verify=trust)
 
     @property
     def output(self):

@@ -3,17 +3,20 @@ import os
 import resource
 import shlex
 import socket
+import ssl
 import sys
 from argparse import ArgumentParser
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management import CommandError
 from django.db import OperationalError
 
-from deploy import environment
+from deploy import certificates, environment
+from deploy.certificates import Certificate
 from deploy.management.base import HookgateCommand, sign_in_url
 from deploy.schema import migrate, setup_lock
 from deploy.supervisor import Supervisor
@@ -29,10 +32,10 @@ Sign in (the link works once):
   {link}
 
 Connect Claude Code:
-  HOOKGATE_TOKEN={token} {hookgate} connect claude --url {url}
+  HOOKGATE_TOKEN={token} {hookgate} connect claude --url {url}{ca}
 
 See a denial:
-  curl -s {url}/v1/hooks/generic -H 'Authorization: Bearer {token}' -d '{body}'
+  curl -s{cacert} {url}/v1/hooks/generic -H 'Authorization: Bearer {token}' -d '{body}'
 """
 DENIED_BODY = (
     '{"event": "PreToolUse", "tool_name": "Bash", "cwd": "/home/me/app",'
@@ -50,14 +53,24 @@ class Command(HookgateCommand):
         parser.add_argument(
             "--workers", type=int, help="gate processes (with Redis: one for each core, 2 to 8)"
         )
+        parser.add_argument(
+            "--tls-cert", type=Path, metavar="FILE", help="speak https with this PEM chain"
+        )
+        parser.add_argument("--tls-key", type=Path, metavar="FILE", help="the chain's key")
+        parser.add_argument(
+            "--tls-local", action="store_true", help="speak https with a certificate made here"
+        )
 
-    def handle(self, *args: Any, host: str, port: int, workers: int | None, **_: Any) -> None:
+    def handle(self, *args: Any, host: str, port: int, workers: int | None, **options: Any) -> None:
         workers = self._gate_count(workers)
         address = _free_address(host, port)
         near = _LOOPBACK_FOR.get(address, address)
+        name = near if host in _LOOPBACK_FOR else host
+        tls = _certificate([name, near], **options)
         if not environment.setting("URL"):
-            name = near if host in _LOOPBACK_FOR else host
-            settings.HOOKGATE_URL = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+            scheme = "https" if tls else "http"
+            settings.HOOKGATE_URL = f"{scheme}://{f'[{name}]' if ':' in name else name}:{port}"
+            settings.SESSION_COOKIE_SECURE = settings.CSRF_COOKIE_SECURE = bool(tls)
         (settings.HOOKGATE_DATA_DIR / environment.ADDRESS_FILE).write_text(settings.HOOKGATE_URL)
         if not settings.HOOKGATE_REDIS_URL:
             (settings.HOOKGATE_DATA_DIR / "broker").mkdir(mode=0o700, exist_ok=True)
@@ -66,14 +79,14 @@ class Command(HookgateCommand):
         _allow_many_connections()
         builtin_sets()  # loaded once here, for every process
         with Supervisor() as supervisor:
-            supervisor.start("gate", address, port, workers)
+            supervisor.start("gate", address, port, workers, tls)
             supervisor.start("shipper")
-            while not _is_ready(near, port):
+            while not _is_ready(near, port, tls):
                 if supervisor.stopping.wait(0.05):
                     return
                 if supervisor.ended():
                     raise CommandError(f"The {supervisor.ended()[0]} could not start.")
-            welcome = _first_run() if has_database else ""
+            welcome = _first_run(tls) if has_database else ""
             # These two come last, so that on a small machine agents are answered sooner.
             supervisor.start("worker")
             supervisor.start("scheduler")
@@ -118,6 +131,22 @@ def _free_address(host: str, port: int) -> str:
     return str(address[0])
 
 
+def _certificate(
+    names: list[str], tls_cert: Path | None, tls_key: Path | None, tls_local: bool, **_: Any
+) -> Certificate | None:
+    if not (tls_cert or tls_key or tls_local):
+        return None
+    if public := environment.setting("URL"):
+        if not settings.HOOKGATE_URL.startswith("https:"):
+            raise CommandError("With a certificate, HOOKGATE_URL must start with https://.")
+        names = [urlsplit(public).hostname or "", *names]
+    if tls_local and not (tls_cert or tls_key):
+        return certificates.local(settings.HOOKGATE_DATA_DIR / "tls", names)
+    if tls_cert and tls_key and not tls_local:
+        return certificates.given(tls_cert, tls_key)
+    raise CommandError("Give either --tls-cert with --tls-key, or --tls-local.")
+
+
 def _allow_many_connections() -> None:
     """Each agent and held call takes a file descriptor, and the usual soft limit is 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -125,8 +154,12 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65536)), hard))
 
 
-def _is_ready(host: str, port: int) -> bool:
+def _is_ready(host: str, port: int, tls: Certificate | None) -> bool:
     probe = http.client.HTTPConnection(host, port, timeout=1)
+    if tls:  # its certificate need not name the address that it listens on
+        unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
+        probe = http.client.HTTPSConnection(host, port, timeout=1, context=unchecked)
     try:
         probe.request("GET", "/healthz")
         return probe.getresponse().status == 200
@@ -136,12 +169,15 @@ def _is_ready(host: str, port: int) -> bool:
         probe.close()
 
 
-def _first_run() -> str:
+def _first_run(tls: Certificate | None) -> str:
     with setup_lock():
         if Organization.objects.exists():
             return ""
         member = enrol("default", "default", "owner@localhost")
+    authority = shlex.quote(str(tls.authority)) if tls and tls.authority else ""
     return WELCOME.format(
+        ca=authority and f" --ca {authority}",
+        cacert=authority and f" --cacert {authority}",
         org=member.organization,
         email=member.email,
         link=sign_in_url(member),
