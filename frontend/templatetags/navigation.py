@@ -1,30 +1,70 @@
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from django import template
 
-from policies.tenants.models import Role
+from policies.tenants.models import Member, Organization, Role
 
 register = template.Library()
 
-#: Each link's label, then the parts of the site that lie behind it. The first is its route's name.
-SECTIONS = (
-    ("Decisions", ("decisions", "timeline")),
-    ("Inbox", ("approvals", "exceptions", "reports", "freezes", "channels")),
-    ("Findings", ("findings", "reviews")),
-    ("MCP", ("mcp-servers",)),
-    ("Teams", ("teams",)),
-    ("Tokens", ("tokens",)),
-    ("Changes", ("changes",)),
-    ("Trail", ("trail",)),
-)
+
+def anyone(member: Member) -> bool:
+    return True
+
+
+def org_reviewers(member: Member) -> bool:
+    return member.holds(Role.REVIEWER)
+
+
+def admins(member: Member) -> bool:
+    """Of the organization, or of any team."""
+    return member.holds(Role.ADMIN) or bool(member.teams_as(Role.ADMIN))
+
+
+def owners(member: Member) -> bool:
+    return member.holds(Role.OWNER)
+
+
+class Link(NamedTuple):
+    label: str
+    #: The name of a route that takes the organization, and of an icon in `_icons.html`.
+    route: str
+    #: The other parts of the site that lie behind it, by their path's first name.
+    also: tuple[str, ...] = ()
+    shown_to: Callable[[Member], bool] = anyone
+
+
+GROUPS = {
+    "Activity": [
+        Link("Decisions", "decisions", ("timeline",)),
+        Link("Inbox", "approvals", ("exceptions", "reports", "freezes", "channels")),
+        Link("Findings", "findings", ("reviews",)),
+    ],
+    "Policy": [
+        Link("Teams", "teams"),
+    ],
+    "Agents": [
+        Link("MCP servers", "mcp-servers"),
+        Link("Tokens", "tokens"),
+    ],
+    "Organization": [
+        Link("Changes", "changes"),
+        Link("Trail", "trail", shown_to=org_reviewers),
+    ],
+}
 
 
 @register.inclusion_tag("hookgate/_nav.html", takes_context=True)
 def main_navigation(context: template.Context) -> dict[str, Any]:
-    here = context["request"].path.split("/")[3:4]
-    links = [
-        (label, parts[0], bool(here) and here[0] in parts)
-        for label, parts in SECTIONS
-        if parts[0] != "trail" or context["member"].holds(Role.REVIEWER)
-    ]
-    return {"org": context["org"], "links": links}
+    member, here = context["member"], "".join(context["request"].path.split("/")[3:4])
+    groups = {
+        name: [(link, here in (link.route, *link.also)) for link in links if link.shown_to(member)]
+        for name, links in GROUPS.items()
+    }
+    others = Organization.objects.filter(members__user=member.user_id).exclude(slug=context["org"])
+    return {
+        "org": context["org"],
+        "member": member,
+        "groups": groups.items(),
+        "others": others.order_by("slug"),
+    }
