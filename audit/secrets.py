@@ -1,10 +1,14 @@
-"""Finds credentials in text. Every pattern runs on RE2, so time is linear in the text."""
+"""Finds credentials in text. Every pattern runs on RE2, so none can backtrack."""
 
+import sys
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import re2
+
+from audit.passwords import HINTS, find_passwords
 
 
 class Found(NamedTuple):
@@ -15,9 +19,10 @@ class Found(NamedTuple):
 
 #: Credentials that their own shape gives away. Where two shapes overlap, the first names it.
 SHAPES = {
+    # Only its start: `_KEY_END` finds the rest.
     "private-key": (
-        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr])*[A-Za-z0-9+/]"
-        r"(?s:.*?)(?:-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|\z)"
+        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:(?:\s|\\+[nr])*[A-Za-z0-9+/]|(?:[^A-Za-z]|\\[nr])*(?:MII|[A-Za-z0-9+/]{32}))"
     ),
     "aws-access-key": r"\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
     "github-token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{22,}",
@@ -69,84 +74,25 @@ SHAPES = {
     "jwt": r"\beyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*",
 }
 
-_WORDS = (
-    r"pass(?:word|wd|phrase)|[_-]p(?:ass|wd)|secret|token|credentials?"
-    r"|(?:api|access|secret|private|signing|encryption|master|account|license)[_-]?key(?:[_-]base)?"
+_SHAPES = {kind: re2.compile(one.replace(r"\b", "").encode()) for kind, one in SHAPES.items()}
+_FREE = "|".join(shape for shape in SHAPES.values() if not shape.startswith(r"\b"))
+_BOUND = "|".join(shape for shape in SHAPES.values() if shape.startswith(r"\b"))
+_BOUND = _BOUND.replace(r"|\b", "|").removeprefix(r"\b")
+# A word also starts after an escape or a colour code, although those end in a letter or digit.
+_ANY_SHAPE = re2.compile(
+    rf"({_FREE})|(?:\b|_|\\[nrt]|%[0-9A-F]{{2}}|\[[\d;]*[mK])({_BOUND})".encode()
 )
-# In capitals, more names are plainly a credential's: STRIPE_KEY, but not a dictionary's sort_key.
-_CAPITALS = r"_(?:KEY|PAT|AUTH)|\bPASS"
-_ENDINGS = r"\d*(?i:[_-](?:\d+|value|b64|base64|prod|production|staging|dev|test|live|old|new))?"
-_NAME = rf"[\w.-]*(?:(?i:{_WORDS})|{_CAPITALS}){_ENDINGS}"
-_QUOTED = r"""\\"([^"\n]+?)\\"|"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'"""
-_VALUE = rf"""(?:{_QUOTED}|((?:[^\s"'`;&|<>\\]|\\[^nr"\n])+))"""
-_LATER = r"\b[^\n;|&]*?\s"  # further on in the same command
-
-#: Credentials known by what stands before them. The group that takes part is the value.
-CONTEXTS = (
-    ("url-password", r"""://[^\s/:@"']*:([^\s/"']+)@"""),
-    (
-        "auth-header",
-        r"""(?i)\bauthorization\\?["']?\s*[:=]\s*\\?["']?(?:(?:bearer|basic|token|api-?key|splunk)\s+)?"""
-        r"""([^\s"'\\]{4,})|\bbearer\s+([\w.~+/=-]{20,})""",
-    ),
-    ("auth-header", r"""(?i)["'<>]\s?(?:set-)?cookie:\s*([^\s"'=]+=[^\n"']+)"""),
-    ("auth-header", rf"""["']{_NAME}:[ \t]*([^\s"'\\]+)\\?["']"""),
-    ("password", rf"\b{_NAME}={_VALUE}"),
-    ("password", rf"""\b{_NAME}\\?["']?\]?[ \t]*(?::=|=>|[:=])[ \t]*(?:{_QUOTED})"""),
-    # A line of YAML or INI, perhaps behind a line number or a file name.
-    ("password", rf"""(?m)(?:^|[\t :→]){_NAME}[ \t]*[:=][ \t]+([^\s"']+)[ \t\r]*$"""),
-    ("password", rf"\s--?{_NAME}[ \t]+(?:pass:)?{_VALUE}"),
-    ("password", rf"\b(?:mysql\w*|mariadb[\w-]*){_LATER}-p{_VALUE}"),
-    ("password", rf"\b(?:sshpass|mongo\w*|(?:docker|podman|az) login){_LATER}-p[ \t]+{_VALUE}"),
-    ("password", rf"\bredis-cli{_LATER}-a[ \t]+{_VALUE}"),
-    ("password", rf"""\bcurl{_LATER}(?:-u|--user)[ \t=]*["']?[^\s:"']*:([^\s"']+)"""),
-    ("password", rf"\b(?:configure|config) set {_NAME}[ \t]+{_VALUE}"),
-    ("password", r"(?i)\b(?:identified by|with password|encrypted password)\s+'([^'\n]+)'"),
-    ("password", r"(?i)\b(?:create|alter) (?:user|role) [^;\n]*?\bpassword\s+'([^'\n]+)'"),
-    ("password", rf"\b(?:ENV|setx|setenv|set -g?x)[ \t]+{_NAME}[ \t]+{_VALUE}"),
-    ("password", rf"<{_NAME}>([^<\n]+)</"),
-    ("password", rf"""\bname["']?: *["']?{_NAME}["']?,?\s+["']?value["']?: *{_VALUE}"""),
-    ("password", rf"(?i:;\s*pwd=|\b_auth ?= ?|\bclient-key-data: *){_VALUE}"),
-    ("password", rf"(?i)\bConvertTo-SecureString[ \t]+(?:-String[ \t]+)?{_VALUE}"),
-    ("password", rf"\s-pass(?:in|out)?[ \t]+pass:{_VALUE}"),
-    ("password", rf"\s-(?:store|key)pass[ \t]+{_VALUE}"),
-    ("password", rf"\bsqlcmd{_LATER}-P[ \t]*{_VALUE}"),
-    ("password", rf"\bgh secret set{_LATER}(?:-b|--body)[ \t=]+{_VALUE}"),
-    ("password", rf"\bhtpasswd +-\w*b\w* +\S+ +\S+ +{_VALUE}"),
-    ("password", rf"\becho +(?:-n +)?{_VALUE} *\|[^\n;|&]*(?:-stdin|--with-token|sudo -S)\b"),
-    ("url-password", r"://([A-Za-z0-9_-]{20,})(?::x-oauth-basic|:)?@"),
-    ("password", r"\blogin\s+\S+\s+password\s+(\S+)"),
-    ("password", r"""[?&](?:sig|signature|key|X-Amz-Signature)=([^\s&"']{16,})"""),
-    ("password", r'''"auth"\s*:\s*"([A-Za-z0-9+/=]{12,})"'''),
+# A key ends at its last line, or else where a command or a sentence starts.
+_KEY_END = re2.compile(
+    rb"(-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----)"
+    rb"""|[\s"']*(?:[;|&$`~(<]|\s[a-z]{2,12} +\S|\z)"""
 )
-
-_SHAPES = {kind: re2.compile(pattern.encode()) for kind, pattern in SHAPES.items()}
-_ANY_SHAPE = re2.compile("|".join(SHAPES.values()).encode())
-_CONTEXTS = [(kind, re2.compile(pattern.encode())) for kind, pattern in CONTEXTS]
-_SECRET_NAME = re2.compile(rf"{_NAME}|(?i:(?:proxy-)?authorization|(?:set-)?cookie|pass)".encode())
-
-# Looser than all of the above, and blind to JSON's escapes, so one pass clears most records.
-_HINT = re2.compile(
-    "|".join(
-        [
-            *(shape.replace(r"\b", "") for kind, shape in SHAPES.items() if kind != "private-key"),
-            rf'(?i:{_WORDS}|auth|bearer|cookie|identified by|"pass")',
-            r"PRIVATE KEY|://[^\s/]*@|mysql|mariadb|sshpass|mongo|login|redis-cli|curl",
-            r"(?i:sig|signature|key|pwd)=|_KEY|_PAT|PASS|(?i:SecureString)|client-key-data",
-            r"(?:store|key)pass|sqlcmd|-stdin|sudo -S",
-        ]
-    ).encode()
-)
-
-# A variable, a template, a placeholder, code, a type or a flag: redacting it would only hide
-# what the command means.
-_NOT_A_VALUE = re2.compile(
-    rb"(?s)\$[A-Za-z_]\w*[,)]?|\$(?:[({]|env:).*|%\w+%"
-    rb"|\{.*|<.*>|\[.*|--?[a-z][a-z-]*|\*+|\.\.\.|[=(|>].{0,1}"
-    rb"|[A-Za-z_][\w.]*[(\[](?:.*[)\]],?)?|(?:self|this|cls|os|process|settings|config|args|env)\..*"
-    rb"|(?i:true|false|none|null|nil|undefined|yes|no|str|string|bytes|int|bool|bearer|basic)[,;)]*"
-    rb"|\d{1,3}[,)]?|[a-z_]*(?:password|token|secret|key)[,)]+"
-)
+_KEY_BLOCK = re2.compile(rb"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END |\z)")
+_KEY_LINE = re2.compile(rb"[A-Za-z0-9+/]{60,}=*|[A-Za-z0-9+/]{8,}=+\B")
+# Looser than every pattern, and blind to JSON's escapes, so one pass clears most records. Without
+# the counts its automaton stays small enough for RE2 to keep.
+_LOOSE = re2.sub(r"\{[\d,]+\}", "{3,}", "|".join(list(SHAPES.values())[1:])).replace(r"\b", "")
+_HINT = re2.compile("|".join(["PRIVATE KEY", _LOOSE, *HINTS]).encode())
 
 
 def may_hold_secret(data: bytes) -> bool:
@@ -154,19 +100,16 @@ def may_hold_secret(data: bytes) -> bool:
     return _HINT.search(data) is not None
 
 
-def is_secret_field(name: str, value: str) -> bool:
-    """Whether a JSON field's name says that its value is a credential."""
-    return bool(
-        value
-        and _SECRET_NAME.fullmatch(name.encode())
-        and not _NOT_A_VALUE.fullmatch(value.encode())
-    )
-
-
 def find_shapes(data: bytes) -> Iterator[Found]:
-    for match in _ANY_SHAPE.finditer(data):
-        kind = next(kind for kind, shape in _SHAPES.items() if shape.fullmatch(match[0]))
-        yield Found(match.start(), match.end(), kind)
+    position = 0
+    while match := _ANY_SHAPE.search(data, position):
+        start, position = match.span(match.lastindex)
+        text = data[start:position]
+        kind = next(kind for kind, shape in _SHAPES.items() if shape.fullmatch(text))
+        if kind == "private-key":
+            ending = _KEY_END.search(data, position)
+            position = ending.end() if ending[1] else ending.start()
+        yield Found(start, position, kind)
 
 
 @lru_cache(maxsize=1024)
@@ -177,14 +120,14 @@ def own_patterns(patterns: tuple[str, ...]) -> tuple[Any, ...]:
     return tuple(re2.compile(b"(?m)" + pattern.encode(), options) for pattern in patterns)
 
 
-def _candidates(data: bytes, own: tuple[Any, ...]) -> Iterator[Found]:
+def _candidates(data: bytes, own: tuple[Any, ...], until: int) -> Iterator[Found]:
     if may_hold_secret(data):
-        yield from find_shapes(data)
-        for kind, pattern in _CONTEXTS:
-            for match in pattern.finditer(data):
-                start, end = match.span(match.lastindex)
-                if not _NOT_A_VALUE.fullmatch(data[start:end]):
-                    yield Found(start, end, kind)
+        yield from takewhile(lambda found: found.start < until, find_shapes(data))
+        # Code can stand between a key's lines, so those are also taken singly.
+        for block in _KEY_BLOCK.finditer(data) if b"PRIVATE KEY" in data else ():
+            for match in _KEY_LINE.finditer(data, *block.span()):
+                yield Found(match.start(), match.end(), "private-key")
+        yield from map(Found._make, find_passwords(data, until))
     for pattern in own:
         for match in pattern.finditer(data):
             start, end = match.span(pattern.groupindex.get(b"secret", 0))
@@ -192,9 +135,9 @@ def _candidates(data: bytes, own: tuple[Any, ...]) -> Iterator[Found]:
                 yield Found(start, end, "custom")
 
 
-def find_secrets(data: bytes, own: tuple[Any, ...] = ()) -> list[Found]:
-    """Every credential in the text, in order. Finds that overlap are joined."""
-    found = _candidates(data, own)
+def find_secrets(data: bytes, own: tuple[Any, ...] = (), until: int = sys.maxsize) -> list[Found]:
+    """Every credential that starts before `until`, in order. Finds that overlap are joined."""
+    found = (item for item in _candidates(data, own, until) if item.start < until)
     joined: list[Found] = []
     for item in sorted(found, key=lambda item: item.start):
         if joined and item.start < joined[-1].end:

@@ -31,7 +31,7 @@ class RetentionForm(forms.Form):
     )
     record_days = _days(
         "Days to keep records",
-        "Empty keeps them for ever. What is older goes within a minute, and cannot come back.",
+        "Empty keeps them for ever. Whole days past the limit go within a minute, for good.",
     )
     legal_hold = forms.BooleanField(required=False, help_text="Nothing expires while this is on.")
 

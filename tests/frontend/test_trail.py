@@ -149,6 +149,14 @@ def test_a_timeline_shows_each_thing_in_place(client, owner):
     assert client.get("/orgs/acme/timeline?session=s").status_code == 404
 
 
+def test_a_timeline_says_failed_where_the_agent_has_no_failure_event(client, owner):
+    client.force_login(owner.user)
+    store(owner, session="s", call_id="a")
+    failed = msgspec.Raw(b'{"failed":true}')
+    store(owner, session="s", call_id="a", event="PostToolUse", payload=failed)
+    assert ">Failed</a>" in client.get("/orgs/acme/timeline?session=s").text
+
+
 def test_the_chart_counts_what_the_filters_match(client, owner):
     client.force_login(owner.user)
     for verdict, summary in (("deny", "a-cat"), ("pass", "a-cat"), ("pass", "a-cat"), ("pass", "")):
