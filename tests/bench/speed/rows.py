@@ -1,0 +1,179 @@
+"""Each measure. One gives rows of: what was measured, repeated, unique, and the target."""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from tests.bench.speed.load import flood, steady, uploading
+from tests.bench.speed.subjects import Hookgate, Opa
+from tests.support.programs import eventually
+from tests.support.services import Service
+
+KINDS = ("repeated", "unique")
+
+
+def cost(subject, target, templates, seconds):
+    """Microseconds of CPU for a decision, until its record is stored and analysed."""
+    records, before = subject.stored(), subject.cpu()
+    answered = flood(target, templates, seconds)
+    subject.settle(records + answered)
+    after = subject.cpu()
+    used = {name: (after[name] - before[name]) / answered * 1e6 for name in after}
+    return used | {"rate": answered / seconds}
+
+
+def costs(contenders, run):
+    """Medians, by contender and kind of command. Contenders take turns, so they share the noise."""
+    found = {(name, kind): [] for name in contenders for kind in KINDS}
+    for subject, target in contenders.values():
+        cost(subject, target, run.templates["unique"], 1)
+    for _ in range(run.rounds):
+        for (name, kind), rounds in found.items():
+            rounds.append(cost(*contenders[name], run.templates[kind], run.seconds))
+    return {
+        key: {part: statistics.median(one[part] for one in rounds) for part in rounds[0]}
+        for key, rounds in found.items()
+    }
+
+
+def row(label, show, target=""):
+    return label, *map(show, KINDS), target
+
+
+def cpu(run):
+    with Opa() as opa, Hookgate(production=False) as small, Hookgate(production=True) as large:
+        used = costs({one.name: (one, one.target) for one in (opa, small, large)}, run)
+
+    def against_opa(name, *parts):
+        def show(kind):
+            micros = sum(used[name, kind][part] for part in parts)
+            ratio = "" if name == "OPA" else f" ({used['OPA', kind]['own'] / micros:.2f}× OPA)"
+            return f"{1e6 / micros:,.0f}{ratio}"
+
+        return show
+
+    def shares(name, *parts):
+        return lambda kind: ", ".join(f"{used[name, kind][part]:.0f}" for part in parts)
+
+    label, goal, roles = (
+        "Decisions per CPU second",
+        "at least 2× OPA",
+        ("gate", "shipper", "worker"),
+    )
+    servers = ("PostgreSQL", "Redis")
+    yield row(f"{label}: OPA", against_opa("OPA", "own"))
+    yield row(f"{label}: embedded", against_opa(small.name, "own"), goal)
+    yield row(f"{label}: on {large.name}", against_opa(large.name, "own"), goal)
+    yield row("The same, with those two servers' CPU", against_opa(large.name, "own", *servers))
+    yield row("µs in gate, shipper, worker: embedded", shares(small.name, *roles))
+    yield row(
+        "µs in gate, shipper, worker, PostgreSQL, Redis", shares(large.name, *roles, *servers)
+    )
+    yield row(
+        f"Most calls a second: OPA; embedded; on {large.name}",
+        lambda kind: "; ".join(
+            f"{used[one.name, kind]['rate']:,.0f}" for one in (opa, small, large)
+        ),
+    )
+
+
+def percentile(times, share):
+    return sorted(times)[int(len(times) * share)]
+
+
+def paced(subject, templates, rate, seconds):
+    records = subject.stored()
+    times = steady(subject.target, templates, rate, seconds)
+    subject.settle(records + len(times))
+    return times
+
+
+def latency(run):
+    with Opa() as opa, Hookgate(production=True) as ours:
+        times = {(one.name, kind): [] for one in (opa, ours) for kind in KINDS}
+        for one in (opa, ours):
+            paced(one, run.templates["unique"], 1000, 2)
+        for _ in range(run.rounds):
+            for one in (opa, ours):
+                for kind in KINDS:
+                    times[one.name, kind] += paced(one, run.templates[kind], 1000, run.seconds)
+
+    def show(name):
+        return lambda kind: (
+            f"{percentile(times[name, kind], 0.99):.1f} ms"
+            f" (median {percentile(times[name, kind], 0.5):.2f})"
+        )
+
+    label = "p99 at 1,000 calls a second"
+    yield row(f"{label}: OPA", show("OPA"))
+    yield row(f"{label}: on {ours.name}", show(ours.name), "at most 5 ms, and OPA's")
+
+
+def scale(run):
+    with Hookgate(production=False) as ours:
+        sizes = {"base": (1, 50), "rules": (1, 1000), "teams": (1000, 50)}
+        targets = {
+            name: (ours, ours.organization(name, teams=teams, rules=rules))
+            for name, (teams, rules) in sizes.items()
+        }
+        used = costs(targets, run)
+
+    def show(name):
+        return lambda kind: f"{used[name, kind]['own'] / used['base', kind]['own']:.2f}×"
+
+    yield row("Cost with 1,000 rules against 50", show("rules"), "at most 1.2×")
+    yield row("Cost with 1,000 teams against 1", show("teams"), "at most 1.2×")
+
+
+def large(run):
+    for production in (False, True):
+        quiet, busy = ({kind: [] for kind in KINDS} for _ in range(2))
+        bodies = dict.fromkeys(KINDS, 0)
+        with Hookgate(production=production) as ours:
+            with uploading(ours.target):
+                paced(ours, run.templates["unique"], 500, 2)
+            for _ in range(run.rounds):
+                for kind, templates in run.templates.items():
+                    quiet[kind] += paced(ours, templates, 500, run.seconds / 2)
+                    with uploading(ours.target) as answered:
+                        busy[kind] += steady(ours.target, templates, 500, run.seconds / 2)
+                    bodies[kind] += answered.value
+                    ours.settle(0)
+        cells = []
+        for kind in KINDS:
+            alone, beside = percentile(quiet[kind], 0.99), percentile(busy[kind], 0.99)
+            rate = bodies[kind] / (run.rounds * run.seconds / 2)
+            cells.append(
+                f"{beside / alone:.1f}× ({beside:.1f} against {alone:.1f} ms;"
+                f" {rate:.0f} bodies a second)"
+            )
+        yield f"p99 beside 6 MB bodies: {ours.name}", *cells, "at most 3× quiet"
+
+
+def memory(run):
+    """Unique commands are the harder case, so only they are sent."""
+    sizes, answered = [], 0
+    with Hookgate(production=False) as ours:
+        while answered < run.calls:
+            answered += flood(ours.target, run.templates["unique"], run.seconds)
+            sizes.append((answered, ours.gate_megabytes()))
+        ours.settle(answered)
+    quarters = [next(mb for at, mb in sizes if at >= run.calls * n / 4) for n in (1, 2, 3, 4)]
+    label = f"Gate's memory at each quarter of {run.calls:,} calls, embedded"
+    yield label, "", ", ".join(f"{mb:.0f}" for mb in quarters) + " MB", "under 200 MB, flat"
+
+
+def start(run):
+    def seconds():
+        with tempfile.TemporaryDirectory() as folder:
+            began = time.perf_counter()
+            with Service(Path(folder)) as service:
+                eventually(lambda: service.http.get("/readyz").status_code == 200)
+                return time.perf_counter() - began
+
+    slowest = max(seconds() for _ in range(run.rounds))
+    yield "Start to ready: embedded, empty data folder", f"{slowest:.1f} s", "", "under 5 s"
+
+
+MEASURES = {one.__name__: one for one in (cpu, latency, scale, large, memory, start)}
