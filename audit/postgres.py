@@ -42,6 +42,14 @@ def in_use() -> bool:
     return connection.vendor == "postgresql"
 
 
+def start_of(unit: str, column: str) -> str:
+    """SQL for the hour or day of a time. Django's own calls Python for each of SQLite's rows."""
+    if in_use():
+        return f"date_trunc('{unit}', {column})"
+    length, rest = {"hour": (13, ":00:00"), "day": (10, " 00:00:00")}[unit]
+    return f"substr({column}, 1, {length}) || '{rest}'"
+
+
 def _run(sql: str, *parameters: Any) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters or None)

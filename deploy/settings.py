@@ -23,6 +23,7 @@ INSTALLED_APPS = [
     "policies.analysis",
     "policies.tenants",
     "audit",
+    "audit.rollups",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -138,6 +139,8 @@ CELERY_BEAT_SCHEDULE = {
         "holds.sweep": 3,
         "mcp.sweep": 2,
         "audit.sweep": 5,
+        "rollups.sweep": 3,
+        "rollups.forget": 3600,
     }.items()
 }
 CELERY_BROKER_URL = HOOKGATE_REDIS_URL or "filesystem://localhost"

@@ -9,13 +9,12 @@ from django.db.models import Q
 from django_filters import CharFilter, ChoiceFilter, FilterSet
 
 from audit.models import Finding, Record
+from audit.rollups.models import DECIDING
 from audit.search import Search
 from policies.engine.verdicts import Outcome
 from policies.tenants.access import scopes_of, teams_for
 from policies.tenants.models import Member
 
-#: The events on which something was decided.
-DECIDING = ("PreToolUse", "Refused")
 _EXACT = ("team", "person", "session", "event", "client", "tool", "verdict", "rule")
 
 

@@ -1,0 +1,1 @@
+"""Running totals of the trail, so that an overview never reads its records."""
