@@ -4,7 +4,7 @@ import logging
 import traceback
 from collections.abc import Callable, Sequence
 
-from approvals.checks import context, facts, memory, quality, tracking
+from approvals.checks import context, deferring, facts, memory, quality, shapes, tracking
 from approvals.checks.step import Step
 from approvals.clients import events
 from approvals.mcp import breaker
@@ -39,6 +39,7 @@ TABLE: dict[str, Sequence[Row]] = {
         ("facts.destructive", facts.destructive),
         ("facts.first-edit", facts.first_edit),
         ("context.compact", context.compact),
+        shapes.note_unknown_input,
         tracking.before_tool,
         _RESTORE,
     ),
@@ -69,12 +70,16 @@ def run(step: Step) -> None:
                 row[1](step, rule)
         except Exception as error:  # One check's fault must not cancel another's denial.
             _record_fault(step, rule, error)
-    if step.notes and step.carries_context and not step.stopped():
+    if step.notes and (step.carries_context or deferring.defers(step)) and not step.stopped():
         for condition, hit in step.notes:
             if step.session.first_time(f"{hit.rule} {hit.enforced} {condition}"):
                 step.verdict.hits.append(hit)
             else:
                 step.verdict.notes.append(Note(hit.rule, "The model has been told already."))
+    if step.verdict.hits and deferring.defers(step):
+        deferring.keep_notes(step)
+    elif step.session.owed:
+        deferring.give_notes(step)
 
 
 def _view(step: Step) -> SessionView:

@@ -16,9 +16,8 @@ from approvals.clients.events import (
     Answer,
     Event,
     Malformed,
-    event_name,
+    read_common,
     take,
-    take_text,
 )
 from policies.engine.verdicts import Outcome
 
@@ -27,22 +26,12 @@ ENFORCES_ASK = True
 TIMEOUT_SECONDS = 600
 CONTEXT_EVENTS = frozenset({SESSION_START, PROMPT, PRE_TOOL, POST_TOOL, TOOL_FAILURE, STOP})
 
-_NOT_KEPT = ("transcript_path", "context_window", "effort", "mcp_server")
+_NOT_KEPT = ("context_window", "effort", "mcp_server")
 
 
 def read(body: dict[str, Any]) -> Event:
     take(body, *_NOT_KEPT)
-    event = Event(
-        name=event_name(take_text(body, "hook_event_name")),
-        session=take_text(body, "session_id"),
-        cwd=take_text(body, "cwd"),
-        subagent=take_text(body, "agent_id"),
-        tool=take_text(body, "tool_name"),
-        call_id=take_text(body, "tool_use_id"),
-        input=take(body, "tool_input"),
-        output=take(body, "tool_response", "error"),
-        details=body,
-    )
+    event = read_common(body)
     if event.name == PRE_TOOL and not isinstance(event.input, dict):
         raise Malformed("`tool_input` is not an object")
     return event

@@ -1,7 +1,10 @@
 """The one shape that every agent's request is read into, and the one that answers start from."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from policies.engine.verdicts import Outcome
 
@@ -129,3 +132,27 @@ def take_text(body: dict[str, Any], *keys: str) -> str:
     if value is None or isinstance(value, str | int):
         return "" if value is None else str(value)
     raise Malformed(f"`{keys[0]}` is not text")
+
+
+def read_common(body: dict[str, Any]) -> Event:
+    """Claude Code's body, which Qwen Code, Codex and Gemini CLI took over and added to."""
+    body.pop("transcript_path", None)
+    return Event(
+        name=event_name(take_text(body, "hook_event_name")),
+        session=take_text(body, "session_id"),
+        cwd=take_text(body, "cwd"),
+        subagent=take_text(body, "agent_id"),
+        tool=take_text(body, "tool_name"),
+        call_id=take_text(body, "tool_use_id"),
+        input=take(body, "tool_input"),
+        output=take(body, "tool_response", "error"),
+        details=body,
+    )
+
+
+def unwrapped(value: Any) -> Any:
+    """An object that was sent as JSON in a string. Other text, such as a patch, stays text."""
+    if isinstance(value, str) and value.startswith("{"):
+        with suppress(ValueError):
+            return msgspec.json.decode(value)
+    return value

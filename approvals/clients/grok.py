@@ -26,9 +26,6 @@ ENFORCES_ASK = False
 TIMEOUT_SECONDS = 5
 CONTEXT_EVENTS = frozenset({PRE_TOOL, POST_TOOL, STOP})
 
-#: A key that no other client sends at the top of its body.
-MARKER = "hookEventName"
-
 
 def read(body: dict[str, Any]) -> Event:
     take(body, "transcriptPath", "transcript_path")

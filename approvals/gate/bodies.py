@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from approvals.clients.events import PRE_TOOL, Malformed, event_name
+from approvals.clients.events import Malformed
 from approvals.gate.asgi import Receive
 
 BODY_LIMIT = 32 * 1024 * 1024
@@ -15,7 +15,6 @@ BODY_LIMIT = 32 * 1024 * 1024
 PREFIX_LIMIT = 64 * 1024
 UPLOAD_SECONDS = 30
 
-_EVENT_KEYS = ("hook_event_name", "hookEventName", "event")
 _decode = msgspec.json.Decoder().decode
 # JavaScript writes half a surrogate pair when it cuts a string, and no database can store one.
 _LONE_SURROGATE = re.compile(
@@ -58,9 +57,10 @@ def decode(body: bytes) -> dict[str, Any]:
 
 
 def peek(body: bytes) -> dict[str, str]:
-    """The top-level text fields at the start of a body, which may be cut short or broken.
+    """The top-level fields at the start of a body, which may be cut short or broken.
 
-    Nested keys are passed over, since a tool's input can name any event that it likes.
+    One that is not text is empty. Nested keys are passed over, since a tool's input can name any
+    event that it likes.
     """
     fields: dict[str, str] = {}
     depth, key, previous = 0, "", ""
@@ -70,18 +70,13 @@ def peek(body: bytes) -> dict[str, str]:
             depth += (mark in "[{") - (mark in "]}")
         elif depth == 1 and previous != ":":
             key = text
+            fields.setdefault(key, "")
         elif depth == 1 and match.end() > match.end(1):  # its closing quote was reached
             fields[key] = text
         previous = mark or ""
     return fields
 
 
-def may_precede_tool(fields: dict[str, str]) -> bool:
-    """True unless the body plainly names another event: when unsure, the gate denies."""
-    names = [event_name(fields[key]) for key in _EVENT_KEYS if fields.get(key)]
-    return not names or PRE_TOOL in names
-
-
 def session_in(body: bytes) -> str:
     fields = peek(body)
-    return fields.get("session_id") or fields.get("sessionId", "")
+    return fields.get("session_id") or fields.get("sessionId") or fields.get("conversation_id", "")

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from approvals.clients import claude, grok
+from approvals.clients import sender
 from approvals.clients.events import PRE_TOOL, Event, Malformed
 from approvals.gate import bodies, faults
 from approvals.gate.asgi import Receive, Response
@@ -97,9 +97,7 @@ class Decider:
 def _read(request: Request, body: bytes) -> Event:
     try:
         data = bodies.decode(body)
-        # Grok also runs the hooks in Claude Code's settings, and needs its own kind of answer.
-        if request.client is claude and grok.MARKER in data:
-            request.client = grok
+        request.client = sender(request.client, data)
         return request.client.read(data)
     except RecursionError as error:
         raise Malformed("it is nested too deeply") from error

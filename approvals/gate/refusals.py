@@ -5,12 +5,13 @@ To an agent an HTTP error is a yes, so before a tool the refusal is a 200 that d
 
 from dataclasses import dataclass
 
-from approvals.clients import Client, claude, grok
-from approvals.clients.events import PRE_TOOL, Answer
+from approvals.clients import Client, claude, copilot, grok, sender
+from approvals.clients.events import PRE_TOOL, Answer, event_name
 from approvals.gate import bodies
 from approvals.gate.asgi import Response
 from policies.engine.verdicts import Outcome
 
+_EVENT_KEYS = ("hook_event_name", "hookEventName", "hookName", "event")
 _HEADERS = {401: ((b"www-authenticate", b"Bearer"),), 429: ((b"retry-after", b"1"),)}
 
 
@@ -20,16 +21,23 @@ class Refusal:
     rule: str
     reason: str
 
-    def response(self, client: Client, body: bytes) -> Response:
+    def response(self, route: Client, body: bytes) -> Response:
         fields = bodies.peek(body)
-        denies = bodies.may_precede_tool(fields)
-        if client is claude and grok.MARKER in fields:
-            # Grok runs Claude Code's hooks without their headers. Its own hook decides then.
-            client, denies = grok, denies and self is not NO_TOKEN
-        if not denies:
+        client = sender(route, fields)
+        # Grok runs Claude Code's hooks without their headers. Its own hook decides then.
+        stray = self is NO_TOKEN and route is claude and client is grok
+        if stray or not _may_precede_tool(client, fields):
             error = {"error": self.rule, "detail": self.reason}
             return Response(self.status, error, _HEADERS.get(self.status, ()))
         return Response(200, client.write(PRE_TOOL, denial(self.rule, self.reason)))
+
+
+def _may_precede_tool(client: Client, fields: dict[str, str]) -> bool:
+    """True unless the body is plainly another event: when unsure, the gate denies."""
+    names = [event_name(fields[key]) for key in _EVENT_KEYS if fields.get(key)]
+    if not names and client is copilot:
+        return copilot.implied_event(fields) in ("", PRE_TOOL)
+    return not names or PRE_TOOL in names
 
 
 def denial(rule: str, reason: str) -> Answer:

@@ -72,6 +72,8 @@ class Session(msgspec.Struct, omit_defaults=True, dict=True):
     marks: list[str] = []
     recent: dict[str, list[float]] = {}
     asked_at_stop: bool = False
+    #: Redacted notes that wait for an event on which the agent takes them.
+    owed: list[str] = []
     #: When the summary last given back was written, and when an unanswered compaction began.
     recalled: float = 0
     compacted: float = 0

@@ -57,11 +57,13 @@ def _related(batch: Sequence[Record]) -> list[Record]:
 
 def _judge(request: Record | None, result: Record) -> Finding | None:
     tool = result.tool or "A tool"
+    if request and request.answer != "deny":
+        return None
+    if _reports_the_denial(result) or (request is None and _repeats_a_result(result)):
+        return None
     if request is None:
         title = f"{tool} ran without asking first"
         return finding_for(result, UNASKED, Finding.Severity.LOW, title, about=result.tool)
-    if request.answer != "deny" or _reports_the_denial(result):
-        return None
     how = "denied" if request.verdict == "deny" else "never approved"
     return finding_for(
         result,
@@ -72,6 +74,11 @@ def _judge(request: Record | None, result: Record) -> Finding | None:
         decision=str(request.id),
         denied_by=request.rule,
     )
+
+
+def _repeats_a_result(result: Record) -> bool:
+    """Cursor's `afterFileEdit` has no id, and an input unlike that of the call it follows."""
+    return result.client == "cursor" and result.tool == "Edit" and not result.call_id
 
 
 def _reports_the_denial(result: Record) -> bool:

@@ -23,6 +23,7 @@ from policies.analysis import (
     privilege,
     probing,
     secrets,
+    shapes,
 )
 from policies.analysis.bulletins import post
 from policies.analysis.gathering import gather
@@ -60,6 +61,8 @@ def analyze(batch: Sequence[Record]) -> None:
     findings: list[Finding] = []
     with _survived("obedience", batch[0]):
         findings += obedience.find(batch, org)
+    with _survived(shapes.RULE, batch[0]):
+        findings += shapes.find(records, org)
     bulletins: list[Bulletin] = []
     results = []
     for record in records:

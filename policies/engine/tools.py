@@ -71,6 +71,8 @@ NEW_TEXT_FIELDS = (
 )
 URL_FIELDS = ("url", "urls")
 
+_MOST_SPLITS = 8
+
 
 def plain_name(tool: str) -> str:
     """A tool's name without its harness's prefix, letter case or underscores."""
@@ -97,6 +99,15 @@ def split_mcp(tool: str, client: str = "") -> tuple[str, str] | None:
     else:
         return None
     return server, name
+
+
+def mcp_spellings(tool: str, client: str) -> list[str]:
+    """The other names of an MCP tool: the agent's own, and each way to split Copilot's."""
+    if ":" in tool or not split_mcp(tool, client):
+        return []
+    parts = tool.split("-", _MOST_SPLITS) if client == "copilot" and "__" not in tool else []
+    splits = (("-".join(parts[:at]), "-".join(parts[at:])) for at in range(1, len(parts)))
+    return [tool, *(f"mcp__{server}__{name}" for server, name in splits)]
 
 
 def kind_of(tool: str) -> ToolKind:

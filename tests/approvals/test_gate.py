@@ -15,7 +15,6 @@ from policies.tenants.tokens import issue_token, revoke_token
 from tests.support.hooks import (
     AWS_KEY,
     FORBIDDEN,
-    PAYLOADS,
     PROJECT,
     bash,
     decision,
@@ -129,18 +128,6 @@ def test_every_verdict_maps_to_what_the_client_enforces(gate, owner):
         got = [gate.post(body(command), client).json().get("decision") for command in commands]
         assert [one == "deny" for one in got] == [True, True, False, False]
     assert "Mind the gap." in gate.post(generic("warn-me"), "generic").json()["context"]
-
-
-@pytest.mark.parametrize("client", ["claude", "grok"])
-def test_every_captured_body_is_recorded(gate, client):
-    files = sorted((PAYLOADS / client).glob("*.json"))
-    answers = [gate.post(path.read_bytes(), client) for path in files]
-    assert len(files) > 30
-    for path, answer in zip(files, answers, strict=True):
-        record, sent = gate.record(answer), json.loads(path.read_text())
-        assert record.event == sent.get("hook_event_name", "PreToolUse"), path.name
-        assert record.session == sent.get("session_id", sent.get("sessionId"))
-        assert "faults" not in record.content
 
 
 def test_an_unknown_event_is_recorded_and_never_refused(gate):

@@ -10,6 +10,7 @@ import re2
 
 from policies.engine.effects import ToolKind
 from policies.engine.rules.problems import BadPattern
+from policies.engine.tools import mcp_spellings
 
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
@@ -170,5 +171,7 @@ def tool_names(
         # A server's tool that is called `bash` must not pass for the shell.
         prefix, name = "", f"mcp__{mcp[0]}__{mcp[1]}".lower()
     names = {name, kind.value, *_COMMON_NAMES.get(kind, ())}
+    if mcp:
+        names.update(mcp_spellings(tool.lower(), client))
     clients = {prefix, client, "grokbuild" if client == "grok" else ""} - {""}
     return tuple(map(encoded, names | {f"{c}:{name}" for c in clients for name in names}))

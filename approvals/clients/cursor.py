@@ -1,0 +1,91 @@
+"""Cursor. Written from others' accounts of it: the real client has not been run."""
+
+import re
+from typing import Any
+
+from approvals.clients.events import (
+    POST_TOOL,
+    PRE_TOOL,
+    PROMPT,
+    SESSION_START,
+    STOP,
+    Answer,
+    Event,
+    event_name,
+    spelling,
+    take,
+    take_text,
+    unwrapped,
+)
+from policies.engine.verdicts import Outcome
+
+NAME = "cursor"
+ENFORCES_ASK = False
+TIMEOUT_SECONDS = 60
+CONTEXT_EVENTS = frozenset({SESSION_START, POST_TOOL, STOP})
+
+#: Events that imply their tool, and carry its input beside them.
+_IMPLIED = {
+    "beforeshellexecution": ("Shell", ("command",)),
+    "aftershellexecution": ("Shell", ("command",)),
+    "beforereadfile": ("Read", ("file_path",)),
+    "beforetabfileread": ("Read", ("file_path",)),
+    "afterfileedit": ("Edit", ("file_path", "edits")),
+    "aftertabfileedit": ("Edit", ("file_path", "edits")),
+}
+#: A file's text comes before the read is allowed, and a server's address can hold credentials.
+_NOT_KEPT = ("transcript_path", "user_email", "content", "command", "url")
+_DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
+
+
+def read(body: dict[str, Any]) -> Event:
+    sent = take_text(body, "hook_event_name")
+    tool, fields = _IMPLIED.get(spelling(sent), ("", ()))
+    beside = {name: body.pop(name) for name in fields if name in body}
+    take(body, *_NOT_KEPT)
+    tool = take_text(body, "tool_name") or tool
+    server = take_text(body, "mcp_server_name")
+    if tool and spelling(sent).endswith("mcpexecution"):
+        tool = tool.removeprefix("MCP:")
+        tool = f"mcp__{server}__{tool}" if server else f"MCP:{tool}"
+    cwd = _DRIVE.sub("", take_text(body, "cwd"))
+    workspace = _root_of(cwd, take(body, "workspace_roots"))
+    output = unwrapped(take(body, "tool_output", "result_json", "output", "error_message"))
+    if "duration" in body:
+        body["duration_ms"] = body.pop("duration")
+    event = Event(
+        name=event_name(sent),
+        session=take_text(body, "session_id", "conversation_id"),
+        cwd=cwd or workspace,
+        workspace=workspace,
+        tool=tool,
+        call_id=take_text(body, "tool_use_id"),
+        input=unwrapped(take(body, "tool_input")) if "tool_input" in body else beside or None,
+        output=output,
+        failed=isinstance(output, dict) and bool(output.get("exitCode")),
+        details=body,
+    )
+    if event.name == STOP:
+        event.final = bool(body.get("loop_count")) or body.get("status") in ("aborted", "error")
+    return event
+
+
+def _root_of(cwd: str, sent: Any) -> str:
+    """A window can have several folders open. The one that holds `cwd` is meant, else the first."""
+    listed = sent if isinstance(sent, list) else ()
+    roots = [_DRIVE.sub("", root) for root in listed if isinstance(root, str)]
+    holding = (root for root in roots if f"{cwd}/".startswith(f"{root.rstrip('/')}/"))
+    return next(holding, roots[0] if roots else "")
+
+
+def write(event: str, answer: Answer) -> dict[str, Any]:
+    if answer.outcome == Outcome.DENY:
+        # Accounts differ on which of the two reaches the model.
+        return {"permission": "deny", "user_message": answer.reason, "agent_message": answer.reason}
+    if event in (PRE_TOOL, "SubagentStart"):
+        return {"permission": "allow"}  # its word for no opinion: it skips no prompt
+    if event == PROMPT:
+        return {"continue": True}
+    if not answer.context:
+        return {}
+    return {"followup_message" if event == STOP else "additional_context": answer.context}

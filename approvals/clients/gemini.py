@@ -1,0 +1,65 @@
+"""Gemini CLI. It obeys only a top-level `decision`, and with no terminal an ask hangs it."""
+
+import re
+from typing import Any
+
+from approvals.clients.events import (
+    POST_TOOL,
+    PROMPT,
+    SESSION_START,
+    STOP,
+    Answer,
+    Event,
+    read_common,
+    take,
+    take_text,
+)
+from policies.engine.tools import split_mcp
+from policies.engine.verdicts import Outcome
+
+NAME = "gemini"
+ENFORCES_ASK = False
+TIMEOUT_SECONDS = 60
+#: Its own names for the events on which a note reaches the model.
+_NOTED = {SESSION_START: "SessionStart", PROMPT: "BeforeAgent", POST_TOOL: "AfterTool"}
+CONTEXT_EVENTS = frozenset({*_NOTED, STOP})
+
+_FAILED = re.compile(r"\nExit Code: -?[1-9]\d*\n(?:[A-Z][\w ]+: .*\n)*</untrusted_context>\Z")
+
+
+def read(body: dict[str, Any]) -> Event:
+    # The rest of it is the server's command line, which can hold its credentials.
+    server = take(body, "mcp_context")
+    event = read_common(body)
+    if isinstance(server, dict):
+        mcp = take_text(server, "server_name"), take_text(server, "tool_name")
+        # `mcp_my_db_run` could be split in two ways, and the trail keeps only the name.
+        if all(mcp) and mcp != split_mcp(event.tool):
+            event.mcp, event.tool = mcp, "mcp__{}__{}".format(*mcp)
+    if event.name == STOP:
+        body.pop("prompt", None)  # recorded, or withheld, when it was submitted
+    event.output = without_diff(event.output)
+    if event.tool == "run_shell_command" and isinstance(event.output, dict):
+        ending = str(event.output.get("llmContent"))[-300:]
+        event.failed = event.failed or bool(_FAILED.search(ending))
+    return event
+
+
+def without_diff(result: Any) -> Any:
+    """An edit's result has the whole file, before and after, for the screen. No model sees it."""
+    if isinstance(result, dict) and isinstance(result.get("returnDisplay"), dict):
+        shown = result.pop("returnDisplay")
+        if shown.get("originalContent"):
+            result["type"] = "update"  # as Claude Code says that the file was there already
+    return result
+
+
+def write(event: str, answer: Answer) -> dict[str, Any]:
+    if answer.outcome == Outcome.DENY:
+        return {"decision": "deny", "reason": answer.reason}
+    if answer.context and event == STOP:
+        return {"decision": "block", "reason": answer.context}
+    if answer.context and event in _NOTED:
+        note = {"hookEventName": _NOTED[event], "additionalContext": answer.context}
+        return {"hookSpecificOutput": note}
+    return {}
