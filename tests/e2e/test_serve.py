@@ -51,7 +51,8 @@ def test_a_change_reaches_a_running_gate(service):
 
 
 def test_the_worker_raises_a_finding_and_the_secret_is_nowhere_on_disk(service, account):
-    account.hook(post("Bash", {"command": "env"}, {"stdout": AWS_KEY}, session="leaky"))
+    account.hook(bash("ls", session="leaky"))
+    account.hook(post("Bash", {"command": "ls"}, {"stdout": AWS_KEY}, session="leaky"))
     (finding,) = eventually(lambda: account.listed("findings", session="leaky"))
     assert (finding["rule"], finding["severity"]) == ("analysis.secret", "high")
     for path in service.folder.rglob("*"):
@@ -76,7 +77,8 @@ def test_killed_processes_come_back_and_lose_no_record(service, account):
     assert len(doomed) == 2
     for pid in doomed:
         os.kill(pid, signal.SIGKILL)
-    account.hook(post("Bash", {"command": "env"}, AWS_KEY, session="orphaned"))
+    account.hook(bash("ls", session="orphaned"))
+    account.hook(post("Bash", {"command": "ls"}, AWS_KEY, session="orphaned"))
     assert len(eventually(lambda: account.listed("findings", session="orphaned"))) == 1
 
 
