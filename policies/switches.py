@@ -11,7 +11,7 @@ from policies.engine.rules import unknown_rule_ids
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role, Team
 
-RULE_LISTS = ("disabled_rules", "trial_rules")
+RULE_LISTS = ("disabled_rules", "enabled_rules", "trial_rules")
 SWITCHES = ("profile", "dry_run", "on_error", "metadata_only", *RULE_LISTS)
 METADATA_ONLY = (
     "Record who called which tool, when, and the verdict, but no commands, paths, prompts or"

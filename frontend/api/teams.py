@@ -21,6 +21,7 @@ class TeamSerializer(Strict):
     slug = serializers.CharField(read_only=True)
     profile = serializers.ChoiceField([profile.value for profile in Profile])
     disabled_rules = RuleIds(max_length=2000)
+    enabled_rules = RuleIds(max_length=2000)
     trial_rules = RuleIds(max_length=2000)
     dry_run = serializers.BooleanField()
     metadata_only = serializers.BooleanField(help_text=METADATA_ONLY)

@@ -52,6 +52,9 @@ class SwitchesForm(forms.Form):
     disabled_rules = RuleList(
         required=False, max_length=50_000, help_text="One id to a line. A glob like git.* works."
     )
+    enabled_rules = RuleList(
+        required=False, max_length=50_000, help_text="On although the profile leaves them out."
+    )
     trial_rules = RuleList(
         required=False,
         max_length=50_000,

@@ -72,6 +72,8 @@ class Team(models.Model):
         default=Profile.STANDARD.value,
     )
     disabled_rules = models.JSONField(default=list, blank=True)
+    #: Rules that are on although the profile leaves them out.
+    enabled_rules = models.JSONField(default=list, blank=True)
     #: Rules that are in dry run although the team is not.
     trial_rules = models.JSONField(default=list, blank=True)
     dry_run = models.BooleanField(default=False)
@@ -96,6 +98,7 @@ class Team(models.Model):
         return TeamSettings(
             profile=Profile(self.profile),
             disabled=tuple(self.disabled_rules),
+            enabled=tuple(self.enabled_rules),
             trial=tuple(self.trial_rules),
             dry_run=self.dry_run,
             on_error=self.effective_on_error,

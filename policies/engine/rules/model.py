@@ -101,6 +101,8 @@ class TeamSettings:
     trial: tuple[str, ...] = ()
     dry_run: bool = False
     on_error: str = "pass"
+    #: Rules that are on although the profile leaves them out.
+    enabled: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -162,7 +162,8 @@ class Scope:
             return RuleState.ENFORCING
         if any(map(rule.is_named_by, settings.disabled)):
             return RuleState.DISABLED
-        if settings.profile not in rule.profiles:
+        in_profile = settings.profile in rule.profiles
+        if not in_profile and not any(map(rule.is_named_by, settings.enabled)):
             return RuleState.OFF_BY_PROFILE
         on_trial = (layer and layer.dry_run) or any(map(rule.is_named_by, settings.trial))
         return RuleState.DRY_RUN if settings.dry_run or on_trial else RuleState.ENFORCING
