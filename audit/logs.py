@@ -1,7 +1,9 @@
 """Keeps credentials out of the log, wherever a message came from."""
 
+import json
 import logging
 import traceback
+from datetime import UTC, datetime
 
 from audit.secrets import mask_secrets
 
@@ -14,3 +16,12 @@ class WithoutSecrets(logging.Filter):
         record.msg, record.args = mask_secrets(text), None
         record.exc_info = record.exc_text = None
         return True
+
+
+class Json(logging.Formatter):
+    """One object on each line. `WithoutSecrets` has put any traceback into the message."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        fields = {"time": time, "level": record.levelname, "logger": record.name}
+        return json.dumps(fields | {"pid": record.process, "message": record.getMessage()})

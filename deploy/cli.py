@@ -13,6 +13,8 @@ USAGE = """usage: hookgate COMMAND [options]
   explain     show the verdict on a command, and why
   policy      test, publish, assign and export policy sets
   audit       export or verify an organization's trail
+  backup      save the database, the keys and the journal in one file
+  restore     put a backup into an empty database
 
 `hookgate COMMAND --help` says more. Django's own commands work too: `hookgate help --commands`."""
 

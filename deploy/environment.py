@@ -98,9 +98,15 @@ def database(folder: Path) -> dict[str, Any]:
 
 def redis_url() -> str:
     url = setting("REDIS_URL")
-    if url and not url.startswith(("redis://", "rediss://")):
-        raise ImproperlyConfigured("HOOKGATE_REDIS_URL must look like redis://host:6379/0.")
-    return url
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        numbered = parts.port != 0 and int(parts.path.strip("/") or 0) >= 0
+        if not url or (parts.scheme in ("redis", "rediss") and parts.hostname and numbered):
+            return url
+    raise ImproperlyConfigured(
+        "HOOKGATE_REDIS_URL must look like redis://:password@host:6379/0, with special characters"
+        " percent-encoded."
+    )
 
 
 def mail_server() -> SplitResult:
@@ -115,11 +121,32 @@ def mail_server() -> SplitResult:
     )
 
 
-def rate_limit() -> float:
+def rate_limit(name: str = "RATE_LIMIT", default: float = 500) -> float:
     with suppress(ValueError):
-        if 0 <= (limit := float(setting("RATE_LIMIT") or 500)) < math.inf:
+        if 0 <= (limit := float(setting(name) or default)) < math.inf:
             return limit
-    raise ImproperlyConfigured("HOOKGATE_RATE_LIMIT must be a number of calls a second, or 0.")
+    raise ImproperlyConfigured(f"HOOKGATE_{name} must be a number of calls a second, or 0.")
+
+
+def org_rate_limit() -> float:
+    """Unless it is set, turning off the tokens' limit turns off this one too."""
+    for_token = rate_limit()
+    return rate_limit("ORG_RATE_LIMIT", for_token and max(for_token, 2000))
+
+
+def metrics_token() -> str:
+    token = setting("METRICS_TOKEN")
+    if token and not (token.isascii() and token.isprintable()):
+        raise ImproperlyConfigured(
+            "HOOKGATE_METRICS_TOKEN must be plain ASCII. `openssl rand -hex 32` makes one."
+        )
+    return token
+
+
+def log_format() -> str:
+    if (name := setting("LOG_FORMAT").lower() or "text") in ("text", "json"):
+        return name
+    raise ImproperlyConfigured("HOOKGATE_LOG_FORMAT must be text or json.")
 
 
 def outbound_allow() -> str:

@@ -1,5 +1,6 @@
 """The processes that `serve` runs."""
 
+import logging
 import os
 import signal
 import threading
@@ -14,6 +15,7 @@ from django.conf import settings
 from setproctitle import setproctitle
 
 from deploy.certificates import Certificate
+from deploy.schema import migrate_once_back
 
 
 def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> None:
@@ -40,6 +42,9 @@ def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> 
         respawn_failed_workers=True,
         workers_kill_timeout=5,
         log_level=LogLevels.error,
+        # Its own messages go through our handler too, which masks secrets.
+        log_dictconfig=settings.LOGGING
+        | {"loggers": {**settings.LOGGING["loggers"], "_granian": {}}},
         static_path_route=[f"/static/{folder}" for folder in static],
         static_path_mount=[
             Path(str(files(package) / "static" / folder)) for folder, package in static.items()
@@ -48,12 +53,14 @@ def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> 
     ).serve()
 
 
-def shipper() -> None:
+def shipper(migrated: bool) -> None:
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     from audit.shipper import Shipper
     from audit.wakeups import Wakeups
 
+    if not migrated:  # `serve` started without the database, and this may be an upgrade
+        migrate_once_back(stop)
     Shipper(settings.HOOKGATE_DATA_DIR / "journal", Wakeups().wake).run(stop)
 
 
@@ -83,6 +90,7 @@ def run(name: str, *arguments: Any) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     end_with_parent()
     django.setup()
+    logging.captureWarnings(True)
     ROLES[name](*arguments)
 
 

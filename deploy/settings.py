@@ -7,6 +7,9 @@ HOOKGATE_DATA_DIR = environment.data_dir()
 HOOKGATE_URL = environment.public_url(HOOKGATE_DATA_DIR)
 HOOKGATE_REDIS_URL = environment.redis_url()
 HOOKGATE_RATE_LIMIT = environment.rate_limit()
+HOOKGATE_ORG_RATE_LIMIT = environment.org_rate_limit()
+HOOKGATE_METRICS_TOKEN = environment.metrics_token()
+HOOKGATE_LOG_FORMAT = environment.log_format()
 HOOKGATE_HOLD_SECONDS = environment.hold_seconds()
 HOOKGATE_OUTBOUND_ALLOW = environment.outbound_allow()
 
@@ -57,6 +60,8 @@ TEMPLATES = [
         },
     }
 ]
+# Room for the largest policy file, once a form has percent-encoded it.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
 STATIC_URL = "/static/"
 TIME_ZONE = "UTC"
 USE_I18N = False
@@ -159,13 +164,21 @@ else:
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "audit.logs.Json"},
+    },
     "filters": {"secrets": {"()": "audit.logs.WithoutSecrets"}},
     "handlers": {
-        "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["secrets"]}
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": HOOKGATE_LOG_FORMAT,
+            "filters": ["secrets"],
+        }
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "deploy": {"level": "INFO"},
         "django": {"handlers": [], "level": "ERROR"},
         # The SDK's messages quote a server's answers and its whole address.
         "mcp": {"level": "CRITICAL"},

@@ -1,4 +1,4 @@
-"""Routes hooks and health checks, and hands every other request to Django."""
+"""Routes hooks, health checks and metrics, and hands every other request to Django."""
 
 import asyncio
 import base64
@@ -16,9 +16,11 @@ from approvals.gate.deciding import Decider
 from approvals.gate.faults import log_fault
 from approvals.gate.holding import Holder
 from approvals.gate.judging import Judge
-from approvals.gate.limits import RateLimit
-from approvals.gate.requests import Request
+from approvals.gate.limits import RateLimit, Share, Shares
+from approvals.gate.metrics import Publisher
+from approvals.gate.requests import INLINE_BYTES, Request
 from approvals.gate.responding import refuse
+from approvals.gate.scraping import Scraper
 from approvals.gate.snapshot import Snapshots
 from approvals.sessions.stores import Store
 from audit.journal import Journal
@@ -28,14 +30,22 @@ HOOKS = "/v1/hooks/"
 
 
 class Gate:
-    def __init__(self, pages: App, data_dir: Path, store: Store, rate_limit: float) -> None:
+    def __init__(
+        self, pages: App, data_dir: Path, store: Store, rate_limit: float, org_rate_limit: float
+    ) -> None:
         self.pages = pages
         self.snapshots = Snapshots(data_dir / "snapshots")
         self.decider = Decider(
             Judge(store), Holder(self.snapshots, store), Journal(data_dir / "journal")
         )
         self.refused = RefusalCounter()
-        self._calls = RateLimit(rate_limit)
+        self.shares = Shares()
+        self._publisher = Publisher(
+            data_dir / "metrics",
+            lambda: (self.snapshots.refreshed_at, self.decider.holder.room.held),
+        )
+        self._scraper = Scraper(self._publisher, data_dir / "journal")
+        self._calls, self._org_calls = RateLimit(rate_limit), RateLimit(org_rate_limit)
         # A flood is worth a record, but not one for each of its calls.
         self._floods = RateLimit(1)
 
@@ -47,18 +57,22 @@ class Gate:
         elif scope["path"] == "/healthz":
             await Response(200, {"status": "ok"}).send(send)
         elif scope["path"] == "/readyz":
-            checks = {"policy": self.snapshots.loaded, "journal": self.decider.journal.writable()}
-            await Response(200 if all(checks.values()) else 503, checks).send(send)
+            await self._readiness(scope["query_string"]).send(send)
+        elif scope["path"] == "/metrics":
+            token = _token(dict(scope["headers"]).get(b"authorization", b""))
+            await self._scraper.answer(token, send)
         else:
             await self.pages(scope, receive, send)
 
     async def start(self) -> None:
         await self.snapshots.start()
         await self.decider.judge.start()
+        self._publisher.start()
 
     async def stop(self) -> None:
         await self.decider.holder.close()
         self.refused.close()
+        self._publisher.close()
         self.decider.journal.close()
         await self.decider.judge.stop()
         await self.snapshots.stop()
@@ -103,26 +117,46 @@ class Gate:
             self.refused.count(refusals.BAD_TOKEN.rule, None)
             return (refusals.BAD_TOKEN if token else refusals.NO_TOKEN).response(client, start)
 
-        request = Request(
-            client, caller, _text(headers, b"hookgate-host"), _timeout(scope, headers)
-        )
+        share, host = Share(self.shares, caller.org_id), _text(headers, b"hookgate-host")
+        request = Request(client, caller, share, host, _timeout(scope, headers))
         if not self._calls.allows(caller.identity.token_id):
             start, _ = await read_body(receive, PREFIX_LIMIT)
-            if self._floods.allows(caller.identity.token_id):
-                return refuse(self.decider.journal, request, refusals.TOO_OFTEN, start)
-            self.refused.count(refusals.TOO_OFTEN.rule, caller.org_id)
-            return refusals.TOO_OFTEN.response(client, start)
+            return self._refuse_flood(request, refusals.TOO_OFTEN, start)
+        if not self._org_calls.allows(caller.org_id):
+            start, _ = await read_body(receive, PREFIX_LIMIT)
+            return self._refuse_flood(request, refusals.ORG_TOO_OFTEN, start)
+        try:
+            return await self._admit(request, _text(headers, b"hookgate-workspace"), receive)
+        finally:
+            share.release()
 
-        body, whole = await read_body(receive, BODY_LIMIT)
+    async def _admit(self, request: Request, workspace: str, receive: Receive) -> Response:
+        share, token_id = request.share, request.caller.identity.token_id
+        body, whole = await read_body(receive, BODY_LIMIT, share.grow_to)
+        if share.was_refused:
+            return self._refuse_flood(request, refusals.TOO_BUSY, body)
         if not whole:
             return refuse(self.decider.journal, request, refusals.TOO_LARGE, body)
+        heavy = len(body) > INLINE_BYTES or share.in_debt
+        if heavy and not await share.take_turn(token_id, len(body), request.time_left / 2):
+            return self._refuse_flood(request, refusals.TOO_BUSY, body)
         try:
-            return await self.decider.decide(
-                request, body, _text(headers, b"hookgate-workspace"), receive
-            )
+            return await self.decider.decide(request, body, workspace, receive)
         except Exception as error:  # the last resort, since a 500 would let the tool run
             log_fault(error)
-            return refusals.FAULT.response(client, body)
+            return refusals.FAULT.response(request.client, body)
+
+    def _refuse_flood(self, request: Request, why: refusals.Refusal, start: bytes) -> Response:
+        if self._floods.allows(request.caller.identity.token_id):
+            return refuse(self.decider.journal, request, why, start)
+        self.refused.count(why.rule, request.caller.org_id)
+        return why.response(request.client, start)
+
+    def _readiness(self, query: bytes) -> Response:
+        checks = {"policy": self.snapshots.loaded, "journal": self.decider.journal.writable()}
+        excluded = parse_qs(query.decode("latin-1")).get("exclude", ())
+        ready = all(passed or name in excluded for name, passed in checks.items())
+        return Response(200 if ready else 503, checks)
 
 
 def _token(authorization: bytes) -> str:

@@ -2,7 +2,9 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -14,36 +16,57 @@ BODY_LIMIT = 32 * 1024 * 1024
 #: All that is kept of a body that is refused.
 PREFIX_LIMIT = 64 * 1024
 UPLOAD_SECONDS = 30
+DEPTH_LIMIT = 200
+#: Two bytes of JSON can take seventy as an object, so the size of a body is not limit enough.
+VALUE_LIMIT = 1_000_000
+#: The strings and brackets that are looked through for a refused body's event.
+PEEK_LIMIT = 2000
 
+_TOO_DEEP = f"it is nested more than {DEPTH_LIMIT} levels deep"
+_NESTING = frozenset({dict, list})
 _decode = msgspec.json.Decoder().decode
 # JavaScript writes half a surrogate pair when it cuts a string, and no database can store one.
 _LONE_SURROGATE = re.compile(
     r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
 )
+_NOT_SEPARATORS = bytes(set(range(256)) - set(b'[{,"'))
 _TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)(?:"|\\?\Z)|([][{}:,])', re.DOTALL)
 
 
-async def read_body(receive: Receive, limit: int) -> tuple[bytes, bool]:
-    """The body and True, or only its start and False if it is past the limit or never ends.
+async def read_body(
+    receive: Receive, limit: int, room_for: Callable[[int], bool] | None = None
+) -> tuple[bytes, bool]:
+    """The body and True, or only its start and False if it is too large or never ends.
 
     The rest is read and dropped: a client that is cut off while it still sends sees an error
     instead of our denial, and runs the tool.
     """
-    chunks, size = [], 0
+    chunks, size, keeping = [], 0, True
     with suppress(TimeoutError):
         async with asyncio.timeout(UPLOAD_SECONDS):
             while (message := await receive())["type"] == "http.request":
-                if size <= limit:
+                if keeping:
                     chunks.append(message.get("body", b""))
-                size += len(message.get("body", b""))
+                    size += len(chunks[-1])
+                    if size > limit or (size > PREFIX_LIMIT and room_for and not room_for(size)):
+                        chunks, keeping = [_start(chunks)], False
                 if not message.get("more_body"):
-                    if size <= limit:
+                    if keeping:
                         return b"".join(chunks), True
                     break
-    return b"".join(chunks)[:PREFIX_LIMIT], False
+    return _start(chunks), False
+
+
+def _start(chunks: list[bytes]) -> bytes:
+    start = bytearray()
+    for chunk in chunks:
+        start += chunk[: PREFIX_LIMIT - len(start)]
+    return bytes(start)
 
 
 def decode(body: bytes) -> dict[str, Any]:
+    if len(body) > VALUE_LIMIT and _has_too_many_values(body):
+        raise Malformed(f"it holds more than {VALUE_LIMIT:,} values")
     text = body.decode("utf-8-sig", errors="replace")
     if "\\ud" in text or "\\uD" in text:
         text = _LONE_SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], text)
@@ -51,9 +74,37 @@ def decode(body: bytes) -> dict[str, Any]:
         data = _decode(text)
     except msgspec.MsgspecError as error:
         raise Malformed("it is not valid JSON") from error
+    except RecursionError as error:
+        raise Malformed(_TOO_DEEP) from error
     if not isinstance(data, dict):
         raise Malformed("it is not a JSON object")
+    if len(body) > 2 * DEPTH_LIMIT and _is_too_deep(data):
+        raise Malformed(_TOO_DEEP)
     return data
+
+
+def _has_too_many_values(body: bytes) -> bool:
+    """Counts the commas and opening brackets outside strings, without building anything."""
+    if len(body.translate(None, _NOT_SEPARATORS)) <= VALUE_LIMIT:
+        return False
+    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_SEPARATORS)
+    if marks.count(b'"') > 4 * VALUE_LIMIT:  # a value has at most a key and a text
+        return True
+    return sum(map(len, marks.split(b'"')[::2])) > VALUE_LIMIT
+
+
+def _is_too_deep(data: dict[str, Any]) -> bool:
+    level: list[Any] = [data]
+    for _ in range(DEPTH_LIMIT):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if type(outer) is dict else outer)
+            if type(inner) in _NESTING
+        ]
+        if not level:
+            return False
+    return True
 
 
 def peek(body: bytes) -> dict[str, str]:
@@ -64,7 +115,7 @@ def peek(body: bytes) -> dict[str, str]:
     """
     fields: dict[str, str] = {}
     depth, key, previous = 0, "", ""
-    for match in _TOKEN.finditer(body[:PREFIX_LIMIT].decode(errors="replace")):
+    for match in islice(_TOKEN.finditer(body[:PREFIX_LIMIT].decode(errors="replace")), PEEK_LIMIT):
         text, mark = match.groups()
         if mark:
             depth += (mark in "[{") - (mark in "]}")

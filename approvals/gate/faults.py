@@ -4,7 +4,9 @@ import logging
 import traceback
 
 from approvals.clients.events import PRE_TOOL, Event
+from approvals.gate import metrics
 from approvals.gate.judging import Judged
+from approvals.gate.limits import RateLimit
 from approvals.gate.refusals import FAULT, Refusal
 from approvals.gate.requests import Request
 from policies.engine.effects import Effects, ToolKind
@@ -12,6 +14,8 @@ from policies.engine.paths import Place
 from policies.engine.verdicts import Hit, Outcome, Verdict
 
 log = logging.getLogger(__name__)
+#: A full disk fails every call, and a traceback for each would fill the log's disk too.
+_logged = RateLimit(1)
 
 
 def note_fault(request: Request, event: Event, judged: Judged, error: Exception) -> None:
@@ -39,9 +43,15 @@ def _has_locked_rules(request: Request) -> bool:
 
 
 def log_fault(error: Exception) -> None:
-    # An exception's message can quote the agent's text, so only an OSError's is logged.
-    what = str(error) if isinstance(error, OSError) else type(error).__name__
-    log.error("A hook failed: %s\n%s", what, "".join(traceback.format_tb(error.__traceback__)))
+    if isinstance(error, OSError):  # the journal is the only file that a call touches
+        metrics.failed("journal")
+        if _logged.allows(error.errno):
+            log.error("Calls are answered without a record, as the journal failed: %s", error)
+    else:
+        metrics.failed("other")
+        # Its message could quote the agent's text.
+        where = "".join(traceback.format_tb(error.__traceback__))
+        log.error("A hook failed: %s\n%s", type(error).__name__, where)
 
 
 def verdict_of(*hits: Hit) -> Verdict:

@@ -71,8 +71,10 @@ class Holder:
         hang_up = asyncio.create_task(_hang_up(receive))
         try:
             wanted = await request.compute(_approval_for, request, event, judged, demands)
+            request.share.end_turn()
             seconds = min(OPEN_SECONDS, request.time_left)
             standing = await self.database.change(org_id, seconds, request_approval, wanted)
+            request.share.release()  # the waiting room has limits of its own
             while standing.status == Status.WAITING and standing.approval_id:
                 wake = await self.room.wait(request, standing.approval_id, hang_up)
                 if wake == Wake.DECIDED:  # whatever came before the decision must be known

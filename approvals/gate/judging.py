@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 from approvals.checks import running
 from approvals.checks.step import Step
 from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE, Event
+from approvals.gate import metrics
 from approvals.gate.requests import Request
 from approvals.sessions.bulletins import Bulletins
 from approvals.sessions.state import IDLE_SECONDS, Health, Session, fit_to_keep, pack, unpack
@@ -78,6 +79,7 @@ class Judge:
         # A gate whose claim was not stored would deny the retry too, so it is judged afresh.
         judged, _ = await request.compute(case.judge, stored, True)
         judged.faults.append(AWAY)
+        metrics.failed("sessions")
         return judged
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from approvals.clients import Client, claude, copilot, grok, sender
 from approvals.clients.events import PRE_TOOL, Answer, event_name
-from approvals.gate import bodies
+from approvals.gate import bodies, metrics
 from approvals.gate.asgi import Response
 from policies.engine.verdicts import Outcome
 
@@ -22,6 +22,7 @@ class Refusal:
     reason: str
 
     def response(self, route: Client, body: bytes) -> Response:
+        metrics.refused(self.rule)
         fields = bodies.peek(body)
         client = sender(route, fields)
         # Grok runs Claude Code's hooks without their headers. Its own hook decides then.
@@ -65,6 +66,15 @@ TOO_SLOW = Refusal(
 )
 TOO_OFTEN = Refusal(
     429, "gate.rate", "This token has reached its rate limit. Wait a second and try again."
+)
+ORG_TOO_OFTEN = Refusal(
+    429, "gate.rate", "The organization has reached its rate limit. Wait a second and try again."
+)
+TOO_BUSY = Refusal(
+    429,
+    "gate.busy",
+    "Too many of this organization's large or costly calls are being checked at once."
+    " Wait a few seconds and try again.",
 )
 FAULT = Refusal(
     500,

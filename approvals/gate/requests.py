@@ -1,6 +1,5 @@
 """A hook request from a known caller."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from uuid import UUID
 from django.conf import settings
 
 from approvals.clients import Client
+from approvals.gate.limits import Share
 from approvals.gate.snapshot import Caller
 from audit.entries import new_id, now_us
 from policies.engine.calls import Exemption
@@ -24,6 +24,7 @@ INLINE_BYTES = 8 * 1024
 class Request:
     client: Client
     caller: Caller
+    share: Share
     #: The developer's machine, if the hook names it.
     host: str = ""
     #: The hook's timeout in seconds, if it tells us.
@@ -66,5 +67,7 @@ class Request:
 
     async def compute(self, work: Callable[..., T], *arguments: Any) -> T:
         if self.size > INLINE_BYTES:
-            return await asyncio.to_thread(work, *arguments)
-        return work(*arguments)
+            return await self.share.in_thread(work, *arguments)
+        if self.share.has_turn:
+            return await self.share.in_thread(self.share.charged, work, *arguments)
+        return self.share.charged(work, *arguments)

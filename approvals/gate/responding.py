@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from approvals.clients.events import Answer, Event
-from approvals.gate import bodies
+from approvals.gate import bodies, metrics
 from approvals.gate.asgi import Response
 from approvals.gate.faults import log_fault, note_fault, verdict_of
 from approvals.gate.judging import Judged
@@ -53,6 +53,7 @@ def _recorded(journal: Journal, request: Request, event: Event, judged: Judged) 
     entry, answer = conclude(request, event, judged)
     reply = request.client.write(event.name, answer)
     journal.append(entry)
+    metrics.decided(entry, "approval" in judged.extra)
     return Response(200, reply, _decision_header(request))
 
 

@@ -28,6 +28,8 @@ POLL_SECONDS = 0.25
 REST_SECONDS = 0.02
 #: How long a call with an unknown token waits for a poll.
 WAIT_SECONDS = 1.0
+#: After this long without a good poll, it does not wait.
+STUCK_SECONDS = 10
 
 
 class Identity(msgspec.Struct, frozen=True):
@@ -69,6 +71,8 @@ class Snapshots:
         self.loaded = False
         #: Counts the changes taken up.
         self.generation = 0
+        #: When the database last confirmed it, or else when this process began to ask.
+        self.refreshed_at = time.time()
         self._callers: dict[str, Caller] = {}
         self._orgs: dict[UUID, OrgSnapshot] = {}
         self._broken: dict[UUID, int] = {}
@@ -90,9 +94,12 @@ class Snapshots:
 
     async def caller_for(self, token: str) -> Caller | None:
         key = digest(token)
-        if key not in self._callers and token.startswith(PREFIXES[Token.Kind.HOOK]):
-            # It may have been made a moment ago.
-            await self.catch_up(WAIT_SECONDS)
+        if (
+            key not in self._callers
+            and token.startswith(PREFIXES[Token.Kind.HOOK])
+            and time.time() - self.refreshed_at < STUCK_SECONDS  # a hung poll keeps its waiters
+        ):
+            await self.catch_up(WAIT_SECONDS)  # it may have been made a moment ago
         return self._callers.get(key)
 
     def now(self, caller: Caller) -> Caller | None:
@@ -111,7 +118,7 @@ class Snapshots:
             poll, self._next_poll = self._next_poll, Future()
             try:
                 self._refresh()
-                self._failing = False
+                self._failing, self.refreshed_at = False, time.time()
             except Exception as error:
                 if not self._failing:
                     log.error("Serving the last policy known, as none could be read: %s", error)
@@ -178,6 +185,8 @@ class Snapshots:
             descriptor, name = tempfile.mkstemp(dir=self.folder, suffix=".new")
             with os.fdopen(descriptor, "wb") as file:
                 file.write(msgspec.json.encode(org))
+                file.flush()
+                os.fsync(descriptor)  # or a power cut could leave it empty
             Path(name).replace(self.folder / f"{org.id}.json")
         except OSError as error:
             log.error("The policy of %s could not be saved for an outage: %s", org.slug, error)

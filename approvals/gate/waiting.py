@@ -69,6 +69,10 @@ class WaitingRoom:
             return Wake.HUNG_UP
         return woken.result() if woken.done() else Wake.TIMEOUT
 
+    @property
+    def held(self) -> int:
+        return sum(self._calls.values())
+
     def shut(self) -> None:
         self._closed = True
         self._wake_all(Wake.SHUTDOWN)
@@ -82,7 +86,7 @@ class WaitingRoom:
     def _is_full(self, org_id: UUID, size: int) -> bool:
         return (
             self._calls.get(org_id, 0) >= ORG_CALL_LIMIT
-            or sum(self._calls.values()) >= CALL_LIMIT
+            or self.held >= CALL_LIMIT
             or self._bytes + size > BYTE_LIMIT
         )
 

@@ -13,9 +13,9 @@ from audit.shipper import Shipper
 
 
 class GateRig:
-    def __init__(self, folder, store, token="", rate_limit=0):
+    def __init__(self, folder, store, token="", rate_limit=0, org_rate_limit=0):
         self.folder, self.token = folder, token
-        self.app = Gate(None, folder, store, rate_limit)
+        self.app = Gate(None, folder, store, rate_limit, org_rate_limit)
         self.shipper = Shipper(folder / "journal", lambda org_id: None)
         self.http = httpx.AsyncClient(
             transport=httpx.ASGITransport(self.app), base_url="http://gate"

@@ -1,4 +1,5 @@
 import http.client
+import logging
 import os
 import resource
 import shlex
@@ -8,22 +9,25 @@ import sys
 from argparse import ArgumentParser
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management import CommandError
-from django.db import OperationalError
+from django.db import DatabaseError, OperationalError
 
-from deploy import certificates, environment
+from deploy import certificates, environment, preflight
 from deploy.certificates import Certificate
 from deploy.management.base import HookgateCommand, sign_in_url
+from deploy.roles import ROLES
 from deploy.schema import migrate, setup_lock
 from deploy.supervisor import Supervisor
 from policies.packs import builtin_sets
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Organization, Token
 from policies.tenants.tokens import issue_token
+
+log = logging.getLogger(__name__)
 
 WELCOME = """
 This is the first run, so Hookgate made the organization "{org}" and an owner, {email}.
@@ -44,10 +48,25 @@ DENIED_BODY = (
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
+class GatePlan(NamedTuple):
+    address: str
+    #: Where this machine reaches it.
+    near: str
+    port: int
+    workers: int
+    tls: Certificate | None
+
+
 class Command(HookgateCommand):
     help = "Migrate, then run the gate, the pages, the shipper, a worker and its schedule."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--role",
+            action="append",
+            choices=list(ROLES),
+            help="run only this; can be repeated. A gate comes with the shipper of its journal",
+        )
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument(
@@ -61,7 +80,52 @@ class Command(HookgateCommand):
             "--tls-local", action="store_true", help="speak https with a certificate made here"
         )
 
-    def handle(self, *args: Any, host: str, port: int, workers: int | None, **options: Any) -> None:
+    def handle(self, *args: Any, role: list[str] | None, **options: Any) -> None:
+        preflight.check(apart=bool(role))
+        roles = set(role or ROLES)
+        gate = self._plan_gate(**options) if "gate" in roles else None
+        if not settings.HOOKGATE_REDIS_URL:
+            (settings.HOOKGATE_DATA_DIR / "broker").mkdir(mode=0o700, exist_ok=True)
+        has_database = self._prepare_database()
+
+        _allow_many_connections()
+        builtin_sets()  # loaded once here, for every process
+        with Supervisor() as supervisor:
+            if gate:
+                supervisor.start("gate", gate.address, gate.port, gate.workers, gate.tls)
+            if roles & {"gate", "shipper"}:
+                supervisor.start("shipper", has_database)
+            while gate and not _is_ready(gate.near, gate.port, gate.tls):
+                if supervisor.stopping.wait(0.05):
+                    return
+                if supervisor.ended():
+                    raise CommandError(f"The {supervisor.ended()[0]} could not start.")
+            # The welcome holds a token and a sign-in link, which must not reach a collected log.
+            watched = not role and settings.HOOKGATE_LOG_FORMAT == "text"
+            welcome = _first_run(gate.tls) if gate and has_database and watched else ""
+            # These two come last, so that on a small machine agents are answered sooner.
+            for name in sorted(roles & {"worker", "scheduler"}, reverse=True):
+                supervisor.start(name)
+            doing = (
+                f"serving at {settings.HOOKGATE_URL}"
+                if gate
+                else f"running as {', '.join(role or ())}"
+            )
+            self._say(
+                f"Hookgate is {doing}. Ctrl-C stops it.",
+                f"Its data is in {settings.HOOKGATE_DATA_DIR}.",
+                welcome,
+            )
+            supervisor.keep_running()
+
+    def _say(self, *lines: str) -> None:
+        if settings.HOOKGATE_LOG_FORMAT == "json":
+            log.info(" ".join(lines).strip())
+        else:
+            self.stdout.write("\n".join(lines))
+            self.stdout.flush()
+
+    def _plan_gate(self, host: str, port: int, workers: int | None, **options: Any) -> GatePlan:
         workers = self._gate_count(workers)
         address = _free_address(host, port)
         near = _LOOPBACK_FOR.get(address, address)
@@ -71,29 +135,10 @@ class Command(HookgateCommand):
             scheme = "https" if tls else "http"
             settings.HOOKGATE_URL = f"{scheme}://{f'[{name}]' if ':' in name else name}:{port}"
             settings.SESSION_COOKIE_SECURE = settings.CSRF_COOKIE_SECURE = bool(tls)
-        (settings.HOOKGATE_DATA_DIR / environment.ADDRESS_FILE).write_text(settings.HOOKGATE_URL)
-        if not settings.HOOKGATE_REDIS_URL:
-            (settings.HOOKGATE_DATA_DIR / "broker").mkdir(mode=0o700, exist_ok=True)
-        has_database = self._prepare_database()
-
-        _allow_many_connections()
-        builtin_sets()  # loaded once here, for every process
-        with Supervisor() as supervisor:
-            supervisor.start("gate", address, port, workers, tls)
-            supervisor.start("shipper")
-            while not _is_ready(near, port, tls):
-                if supervisor.stopping.wait(0.05):
-                    return
-                if supervisor.ended():
-                    raise CommandError(f"The {supervisor.ended()[0]} could not start.")
-            welcome = _first_run(tls) if has_database else ""
-            # These two come last, so that on a small machine agents are answered sooner.
-            supervisor.start("worker")
-            supervisor.start("scheduler")
-            self.stdout.write(f"Hookgate is serving at {settings.HOOKGATE_URL}. Ctrl-C stops it.")
-            self.stdout.write(f"Its data is in {settings.HOOKGATE_DATA_DIR}.\n{welcome}")
-            self.stdout.flush()
-            supervisor.keep_running()
+        with suppress(OSError):  # a full disk must not keep the gate from answering
+            noted = settings.HOOKGATE_DATA_DIR / environment.ADDRESS_FILE
+            noted.write_text(settings.HOOKGATE_URL)
+        return GatePlan(address, near, port, workers, tls)
 
     def _gate_count(self, asked: int | None) -> int:
         if asked is not None and asked < 1:
@@ -101,19 +146,24 @@ class Command(HookgateCommand):
         if settings.HOOKGATE_REDIS_URL:
             return asked or min(max(os.cpu_count() or 1, 2), 8)
         if asked and asked > 1:
-            self.stderr.write(
-                "Running one gate: several need HOOKGATE_REDIS_URL to share sessions."
-            )
+            log.warning("Running one gate: several need HOOKGATE_REDIS_URL to share sessions.")
         return 1
 
     def _prepare_database(self) -> bool:
         try:
             migrate()
+            preflight.warn_of_another_key()
         except OperationalError as error:
             if not any((settings.HOOKGATE_DATA_DIR / "snapshots").glob("*.json")):
-                raise
-            self.stderr.write(f"Starting on the saved policy, as the database is away: {error}")
+                problem = f"The database cannot be used: {str(error).strip()}"
+                raise CommandError(f"{problem}\nCheck HOOKGATE_DATABASE_URL.") from error
+            log.error("Starting on the saved policy, as the database is away: %s", error)
             return False
+        except DatabaseError as error:
+            raise CommandError(
+                f"The database cannot be set up: {str(error).strip()}\nHOOKGATE_DATABASE_URL must"
+                " name a user who owns the database, on PostgreSQL 14 or later with pg_trgm."
+            ) from error
         return True
 
 

@@ -103,7 +103,7 @@ def test_when_time_runs_out_the_request_stays_open_for_the_same_call(gate, revie
 @pytest.mark.parametrize(("timeout", "hold"), [(1, 0), (5, 4), (30, 27), (600, 120)])
 def test_a_hold_ends_before_the_agents_timeout(timeout, hold, monkeypatch):
     monkeypatch.setattr("time.perf_counter_ns", lambda: 0)
-    request = Request(None, None, told_timeout=timeout, started=0)
+    request = Request(None, None, None, told_timeout=timeout, started=0)
     assert request.hold_left == hold
     assert hold < request.time_left < timeout
 

@@ -1,0 +1,90 @@
+"""What `serve` checks before it starts anything. An outage is no reason to stop: a mistake is."""
+
+import difflib
+import logging
+import os
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import redis
+from django.conf import settings
+from django.core.management import CommandError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from audit import checkpoints
+from audit.models import Checkpoint
+from deploy.environment import setting
+
+log = logging.getLogger(__name__)
+
+#: Processes that run apart have nothing else in common.
+_SHARED = {
+    "DATABASE_URL": "like postgresql://user:password@host:5432/name",
+    "REDIS_URL": "like redis://host:6379/0",
+    "URL": "the public address, like https://hookgate.example.com",
+    "SECRET_KEY": "the same everywhere; `openssl rand -hex 32` makes one",
+}
+#: Misspelt, each of these would fall back to its default without a word.
+_QUIET = (*_SHARED, "DATA_DIR", "RATE_LIMIT", "ORG_RATE_LIMIT", "METRICS_TOKEN", "LOG_FORMAT")
+
+
+def check(apart: bool) -> None:
+    problems = [*_misspellings(), *(_missing() if apart else ()), *_redis_problems()]
+    if not os.access(settings.HOOKGATE_DATA_DIR, os.W_OK):
+        problems.append(
+            f"Let this user write to {settings.HOOKGATE_DATA_DIR}, or set HOOKGATE_DATA_DIR."
+        )
+    if problems:
+        raise CommandError("\n".join(problems))
+
+
+def warn_of_another_key() -> None:
+    signer = Checkpoint.objects.order_by("-pk").values_list("key", flat=True).first()
+    if signer and signer not in checkpoints.trusted_keys():
+        log.error(
+            "This database was last used with another secret key, so its stored credentials and"
+            " signatures cannot be used here. Set HOOKGATE_SECRET_KEY to that key."
+        )
+
+
+def _misspellings() -> list[str]:
+    given = [name[9:] for name in os.environ if name.startswith("HOOKGATE_")]
+    return [
+        f"HOOKGATE_{name} is not a setting. Rename it to HOOKGATE_{meant}."
+        for name in given
+        if name not in _QUIET
+        for meant in difflib.get_close_matches(name.upper(), _QUIET, 1, 0.85)
+    ]
+
+
+def _missing() -> list[str]:
+    problems = [
+        f"With --role, set HOOKGATE_{name}: {hint}."
+        for name, hint in _SHARED.items()
+        if not setting(name)
+    ]
+    public = urlsplit(setting("URL"))
+    if public.scheme == "http" and public.hostname not in ("localhost", "127.0.0.1", "::1"):
+        problems.append("HOOKGATE_URL must start with https://, as tokens travel to it.")
+    return problems
+
+
+def _redis_problems() -> list[str]:
+    if not settings.HOOKGATE_REDIS_URL:
+        return []
+    client = redis.Redis.from_url(
+        settings.HOOKGATE_REDIS_URL,
+        socket_timeout=0.5,
+        socket_connect_timeout=0.5,
+        retry=Retry(NoBackoff(), 0),
+    )
+    with client, suppress(redis.RedisError):
+        try:
+            client.getex("hookgate:ping", ex=1)
+        except redis.AuthenticationError:
+            return ["Redis refuses the user or password. Correct them in HOOKGATE_REDIS_URL."]
+        except redis.ResponseError as error:
+            if any(word in str(error) for word in ("unknown command", "DB index", "permissions")):
+                return [f"Point HOOKGATE_REDIS_URL at a usable Redis, 6.2 or later: {error}"]
+    return []

@@ -1,0 +1,149 @@
+"""Each limit lets honest use through, refuses clearly past it, and spares the other tenants."""
+
+import asyncio
+import json
+import threading
+import time
+
+import pytest
+
+from approvals.gate import bodies, judging, limits
+from policies.tenants.enrolment import enrol
+from policies.tenants.tokens import issue_token
+from tests.support.hooks import FORBIDDEN, bash, decision, event, post, pre, reason
+from tests.support.programs import eventually
+
+LARGE = pre("Write", {"file_path": "/tmp/a.txt", "content": "x" * 200_000})
+SLOW = bash("echo slow; " * 20_000)
+
+
+def token_of(member):
+    return issue_token(member, "hook", "another", actor=None)[1]
+
+
+@pytest.fixture
+def rival(owner):
+    return token_of(enrol("rival", "web", "rival@example.com"))
+
+
+@pytest.fixture
+def stuck(monkeypatch):
+    """Makes `SLOW` take until the test ends. `entered` has an item for each that is being read."""
+    release, read = threading.Event(), judging.read_effects
+    release.entered = []
+
+    def read_slowly(call):
+        if "slow" in call.input.get("command", ""):
+            release.entered.append(call)
+            release.wait(30)
+            call = type(call)("Bash", {"command": "ls"}, call.cwd)
+        return read(call)
+
+    monkeypatch.setattr(judging, "read_effects", read_slowly)
+    yield release
+    release.set()
+
+
+def test_an_organization_past_its_rate_is_denied_and_others_are_not(start_gate, owner, rival):
+    second = token_of(owner)
+    gate = start_gate(org_rate_limit=0.001)
+    assert decision(gate.post(bash("ls"))) == "pass"
+    refused = gate.post(bash("ls"), token=second)
+    assert "organization has reached its rate limit" in reason(refused)
+    assert gate.record(refused).rule == "gate.rate"
+    assert gate.post(event("Stop")).status_code == 429
+    assert decision(gate.post(bash("ls"), token=rival)) == "pass"
+
+
+def test_json_is_read_to_its_depth_and_number_of_values(gate):
+    def holding(value):
+        return json.dumps(pre("mcp__a__b", {"a": "@"})).replace('"@"', value).encode()
+
+    def nested(levels):  # the body and the input are two more
+        return holding("[" * (levels - 2) + "]" * (levels - 2))
+
+    assert decision(gate.post(nested(bodies.DEPTH_LIMIT))) == "pass"
+    for levels in (bodies.DEPTH_LIMIT + 1, 100_000):
+        assert "more than 200 levels" in reason(gate.post(nested(levels)))
+    assert bodies.decode(holding("[" + "0," * (bodies.VALUE_LIMIT - 20) + "0]"))
+    crowd = holding("[" + "{}," * bodies.VALUE_LIMIT + "{}]")
+    assert "more than 1,000,000 values" in reason(gate.post(crowd))
+    assert bodies.decode(holding(json.dumps('\\",[{' * bodies.VALUE_LIMIT + "\\")))
+
+
+def test_a_flood_of_slow_scripts_leaves_threads_for_others(gate, owner, rival, stuck):
+    tokens = [token_of(owner) for _ in range(4)]
+    gate.catch_up()
+    flood = [gate.hold(SLOW, token=token) for token in tokens for _ in range(10)]
+    eventually(lambda: len(stuck.entered) == limits.ORG_TURNS)
+
+    assert decision(gate.post(LARGE, token=rival)) == "pass"
+    assert "git.skip-hooks" in reason(gate.post(bash(FORBIDDEN)))
+    # Its own large call must be denied before the agent gives up on it and runs it.
+    assert "gate.busy" in reason(gate.post(LARGE, headers={"Hookgate-Timeout": "1"}))
+    assert len(stuck.entered) == limits.ORG_TURNS
+    stuck.set()
+    assert {decision(call.result(60)) for call in flood} == {"pass"}
+    assert gate.app.shares.bytes == 0
+
+
+def test_a_script_that_was_given_up_on_keeps_its_turn_until_it_ends(gate, owner, stuck):
+    hurried = {"Hookgate-Timeout": "1"}
+    assert decision(gate.post(SLOW, headers=hurried)) == "deny"
+    eventually(lambda: stuck.entered)
+    assert "gate.busy" in reason(gate.post(SLOW, headers=hurried))
+    assert decision(gate.post(LARGE, token=token_of(owner))) == "pass"
+    stuck.set()
+    eventually(lambda: gate.app.shares.bytes == 0)
+    assert decision(gate.post(LARGE)) == "pass"
+
+
+def test_large_bodies_in_hand_are_bounded_and_each_tenant_keeps_a_part(
+    gate, rival, stuck, monkeypatch
+):
+    for name in ("GATE_BYTES", "ORG_BYTES"):
+        monkeypatch.setattr(limits, name, 300_000)
+    slow = gate.hold(SLOW)
+    eventually(lambda: stuck.entered)
+    assert "gate.busy" in reason(gate.post(LARGE))
+    assert gate.post(post("Read", {}, "x" * 200_000)).status_code == 429
+    assert decision(gate.post(LARGE, token=rival)) == "pass"
+    stuck.set()
+    slow.result(60)
+
+
+def test_short_scripts_that_cost_much_are_moved_off_the_event_loop(gate, rival, monkeypatch):
+    read, threads = judging.read_effects, []
+
+    def read_and_note(call):
+        threads.append(threading.current_thread())
+        until = time.thread_time() + (0.03 if "costly" in call.input["command"] else 0)
+        while time.thread_time() < until:
+            pass
+        return read(call)
+
+    monkeypatch.setattr(judging, "read_effects", read_and_note)
+    monkeypatch.setattr(limits, "LOOP_SHARE", 0.0001)
+    assert decision(gate.post(bash("echo costly"))) == "pass"
+    assert "git.skip-hooks" in reason(gate.post(bash(FORBIDDEN)))
+    gate.post(bash("ls"), token=rival)
+    assert [thread is gate.thread for thread in threads] == [True, False, True]
+
+
+def test_only_the_start_of_a_refused_body_is_kept():
+    living = set()
+
+    class Chunk(bytes):
+        def __del__(self):
+            living.discard(id(self))
+
+    async def receive():
+        sent.append(len(living))
+        chunk = Chunk(b"x" * 16_384)
+        living.add(id(chunk))
+        return {"type": "http.request", "body": chunk, "more_body": len(sent) < 100}
+
+    sent = []
+    start, whole = asyncio.run(bodies.read_body(receive, bodies.PREFIX_LIMIT))
+    assert (len(start), whole, len(sent)) == (bodies.PREFIX_LIMIT, False, 100)
+    assert max(sent) <= 5
