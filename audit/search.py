@@ -6,7 +6,7 @@ OR, each gives its own newest matches, and those are merged.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -27,6 +27,10 @@ SECONDS = 10
 READ_WHOLE = 2000
 #: An id is made within this of its record's time.
 _SLACK = timedelta(seconds=1)
+#: This much is searched first. It often fills the page, and then older partitions stay unread.
+RECENT = timedelta(days=14)
+_LAST_ID = UUID(int=2**128 - 1)
+_BOTH = ("id", "payload__pk")
 
 
 class Test(NamedTuple):
@@ -35,6 +39,16 @@ class Test(NamedTuple):
     whole: Q
     #: Its most telling piece, on `Payload`. Estimates for pieces that go together are far too low.
     rarest: Q
+
+
+class Branch(NamedTuple):
+    records: QuerySet[Record]
+    #: The id in each table that it reads. A bound on one does not carry over a join.
+    keys: tuple[str, ...] = ("id",)
+
+    def ids(self, limit: int, **bounds: UUID) -> list[UUID]:
+        within = {f"{key}__{test}": id for key in self.keys for test, id in bounds.items()}
+        return list(self.records.filter(**within).values_list("id", flat=True)[:limit])
 
 
 @dataclass
@@ -51,12 +65,17 @@ class Search:
 
     def newest(self, limit: int, before: UUID | None = None) -> list[UUID]:
         """Raises `postgres.TooSlow`."""
-        found: set[UUID] = set()
         with postgres.time_limit(SECONDS):
-            for branch in self._branches():
-                if before:
-                    branch = branch.filter(id__lt=before)
-                found.update(_ids(branch, limit))
+            return self._merged(list(self._branches()), limit, before)
+
+    def _merged(self, branches: list[Branch], limit: int, before: UUID | None) -> list[UUID]:
+        now = datetime.now(UTC)
+        cut = first_id_at(min(self.until or now, now) - RECENT)
+        spans = [{"gte": cut, "lt": before or _LAST_ID}, {"lt": min(cut, before or cut)}]
+        found: set[UUID] = set()
+        for span in spans:
+            if (wanted := limit - len(found)) > 0:
+                found.update(id for branch in branches for id in branch.ids(wanted, **span))
         return sorted(found, reverse=True)[:limit]
 
     def lines(self) -> Iterator[list[Line]]:
@@ -69,14 +88,14 @@ class Search:
     def volume(self, unit: str) -> list[tuple[datetime, str, int]]:
         """How many match in each minute, hour or day, by verdict."""
         with postgres.time_limit(SECONDS):
-            matches, *others = (branch.order_by() for branch in self._branches())
+            matches, *others = (branch.records.order_by() for branch in self._branches())
             if others:
                 ids = matches.values("id").union(*(branch.values("id") for branch in others))
                 matches = Record.objects.filter(id__in=ids)
             groups = matches.values_list(Trunc("at", unit), "verdict")
             return list(groups.annotate(Count("id")))
 
-    def _branches(self) -> Iterator[QuerySet[Record]]:
+    def _branches(self) -> Iterator[Branch]:
         records = self.records.filter(**self.exact)
         if self.since:
             records = records.filter(at__gte=self.since, id__gte=first_id_at(self.since - _SLACK))
@@ -91,29 +110,25 @@ class Search:
                 yield from self._scoped(place, tests)
                 continue
             yield from self._scoped(place, [*tests, _says(self.text)])
-            recent = {id for one in self._scoped(place, tests) for id in _ids(one, READ_WHOLE)}
+            recent = self._merged(self._scoped(place, tests), READ_WHOLE, None)
             in_json = msgspec.json.encode(self.text).decode()[1:-1]
-            yield Record.objects.filter(
-                id__in=sorted(recent)[::-1][:READ_WHOLE], payload__body__icontains=in_json
-            ).order_by("-id")
+            whole = Record.objects.filter(id__in=recent, payload__body__icontains=in_json)
+            yield Branch(whole.order_by("-id"), _BOTH)
             for name in ("session", "tool", "rule"):
                 named = place.filter(**{name: self.text})
                 if named.exists():
                     yield from self._scoped(named, tests)
 
-    def _scoped(self, records: QuerySet[Record], tests: list[Test]) -> list[QuerySet[Record]]:
+    def _scoped(self, records: QuerySet[Record], tests: list[Test]) -> list[Branch]:
         if tests:
             records = records.filter(*(test.whole for test in tests), payload__seq__gt=0)
             if postgres.expects_few(Payload.objects.filter(*(test.rarest for test in tests))):
                 # In an order that no index gives, the few are fetched by the text index and
                 # sorted. Else the planner reads payloads by time, hoping to fill the page soon.
                 readable = records.filter(reduce(or_, self.scopes))
-                return [readable.order_by(Coalesce("id", "id").desc())]
-        return [records.filter(scope).order_by("-id") for scope in self.scopes]
-
-
-def _ids(records: QuerySet[Record], limit: int) -> list[UUID]:
-    return list(records.values_list("id", flat=True)[:limit])
+                return [Branch(readable.order_by(Coalesce("id", "id").desc()), _BOTH)]
+        keys = _BOTH if tests else ("id",)
+        return [Branch(records.filter(scope).order_by("-id"), keys) for scope in self.scopes]
 
 
 def _says(text: str) -> Test:

@@ -12,6 +12,7 @@ from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
 from audit import chain, ocsf, search
 from audit.changes import record_change
+from audit.entries import first_id_at, to_microseconds
 from audit.findings import finding_for
 from audit.models import Record
 from audit.refusals import RefusalCounter, refusals_since
@@ -58,6 +59,21 @@ def test_each_filter(owner, api_as, monkeypatch):
     assert found(api, q="needle") == ["Needle 100%"]
     for bad in ({"since": "soon"}, {"until": "0001-01-01"}, {"q": "a\0"}, {"verdict": "no"}):
         assert api.get(f"{ACME}/decisions", bad).status_code == 400
+
+
+@pytest.mark.parametrize("query", ["", "q=day", "path=src", "host=example.com"])
+def test_paging_runs_on_from_recent_records_into_old_ones(owner, api_as, query):
+    ages = [0, 1, 13, 15, 16, 90, 400]
+    for days in ages:
+        then = timezone.now() - timedelta(days=days)
+        entry = entry_of(owner, summary=f"day {days}", paths=("/src/a",), hosts=("example.com",))
+        entry.id, entry.at = first_id_at(then), to_microseconds(then)
+        chain.append(owner.organization_id, [entry])
+    api, url, seen = api_as(owner), f"{ACME}/decisions?limit=2&{query}", []
+    while url:
+        page = api.get(url).json()
+        seen, url = seen + [row["summary"] for row in page["results"]], page["next"]
+    assert seen == [f"day {days}" for days in ages]
 
 
 def test_each_role_pages_through_and_exports_only_its_own_share(owner, api_as):
