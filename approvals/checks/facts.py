@@ -6,7 +6,7 @@ from approvals.checks.step import Step
 from approvals.checks.tracking import makes, words
 from approvals.sessions.state import CREATED, EDITED, GATED, GATED_IN_DRY_RUN, SEEN, digest, put
 from policies.analysis import signs
-from policies.engine.effects import Access, How, PathEffect
+from policies.engine.effects import Access, Effects, How, PathEffect
 from policies.engine.paths import Zone, within
 from policies.engine.rules import ActiveRule
 from policies.engine.rules.matching import Subject
@@ -97,20 +97,33 @@ def _studied(step: Step, path: str) -> bool:
 
 
 def destructive(step: Step, rule: ActiveRule) -> None:
-    if _left_alone(step, rule) or not (target := next(_destroyed(step, rule), None)):
-        return
     effects = step.effects
+    if not _may_destroy(effects, rule) or _left_alone(step, rule):
+        return
+    if not (target := next(_destroyed(step, rule), None)):
+        return
     command = f"{effects.place.cwd}\0{effects.script or step.digest}"
     if step.remembers(rule) and step.session.first_time(f"{rule.id} {rule.enforced} {command}"):
         step.add(rule, rule.hit(describe(target)))
 
 
+def _may_destroy(effects: Effects, rule: ActiveRule) -> bool:
+    """A quick look, which clears most calls."""
+    for effect in effects.paths:
+        if effect.access is Access.DELETE:
+            return True
+    for command in effects.commands:
+        if command.program == "git":
+            return True
+    return bool(effects.statements or signs.commands_fitting(effects, rule.settings["commands"]))
+
+
 def _destroyed(step: Step, rule: ActiveRule) -> Iterator[Subject]:
     """Only what no other built-in rule is about: a team that turns one off has made its choice."""
     effects = step.effects
+    made: list[str] = []
     # `find -name` gives the folder that it searches, and then what it picks there.
     picking = {e.command for e in effects.paths if e.access is Access.DELETE and not _sweeps(e)}
-    made: list[str] = []
     for effect in effects.paths:
         if makes(effect, effects.place) and not effect.recursive:
             made = [*made[-19:], effect.path]

@@ -58,15 +58,18 @@ TABLE: dict[str, Sequence[Row]] = {
 
 
 def run(step: Step) -> None:
+    policy = step.request.caller.policy
     if step.event.name == events.PRE_TOOL:
-        step.verdict = judge(step.request.caller.policy, step.call, step.effects, _view(step))
-        _defer_notes(step)
+        step.verdict = judge(policy, step.call, step.effects, _view(step))
+        if step.verdict.hits:
+            _defer_notes(step)
+    active = policy.scope(step.call.workspace).active
     for row in TABLE.get(step.event.name, ()):
-        rule = step.rule(row[0]) if isinstance(row, tuple) else None
+        rule = None
         try:
             if not isinstance(row, tuple):
                 row(step)
-            elif rule:
+            elif rule := active[row[0]]:
                 row[1](step, rule)
         except Exception as error:  # One check's fault must not cancel another's denial.
             _record_fault(step, rule, error)

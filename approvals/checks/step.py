@@ -1,7 +1,6 @@
 """One event, with all that a check may read and change."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -20,7 +19,7 @@ from policies.engine.verdicts import Hit, Note, Outcome, Verdict
 _FILES_NAMED = 20
 
 
-@dataclass
+@dataclass(slots=True)
 class Step:
     request: Request
     event: Event
@@ -41,6 +40,8 @@ class Step:
     extra: dict[str, Any] = field(default_factory=dict)
     #: Notes wait until it is known that the call runs: a denial would hide them.
     notes: list[tuple[str, Hit]] = field(default_factory=list)
+    _edits: list[PathEffect] | None = None
+    _digest: int | None = None
 
     def rule(self, rule_id: str) -> ActiveRule | None:
         return self.request.caller.policy.active(rule_id, self.call.workspace)
@@ -54,6 +55,8 @@ class Step:
 
     def stopped(self, rule: ActiveRule | None = None) -> bool:
         """Whether the call is stopped already. To a rule in dry run, whether it would be."""
+        if not self.verdict.hits:
+            return False
         pretend = rule is not None and not rule.enforced
         return any(hit.outcome.stops and (hit.enforced or pretend) for hit in self.verdict.hits)
 
@@ -72,17 +75,19 @@ class Step:
     def carries_context(self) -> bool:
         return self.event.name in self.request.client.CONTEXT_EVENTS
 
-    @cached_property
+    @property
     def edits(self) -> list[PathEffect]:
-        return signs.edits(self.effects) if self.effects.paths else []
+        if self._edits is None:
+            self._edits = signs.edits(self.effects) if self.effects.paths else []
+        return self._edits
 
-    @cached_property
+    @property
     def digest(self) -> int:
         """Of the whole call."""
-        event = self.event
-        return digest(
-            msgspec.json.encode([event.subagent, event.tool, event.input], order="sorted")
-        )
+        if self._digest is None:
+            whole = [self.event.subagent, self.event.tool, self.event.input]
+            self._digest = digest(msgspec.json.encode(whole, order="sorted"))
+        return self._digest
 
     def named(self, paths: list[str]) -> str:
         """Files, as the agent would write them."""

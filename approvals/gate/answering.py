@@ -8,6 +8,7 @@ from audit.redaction import Redactor
 from policies.engine.verdicts import Hit, Outcome
 
 MATCH_LENGTH = 300
+_NO_OPINION = Answer()
 _OPENINGS = {
     Outcome.DENY: "Hookgate blocked this call",
     Outcome.REVIEW: "Hookgate blocked this call, which needs a second person's approval",
@@ -18,8 +19,10 @@ _OPENINGS = {
 
 def answer_for(request: Request, judged: Judged, redactor: Redactor) -> Answer:
     verdict = judged.verdict
-    binding = verdict.binding if verdict else None
-    if verdict and binding and binding.outcome.stops and not judged.approved:
+    if not (verdict and verdict.hits):
+        return Answer(context=judged.context) if judged.context else _NO_OPINION
+    binding = verdict.binding
+    if binding and binding.outcome.stops and not judged.approved:
         outcome, opening = Outcome.DENY, _OPENINGS[binding.outcome]
         if binding.outcome == Outcome.ASK and request.client.ENFORCES_ASK:
             outcome, opening = Outcome.ASK, "Hookgate asks you to confirm this call"
@@ -28,7 +31,7 @@ def answer_for(request: Request, judged: Judged, redactor: Redactor) -> Answer:
         gap = "\n" if binding.matched or binding.instead or judged.remarks else " "
         return Answer(outcome, gap.join([*lines, f"Record: {request.link}"]), judged.context)
 
-    hits = verdict.hits if verdict else []
+    hits = verdict.hits
     warnings = {hit.rule: hit for hit in hits if hit.outcome == Outcome.WARN and hit.enforced}
     notes = [_words("A note from Hookgate", shown(hit, redactor)) for hit in warnings.values()]
     context = "\n\n".join(filter(None, [*notes, judged.context]))

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import gc
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -81,6 +82,9 @@ class Gate:
         await receive()
         await self.start()
         self._deny_held_calls_on_shutdown()
+        # A pass of the collector over all that is loaded would stop every call for 50 ms.
+        gc.freeze()
+        gc.set_threshold(5000)
         await send({"type": "lifespan.startup.complete"})
         await receive()
         await self.stop()
@@ -174,7 +178,9 @@ def _token(authorization: bytes) -> str:
 def _timeout(scope: Scope, headers: dict[bytes, bytes]) -> float | None:
     """The hook's timeout, if it tells us. Grok sends no headers, so the URL can tell too."""
     told = headers.get(b"hookgate-timeout")
-    if told is None and scope["query_string"]:
+    if told is None:
+        if not scope["query_string"]:
+            return None
         told = parse_qs(scope["query_string"].decode("latin-1")).get("timeout", [""])[0].encode()
     with suppress(ValueError):
         if told and 0 < float(told) < 1e6:

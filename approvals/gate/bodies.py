@@ -1,15 +1,14 @@
 """Reads a hook's body, or as much of it as is needed to refuse it in the right way."""
 
-import asyncio
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 import msgspec
 
 from approvals.clients.events import Malformed
+from approvals.deadlines import Deadline
 from approvals.gate.asgi import Receive
 
 BODY_LIMIT = 32 * 1024 * 1024
@@ -42,8 +41,8 @@ async def read_body(
     instead of our denial, and runs the tool.
     """
     chunks, size, keeping = [], 0, True
-    with suppress(TimeoutError):
-        async with asyncio.timeout(UPLOAD_SECONDS):
+    try:
+        with Deadline(UPLOAD_SECONDS):
             while (message := await receive())["type"] == "http.request":
                 if keeping:
                     chunks.append(message.get("body", b""))
@@ -54,6 +53,8 @@ async def read_body(
                     if keeping:
                         return b"".join(chunks), True
                     break
+    except TimeoutError:
+        pass
     return _start(chunks), False
 
 
@@ -67,20 +68,27 @@ def _start(chunks: list[bytes]) -> bytes:
 def decode(body: bytes) -> dict[str, Any]:
     if len(body) > VALUE_LIMIT and _has_too_many_values(body):
         raise Malformed(f"it holds more than {VALUE_LIMIT:,} values")
-    text = body.decode("utf-8-sig", errors="replace")
-    if "\\ud" in text or "\\uD" in text:
-        text = _LONE_SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], text)
     try:
-        data = _decode(text)
+        try:
+            data = _decode(body)
+        except ValueError:
+            data = _decode(_mended(body))
     except msgspec.MsgspecError as error:
         raise Malformed("it is not valid JSON") from error
     except RecursionError as error:
         raise Malformed(_TOO_DEEP) from error
     if not isinstance(data, dict):
         raise Malformed("it is not a JSON object")
-    if len(body) > 2 * DEPTH_LIMIT and _is_too_deep(data):
+    if body.count(b"{") + body.count(b"[") > DEPTH_LIMIT and _is_too_deep(data):
         raise Malformed(_TOO_DEEP)
     return data
+
+
+def _mended(body: bytes) -> str:
+    text = body.decode("utf-8-sig", errors="replace")
+    if "\\ud" in text or "\\uD" in text:
+        text = _LONE_SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], text)
+    return text
 
 
 def _has_too_many_values(body: bytes) -> bool:

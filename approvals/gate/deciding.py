@@ -57,11 +57,17 @@ class Decider:
         An exception is used only by a call that goes on to run.
         """
         caller = request.caller
-        offered = caller.overrides.current_exceptions(caller.policy.settings.dry_run)
+        offered: list[Excused] = []
+        if caller.overrides.exceptions:
+            offered = caller.overrides.current_exceptions(caller.policy.settings.dry_run)
         while True:
-            request.exemptions = tuple(one.exemption for one in offered)
-            judged = await self._judge_in_time(request, event)
-            await self.holder.hold(request, event, judged, receive)
+            request.exemptions = tuple([one.exemption for one in offered]) if offered else ()
+            if request.size > INLINE_BYTES and kind_of(event.tool) == ToolKind.SHELL:
+                judged = await self._judge_in_time(request, event)
+            else:
+                judged = await self.judge.judge(request, event)
+            if judged.verdict and judged.verdict.hits:
+                await self.holder.hold(request, event, judged, receive)
             ids = judged.verdict.exempted if judged.verdict else []
             if not ids or _is_blocked(request, judged):
                 return judged
@@ -73,8 +79,6 @@ class Decider:
 
     async def _judge_in_time(self, request: Request, event: Event) -> Judged:
         """Padding a command until the agent's hook times out must not get it run."""
-        if request.size <= INLINE_BYTES or kind_of(event.tool) != ToolKind.SHELL:
-            return await self.judge.judge(request, event)
         try:
             return await asyncio.wait_for(self.judge.judge(request, event), request.time_left)
         except TimeoutError:

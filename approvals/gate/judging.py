@@ -23,6 +23,8 @@ from policies.engine.tools import split_mcp
 from policies.engine.verdicts import Verdict
 
 SWAP_TRIES = 100
+_RESULTS = (POST_TOOL, TOOL_FAILURE)
+_ABOUT_TOOLS = (PRE_TOOL, *_RESULTS)
 AWAY = "Session state could not be reached; rules that need it stood aside."
 
 
@@ -57,7 +59,7 @@ class Judge:
 
     async def judge(self, request: Request, event: Event) -> Judged:
         case = Case(request, event, self.bulletins)
-        if event.name not in (POST_TOOL, TOOL_FAILURE) or not case.session_key:
+        if event.name not in _RESULTS or not case.session_key:
             return await self._settle(case)
         # Every result changes the state, so those that come together would undo each other's work.
         async with self._turns.setdefault(case.session_key, asyncio.Lock()):
@@ -101,7 +103,7 @@ class Case:
                 else (who.team_id, "")
             )
             self.health_key = health_key(caller.org_id, *owner)
-        self.keys = [key for key in (self.session_key, self.health_key) if key]
+        self.keys = list(filter(None, (self.session_key, self.health_key)))
         self._effects: dict[str, Effects] = {}
 
     def judge(self, stored: Mapping[str, bytes], away: bool) -> tuple[Judged, Changes]:
@@ -131,14 +133,14 @@ class Case:
         judged = Judged(
             workspace, verdict if said else None, context=step.context, extra=step.extra
         )
-        states: dict[str, Session | Health] = {self.session_key: session, self.health_key: health}
-        packed = {key: pack(states[key]) for key in stored}
-        return judged, {
-            key: (stored[key], new) for key, new in packed.items() if new != stored[key]
-        }
+        changes = {}
+        for key, old in stored.items():
+            if (new := pack(session if key == self.session_key else health)) != old:
+                changes[key] = old, new
+        return judged, changes
 
     def _effects_of(self, call: Call) -> Effects:
-        if self.event.name not in (PRE_TOOL, POST_TOOL, TOOL_FAILURE):
+        if self.event.name not in _ABOUT_TOOLS:
             return Effects(ToolKind.OTHER, Place.of(call.cwd, call.workspace))
         if call.workspace not in self._effects:
             self._effects[call.workspace] = read_effects(call)

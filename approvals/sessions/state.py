@@ -2,10 +2,9 @@
 prompt or a secret: such text is kept only as a keyed digest.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -134,17 +133,20 @@ class Health(msgspec.Struct, omit_defaults=True):
 
 
 State = TypeVar("State", Session, Health)
-_DECODERS = {kind: msgspec.msgpack.Decoder(kind) for kind in (Session, Health)}
+_DECODERS: dict[type, Callable[[bytes], Any]] = {
+    kind: msgspec.msgpack.Decoder(kind).decode for kind in (Session, Health)
+}
 _encode = msgspec.msgpack.Encoder().encode
 _EMPTY = _encode({})
 
 
 def unpack(kind: type[State], stored: bytes) -> State:
     """What another version wrote in another shape is forgotten, so that it fails no call."""
-    with suppress(msgspec.DecodeError):
-        if stored and isinstance(state := _DECODERS[kind].decode(stored), kind):
-            return state
-    return kind()
+    try:
+        state: State = _DECODERS[kind](stored) if stored else kind()
+    except msgspec.DecodeError:
+        return kind()
+    return state
 
 
 def pack(state: Session | Health) -> bytes:

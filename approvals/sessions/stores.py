@@ -6,13 +6,10 @@ Every stateful rule is a pure function of such a value, so one atomic step serve
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from typing import Any, Protocol
 
-from redis import RedisError
-from redis.asyncio import Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
+from approvals.sessions.pipelining import Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -45,13 +42,16 @@ class LocalStore:
         self._free = capacity
 
     async def read(self, key: str, seconds: int) -> bytes:
-        if value := self._live(key):
-            self._values[key] = (value, time.monotonic() + seconds)
-            self._values.move_to_end(key)
-        return value
+        return (await self.read_all([key], seconds))[0]
 
     async def read_all(self, keys: Sequence[str], seconds: int) -> list[bytes]:
-        return [await self.read(key, seconds) for key in keys]
+        values = []
+        for key in keys:
+            if value := self._live(key):
+                self._values[key] = (value, time.monotonic() + seconds)
+                self._values.move_to_end(key)
+            values.append(value)
+        return values
 
     async def swap(self, changes: Changes, seconds: int) -> bool:
         if any(self._live(key) != old for key, (old, _) in changes.items()):
@@ -94,45 +94,36 @@ class RedisStore:
     """
 
     def __init__(self, url: str) -> None:
-        self._redis = Redis.from_url(
-            url,
-            socket_timeout=self.TIMEOUT_SECONDS,
-            socket_connect_timeout=self.TIMEOUT_SECONDS,
-            max_connections=4096,
-            retry=Retry(NoBackoff(), 0),
-        )
-        self._swap = self._redis.register_script(self._SWAP)
+        self._redis = Pipeline(url, self.TIMEOUT_SECONDS)
         self._resting_until = 0.0
 
     async def read(self, key: str, seconds: int) -> bytes:
-        return await self._ask(lambda: self._redis.getex(key, ex=seconds)) or b""
+        return (await self.read_all([key], seconds))[0]
 
     async def read_all(self, keys: Sequence[str], seconds: int) -> list[bytes]:
-        if len(keys) < 2:
-            return [await self.read(key, seconds) for key in keys]
-        batch = self._redis.pipeline(transaction=False)
-        for key in keys:
-            batch.getex(key, ex=seconds)
-        return [value or b"" for value in await self._ask(batch.execute)]
+        values = []
+        for reply in [self._ask("GETEX", key, "EX", seconds) for key in keys]:
+            values.append(self._checked(await reply) or b"")
+        return values
 
     async def swap(self, changes: Changes, seconds: int) -> bool:
         values = [value for pair in changes.values() for value in pair]
-        return bool(await self._ask(lambda: self._swap(list(changes), [seconds, *values])))
+        reply = self._ask("EVAL", self._SWAP, len(changes), *changes, seconds, *values)
+        return bool(self._checked(await reply))
 
     async def close(self) -> None:
-        await self._redis.aclose()
+        await self._redis.close()
 
-    async def _ask(self, command: Callable[[], Awaitable[Any]]) -> Any:
-        if time.monotonic() < self._resting_until:
+    def _ask(self, *command: str | bytes | int) -> Awaitable[Any]:
+        if self._resting_until and time.monotonic() < self._resting_until:
             raise StoreAway
-        try:
-            reply = await command()
-        except (RedisError, OSError) as error:
+        return self._redis.ask(*command)
+
+    def _checked(self, reply: Any) -> Any:
+        if isinstance(reply, Exception):
             if not self._resting_until:
-                log.error("Deciding without session state, as Redis is away: %s", error)
+                log.error("Deciding without session state, as Redis is away: %r", reply)
             self._resting_until = time.monotonic() + self.REST_SECONDS
-            # The other connections are as dead, and each would cost another rest.
-            await self._redis.connection_pool.disconnect(inuse_connections=False)
-            raise StoreAway from error
+            raise StoreAway from reply
         self._resting_until = 0.0
         return reply

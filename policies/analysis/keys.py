@@ -5,12 +5,14 @@ A service's token counts as its maker elsewhere, but shares no state or memory w
 """
 
 import hashlib
+from functools import lru_cache
 from uuid import UUID
 
 from audit.entries import column_text
 
 #: What a record keeps of a session's id.
 _SESSION_LENGTH = 200
+_LONGEST_REMEMBERED = 256
 
 
 def session_key(org_id: UUID, person_id: UUID, service: str, session: str) -> str:
@@ -40,5 +42,14 @@ def recovery_key(org_id: UUID, server: str) -> str:
 
 
 def _key(kind: str, org_id: UUID, owner_id: UUID, name: str) -> str:
+    """A session asks for the same few keys at each of its calls."""
+    spell = _remembered if len(name) <= _LONGEST_REMEMBERED else _spelled
+    return spell(kind, org_id.int, owner_id.int, name)
+
+
+def _spelled(kind: str, org: int, owner: int, name: str) -> str:
     digest = hashlib.sha256(name.encode()).hexdigest()[:32]
-    return f"hookgate:{kind}:{org_id.hex}:{owner_id.hex}:{digest}"
+    return f"hookgate:{kind}:{org:032x}:{owner:032x}:{digest}"
+
+
+_remembered = lru_cache(maxsize=8192)(_spelled)

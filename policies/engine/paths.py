@@ -41,6 +41,10 @@ _DRIVE_FOLDER = re.compile(r"/(?:users|windows|program ?(?:files|data)[^/]*)(?=/
 _EXTENDED = re.compile(r"//[?.]/(?:(unc/)|(?=[a-z]:/))|//(?:localhost|127\.0\.0\.1)/([a-z])\$")
 _WSL_SHARE = re.compile(r"//wsl(?:\$|\.localhost)/[^/]+", re.I)
 _USER = re.compile(r"~([A-Za-z_][\w.-]*|\ufffc)?(?=/|\Z)")
+#: Most paths need only their folder put in front: no dots to resolve, no alias and no drive.
+_SPELLED = re.compile(
+    r"(?!/(?:private|System|proc|mnt|cygdrive|[A-Za-z])\b)(?:/\.?[\w*-][\w.*-]*+)++", re.ASCII
+)
 _GLOB = re.compile(r"[*?\[]")
 _EVERYTHING = frozenset({"*", "**", "?*", ".*", ".?*", ".??*", "..?*", ".[!.]*", ".[^.]*"})
 
@@ -85,6 +89,10 @@ class Place:
 
     def resolve(self, text: str) -> str:
         """The one spelling of a path: absolute, with forward slashes, `~` and `..` resolved."""
+        if not self.windows:
+            path = text if text[:1] == "/" else f"{self.cwd}/{text}"
+            if _SPELLED.fullmatch(path):
+                return path
         if self.windows or text[1:2] == ":" or text.startswith("\\\\"):
             text = self._from_windows(text)
         first = text[:1]

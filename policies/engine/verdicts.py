@@ -69,11 +69,13 @@ class Verdict:
     @property
     def binding(self) -> Hit | None:
         """The hit that the agent is answered with."""
-        return _strictest([hit for hit in self.hits if hit.enforced])
+        return _strictest([hit for hit in self.hits if hit.enforced]) if self.hits else None
 
     @property
     def lead(self) -> Hit | None:
         """The hit that the record leads with: what stopped the call, else what would have."""
+        if not self.hits:
+            return None
         binding = self.binding
         return binding if binding and binding.outcome.stops else _strictest(self.hits)
 

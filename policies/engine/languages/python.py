@@ -73,18 +73,25 @@ class _Reader:
     def value(self, node: ast.AST) -> Value:
         trace = self.trace
         trace.count()
+        # Each case of a `match` is slow to pass, so the commonest kinds of node go before it.
+        if type(node) is ast.Name:
+            known = trace.variables.get(node.id)
+            return trace.use(known) if known else Value(name=self._imported(node.id))
+        if type(node) is ast.Constant:
+            value = node.value
+            value = value.decode(errors="replace") if isinstance(value, bytes) else value
+            return literal(value if isinstance(value, str) else "1" if value else "0")
+        if type(node) is ast.Call:
+            return self._call(node)
+        if type(node) is ast.Attribute:
+            return self._attribute(self.value(node.value), node.attr)
+        if type(node) is ast.Expr:
+            return derived([self.value(node.value)])
         match node:
-            case ast.Constant(value=bytes() as data):
-                return literal(data.decode(errors="replace"))
-            case ast.Constant(value=value):
-                return literal(value if isinstance(value, str) else "1" if value else "0")
-            case ast.Name(id=name):
-                known = trace.variables.get(name)
-                return trace.use(known) if known else Value(name=self._imported(name))
-            case ast.Call():
-                return self._call(node)
-            case ast.Attribute():
-                return self._attribute(self.value(node.value), node.attr)
+            case ast.Assign():
+                result = self.value(node.value)
+                for target in node.targets:
+                    self._bind(target, result)
             case ast.Subscript():
                 return self._item(self.value(node.value), self.value(node.slice))
             case ast.JoinedStr():
@@ -111,10 +118,6 @@ class _Reader:
                 self._loop(node.target, node.iter, picks)
                 for statement in node.body + node.orelse:
                     self.value(statement)
-            case ast.Assign():
-                result = self.value(node.value)
-                for target in node.targets:
-                    self._bind(target, result)
             case (
                 ast.AnnAssign(target=target, value=ast.expr() as source)
                 | ast.NamedExpr(target=target, value=source)
@@ -156,9 +159,10 @@ class _Reader:
                 self.trace.variables[alias.asname or alias.name] = Value(name=module + alias.name)
 
     def _imported(self, name: str) -> str:
-        return next(
-            (module + name for module in self.star_imports if module + name in PYTHON), name
-        )
+        for module in self.star_imports:
+            if module + name in PYTHON:
+                return module + name
+        return name
 
     def _loop(self, target: ast.expr, source: ast.expr, picks: bool) -> None:
         items = self.value(source)

@@ -45,14 +45,18 @@ class Files:
         return self.apply(run, operands)
 
     def apply(self, run: Run, operands: tuple[str, ...], content: str = UNKNOWN) -> str:
-        if run.has("--help", "--version"):
+        flags, use = run.flags, self.use
+        if "--help" in flags or "--version" in flags:
             return UNKNOWN
-        use = next((use for flag, use in self.instead.items() if flag in run.flags), self.use)
-        recursive = "--recursive" in run.flags
+        for flag in self.instead if flags else ():
+            if flag in flags:
+                use = self.instead[flag]
+                break
+        recursive = "--recursive" in flags
         text = "".join([_use(run, word, use, recursive, content) for word in operands])
         text = text if operands else run.stdin
         for flag, named in self.named.items():
-            for word in run.values(flag):
+            for word in flags.get(flag, ()):
                 text += _use(run, word, named, False, run.ledger.derived(text))
         if use is not SHOW:
             return UNKNOWN if use is LOAD else ""

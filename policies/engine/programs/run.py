@@ -63,7 +63,10 @@ class Run:
         return not self.flags.keys().isdisjoint(flags)
 
     def values(self, *flags: str) -> list[str]:
-        return [value for flag in flags for value in self.flags.get(flag, ())]
+        found: list[str] = []
+        for flag in flags:
+            found += self.flags.get(flag, ())
+        return found
 
     def value(self, *flags: str) -> str:
         values = self.values(*flags)

@@ -243,10 +243,13 @@ _COMMAND: _Readers = {
     "background": _is("background"),
     "captured": _is("captured"),
 }
-_PATH: _Readers = {
+_MANNER: _Readers = {
     "recursive": _is("recursive"),
     "filtered": _is("filtered"),
     "how": _one_of("how", list(How)),
+}
+_PATH: _Readers = {
+    **_MANNER,
     "zone": _zone,
     "existing": _existing,
     "content": _content,
@@ -340,16 +343,18 @@ class _ClauseReader:
 
     def path_parts(self) -> list[Part]:
         qualifiers = self.tests(_PATH)
+        content = _text(self.fields["content"]).source if "content" in self.fields else ""
+        any_path = Part(PathEffect, qualifiers, manner_tests=self.tests(_MANNER), content=content)
         parts = []
         for key, accesses in _ACCESSES.items():
             if key in self.fields:
                 pattern = self.paths(key)
                 # The index has tried the pattern already, so the qualifiers rule out more.
                 tests = (*qualifiers, _path_test(pattern, self.generous))
-                parts.append(Part(PathEffect, tests, accesses, paths=pattern))
+                parts.append(replace(any_path, tests=tests, accesses=accesses, paths=pattern))
         if qualifiers and not parts:
             accesses = _ACCESSES["writes" if "content" in self.fields else "path"]
-            parts.append(Part(PathEffect, qualifiers, accesses))
+            parts.append(replace(any_path, accesses=accesses))
         return parts
 
     def host_parts(self) -> list[Part]:

@@ -56,6 +56,14 @@ class _Form:
         separated = command.separator is not None
         return cls(tuple(args), tuple(flags), separated)
 
+    @property
+    def telling_words(self) -> Iterable[str]:
+        """A command that matches has one of these among its words. `ANY` if none is certain."""
+        for words in reversed(self.args):
+            if words and words.are_literal and not any("=" in word for word in words.literals):
+                return words.literals
+        return (ANY,)
+
     def matches(self, command: Command) -> bool:
         if self.needs_separator and command.separator is None:
             return False
@@ -109,17 +117,19 @@ class CommandKeys:
     """Finds the keys, each a program and a first argument, that a command could be filed under."""
 
     def __init__(self, keys: Iterable[tuple[str, str]]) -> None:
-        self._globs = sorted({program for program, _ in keys if has_glob(program)})
+        self._programs = {program for program, _ in keys}
+        self._globs = sorted(filter(has_glob, self._programs))
         self._set = RegexSet(map(glob_source, self._globs)) if self._globs else None
         self._remembered = lru_cache(maxsize=256)(self._names_of)
 
     def _names_of(self, program: str) -> set[str]:
         found = self._set.matching(encoded(program)) if self._set else ()
-        return {program, *(self._globs[at] for at in found)}
+        return {program, *(self._globs[at] for at in found)} & self._programs
 
-    def of(self, command: Command) -> list[tuple[str, str]]:
+    def of(self, command: Command) -> Sequence[tuple[str, str]]:
         program = command.program
-        names = self._remembered(program) if len(program) < 64 else self._names_of(program)
+        if not (names := (self._remembered if len(program) < 64 else self._names_of)(program)):
+            return ()
         firsts = {command.args[0].lower(), ANY} if command.args else (ANY,)
         return [(name, first) for name in names for first in firsts]
 
@@ -176,7 +186,9 @@ class CommandPattern:
         self._keys = CommandKeys(by_key)
 
     def matches(self, command: Command) -> bool:
-        forms = [form for key in self._keys.of(command) for form in self.by_key.get(key, ())]
+        if not (keys := self._keys.of(command)):
+            return False
+        forms = [form for key in keys for form in self.by_key.get(key, ())]
         for form in forms:
             if form.matches(command):
                 return True

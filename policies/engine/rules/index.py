@@ -2,14 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
-from policies.engine.effects import Access
-from policies.engine.rules.command_patterns import CommandKeys
+from policies.engine.effects import Access, Command, How, PathEffect
+from policies.engine.rules.command_patterns import ANY, CommandKeys
 from policies.engine.rules.matching import Clause, Scene, Subject
 from policies.engine.rules.model import PolicySet, Rule
 from policies.engine.rules.path_patterns import KnownNames
-from policies.engine.rules.patterns import RegexSet, encoded
+from policies.engine.rules.patterns import RegexSet, encoded, regex
+from policies.engine.rules.problems import BadPattern
+
+_ANY_PATH = "(?s:.*)"
+#: Longer text is left to each clause: on it, one large pattern can be slower than many small.
+_LONGEST_SIFTED = 1 << 16
 
 
 class _Filed:
@@ -20,9 +26,66 @@ class _Filed:
         self._set = RegexSet(source for source, _ in entries) if entries else None
 
     def under(self, texts: Sequence[bytes]) -> set[Clause]:
-        if self._set is None:
+        found: set[Clause] = set()
+        if self._set is not None:
+            for text in texts:
+                found.update(map(self._clauses.__getitem__, self._set.matching(text)))
+        return found
+
+
+class _ByPath:
+    """The clauses about one kind of access."""
+
+    def __init__(self, entries: Sequence[tuple[str, Clause]]) -> None:
+        self._clauses = [clause for _, clause in entries]
+        self._plain = _Filed([entry for entry in entries if not entry[1].parts[0].content])
+        self._on_content = _Filed([entry for entry in entries if entry[1].parts[0].content])
+        self._in_manner: dict[tuple[How, bool, bool], set[Clause]] = {}
+        self._any_content = None
+        if sources := {clause.parts[0].content for clause in self._clauses} - {""}:
+            with suppress(BadPattern):  # too large as one, so each clause is tried
+                self._any_content = regex("|".join(sorted(sources)))
+
+    def of(self, effect: PathEffect, scene: Scene) -> set[Clause]:
+        manner = effect.how, effect.recursive, effect.filtered
+        if (fitting := self._in_manner.get(manner)) is None:
+            fitting = self._in_manner[manner] = {
+                clause
+                for clause in self._clauses
+                if all(test(effect, scene) for test in clause.parts[0].manner_tests)
+            }
+        if not fitting:
             return set()
-        return {self._clauses[at] for text in texts for at in self._set.matching(text)}
+        probes = scene.probes(effect, generous=True)
+        found = self._plain.under(probes)
+        if effect.content and self._may_match(effect.content):
+            found |= self._on_content.under(probes)
+        return found & fitting
+
+    def _may_match(self, content: str) -> bool:
+        if self._any_content is None or len(content) > _LONGEST_SIFTED:
+            return True
+        return self._any_content.search(encoded(content)) is not None
+
+
+class _ByCommand:
+    """Clauses by program, first argument, and one more word that they cannot match without."""
+
+    def __init__(self, clauses: Sequence[Clause]) -> None:
+        self._filed: dict[tuple[str, str], dict[str, set[Clause]]] = {}
+        for clause in clauses:
+            for key, forms in clause.commands.by_key.items() if clause.commands else ():
+                for word in (word for form in forms for word in form.telling_words):
+                    self._filed.setdefault(key, {}).setdefault(word, set()).add(clause)
+        self._keys = CommandKeys(self._filed)
+
+    def of(self, command: Command) -> set[Clause]:
+        found: set[Clause] = set()
+        for key in self._keys.of(command):
+            if by_word := self._filed.get(key):
+                words = map(str.lower, (ANY, *command.args, *command.words))
+                found.update(*map(by_word.__getitem__, by_word.keys() & words))
+        return found
 
 
 class Index:
@@ -43,28 +106,27 @@ class Index:
             if clause.commands and rule.effect.stops
             for program, _ in clause.commands.by_key
         )
-        self._by_command: dict[tuple[str, str], list[Clause]] = defaultdict(list)
+        by_command: list[Clause] = []
         self._by_kind: dict[type, list[Clause]] = defaultdict(list)
         self._always: list[Clause] = []
         filed: dict[str, list[tuple[str, Clause]]] = defaultdict(list)
         for clause in self._owners:
             part = clause.parts[0] if clause.parts else None
-            if part and part.paths:
+            if part and part.accesses:
                 for access in part.accesses:
-                    filed[access].append((part.paths.source, clause))
+                    filed[access].append((part.paths.source if part.paths else _ANY_PATH, clause))
             elif part and part.hosts:
                 filed["host"].append((part.hosts, clause))
             elif part:
                 self._by_kind[part.kind].append(clause)
             elif clause.commands:
-                for key in clause.commands.by_key:
-                    self._by_command[key].append(clause)
+                by_command.append(clause)
             elif clause.tools:
                 filed["tool"].append((clause.tools, clause))
             else:
                 self._always.append(clause)
-        self._command_keys = CommandKeys(self._by_command)
-        self._by_path = {access: _Filed(filed[access]) for access in Access}
+        self._by_command = _ByCommand(by_command)
+        self._by_path = {access: _ByPath(filed[access]) for access in Access}
         self._by_host = _Filed(filed["host"])
         self._by_tool = lru_cache(maxsize=256)(_Filed(filed["tool"]).under)
 
@@ -73,20 +135,21 @@ class Index:
         effects = scene.effects
         likely: dict[Clause, list[Subject]] = defaultdict(list)
         for command in effects.commands:
-            for key in self._command_keys.of(command):
-                for clause in self._by_command.get(key, ()):
-                    likely[clause].append(command)
+            for clause in self._by_command.of(command):
+                likely[clause].append(command)
         for path in effects.paths:
-            for clause in self._by_path[path.access].under(scene.probes(path, generous=True)):
+            for clause in self._by_path[path.access].of(path, scene):
                 likely[clause].append(path)
         for host in effects.hosts:
             for clause in self._by_host.under([encoded(host.host)]):
                 likely[clause].append(host)
         unfiltered = [*self._always, *self._by_tool(scene.tool_names)]
-        if effects.paths or effects.hosts or effects.statements or effects.unreadable:
+        if effects.hosts or effects.statements or effects.unreadable:
             for kind, clauses in self._by_kind.items():
                 unfiltered += clauses if scene.all_of(kind) else ()
         found: dict[Rule, list[tuple[Clause, list[Subject]]]] = {}
+        if not (likely or unfiltered):
+            return found
         for clause in sorted((*likely, *unfiltered), key=self._positions.__getitem__):
             found.setdefault(self._owners[clause], []).append((clause, likely[clause]))
         return found

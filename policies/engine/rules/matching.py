@@ -8,7 +8,6 @@ or statements, or the call as a whole. Testing `unless` on each subject by itsel
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from policies.engine.calls import Call, SessionView
@@ -27,6 +26,13 @@ from policies.engine.rules.path_patterns import KnownNames, PathPattern, probe
 from policies.engine.rules.patterns import tool_names
 
 Subject = Call | Command | PathEffect | HostEffect | Statement | Unreadable
+_LISTS: dict[type, str] = {
+    Command: "commands",
+    PathEffect: "paths",
+    HostEffect: "hosts",
+    Statement: "statements",
+    Unreadable: "unreadable",
+}
 
 
 class SessionAway(Exception):
@@ -37,7 +43,7 @@ def command_of(subject: Subject) -> Command | None:
     return subject if isinstance(subject, Command) else getattr(subject, "command", None)
 
 
-@dataclass
+@dataclass(slots=True)
 class Scene:
     """One call as the rules of one index see it, with what they work out kept for the next."""
 
@@ -50,6 +56,7 @@ class Scene:
     memo: dict[object, Any] = field(default_factory=dict)
     _probes: dict[object, Sequence[bytes]] = field(default_factory=dict)
     _zones: dict[str, Zone] = field(default_factory=dict)
+    _caused: dict[Command | None, list[Subject]] | None = None
 
     @property
     def tool_names(self) -> tuple[bytes, ...]:
@@ -73,23 +80,17 @@ class Scene:
         return sum(age <= seconds for age in self.session.recent.get(kind, ()))
 
     def all_of(self, kind: type) -> Sequence[Subject]:
-        effects = self.effects
-        lists: dict[type, Sequence[Subject]] = {
-            Command: effects.commands,
-            PathEffect: effects.paths,
-            HostEffect: effects.hosts,
-            Statement: effects.statements,
-            Unreadable: effects.unreadable,
-        }
-        return lists[kind]
+        subjects: Sequence[Subject] = getattr(self.effects, _LISTS[kind])
+        return subjects
 
-    @cached_property
+    @property
     def caused_by(self) -> dict[Command | None, list[Subject]]:
-        caused: dict[Command | None, list[Subject]] = defaultdict(list)
-        for kind in (PathEffect, HostEffect, Statement):
-            for subject in self.all_of(kind):
-                caused[command_of(subject)].append(subject)
-        return caused
+        if self._caused is None:
+            self._caused = defaultdict(list)
+            for kind in (PathEffect, HostEffect, Statement):
+                for subject in self.all_of(kind):
+                    self._caused[command_of(subject)].append(subject)
+        return self._caused
 
 
 Test = Callable[[Any, Scene], bool]
@@ -105,6 +106,9 @@ class Part:
     #: What the index files it under.
     paths: PathPattern | None = None
     hosts: str = ""
+    #: What else the index can rule it out by: the tests of an access's manner, and its text.
+    manner_tests: tuple[Test, ...] = ()
+    content: str = ""
 
     def is_about(self, subject: Subject) -> bool:
         if isinstance(subject, PathEffect):

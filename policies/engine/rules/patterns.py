@@ -105,6 +105,10 @@ class Words:
         self.source = "|".join(map(glob_source, globs))
         self._globs = RegexSet([self.source]) if any(map(has_glob, globs)) else None
 
+    @property
+    def are_literal(self) -> bool:
+        return self._globs is None
+
     def __contains__(self, word: str) -> bool:
         if self._globs is None:
             return word in self.literals
@@ -124,7 +128,8 @@ class TextPattern:
         unwanted = [f"(?:{source[1:]})" for source in sources if source.startswith("!")]
         if not wanted:
             raise BadPattern("every pattern starts with `!`, so nothing can match.")
-        self._wanted = regex("|".join(wanted))
+        self.source = "|".join(wanted)
+        self._wanted = regex(self.source)
         self._unwanted = regex("|".join(unwanted)) if unwanted else None
 
     def found_in(self, text: str) -> bool:

@@ -103,6 +103,19 @@ def _workspaces(glob: str) -> PathPattern:
         return PathPattern(["**"])
 
 
+class _Active(dict[str, ActiveRule | None]):
+    """Each built-in rule by its id; None if it is off."""
+
+    def __init__(self, scope: "Scope", builtin: Index) -> None:
+        self._scope, self._rules = scope, builtin.by_id
+
+    def __missing__(self, rule_id: str) -> ActiveRule | None:
+        if (rule := self._rules.get(rule_id)) is None:
+            return None
+        active = self._scope.resolve(rule, None)
+        return self.setdefault(rule_id, active if active.on else None)
+
+
 class Scope:
     """The layers that apply in some workspace. Rules are resolved when first needed."""
 
@@ -120,6 +133,7 @@ class Scope:
         in_order = sorted(layers, key=lambda at: (at.dry_run, bool(at.workspace_glob)))
         self._tunings = [(at, tuning) for at in in_order for tuning in at.policy_set.tunings]
         self._resolved: dict[tuple[Rule, int], ActiveRule] = {}
+        self.active = _Active(self, builtin)
 
     def guards(self, program: str) -> bool:
         return any(program in index.guarded_programs for _, index in self.indexes)
@@ -207,10 +221,7 @@ class Policy:
 
     def active(self, rule_id: str, workspace: str = "") -> ActiveRule | None:
         """The built-in rule with this id, if it is on."""
-        if (rule := self._builtin.by_id.get(rule_id)) is None:
-            return None
-        active = self.scope(workspace).resolve(rule, None)
-        return active if active.on else None
+        return self.scope(workspace).active[rule_id]
 
     @cached_property
     def rules(self) -> tuple[ActiveRule, ...]:

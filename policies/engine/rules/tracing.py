@@ -6,7 +6,7 @@ from typing import Any
 from policies.engine.calls import Call
 from policies.engine.effects import UNKNOWN, Command, HostEffect, How, PathEffect, Statement
 from policies.engine.rules.matching import Subject
-from policies.engine.verdicts import Hit, Verdict
+from policies.engine.verdicts import Hit, Note, Verdict
 
 MAX_ITEMS = 40
 MAX_TEXT = 300
@@ -44,23 +44,30 @@ def _set_only(**fields: Any) -> dict[str, Any]:
 
 
 def _command(command: Command) -> dict[str, Any]:
-    return _set_only(
-        program=shorten(command.program),
-        text=shorten(command.text),
-        via=[shorten(wrapper) for wrapper in command.via],
-        remote=shorten(command.remote),
-        background=command.background,
-    )
+    """Nearly every call has a command and a path, so these two are written out for speed."""
+    shown: dict[str, Any] = {}
+    if program := shorten(command.program):
+        shown["program"] = program
+    if text := shorten(command.text):
+        shown["text"] = text
+    if command.via:
+        shown["via"] = list(map(shorten, command.via))
+    if command.remote:
+        shown["remote"] = shorten(command.remote)
+    if command.background:
+        shown["background"] = True
+    return shown
 
 
 def _path(effect: PathEffect) -> dict[str, Any]:
-    return _set_only(
-        access=effect.access.value,
-        path=shorten(effect.path),
-        how=effect.how is not How.PLAIN and effect.how.value,
-        recursive=effect.recursive,
-        filtered=effect.filtered,
-    )
+    shown: dict[str, Any] = {"access": str(effect.access), "path": shorten(effect.path)}
+    if effect.how is not How.PLAIN:
+        shown["how"] = str(effect.how)
+    if effect.recursive:
+        shown["recursive"] = True
+    if effect.filtered:
+        shown["filtered"] = True
+    return shown
 
 
 def _host(effect: HostEffect) -> dict[str, Any]:
@@ -94,31 +101,38 @@ def _hit(hit: Hit) -> dict[str, Any]:
     }
 
 
+def _note(note: Note) -> dict[str, Any]:
+    return {"rule": note.rule, "text": note.text}
+
+
 def trace(verdict: Verdict) -> dict[str, Any]:
     """Plain JSON data. Empty lists of effects are left out; `omitted` counts what did not fit."""
     effects = verdict.effects
     omitted: dict[str, int] = {}
-
-    def some(name: str, items: Sequence[Any], show: Callable[[Any], object]) -> list[object]:
-        if len(items) > MAX_ITEMS:
-            omitted[name] = len(items) - MAX_ITEMS
-        return [show(item) for item in items[:MAX_ITEMS]]
-
-    shown: dict[str, Any] = {"kind": effects.kind.value}
+    shown: dict[str, Any] = {"kind": str(effects.kind)}
     for name, show in _EFFECTS:
         if items := getattr(effects, name):
-            shown[name] = some(name, items, show)
+            shown[name] = _some(name, items, show, omitted)
     if effects.mcp:
         shown["mcp"] = [shorten(name) for name in effects.mcp]
-    lead = verdict.lead
-    hits = sorted(verdict.hits, key=lambda hit: (hit is not lead, hit.outcome.rank))
+    lead, hits, notes = verdict.lead, verdict.hits, verdict.notes
+    if lead:
+        hits = sorted(hits, key=lambda hit: (hit is not lead, hit.outcome.rank))
     return {
         "outcome": lead.outcome.value if lead else "pass",
         "effects": shown,
-        "hits": some("hits", hits, _hit),
-        "notes": some("notes", verdict.notes, lambda note: {"rule": note.rule, "text": note.text}),
+        "hits": _some("hits", hits, _hit, omitted) if hits else [],
+        "notes": _some("notes", notes, _note, omitted) if notes else [],
         "omitted": omitted,
     }
+
+
+def _some(
+    name: str, items: Sequence[Any], show: Callable[[Any], object], omitted: dict[str, int]
+) -> list[object]:
+    if len(items) > MAX_ITEMS:
+        omitted[name] = len(items) - MAX_ITEMS
+    return list(map(show, items[:MAX_ITEMS]))
 
 
 _EFFECTS: tuple[tuple[str, Callable[[Any], object]], ...] = (

@@ -69,7 +69,7 @@ class Interpreter:
             run = Run(self, scope, by, stdin)
             return apply_steps(read_steps(language, plain(text)), run, text)
         if STATEMENTS.fullmatch(text):
-            return self._run(split_literals(text), scope, stdin)
+            return self._literals(split_literals(text), scope, stdin)
         # Bash drops NUL bytes from a script.
         node, in_doubt = parse(text.replace("\0", ""), self.budget)
         if in_doubt:
@@ -93,21 +93,26 @@ class Interpreter:
             self.repeats[key] = state, output
         return output
 
-    def _literal(self, stages: list[list[str]], scope: Scope, stdin: str) -> str:
-        if len(stages) == 1:
-            return self._dispatch(stages[0], scope, stdin)
-        self.forks += 1
-        for words in stages:
-            stdin = self._dispatch(words, self._fork(scope), stdin)
-        self.forks -= 1
-        return stdin
+    def _literals(self, node: nodes.Literals, scope: Scope, stdin: str) -> str:
+        outputs = []
+        for stages in node.pipelines:
+            if len(stages) == 1:
+                outputs.append(self._dispatch(stages[0], scope, stdin))
+                continue
+            self.forks += 1
+            flowing = stdin
+            for words in stages:
+                flowing = self._dispatch(words, self._fork(scope), flowing)
+            self.forks -= 1
+            outputs.append(flowing)
+        return "".join(outputs)
 
     def _run(self, node: nodes.Node, scope: Scope, stdin: str) -> str:
         match node:
             case nodes.Simple():
                 return self._simple(node, scope, stdin)
             case nodes.Literals():
-                return "".join([self._literal(stages, scope, stdin) for stages in node.pipelines])
+                return self._literals(node, scope, stdin)
             case nodes.Series():
                 return "".join([self._run(item, scope, stdin) for item in node.items])
             case nodes.Pipeline():

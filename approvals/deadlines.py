@@ -1,0 +1,27 @@
+"""A time limit for what every call does."""
+
+import asyncio
+
+
+class Deadline:
+    """As `asyncio.timeout`, which would take a twentieth of a decision's time."""
+
+    __slots__ = ("_passed", "_task", "_timer")
+
+    def __init__(self, seconds: float) -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        self._task, self._passed = task, False
+        self._timer = task.get_loop().call_later(seconds, self._pass)
+
+    def _pass(self) -> None:
+        self._passed = True
+        self._task.cancel()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._timer.cancel()
+        if self._passed and not self._task.uncancel() and kind is asyncio.CancelledError:
+            raise TimeoutError
