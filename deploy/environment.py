@@ -121,6 +121,13 @@ def mail_server() -> SplitResult:
     )
 
 
+def proxies() -> int:
+    with suppress(ValueError):
+        if 0 <= (count := int(setting("PROXIES") or 0)) <= 10:
+            return count
+    raise ImproperlyConfigured("HOOKGATE_PROXIES must be the number of proxies in front, like 1.")
+
+
 def rate_limit(name: str = "RATE_LIMIT", default: float = 500) -> float:
     with suppress(ValueError):
         if 0 <= (limit := float(setting(name) or default)) < math.inf:

@@ -35,6 +35,8 @@ INSTALLED_APPS = [
     "django_htmx",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -45,6 +47,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "frontend.reach.Reach",
 ]
 ROOT_URLCONF = "frontend.urls"
 TEMPLATES = [
@@ -79,6 +82,10 @@ if _public.scheme == "https":
 if _public.scheme == "https" and environment.setting("URL"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _public.netloc
+    # Scripts and probes may come over loopback, and a redirect cannot unsend their token.
+    SECURE_REDIRECT_EXEMPT = [r"^(api/|v1/|healthz$|readyz$|metrics$)"]
 
 _mail = environment.mail_server()
 HOOKGATE_SENDS_EMAIL = _mail.hostname is not None
@@ -105,9 +112,29 @@ ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
-# Sign-in attempts are counted here, where every process sees them.
+ACCOUNT_AUTHENTICATED_LOGIN_REDIRECTS = False
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Hookgate] "
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+# An office shares one address, so the tight limits are each account's.
+ACCOUNT_RATE_LIMITS = {
+    "login": "120/m/ip",
+    "login_failed": "30/m/ip,5/5m/key",
+    "reset_password": "20/m/ip,3/5m/key",
+}
+ALLAUTH_TRUSTED_PROXY_COUNT = environment.proxies()
+PASSWORD_RESET_TIMEOUT = 3600
+MFA_ADAPTER = "frontend.accounts.SealedSecrets"
+MFA_TOTP_ISSUER = "Hookgate"
+MFA_TOTP_TOLERANCE = 1
+MFA_RECOVERY_CODES_SHOW_ONCE = True
+SOCIALACCOUNT_ADAPTER = "frontend.oidc.GuardedRequests"
+# Sign-in attempts are counted here, where every process sees them. A full cache drops live counts.
 CACHES = {
-    "default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "cache"}
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "cache",
+        "OPTIONS": {"MAX_ENTRIES": 50_000},
+    }
 }
 
 REST_FRAMEWORK = {

@@ -3,7 +3,7 @@ from drf_spectacular.renderers import OpenApiJsonRenderer2, OpenApiYamlRenderer
 from drf_spectacular.views import SpectacularAPIView
 
 from frontend.api import decisions, errors, findings, teams, tokens
-from frontend.routes import holds, sessions, trail
+from frontend.routes import holds, people, sessions, trail
 
 in_org = [
     path("teams", teams.TeamList.as_view()),
@@ -13,6 +13,7 @@ in_org = [
     path("findings", findings.FindingList.as_view()),
     path("findings/<uuid:id>", findings.FindingDetail.as_view()),
     *holds.api,
+    *people.api,
     *sessions.api,
     *trail.api,
     path("tokens", tokens.TokenList.as_view()),

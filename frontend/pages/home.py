@@ -3,14 +3,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frontend.pages.base import org_page
-from policies.tenants.models import Member, Organization
+from frontend.reach import keeps_to_reach, memberships
+from policies.tenants.models import Member
 
 
+@keeps_to_reach
 @login_required
 def home(request: HttpRequest) -> HttpResponse:
-    organizations = list(
-        Organization.objects.filter(members__user=request.user.pk).order_by("slug")
-    )
+    organizations = [member.organization for member in memberships(request)]
     if len(organizations) == 1:
         return redirect("organization", organizations[0].slug)
     return render(request, "hookgate/organizations.html", {"organizations": organizations})

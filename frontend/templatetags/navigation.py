@@ -3,7 +3,8 @@ from typing import Any, NamedTuple
 
 from django import template
 
-from policies.tenants.models import Member, Organization, Role
+from frontend.reach import memberships
+from policies.tenants.models import Member, Role
 
 register = template.Library()
 
@@ -48,6 +49,8 @@ GROUPS = {
         Link("Tokens", "tokens"),
     ],
     "Organization": [
+        Link("People", "people"),
+        Link("Sign-in", "sign-in-settings", shown_to=owners),
         Link("Changes", "changes"),
         Link("Trail", "trail", shown_to=org_reviewers),
     ],
@@ -61,10 +64,10 @@ def main_navigation(context: template.Context) -> dict[str, Any]:
         name: [(link, here in (link.route, *link.also)) for link in links if link.shown_to(member)]
         for name, links in GROUPS.items()
     }
-    others = Organization.objects.filter(members__user=member.user_id).exclude(slug=context["org"])
+    others = memberships(context["request"]).exclude(pk=member.pk)
     return {
         "org": context["org"],
         "member": member,
         "groups": groups.items(),
-        "others": others.order_by("slug"),
+        "others": [other.organization for other in others],
     }

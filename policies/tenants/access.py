@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from audit.models import Finding, Record
-from policies.tenants.models import Member, Role, Team, Token
+from policies.tenants.models import Invitation, Member, Role, Team, Token
 
 
 def member_of(user_id: UUID, org: str) -> Member:
@@ -24,6 +24,14 @@ def require(actor: Member | None, role: Role, team: Team | None = None) -> None:
         raise PermissionDenied(f"This needs the {role} role in {where}.")
 
 
+def afresh(actor: Member) -> Member:
+    """The actor as they stand now. Under the organization's lock, nobody can change that."""
+    members = Member.objects.select_related("organization", "user", "team")
+    if found := members.filter(pk=actor.pk).first():
+        return found
+    raise PermissionDenied(f"You are no longer a member of {actor.organization}.")
+
+
 def teams_for(member: Member) -> QuerySet[Team]:
     return member.organization.teams.all()
 
@@ -31,6 +39,22 @@ def teams_for(member: Member) -> QuerySet[Team]:
 def teams_run_by(member: Member) -> QuerySet[Team]:
     teams = teams_for(member)
     return teams if member.holds(Role.ADMIN) else teams.filter(id__in=member.teams_as(Role.ADMIN))
+
+
+def runs_a_team(member: Member) -> bool:
+    return member.holds(Role.ADMIN) or bool(member.teams_as(Role.ADMIN))
+
+
+def people_for(member: Member) -> QuerySet[Member]:
+    """Everyone, for whoever runs a team and so may give roles in it. Others see themselves."""
+    people = member.organization.members.select_related("user", "team")
+    people = people.prefetch_related("team_roles__team")
+    return people if runs_a_team(member) else people.filter(pk=member.pk)
+
+
+def invitations_for(member: Member) -> QuerySet[Invitation]:
+    invitations = member.organization.invitations.filter(team__in=teams_run_by(member))
+    return invitations.select_related("team", "inviter__user")
 
 
 def tokens_for(member: Member) -> QuerySet[Token]:

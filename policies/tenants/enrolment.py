@@ -1,9 +1,11 @@
 """Makes organizations, teams and members."""
 
+from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from audit.changes import record_change
+from policies.tenants.membership import keep_an_owner, record_standing, standing_of
 from policies.tenants.models import Member, Organization, Role, Team, TeamRole, User
 
 
@@ -19,21 +21,52 @@ def enrol(
     organization = _organization(org.strip().lower())
     organization.announce_change()
     home = _team(organization, team.strip().lower())
-    user = _user(email.strip().lower())
-    member, new = Member.objects.get_or_create(
-        organization=organization, user=user, defaults={"team": home}
-    )
-    before = None if new else _standing(member)
+    user = account_for(email)
+    member = organization.members.filter(user=user).first()
+    if member is None:
+        return add_member(user, home, role or Role.OWNER, org_wide, Member.Way.OPERATOR)
+    before = standing_of(member)
     member.team = home
-    if role or new:
-        _set_role(member, role or Role.OWNER, org_wide)
+    if role:
+        keep_an_owner(member, role)
+        _set_role(member, role, org_wide)
     member.save()
-    if (after := _standing(member)) != before:
-        event = "member.added" if new else "member.updated"
-        record_change(
-            organization.id, None, event, user.email, team=home, before=before, after=after
-        )
+    record_standing(member, before, None)
     return member
+
+
+def add_member(
+    user: User,
+    team: Team,
+    role: Role,
+    org_wide: bool,
+    way: Member.Way,
+    *,
+    actor: Member | None = None,
+    by: str = "command line",
+) -> Member:
+    """For a change that has checked the role and holds the organization's lock."""
+    organization = team.organization
+    member = organization.members.create(user=user, team=team, joined_by=way)
+    _set_role(member, role, org_wide)
+    member.save()
+    organization.invitations.filter(email=user.email).delete()
+    organization.removals.filter(user=user).delete()
+    after = standing_of(member) | {"joined_by": way}
+    record_change(organization.id, actor, "member.added", user.email, team=team, after=after, by=by)
+    return member
+
+
+def address(email: str) -> str:
+    user = User(email=email.strip().lower())
+    _check(user, "email", "email")
+    return user.email
+
+
+def account_for(email: str) -> User:
+    """Made if it is missing, with no password."""
+    defaults = {"password": make_password(None)}
+    return User.objects.get_or_create(email=address(email), defaults=defaults)[0]
 
 
 def _organization(slug: str) -> Organization:
@@ -52,13 +85,6 @@ def _team(organization: Organization, slug: str) -> Team:
     return team
 
 
-def _user(email: str) -> User:
-    user = User(email=email)
-    _check(user, "email", "email")
-    user.set_unusable_password()
-    return User.objects.get_or_create(email=email, defaults={"password": user.password})[0]
-
-
 def _check(instance: Organization | Team | User, field: str, label: str) -> None:
     try:
         instance.clean_fields(exclude=[f.name for f in instance._meta.fields if f.name != field])
@@ -68,17 +94,9 @@ def _check(instance: Organization | Team | User, field: str, label: str) -> None
 
 
 def _set_role(member: Member, role: Role, org_wide: bool) -> None:
-    owners = member.organization.members.filter(role=Role.OWNER)
-    if role != Role.OWNER and list(owners) == [member]:
-        raise ValidationError(f"{member} is the only owner. Make someone else an owner first.")
     replaced = member.team_roles.all()
     (replaced if role == Role.DEVELOPER else replaced.filter(team=member.team)).delete()
     if role in (Role.REVIEWER, Role.ADMIN) and not org_wide:
         TeamRole.objects.create(member=member, team=member.team, role=role)
         role = Role.DEVELOPER
     member.role = role
-
-
-def _standing(member: Member) -> dict[str, object]:
-    team_roles = dict(member.team_roles.values_list("team__slug", "role"))
-    return {"team": member.team.slug, "role": member.role, "team_roles": team_roles}

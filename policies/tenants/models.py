@@ -5,6 +5,8 @@ from typing import ClassVar
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.core.validators import RegexValidator
 from django.db import models
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from audit.entries import new_id
 from policies.engine.rules import Profile, TeamSettings
@@ -37,9 +39,17 @@ class User(AbstractBaseUser):
     #: Always lower case.
     email = models.EmailField(unique=True)
     is_active = models.BooleanField(default=True)
+    #: The password was chosen through a copied invitation, which the inviter could have followed.
+    unproven = models.BooleanField(default=False)
+    #: Raising it ends every sign-in.
+    sign_in_epoch = models.IntegerField(default=0)
 
     objects: ClassVar[UserManager] = UserManager()
     USERNAME_FIELD = EMAIL_FIELD = "email"
+
+    def get_session_auth_hash(self) -> str:
+        sealed = f"{self.sign_in_epoch}:{self.password}"
+        return salted_hmac("hookgate.session", sealed, algorithm="sha256").hexdigest()
 
 
 class Organization(models.Model):
@@ -57,6 +67,10 @@ class Organization(models.Model):
         That takes the organization's row lock, so its changes happen one after another.
         """
         Organization.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
+
+    def lock(self) -> None:
+        """The same lock, for a change that gates need not learn of."""
+        Organization.objects.select_for_update(no_key=True).get(pk=self.pk)
 
 
 class Team(models.Model):
@@ -106,6 +120,16 @@ class Team(models.Model):
 
 
 class Member(models.Model):
+    class Way(models.TextChoices):
+        """How someone joined, which decides the sign-ins that reach the membership."""
+
+        OPERATOR = "operator"
+        INVITATION = "invitation"
+        #: Invited, and came in through the organization's provider.
+        PROVIDER = "provider"
+        #: Let in by a group at the provider, and only while they are in one.
+        GROUP = "group"
+
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="members")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
@@ -113,6 +137,7 @@ class Member(models.Model):
     role = models.TextField(choices=Role, default=Role.DEVELOPER)
     #: The one team whose policy this person's agents follow.
     team = models.ForeignKey(Team, models.RESTRICT, related_name="members")
+    joined_by = models.TextField(choices=Way, default=Way.OPERATOR)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["organization", "user"], name="one_member")]
@@ -123,6 +148,10 @@ class Member(models.Model):
     @property
     def email(self) -> str:
         return self.user.email
+
+    @property
+    def provider_only(self) -> bool:
+        return self.joined_by in (self.Way.PROVIDER, self.Way.GROUP)
 
     @cached_property
     def _team_roles(self) -> dict[uuid.UUID, Role]:
@@ -191,3 +220,91 @@ class SignInLink(models.Model):
 
     def __str__(self) -> str:
         return f"link for {self.member}"
+
+
+class Invitation(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="invitations")
+    #: Always lower case.
+    email = models.EmailField()
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    role = models.TextField(choices=Role)
+    #: Whether a reviewer or an admin is one in every team.
+    org_wide = models.BooleanField(default=False)
+    inviter = models.ForeignKey(Member, models.CASCADE, related_name="invitations")
+    digest = models.CharField(max_length=64, unique=True)
+    #: The link went to the address alone, so whoever has it reads that mail.
+    mailed = models.BooleanField(default=False)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["organization", "email"], name="one_invitation")
+        ]
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
+
+class Removal(models.Model):
+    """Keeps a group at the provider from letting someone back in whom an admin removed."""
+
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="removals")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "user"], name="one_removal")]
+
+    def __str__(self) -> str:
+        return f"removal of {self.user}"
+
+
+class Provider(models.Model):
+    """An organization's OpenID Connect provider."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.OneToOneField(Organization, models.CASCADE, related_name="+")
+    issuer = models.CharField(max_length=500)
+    client_id = models.CharField(max_length=500)
+    sealed_secret = models.TextField()
+    #: Asked for besides `openid email profile`.
+    scopes = models.CharField(max_length=200, blank=True)
+    groups_claim = models.CharField(max_length=200, default="groups")
+    #: Take an address that comes with no `email_verified` claim.
+    trust_emails = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.issuer
+
+
+class GroupMapping(models.Model):
+    provider = models.ForeignKey(Provider, models.CASCADE, related_name="groups")
+    group = models.CharField(max_length=200)
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    #: Within that team. No group makes an owner.
+    role = models.TextField(choices=[choice for choice in Role.choices if choice[0] != "owner"])
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.group}: {self.role} of {self.team}"
+
+
+class ProviderIdentity(models.Model):
+    """Who a member is at the provider. Sign-ins through it last no longer than this row."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    provider = models.ForeignKey(Provider, models.CASCADE, related_name="identities")
+    member = models.OneToOneField(Member, models.CASCADE, related_name="identity")
+    subject = models.CharField(max_length=255)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["provider", "subject"], name="one_subject")]
+
+    def __str__(self) -> str:
+        return self.subject

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from audit.changes import record_change
 from audit.redactors import redactor_of
-from policies.tenants.access import require
+from policies.tenants.access import afresh, require
 from policies.tenants.models import Member, Role, SignInLink, Team, Token
 
 PREFIXES: dict[str, str] = {Token.Kind.HOOK: "hgh_", Token.Kind.API: "hga_"}
@@ -34,9 +34,10 @@ def issue_token(
     """The new token and its secret, which cannot be had again."""
     if actor and actor != member:
         raise PermissionDenied("Everyone makes their own tokens.")
+    member.organization.announce_change()
+    actor = actor and afresh(actor)
     if service_team:
         require(actor, Role.ADMIN, service_team)
-    member.organization.announce_change()
     secret = PREFIXES[kind] + secrets.token_urlsafe(32)
     token = Token(
         member=member,
@@ -59,25 +60,34 @@ def revoke_token(token: Token, *, actor: Member | None) -> None:
         if token.service_team is None:  # nobody locks out a person who outranks them
             require(actor, Role(token.member.role), token.team)
     token.member.organization.announce_change()
-    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        _record(token, "token.revoked", actor)
+    end_token(token, actor)
     token.refresh_from_db(fields=["revoked_at"])
 
 
-def _record(token: Token, event: str, actor: Member | None) -> None:
+def end_token(token: Token, actor: Member | None, by: str = "command line") -> None:
+    """For a change that has checked the role and announced itself."""
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        _record(token, "token.revoked", actor, by)
+
+
+def _record(token: Token, event: str, actor: Member | None, by: str = "command line") -> None:
     described = {
         "kind": token.kind,
         "owner": token.member.email,
         "service": token.service_team is not None,
     }
-    record_change(
-        token.member.organization_id, actor, event, str(token), team=token.team, after=described
-    )
+    org_id = token.member.organization_id
+    record_change(org_id, actor, event, str(token), team=token.team, after=described, by=by)
+
+
+def link_secret() -> str:
+    """Its prefix is one that logs and the trail mask."""
+    return "hgl_" + secrets.token_urlsafe(32)
 
 
 def issue_sign_in_link(member: Member) -> str:
     """The secret part of a link that signs the member in once."""
-    secret = "hgl_" + secrets.token_urlsafe(32)
+    secret = link_secret()
     SignInLink.objects.filter(member=member, expires_at__lt=timezone.now()).delete()
     SignInLink.objects.create(
         digest=digest(secret), member=member, expires_at=timezone.now() + LINK_LIFE

@@ -4,6 +4,9 @@ from typing import Any
 from django.core.management import CommandError
 
 from deploy.management.base import HookgateCommand, organization_named, sign_in_url
+from policies.tenants.accounts import forget_password, forget_second_step
+
+RESETS = {"password": forget_password, "two-step": forget_second_step}
 
 
 class Command(HookgateCommand):
@@ -12,9 +15,14 @@ class Command(HookgateCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--org", required=True)
         parser.add_argument("--email", required=True)
+        parser.add_argument(
+            "--reset", action="append", choices=RESETS, default=[], help="clear what they have lost"
+        )
 
-    def handle(self, *args: Any, org: str, email: str, **_: Any) -> None:
+    def handle(self, *args: Any, org: str, email: str, reset: list[str], **_: Any) -> None:
         member = organization_named(org).members.filter(user__email=email.strip().lower()).first()
         if member is None:
             raise CommandError(f"{org} has no member {email}. `hookgate bootstrap` adds one.")
+        for lost in reset:
+            RESETS[lost](member.user)
         self.stdout.write(sign_in_url(member))

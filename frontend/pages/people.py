@@ -1,0 +1,165 @@
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from frontend.pages.base import org_page, show
+from frontend.paging import PAGE_SIZE, page_of
+from policies.tenants import invitations
+from policies.tenants.access import invitations_for, people_for, runs_a_team, teams_run_by
+from policies.tenants.membership import may_manage, may_remove, remove_member, update_member
+from policies.tenants.models import Member, Role, Team
+
+TEAM_HELP = "Their agents follow this team's policy."
+
+
+class SearchForm(forms.Form):
+    q = forms.CharField(required=False, max_length=254)
+
+
+class InvitationForm(forms.Form):
+    email = forms.EmailField(max_length=254)
+
+    def __init__(self, actor: Member, data: Any = None) -> None:
+        super().__init__(data, label_suffix="")
+        self.fields["team"] = forms.ModelChoiceField(
+            teams_run_by(actor), to_field_name="slug", empty_label=None, help_text=TEAM_HELP
+        )
+        roles = [role for role in Role if role != Role.OWNER or actor.holds(role)]
+        self.fields["role"] = forms.TypedChoiceField(
+            choices=[(role.value, role.label) for role in roles], coerce=Role
+        )
+        if actor.holds(Role.ADMIN):
+            self.fields["org_wide"] = forms.BooleanField(
+                required=False, label="A reviewer or admin of every team, not only of this one"
+            )
+
+
+class StandingForm(forms.Form):
+    """Has a field for each thing that the actor may change about the person."""
+
+    def __init__(self, person: Member, actor: Member, data: Any = None) -> None:
+        super().__init__(data, label_suffix="")
+        teams = teams_run_by(actor)
+        if may_manage(person, actor):
+            self.fields["team"] = forms.ModelChoiceField(
+                teams, to_field_name="slug", initial=person.team, help_text=TEAM_HELP
+            )
+        if may_manage(person, actor) and actor.holds(Role.ADMIN):
+            self.fields["role"] = forms.TypedChoiceField(
+                choices=[(role.value, role.label) for role in Role if actor.holds(role)],
+                coerce=Role,
+                initial=person.role,
+                label="Role in the whole organization",
+            )
+        held = {grant.team_id: grant.role for grant in person.team_roles.all()}
+        self.teams: dict[str, Team] = {f"role-{team.slug}": team for team in teams}
+        for name, team in self.teams.items():
+            self.fields[name] = forms.TypedChoiceField(
+                choices=[("", "Nothing more"), ("reviewer", "Reviewer"), ("admin", "Admin")],
+                coerce=Role,
+                empty_value=None,
+                required=False,
+                initial=held.get(team.id),
+                label=f"Role in {team}",
+            )
+
+    def changes(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        team_roles = {team: given[name] for name, team in self.teams.items() if name in self.data}
+        return {"team": given.get("team"), "role": given.get("role"), "team_roles": team_roles}
+
+
+@require_safe
+@org_page
+def listing(request: HttpRequest, member: Member) -> HttpResponse:
+    search = SearchForm(request.GET)
+    if not search.is_valid():
+        raise ValidationError(search.errors.as_data())
+    text = search.cleaned_data["q"]
+    people = people_for(member).filter(user__email__contains=text.lower()).order_by("user__email")
+    page = Paginator(people, PAGE_SIZE).get_page(request.GET.get("page"))
+    return show(request, member, "people", page=page, q=text, runs_a_team=runs_a_team(member))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    person = get_object_or_404(people_for(member), id=id)
+    form = StandingForm(person, member, request.POST if request.method == "POST" else None)
+    try:
+        if form.is_valid():
+            update_member(person, **form.changes(), actor=member)
+            messages.success(request, f"Saved {person}.")
+            return redirect("people", member.organization.slug)
+    except ValidationError as error:
+        form.add_error(None, error)
+    return show(
+        request,
+        member,
+        "person",
+        status=400 if form.errors else 200,
+        person=person,
+        form=form,
+        tokens=person.tokens.filter(revoked_at=None).count(),
+        removable=may_remove(person, member),
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def remove(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    person = get_object_or_404(people_for(member), id=id)
+    if request.method == "POST":
+        remove_member(person, actor=member)
+        if person == member:
+            return redirect("home")
+        messages.success(request, f"Removed {person}.")
+        return redirect("people", member.organization.slug)
+    if not may_remove(person, member):
+        raise PermissionDenied(f"You cannot remove {person}.")
+    tokens = person.tokens.filter(revoked_at=None).select_related("service_team")
+    return show(request, member, "person_remove", person=person, tokens=tokens)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def invite(request: HttpRequest, member: Member) -> HttpResponse:
+    if not runs_a_team(member):
+        raise PermissionDenied("Only admins invite people.")
+    form = InvitationForm(member, request.POST if request.method == "POST" else None)
+    made, link = None, ""
+    try:
+        if form.is_valid():
+            made, link = invitations.invite(**form.cleaned_data, actor=member)
+            form = InvitationForm(member)
+    except ValidationError as error:
+        form.add_error("email", error)
+    return show(
+        request,
+        member,
+        "invitations",
+        status=400 if form.errors else 200,
+        form=form,
+        made=made,
+        link=link,
+        sends_mail=settings.HOOKGATE_SENDS_EMAIL,
+        page=page_of(invitations_for(member), request.GET),
+        runs_a_team=True,
+    )
+
+
+@require_POST
+@org_page
+def withdraw(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    invitation = get_object_or_404(invitations_for(member), id=id)
+    invitations.withdraw(invitation, actor=member)
+    messages.success(request, f"Withdrew the invitation to {invitation}.")
+    return redirect("invitations", member.organization.slug)

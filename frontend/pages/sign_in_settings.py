@@ -1,0 +1,104 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_POST
+
+from frontend.oidc import callback_url
+from frontend.pages.base import org_page, show
+from policies.tenants.access import require, teams_for
+from policies.tenants.models import Member, Role, Team
+from policies.tenants.providers import MAX_GROUPS, provider_of, remove_provider, set_provider
+
+
+class ProviderForm(forms.Form):
+    issuer = forms.CharField(max_length=500, help_text="Such as https://acme.okta.com.")
+    client_id = forms.CharField(max_length=500)
+    client_secret = forms.CharField(
+        required=False,
+        max_length=2000,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Stored encrypted, and never shown. Leave it empty to keep the stored one.",
+    )
+    scopes = forms.CharField(
+        required=False,
+        max_length=200,
+        label="More scopes",
+        help_text="Besides openid, email and profile. Some providers need groups here.",
+    )
+    groups_claim = forms.CharField(max_length=200, initial="groups")
+    trust_emails = forms.BooleanField(
+        required=False,
+        label="Trust addresses that come with no email_verified claim",
+        help_text="Only if people cannot choose their own address at the provider.",
+    )
+
+
+class GroupForm(forms.Form):
+    group = forms.CharField(required=False, max_length=200)
+    role = forms.TypedChoiceField(
+        choices=[(role.value, role.label) for role in Role if role != Role.OWNER],
+        coerce=Role,
+        initial=Role.DEVELOPER.value,
+    )
+
+    def __init__(self, *args: Any, teams: dict[str, Team], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["team"] = forms.TypedChoiceField(
+            choices=[(slug, slug) for slug in teams], coerce=teams.__getitem__
+        )
+        self.order_fields(["group", "team", "role"])
+
+
+GroupForms = forms.formset_factory(GroupForm, extra=3, max_num=MAX_GROUPS, validate_max=True)
+
+
+@sensitive_post_parameters()
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def edit(request: HttpRequest, member: Member) -> HttpResponse:
+    require(member, Role.OWNER)
+    org, provider = member.organization.slug, provider_of(member.organization)
+    data = request.POST if request.method == "POST" else None
+    form = ProviderForm(data, initial=provider and forms.model_to_dict(provider), label_suffix="")
+    mapped = provider.groups.all() if provider else ()
+    groups = GroupForms(
+        data,
+        initial=[{"group": one.group, "team": one.team.slug, "role": one.role} for one in mapped],
+        form_kwargs={"teams": {team.slug: team for team in teams_for(member)}},
+    )
+    try:
+        if form.is_valid() and groups.is_valid():
+            rows = [row for row in groups.cleaned_data if row.get("group")]
+            wanted = [(row["group"], row["team"], row["role"]) for row in rows]
+            set_provider(**form.cleaned_data, groups=wanted, actor=member)
+            messages.success(request, "Saved. The provider answered.")
+            return redirect("sign-in-settings", org)
+    except ValidationError as error:
+        form.add_error(None, error)
+    ways = (Member.Way.PROVIDER, Member.Way.GROUP)
+    return show(
+        request,
+        member,
+        "sign_in_settings",
+        status=200 if data is None else 400,
+        form=form,
+        groups=groups,
+        provider=provider,
+        callback=callback_url(org),
+        url=settings.HOOKGATE_URL,
+        dependants=member.organization.members.filter(joined_by__in=ways).count(),
+    )
+
+
+@require_POST
+@org_page
+def remove(request: HttpRequest, member: Member) -> HttpResponse:
+    remove_provider(actor=member)
+    messages.success(request, "Single sign-on is off.")
+    return redirect("sign-in-settings", member.organization.slug)

@@ -1,0 +1,70 @@
+"""Speaks to a provider, through the guarded client only, and reads what it says of itself."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import anyio
+import httpx2
+import msgspec
+from django.core.exceptions import ValidationError
+
+from audit.outbound import OutboundError, check_url, guarded_client
+
+WELL_KNOWN = "/.well-known/openid-configuration"
+TIMEOUT = 10
+
+
+class Discovered(msgspec.Struct):
+    issuer: str
+    authorization_endpoint: str
+    token_endpoint: str
+    jwks_uri: str
+    userinfo_endpoint: str = ""
+    token_endpoint_auth_methods_supported: tuple[str, ...] = ("client_secret_basic",)
+
+
+def exchange(method: str, url: str, content: Any, headers: Mapping[str, str]) -> httpx2.Response:
+    async def run() -> httpx2.Response:
+        with anyio.move_on_after(TIMEOUT):
+            async with guarded_client(headers) as client:
+                return await client.request(method, url, content=content)
+        raise OutboundError(f"{httpx2.URL(url).host} did not answer within {TIMEOUT} s.")
+
+    return anyio.run(run)
+
+
+def discover(issuer: str) -> Discovered:
+    base = issuer.removesuffix(WELL_KNOWN).rstrip("/")
+    check_url(base)
+    _require_tls(base)
+    try:
+        reply = exchange("GET", base + WELL_KNOWN, None, {})
+        if reply.status_code != 200:
+            raise ValidationError(f"{base}{WELL_KNOWN} answered with HTTP {reply.status_code}.")
+        found = msgspec.json.decode(reply.content, type=Discovered)
+    except OutboundError as error:
+        raise ValidationError(str(error)) from None
+    except (msgspec.MsgspecError, RecursionError, UnicodeError):
+        raise ValidationError(f"{base}{WELL_KNOWN} does not describe a provider.") from None
+    if found.issuer.rstrip("/") != base:
+        raise ValidationError(f"The provider calls its issuer {found.issuer[:200]!a}. Enter that.")
+    for url in (
+        found.authorization_endpoint,
+        found.token_endpoint,
+        found.userinfo_endpoint or base,
+    ):
+        _require_tls(url)
+    return found
+
+
+def _require_tls(url: str) -> None:
+    """TLS is what vouches for an ID token, and hides the client's secret."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+        plain = url.isascii() and url.isprintable() and "@" not in parts.netloc
+        if (parts.scheme == "https" or local) and plain:
+            return
+    raise ValidationError("A provider's addresses must start with https://, and hold no password.")
