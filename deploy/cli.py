@@ -8,6 +8,7 @@ USAGE = """usage: hookgate COMMAND [options]
 
   serve       run the gate, the pages, the worker and its schedule
   bootstrap   make an organization, a team and a member, and print their tokens
+  demo        fill a separate organization with made-up sessions, to look around
   link        print a one-time sign-in link for a member
   connect     point a coding agent's hooks at the service
   explain     show the verdict on a command, and why

@@ -24,6 +24,7 @@ INSTALLED_APPS = [
     "approvals.mcp",
     "policies",
     "policies.analysis",
+    "policies.onboarding",
     "policies.tenants",
     "audit",
     "audit.rollups",
@@ -39,6 +40,7 @@ INSTALLED_APPS = [
     "allauth.socialaccount",
 ]
 MIDDLEWARE = [
+    "frontend.api.errors.one_error_shape",
     "django.middleware.security.SecurityMiddleware",
     "frontend.middleware.protective_headers",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -144,15 +146,16 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "frontend.api.paging.NewestFirst",
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "frontend.api.schema.ByResource",
     "EXCEPTION_HANDLER": "frontend.api.errors.handle",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Hookgate",
     "VERSION": "1",
-    "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": [],  # enums stay inline, as many are named `kind` or `state`
+    "SCHEMA_PATH_PREFIX": r"/api/v1(/orgs/\{org\})?",
+    # Without the usual hook enums stay inline, as many are named `kind` or `state`.
+    "POSTPROCESSING_HOOKS": ["frontend.api.schema.add_errors"],
 }
 
 CELERY_TASK_IGNORE_RESULT = True

@@ -46,6 +46,10 @@ def chart_of(search: Search) -> Chart:
     counts: list[Counter[str]] = [Counter() for _ in range(max(-((start - until) // step), 1))]
     for moment, verdict, count in replace(search, since=since, until=until).volume(unit):
         counts[(moment - start) // step][verdict] += count
+    return chart_from(counts, start, step)
+
+
+def chart_from(counts: list[Counter[str]], start: datetime, step: timedelta) -> Chart:
     peak, totals = max(one.total() for one in counts), sum(counts, Counter[str]())
     bars = [
         Bar(start + place * step, start + (place + 1) * step, one, _stack(one, peak))

@@ -9,12 +9,14 @@ from django.db.models import Q
 from django_filters import CharFilter, ChoiceFilter, FilterSet
 
 from audit.models import Finding, Record
-from audit.rollups.models import DECIDING
+from audit.rollups.models import BANDS, DECIDING, WAITING
 from audit.search import Search
 from policies.engine.verdicts import Outcome
 from policies.tenants.access import scopes_of, teams_for
 from policies.tenants.models import Member
 
+STOPPING = tuple(one.value for one in Outcome if one.stops)
+_ENDS = dict(zip(BANDS, (*BANDS[1:], None), strict=True))
 _EXACT = ("team", "person", "session", "event", "client", "tool", "verdict", "rule")
 
 
@@ -94,6 +96,34 @@ class DecisionFilter(RecordFilter):
     path = _text(help_text="A file or folder, by whole names: .env, src/auth")
     host = _text(help_text="The developer's machine, or a domain that the call reaches")
     decided = forms.BooleanField(required=False, help_text="Only events that ask for a decision")
+    stopped = forms.ChoiceField(
+        required=False,
+        choices=[("", "any"), ("enforced", "was stopped"), ("dry-run", "would have been")],
+        help_text="Denied, held or put to the developer",
+    )
+    took = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "any"),
+            *(
+                (str(at), f"{at / 1000:g} to {end / 1000:g} ms" if end else "longer")
+                for at, end in _ENDS.items()
+            ),
+        ],
+        help_text="Without calls that can wait for a person",
+    )
+
+    def search(self, member: Member) -> Search:
+        search, chosen = super().search(member), self.chosen
+        if stopped := chosen.get("stopped"):
+            search.records = search.records.exclude(verdict="pass")  # as the index of verdicts does
+            search.exact |= {"verdict__in": STOPPING, "enforced": stopped == "enforced"}
+        if took := chosen.get("took"):
+            search.records = search.records.exclude(enforced=True, verdict__in=WAITING)
+            search.exact["duration_us__gte"] = int(took)
+            if end := _ENDS[int(took)]:
+                search.exact["duration_us__lt"] = end
+        return search
 
 
 class FindingFilter(FilterSet):  # type: ignore[misc]

@@ -1,13 +1,12 @@
 from django.urls import include, path
 
-from frontend.pages import decisions, home, teams, tokens
-from frontend.routes import holds, people, sessions, trail
+from frontend.pages import decisions, home, tokens
+from frontend.routes import holds, overview, people, sessions, trail
 
 in_org = [
     path("decisions", decisions.listing, name="decisions"),
     path("decisions/<uuid:id>", decisions.detail, name="decision"),
-    path("teams", teams.listing, name="teams"),
-    path("teams/<slug:team>", teams.detail, name="team"),
+    *overview.pages,
     *holds.pages,
     *people.pages,
     *sessions.pages,
@@ -17,7 +16,7 @@ in_org = [
 ]
 urlpatterns = [
     path("", home.home, name="home"),
-    path("orgs/<slug:org>", home.organization, name="organization"),
+    overview.front_page,
     path("orgs/<slug:org>/", include(in_org)),
     *people.site,
     path("api/v1/", include("frontend.api.urls")),

@@ -17,6 +17,7 @@ from audit.rollups.models import (
     DECIDING,
     EVERYONE,
     TOTAL_KEY,
+    TRIAL_SESSIONS,
     WAITING,
     Sighting,
     TimeTotal,
@@ -32,7 +33,7 @@ KEPT_DAYS = {Total.Span.HOUR: 2, Total.Span.DAY: 90}
 # The limit keeps outer conditions out, which would draw the planner to an index of all history.
 _NEW = f"""(
     SELECT org_id, at, kind, event, team_id, person_id, person, service, client, verdict, enforced,
-        rule, duration_us
+        rule, duration_us, session
     FROM audit_record WHERE org_id = %(org)s AND seq > %(after)s AND seq <= %(through)s
     ORDER BY seq LIMIT {BATCH}
 ) AS fresh WHERE kind = 'hook' AND team_id IS NOT NULL AND person_id IS NOT NULL"""
@@ -40,7 +41,8 @@ _SIGHTINGS = f"""
     INSERT INTO rollups_sighting AS old
         (org_id, person_id, team_id, service, client, person, first_at, last_at, events)
     SELECT org_id, person_id, team_id, service, client, max(person), min(at), max(at), count(*)
-    FROM {_NEW} GROUP BY 1, 2, 3, 4, 5
+    FROM {_NEW} AND substr(session, 1, {len(TRIAL_SESSIONS)}) <> '{TRIAL_SESSIONS}'
+    GROUP BY 1, 2, 3, 4, 5
     ON CONFLICT (org_id, person_id, team_id, service, client) DO UPDATE SET
         person = excluded.person,
         events = old.events + excluded.events,

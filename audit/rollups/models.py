@@ -11,6 +11,8 @@ BANDS = (0, 100, 250, 500, 1000, 2500, 5000, 10_000, 25_000, 100_000)
 WAITING = ("review", "ask")
 #: Stands for the person in a row that totals a team.
 EVERYONE = UUID(int=0)
+#: `hookgate connect doctor` sends these. They are no sign of an agent at work.
+TRIAL_SESSIONS = "hookgate-doctor-"
 SILENT_AFTER = timedelta(days=3)
 
 

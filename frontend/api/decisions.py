@@ -46,7 +46,12 @@ def parameters_of(form: type[RecordFilter]) -> list[OpenApiParameter]:
     types = {"since": OpenApiTypes.DATETIME, "until": OpenApiTypes.DATETIME}
     types["decided"] = OpenApiTypes.BOOL
     return [
-        OpenApiParameter(name, types.get(name, OpenApiTypes.STR), description=field.help_text)
+        OpenApiParameter(
+            name,
+            types.get(name, OpenApiTypes.STR),
+            description=field.help_text,
+            enum=[value for value, _ in getattr(field, "choices", ()) if value] or None,
+        )
         for name, field in form.base_fields.items()
     ]
 

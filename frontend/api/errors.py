@@ -1,16 +1,22 @@
 """One shape for every error: `error` is a code, `detail` a sentence, `fields` what was wrong."""
 
+import json
+import logging
+from http import HTTPStatus
 from typing import Any
 
 from django.core.exceptions import ValidationError as DjangoValidationError
-from django.http import HttpRequest, JsonResponse
-from django.views.decorators.csrf import csrf_exempt
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
 from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 from rest_framework.views import exception_handler
 
 from approvals.holds.steps import AlreadyDecided
+from frontend.middleware import View
+
+log = logging.getLogger(__name__)
 
 _NOT_FOUND = {"error": "not_found", "detail": "Not found."}
 
@@ -28,6 +34,10 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         error = ParseError("The body is nested too deeply.")
     if isinstance(error, AlreadyDecided):
         return Response({"error": "conflict", "detail": str(error)}, status=409)
+    if isinstance(error, InterfaceError | OperationalError):
+        log.error("An API request could not use the database: %s", error)
+        detail = "The database cannot be used. Try again shortly."
+        return Response({"error": "unavailable", "detail": detail}, status=503)
     response = exception_handler(error, context)
     if response is not None:
         text = response.data["detail"]
@@ -43,6 +53,20 @@ def _messages(found: Any) -> list[str]:
     return [str(found)]
 
 
-@csrf_exempt
-def no_such_route(request: HttpRequest) -> JsonResponse:
-    return JsonResponse(_NOT_FOUND, status=404)
+def one_error_shape(get_response: View) -> View:
+    """For what fails before or around an API view: an unknown route or host, or a crash."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if (
+            response.status_code >= 400
+            and f"{request.path}/".startswith("/api/")
+            and response.get("Content-Type") != "application/json"
+        ):
+            phrase = HTTPStatus(response.status_code).phrase.capitalize()
+            body = {"error": phrase.lower().replace(" ", "_"), "detail": f"{phrase}."}
+            response.content = json.dumps(body)
+            response["Content-Type"] = "application/json"
+        return response
+
+    return middleware

@@ -6,7 +6,7 @@ import msgspec
 from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.generics import ListAPIView, RetrieveAPIView
 from rest_framework.request import Request
@@ -86,30 +86,42 @@ class Feed(OrgView):
         return HttpResponse(msgspec.json.encode(body), content_type="application/json")
 
 
+def _download(*parameters: OpenApiParameter) -> Any:
+    ending = OpenApiParameter("ending", location="path", enum=["jsonl", "csv", "ocsf"])
+    return extend_schema(
+        parameters=[ending, *parameters], responses={(200, "*/*"): OpenApiTypes.BINARY}
+    )
+
+
 class Download(OrgView):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         """The address names the format, whatever the Accept header says."""
         return super().perform_content_negotiation(request, force=True)
 
 
+@extend_schema_view(get=_download())
 class WholeExport(Download):
-    @extend_schema(responses=OpenApiTypes.BINARY)
     def get(self, request: Request, ending: str, **_: str) -> HttpResponseBase:
         """Every record in chain order, as `jsonl`, `csv` or `ocsf`."""
         return downloads.whole_trail(request._request, self.member, ending)
 
 
-class DecisionExport(Download):
-    form: type[RecordFilter] = DecisionFilter
+class MatchesExport(Download):
+    form: type[RecordFilter]
 
-    @extend_schema(parameters=parameters_of(DecisionFilter), responses=OpenApiTypes.BINARY)
     def get(self, request: Request, ending: str, **_: str) -> HttpResponseBase:
         """Every match, newest first, as `jsonl`, `csv` or `ocsf`."""
         form = self.form(request.query_params)
         return downloads.matches(request._request, self.member, form, ending)
 
 
-class ChangeExport(DecisionExport):
+@extend_schema_view(get=_download(*parameters_of(DecisionFilter)))
+class DecisionExport(MatchesExport):
+    form = DecisionFilter
+
+
+@extend_schema_view(get=_download(*parameters_of(ChangeFilter)))
+class ChangeExport(MatchesExport):
     form = ChangeFilter
 
 
@@ -137,6 +149,7 @@ class Destinations(OrgView):
 
 
 class DestinationList(Destinations, ListAPIView[Destination]):
+    @extend_schema(responses={201: DestinationSerializer})
     def post(self, request: Request, **_: str) -> Response:
         require(self.member, Role.ADMIN)
         given = DestinationSerializer(data=request.data)

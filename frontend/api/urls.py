@@ -1,13 +1,12 @@
-from django.urls import include, path, re_path
-from drf_spectacular.renderers import OpenApiJsonRenderer2, OpenApiYamlRenderer
-from drf_spectacular.views import SpectacularAPIView
+from django.urls import include, path
 
-from frontend.api import decisions, errors, findings, teams, tokens
-from frontend.routes import holds, people, sessions, trail
+from frontend.api import decisions, findings, tokens
+from frontend.api.schema import Schema
+from frontend.pages import reference
+from frontend.routes import holds, overview, people, sessions, trail
 
 in_org = [
-    path("teams", teams.TeamList.as_view()),
-    path("teams/<slug:team>", teams.TeamDetail.as_view()),
+    *overview.api,
     path("decisions", decisions.DecisionList.as_view()),
     path("decisions/<uuid:id>", decisions.DecisionDetail.as_view()),
     path("findings", findings.FindingList.as_view()),
@@ -19,9 +18,8 @@ in_org = [
     path("tokens", tokens.TokenList.as_view()),
     path("tokens/<uuid:id>", tokens.TokenDetail.as_view()),
 ]
-schema = SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2, OpenApiYamlRenderer])
 urlpatterns = [
     path("orgs/<slug:org>/", include(in_org)),
-    path("schema", schema),
-    re_path("", errors.no_such_route),
+    path("schema", Schema.as_view(), name="api-schema"),
+    path("reference", reference.public),
 ]

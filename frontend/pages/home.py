@@ -2,9 +2,7 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from frontend.pages.base import org_page
 from frontend.reach import keeps_to_reach, memberships
-from policies.tenants.models import Member
 
 
 @keeps_to_reach
@@ -14,8 +12,3 @@ def home(request: HttpRequest) -> HttpResponse:
     if len(organizations) == 1:
         return redirect("organization", organizations[0].slug)
     return render(request, "hookgate/organizations.html", {"organizations": organizations})
-
-
-@org_page
-def organization(request: HttpRequest, member: Member) -> HttpResponse:
-    return redirect("decisions", member.organization.slug)

@@ -1,92 +1,84 @@
-from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_http_methods, require_safe
+from django.template.defaultfilters import pluralize
+from django.utils.text import slugify
+from django.views.decorators.http import require_http_methods
 
+from frontend.overview.totals import Window
 from frontend.pages.base import org_page, show
-from policies.effective import policy_of
-from policies.switches import METADATA_ONLY, RULE_LISTS, SWITCHES, set_switches
+from frontend.pages.team_forms import BulkForm, NewTeamForm, RuleSwitchForm, SwitchesForm
+from policies.switches import set_switches
+from policies.team_rules import Switch, rules_of, switch_rule
+from policies.teams import change_teams, create_team, published_sets, teams_in_full
 from policies.tenants.access import require, teams_for
 from policies.tenants.models import Member, Role
 
-
-class RuleList(forms.CharField):
-    """Ids typed one to a line, or with commas or spaces between them."""
-
-    widget = forms.Textarea(attrs={"rows": 3, "spellcheck": "false"})
-
-    def clean(self, value: str) -> list[str]:
-        ids: list[str] = super().clean(value).replace(",", " ").split()
-        return ids
+takes_a_form = require_http_methods(["GET", "HEAD", "POST"])
 
 
-class SwitchesForm(forms.Form):
-    profile = forms.ChoiceField(
-        widget=forms.RadioSelect,
-        choices=[
-            ("minimal", "Minimal: stops only irreversible damage and skipped git hooks"),
-            ("standard", "Standard: adds the safety packs and config protection"),
-            ("strict", "Strict: adds workspace confinement, and fails closed"),
-        ],
-    )
-    dry_run = forms.BooleanField(
-        required=False,
-        label="Dry run",
-        help_text="Record what would be stopped, and stop nothing. Locked rules still hold.",
-    )
-    on_error = forms.ChoiceField(
-        required=False,
-        label="If Hookgate itself fails",
-        choices=[
-            ("", "As the profile says (only strict denies)"),
-            ("pass", "Let the call through"),
-            ("deny", "Deny the call"),
-        ],
-    )
-    metadata_only = forms.BooleanField(
-        required=False, label="Store metadata only", help_text=METADATA_ONLY
-    )
-    disabled_rules = RuleList(
-        required=False, max_length=50_000, help_text="One id to a line. A glob like git.* works."
-    )
-    enabled_rules = RuleList(
-        required=False, max_length=50_000, help_text="On although the profile leaves them out."
-    )
-    trial_rules = RuleList(
-        required=False,
-        max_length=50_000,
-        label="Rules in dry run",
-        help_text="These are recorded but not enforced.",
-    )
-
-
-@require_safe
+@takes_a_form
 @org_page
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    teams = teams_for(member).annotate(size=Count("members")).order_by("slug")
-    return show(request, member, "teams", teams=teams)
+    teams, sets = list(teams_in_full(member)), list(published_sets(member.organization))
+    runs = {team.slug for team in teams if member.holds(Role.ADMIN, team)}
+    assignable = [one.name for one in sets if not one.baseline]
+    posted = request.POST if request.method == "POST" else None
+    form = BulkForm([team.slug for team in teams], assignable, posted)
+    if form.is_bound and not runs:
+        require(member, Role.ADMIN)
+    try:
+        if form.is_valid():
+            count = len(change_teams(**form.changes, actor=member))
+            messages.success(request, f"Saved {count} team{pluralize(count)}.")
+            return redirect("teams", member.organization.slug)
+    except ValidationError as error:
+        form.add_error(None, error)
+    return show(
+        request,
+        member,
+        "teams",
+        status=400 if form.errors else 200,
+        teams=teams,
+        runs=runs,
+        form=form,
+        assignable=assignable,
+        baselines=[one for one in sets if one.baseline],
+        can_create=member.holds(Role.ADMIN),
+    )
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@takes_a_form
+@org_page
+def new(request: HttpRequest, member: Member) -> HttpResponse:
+    require(member, Role.ADMIN)
+    form = NewTeamForm(request.POST if request.method == "POST" else None, label_suffix="")
+    try:
+        if form.is_valid():
+            team = create_team(member.organization, **form.cleaned_data, actor=member)
+            messages.success(request, f"Made the team {team}.")
+            return redirect("team", member.organization.slug, team.slug)
+    except ValidationError as error:
+        form.add_error(None, error)
+    return show(request, member, "team_new", status=400 if form.errors else 200, form=form)
+
+
+@takes_a_form
 @org_page
 def detail(request: HttpRequest, member: Member, team: str) -> HttpResponse:
-    found = get_object_or_404(teams_for(member), slug=team)
-    initial = {name: getattr(found, name) for name in SWITCHES}
-    initial |= {name: "\n".join(initial[name]) for name in RULE_LISTS}
-    form = SwitchesForm(initial=initial, label_suffix="")
-    if request.method == "POST":
+    found = get_object_or_404(teams_in_full(member), slug=team)
+    form = SwitchesForm(found, request.POST if request.method == "POST" else None)
+    if form.is_bound:
         require(member, Role.ADMIN, found)
-        form = SwitchesForm(request.POST, label_suffix="")
-        try:
-            if form.is_valid():
-                set_switches(found, form.cleaned_data, actor=member)
-                messages.success(request, "Saved. Agents follow it within a second.")
-                return redirect("team", member.organization.slug, team)
-        except ValidationError as error:
-            form.add_error(None, error)
+    try:
+        if form.is_valid():
+            set_switches(teams_for(member).get(id=found.id), form.changes, actor=member)
+            messages.success(request, "Saved. Agents follow it within a second.")
+            return redirect("team", member.organization.slug, team)
+    except ValidationError as error:
+        form.add_error(None, error)
+    week = Window(member, "week", found)
     return show(
         request,
         member,
@@ -94,6 +86,39 @@ def detail(request: HttpRequest, member: Member, team: str) -> HttpResponse:
         status=400 if form.errors else 200,
         team=found,
         form=form,
-        policy=policy_of(found),
+        week=week,
+        counts=week.counts(),
+        baselines=published_sets(member.organization).filter(baseline=True),
+        can_edit=member.holds(Role.ADMIN, found),
+        reads_all=member.holds(Role.REVIEWER, found),
+    )
+
+
+@takes_a_form
+@org_page
+def rules(request: HttpRequest, member: Member, team: str) -> HttpResponse:
+    found = get_object_or_404(teams_for(member), slug=team)
+    if request.method == "POST":
+        require(member, Role.ADMIN, found)
+        form = RuleSwitchForm(request.POST)
+        if not form.is_valid():
+            raise ValidationError(form.errors.as_data())
+        rule = form.cleaned_data["rule"]
+        for glob in switch_rule(found, rule, form.cleaned_data["switch"], actor=member):
+            messages.info(request, f"{glob} was replaced by the other rules that it named.")
+        return redirect(f"{request.get_full_path()}#rule-{slugify(rule)}")
+    text, switch = request.GET.get("q", "").strip().lower(), request.GET.get("switch")
+    return show(
+        request,
+        member,
+        "team_rules",
+        team=found,
+        rules=[
+            one
+            for one in rules_of(found)
+            if text in f"{one.active.id} {one.active.source} {one.active.rule.reason}".lower()
+            and (not switch or one.switch == switch)
+        ],
+        switches=Switch.choices,
         can_edit=member.holds(Role.ADMIN, found),
     )

@@ -8,6 +8,8 @@ from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from frontend.overview.totals import Band
+
 register = template.Library()
 
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"}
@@ -42,8 +44,26 @@ def fields(value: Any) -> list[tuple[str, str]]:
 
 
 @register.filter
+def with_code(text: str) -> SafeString:
+    """Escaped, with what stands between backticks set as code."""
+    return mark_safe(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+@register.filter
 def milliseconds(microseconds: int) -> str:
     return f"{microseconds / 1000:.1f} ms"
+
+
+@register.filter
+def in_ms(microseconds: int) -> str:
+    return f"{microseconds / 1000:g}"
+
+
+@register.filter
+def band(times: Band) -> str:
+    if times.under_us is None:
+        return f"{in_ms(times.from_us)} ms or more"
+    return f"under {in_ms(times.under_us)} ms"
 
 
 @register.filter

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 from django import template
 
 from frontend.reach import memberships
-from policies.tenants.models import Member, Role
+from policies.onboarding.models import Onboarding
+from policies.tenants.models import Member, Organization, Role
 
 register = template.Library()
 
@@ -37,12 +38,13 @@ class Link(NamedTuple):
 
 GROUPS = {
     "Activity": [
+        Link("Overview", "organization", ("", "checklist")),
         Link("Decisions", "decisions", ("timeline",)),
         Link("Inbox", "approvals", ("exceptions", "reports", "freezes", "channels")),
         Link("Findings", "findings", ("reviews",)),
     ],
     "Policy": [
-        Link("Teams", "teams"),
+        Link("Teams", "teams", ("new-team",)),
     ],
     "Agents": [
         Link("MCP servers", "mcp-servers"),
@@ -53,6 +55,7 @@ GROUPS = {
         Link("Sign-in", "sign-in-settings", shown_to=owners),
         Link("Changes", "changes"),
         Link("Trail", "trail", shown_to=org_reviewers),
+        Link("API", "api-reference"),
     ],
 }
 
@@ -71,3 +74,8 @@ def main_navigation(context: template.Context) -> dict[str, Any]:
         "groups": groups.items(),
         "others": [other.organization for other in others],
     }
+
+
+@register.filter
+def is_demo(organization: Organization) -> bool:
+    return Onboarding.objects.filter(organization=organization, demo=True).exists()

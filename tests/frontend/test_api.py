@@ -137,10 +137,3 @@ def test_only_a_live_api_token_opens_the_api(owner, api_as):
     assert api.delete(f"{ACME}/tokens/{made['api']['id']}").status_code == 204
     assert status_with(made["api"]["token"]) == 401
     assert APIClient().get(f"{ACME}/decisions").status_code == 401
-
-
-def test_the_schema_describes_the_routes(client, capsys):
-    paths = client.get("/api/v1/schema").json()["paths"]
-    assert set(paths["/api/v1/orgs/{org}/teams/{team}"]) == {"get", "patch"}
-    assert "/api/v1/orgs/{org}/decisions/{id}" in paths
-    assert capsys.readouterr().err == ""

@@ -21,7 +21,7 @@ def signed_in(client, owner):
 
 def test_a_link_signs_in_once_and_then_a_password_can(client, owner):
     link = f"/sign-in/{issue_sign_in_link(owner)}"
-    assert "No decisions yet" in client.get(link, follow=True).text
+    assert "First steps" in client.get(link, follow=True).text
     client.post("/account/password/new", {"password1": PASSWORD, "password2": PASSWORD})
     client.post("/sign-out")
     assert client.get(link).status_code == 410
@@ -30,7 +30,7 @@ def test_a_link_signs_in_once_and_then_a_password_can(client, owner):
     wrong = client.post("/sign-in", {"login": owner.email, "password": "wrong"})
     assert "not correct" in wrong.text
     client.post("/sign-in", {"login": "Owner@Example.com", "password": PASSWORD})
-    assert client.get("/", follow=True).redirect_chain[-1][0] == "/orgs/acme/decisions"
+    assert client.get("/", follow=True).redirect_chain[-1][0] == "/orgs/acme"
 
 
 def test_another_tenant_finds_nothing(client, owner):

@@ -221,7 +221,7 @@ def _is_ready(host: str, port: int, tls: Certificate | None) -> bool:
 
 def _first_run(tls: Certificate | None) -> str:
     with setup_lock():
-        if Organization.objects.exists():
+        if Organization.objects.exclude(onboarding__demo=True).exists():
             return ""
         member = enrol("default", "default", "owner@localhost")
     authority = shlex.quote(str(tls.authority)) if tls and tls.authority else ""

@@ -1,0 +1,1 @@
+"""`hookgate demo`: an organization of made-up people and sessions."""

@@ -1,0 +1,1 @@
+"""What the overview shows, for its page and its API route."""

@@ -1,0 +1,101 @@
+"""What wants a person: things that wait, rules that annoy, and agents that have gone quiet."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.utils import timezone
+
+from approvals.holds.access import approvals_for, exceptions_for, reports_for
+from approvals.holds.models import Approval, Report, RuleException
+from audit.models import Finding
+from audit.rollups.models import SILENT_AFTER, Sighting
+from frontend.overview.totals import ROWS, Window
+from policies.tenants.access import findings_for
+from policies.tenants.models import Role
+
+
+@dataclass(frozen=True)
+class Waiting:
+    approvals: int
+    exceptions: int
+    reports: int
+
+
+@dataclass(frozen=True)
+class NoisyRule:
+    """People's own word that a rule stopped honest work."""
+
+    rule: str
+    reports: int
+    exceptions: int
+    approved: int
+
+    @property
+    def count(self) -> int:
+        return self.reports + self.exceptions + self.approved
+
+
+@dataclass(frozen=True)
+class SilentPerson:
+    person: str
+    team: str
+    last_at: datetime
+
+
+@dataclass(frozen=True)
+class Silence:
+    count: int
+    never_seen: int
+    #: Those who fell silent most recently.
+    people: list[SilentPerson]
+
+
+def waiting(window: Window) -> Waiting:
+    member, team = window.member, window.in_team
+    return Waiting(
+        approvals_for(member).filter(team, state=Approval.State.PENDING).count(),
+        exceptions_for(member).filter(team, state=RuleException.State.PENDING).count(),
+        reports_for(member).filter(team, state=Report.State.OPEN).count(),
+    )
+
+
+def open_findings(window: Window) -> dict[str, int]:
+    """By severity, the gravest first."""
+    findings = findings_for(window.member).filter(window.in_team, state=Finding.State.OPEN)
+    counts = dict(findings.values_list("severity").annotate(Count("id")))
+    return {severity: counts.get(severity, 0) for severity in Finding.Severity.values[::-1]}
+
+
+def noisiest_rules(window: Window) -> list[NoisyRule]:
+    def by_rule(rows: QuerySet[Any]) -> Counter[str]:
+        recent = rows.filter(window.in_team, created_at__gte=window.since).prefetch_related(None)
+        return Counter(dict(recent.order_by().values_list("rule").annotate(Count("id"))))
+
+    member = window.member
+    reports = by_rule(reports_for(member).exclude(state=Report.State.DISMISSED))
+    exceptions = by_rule(exceptions_for(member).exclude(state=RuleException.State.REJECTED))
+    approved = by_rule(approvals_for(member).filter(state=Approval.State.APPROVED))
+    rules = [
+        NoisyRule(rule, reports[rule], exceptions[rule], approved[rule])
+        for rule in reports + exceptions + approved
+    ]
+    return sorted(rules, key=lambda one: (-one.count, one.rule))[:ROWS]
+
+
+def silence(window: Window) -> Silence:
+    """A service's calls do not count: they say nothing of its maker's own hooks."""
+    member = window.member
+    people = member.organization.members.filter(window.in_team, user__is_active=True)
+    if not member.holds(Role.REVIEWER):
+        people = people.filter(Q(id=member.id) | Q(team__in=member.teams_as(Role.REVIEWER)))
+    own = Sighting.objects.filter(
+        org_id=member.organization_id, person_id=OuterRef("user_id"), service=""
+    )
+    seen = people.annotate(last_at=Subquery(own.order_by("-last_at").values("last_at")[:1]))
+    silent = seen.filter(last_at__lt=timezone.now() - SILENT_AFTER).order_by("-last_at")
+    rows = silent.values_list("user__email", "team__slug", "last_at")[:ROWS]
+    never_seen = seen.filter(last_at=None).count()
+    return Silence(silent.count(), never_seen, [SilentPerson(*row) for row in rows])

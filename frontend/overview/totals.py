@@ -1,0 +1,174 @@
+"""Reads the roll-ups for a stretch of time, as far as a member may see."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from django.db.models import Q, Sum
+from django.urls import reverse
+from django.utils import timezone
+
+from audit.models import Cursor, Record
+from audit.rollups.folding import READER
+from audit.rollups.models import BANDS, EVERYONE, TimeTotal, Total, VerdictTotal
+from frontend.filters import STOPPING
+from policies.tenants.models import Member, Role, Team
+
+ROWS = 6
+#: The totals are behind once a record has waited this long to be counted.
+LAG = timedelta(minutes=1)
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+class Period(NamedTuple):
+    label: str
+    span: Total.Span
+    length: int
+
+
+PERIODS = {
+    "day": Period("24 hours", Total.Span.HOUR, 24),
+    "week": Period("7 days", Total.Span.DAY, 7),
+    "month": Period("30 days", Total.Span.DAY, 30),
+    "quarter": Period("90 days", Total.Span.DAY, 90),
+}
+
+
+@dataclass(frozen=True)
+class Counts:
+    decisions: int
+    #: Denied, held or put to the developer.
+    stopped: int
+    would_have_stopped: int
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: datetime
+    verdicts: Counter[str]
+
+
+@dataclass(frozen=True)
+class RuleCount:
+    rule: str
+    #: The one that it gave most often.
+    verdict: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Band:
+    from_us: int
+    #: None for the slowest.
+    under_us: int | None
+    count: int
+
+
+@dataclass(frozen=True)
+class Latency:
+    bands: list[Band]
+    #: The bands that hold the median and the 99th percentile.
+    p50: Band | None
+    p99: Band | None
+
+
+class Window:
+    """Whole hours or days up to now, so that each figure equals what its link finds."""
+
+    def __init__(self, member: Member, period: str, team: Team | None = None) -> None:
+        self.member, self.team, self.period = member, team, PERIODS[period]
+        self.step = timedelta(hours=1 if self.period.span == Total.Span.HOUR else 24)
+        now = timezone.now()
+        self.until = now - (now - _EPOCH) % self.step + self.step
+        self.since = self.until - self.step * self.period.length
+
+    @property
+    def in_team(self) -> Q:
+        return Q(team_id=self.team.id) if self.team else Q()
+
+    @cached_property
+    def records(self) -> str:
+        """The address of its decisions, to which more filters can be added."""
+        return self.records_in(self.since, self.until)
+
+    def records_in(self, since: datetime, until: datetime) -> str:
+        query = {"since": f"{since:%Y-%m-%dT%H:%M}", "until": f"{until:%Y-%m-%dT%H:%M}"}
+        query |= {"team": self.team.slug} if self.team else {}
+        return f"{reverse('decisions', args=[self.member.organization.slug])}?{urlencode(query)}"
+
+    def counts(self) -> Counts:
+        stopped: Counter[bool] = Counter()
+        for _, verdict, enforced, count in self._verdicts:
+            stopped[enforced] += count if verdict in STOPPING else 0
+        return Counts(sum(row[-1] for row in self._verdicts), stopped[True], stopped[False])
+
+    def over_time(self) -> list[Stretch]:
+        starts = (self.since + place * self.step for place in range(self.period.length))
+        stretches = {start: Stretch(start, Counter()) for start in starts}
+        for start, verdict, _, count in self._verdicts:
+            stretches[start].verdicts[verdict] += count
+        return list(stretches.values())
+
+    def top_rules(self) -> list[RuleCount]:
+        return _ranked([(rule, verdict, count) for rule, verdict, _, count in self._rules])
+
+    def dry_run_rules(self) -> list[RuleCount]:
+        return _ranked(
+            [
+                (rule, verdict, count)
+                for rule, verdict, enforced, count in self._rules
+                if verdict in STOPPING and not enforced
+            ]
+        )
+
+    def latency(self) -> Latency:
+        totals = TimeTotal.objects.filter(self._readable).values_list("band")
+        counts = dict(totals.annotate(Sum("count")))
+        ends = (*BANDS[1:], None)
+        bands = [Band(at, end, counts.get(at, 0)) for at, end in zip(BANDS, ends, strict=True)]
+        return Latency(bands, _percentile(bands, 50), _percentile(bands, 99))
+
+    def is_behind(self) -> bool:
+        org_id = self.member.organization_id
+        cursor = Cursor.objects.filter(org_id=org_id, reader=READER).first()
+        uncounted = Record.objects.filter(org_id=org_id, seq__gt=cursor.seq if cursor else 0)
+        oldest = uncounted.order_by("seq").values_list("at", flat=True).first()
+        return oldest is not None and oldest < timezone.now() - LAG
+
+    @cached_property
+    def _readable(self) -> Q:
+        """Teams' rows where the member reads the whole team, and their own rows elsewhere."""
+        whose = Q(person_id=EVERYONE)
+        if not self.member.holds(Role.REVIEWER):
+            reviewed = Q(team_id__in=self.member.teams_as(Role.REVIEWER))
+            whose = whose & reviewed | Q(person_id=self.member.user_id) & ~reviewed
+        when = Q(span=self.period.span, start__gte=self.since, start__lt=self.until)
+        return Q(org_id=self.member.organization_id) & whose & when & self.in_team
+
+    @cached_property
+    def _verdicts(self) -> list[tuple[datetime, str, bool, int]]:
+        totals = VerdictTotal.objects.filter(self._readable)
+        return list(totals.values_list("start", "verdict", "enforced").annotate(Sum("count")))
+
+    @cached_property
+    def _rules(self) -> list[tuple[str, str, bool, int]]:
+        totals = VerdictTotal.objects.filter(self._readable).exclude(rule="")
+        return list(totals.values_list("rule", "verdict", "enforced").annotate(Sum("count")))
+
+
+def _ranked(rows: list[tuple[str, str, int]]) -> list[RuleCount]:
+    verdicts: dict[str, Counter[str]] = {}
+    for rule, verdict, count in rows:
+        verdicts.setdefault(rule, Counter())[verdict] += count
+    rules = [RuleCount(id, one.most_common(1)[0][0], one.total()) for id, one in verdicts.items()]
+    return sorted(rules, key=lambda one: (-one.count, one.rule))[:ROWS]
+
+
+def _percentile(bands: list[Band], percent: int) -> Band | None:
+    running = list(accumulate(band.count for band in bands))
+    reached = zip(bands, running, strict=True)
+    return next((band for band, n in reached if n and n * 100 >= running[-1] * percent), None)

@@ -1,0 +1,1 @@
+"""An organization's first steps."""
