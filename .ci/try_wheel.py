@@ -47,7 +47,7 @@ def use(hookgate: Path, folder: Path) -> None:
                     break
             token = re.search(r"hgh_[\w-]+", welcome)[0]
             page = http.get(re.search(r"/sign-in/\S+", welcome)[0], follow_redirects=True)
-            assert "No decisions yet" in page.text
+            assert "First steps" in page.text
             assert http.get(re.search(r"/static/\S+\.css", page.text)[0]).status_code == 200
             headers = {"Authorization": f"Bearer {token}"}
             answer = http.post("/v1/hooks/generic", json=FORBIDDEN, headers=headers).json()

@@ -18,6 +18,7 @@ def test_it_is_stopped_told_why_and_both_decisions_show(service, claude, new_pag
 
     page = new_page()
     page.goto(account.login_url)
+    page.get_by_role("link", name="Decisions", exact=True).click()
     expect(page.get_by_role("row", name="touch a")).to_contain_text("pass")
     expect(page.get_by_role("row", name="git commit --no-verify")).to_contain_text("deny")
     link = blocked["told"].split("Record: ")[1].split()[0]
