@@ -70,7 +70,7 @@ SHAPES = {
     "telegram-token": r"\d{8,10}:AA[\w-]{33}",
     "1password-token": r"\bops_eyJ[\w+/=-]{40,}",
     "age-key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
-    "hookgate-token": r"hg[hal]_[\w-]{40,}",
+    "hookgate-token": r"hg[hald]_[\w-]{40,}",
     "jwt": r"\beyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*",
 }
 

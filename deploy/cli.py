@@ -10,7 +10,7 @@ USAGE = """usage: hookgate COMMAND [options]
   bootstrap   make an organization, a team and a member, and print their tokens
   demo        fill a separate organization with made-up sessions, to look around
   link        print a one-time sign-in link for a member
-  connect     point a coding agent's hooks at the service
+  connect     point coding agents' hooks at the service, check them, or undo that
   explain     show the verdict on a command, and why
   policy      test, publish, assign and export policy sets
   audit       export or verify an organization's trail
@@ -27,9 +27,9 @@ def main() -> None:
     elif arguments in (["version"], ["--version"]):
         print(version("hookgate"))
     elif arguments[0] == "connect":  # runs on laptops, so it must not set up a data folder
-        from approvals import connect
+        from approvals.connect import cli
 
-        connect.main(arguments[1:])
+        cli.main(arguments[1:])
     else:
         _run_django(arguments)
 

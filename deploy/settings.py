@@ -5,6 +5,7 @@ from deploy import environment
 
 HOOKGATE_DATA_DIR = environment.data_dir()
 HOOKGATE_URL = environment.public_url(HOOKGATE_DATA_DIR)
+HOOKGATE_CA_FILE = environment.setting("CA_FILE")
 HOOKGATE_REDIS_URL = environment.redis_url()
 HOOKGATE_RATE_LIMIT = environment.rate_limit()
 HOOKGATE_ORG_RATE_LIMIT = environment.org_rate_limit()
@@ -20,6 +21,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = [
     "deploy",
     "frontend",
+    "approvals.fleet",
     "approvals.holds",
     "approvals.mcp",
     "policies",

@@ -1,12 +1,13 @@
 from django.urls import include, path
 
 from frontend.pages import decisions, home, tokens
-from frontend.routes import holds, overview, people, sessions, trail
+from frontend.routes import fleet, holds, overview, people, sessions, trail
 
 in_org = [
     path("decisions", decisions.listing, name="decisions"),
     path("decisions/<uuid:id>", decisions.detail, name="decision"),
     *overview.pages,
+    *fleet.pages,
     *holds.pages,
     *people.pages,
     *sessions.pages,
@@ -19,5 +20,6 @@ urlpatterns = [
     overview.front_page,
     path("orgs/<slug:org>/", include(in_org)),
     *people.site,
+    *fleet.site_pages,
     path("api/v1/", include("frontend.api.urls")),
 ]

@@ -121,7 +121,7 @@ class Gate:
             self.refused.count(refusals.BAD_TOKEN.rule, None)
             return (refusals.BAD_TOKEN if token else refusals.NO_TOKEN).response(client, start)
 
-        share, host = Share(self.shares, caller.org_id), _text(headers, b"hookgate-host")
+        share, host = Share(self.shares, caller.org_id), _host(scope, headers)
         request = Request(client, caller, share, host, _timeout(scope, headers))
         if not self._calls.allows(caller.identity.token_id):
             start, _ = await read_body(receive, PREFIX_LIMIT)
@@ -173,6 +173,12 @@ def _token(authorization: bytes) -> str:
     elif scheme.lower() != b"bearer":
         return ""
     return value.strip().decode("latin-1")
+
+
+def _host(scope: Scope, headers: dict[bytes, bytes]) -> str:
+    if b"hookgate-host" in headers or not scope["query_string"]:
+        return _text(headers, b"hookgate-host")
+    return parse_qs(scope["query_string"].decode("latin-1")).get("host", [""])[0]
 
 
 def _timeout(scope: Scope, headers: dict[bytes, bytes]) -> float | None:

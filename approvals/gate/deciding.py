@@ -4,7 +4,7 @@ import asyncio
 
 from approvals.clients import sender
 from approvals.clients.events import PRE_TOOL, Event, Malformed
-from approvals.gate import bodies, faults
+from approvals.gate import bodies, faults, probing
 from approvals.gate.asgi import Receive, Response
 from approvals.gate.holding import Holder
 from approvals.gate.judging import Judge, Judged
@@ -43,6 +43,8 @@ class Decider:
         try:
             if event.name != PRE_TOOL:
                 judged = await self.judge.judge(request, event)
+            elif probing.is_probe(event):
+                judged.verdict = faults.verdict_of(probing.DENIAL)
             elif frozen := request.caller.overrides.freeze_on(event.session):
                 judged.verdict = faults.verdict_of(frozen)
             else:

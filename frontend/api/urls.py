@@ -3,7 +3,7 @@ from django.urls import include, path
 from frontend.api import decisions, findings, tokens
 from frontend.api.schema import Schema
 from frontend.pages import reference
-from frontend.routes import holds, overview, people, sessions, trail
+from frontend.routes import fleet, holds, overview, people, sessions, trail
 
 in_org = [
     *overview.api,
@@ -11,6 +11,7 @@ in_org = [
     path("decisions/<uuid:id>", decisions.DecisionDetail.as_view()),
     path("findings", findings.FindingList.as_view()),
     path("findings/<uuid:id>", findings.FindingDetail.as_view()),
+    *fleet.api,
     *holds.api,
     *people.api,
     *sessions.api,
@@ -20,6 +21,7 @@ in_org = [
 ]
 urlpatterns = [
     path("orgs/<slug:org>/", include(in_org)),
+    *fleet.site_api,
     path("schema", Schema.as_view(), name="api-schema"),
     path("reference", reference.public),
 ]

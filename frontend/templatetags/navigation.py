@@ -47,6 +47,8 @@ GROUPS = {
         Link("Teams", "teams", ("new-team",)),
     ],
     "Agents": [
+        Link("Connect", "connect"),
+        Link("Coverage", "coverage"),
         Link("MCP servers", "mcp-servers"),
         Link("Tokens", "tokens"),
     ],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from uuid import UUID
 
 from django.db.models import Q
 
@@ -39,6 +40,13 @@ def find(records: Sequence[Record], org: OrgPolicy) -> Iterator[Finding]:
             and org.policy_for(result.team_id).active(finding.rule, result.workspace)
         ):
             yield finding
+
+
+def ignored_denials(records: Sequence[Record]) -> set[UUID]:
+    """The denied requests that these records show to have run, whichever rules are on."""
+    batch = [r for r in records if r.event in RESULTS or (r.event, r.answer) == (REQUEST, "deny")]
+    paired = pairs({*batch, *_related(batch)}) if batch else ()
+    return {request.id for request, result in paired if request and _judge(request, result)}
 
 
 def _related(batch: Sequence[Record]) -> list[Record]:

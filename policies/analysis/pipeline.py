@@ -46,6 +46,8 @@ ANALYSES: dict[str, Callable[[Stored, ActiveRule], Iterable[Finding]]] = {
 }
 #: For the layers above. Sent inside the batch's transaction, with `results`: a list of `Stored`.
 tools_ran = Signal()
+#: The same, with `records`: all of the batch's hook events.
+analyzed = Signal()
 
 
 def analyze(batch: Sequence[Record]) -> None:
@@ -83,6 +85,8 @@ def analyze(batch: Sequence[Record]) -> None:
     sessions.save()
     raise_findings(findings)
     tools_ran.send(None, results=results)
+    with _survived("coverage", batch[0]):
+        analyzed.send(None, records=records)
     post([*bulletins, *marks_after(findings)])
 
 

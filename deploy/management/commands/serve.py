@@ -131,6 +131,8 @@ class Command(HookgateCommand):
         near = _LOOPBACK_FOR.get(address, address)
         name = near if host in _LOOPBACK_FOR else host
         tls = _certificate([name, near], **options)
+        if tls and tls.authority:  # for the Connect page to offer
+            settings.HOOKGATE_CA_FILE = os.environ["HOOKGATE_CA_FILE"] = str(tls.authority)
         if not environment.setting("URL"):
             scheme = "https" if tls else "http"
             settings.HOOKGATE_URL = f"{scheme}://{f'[{name}]' if ':' in name else name}:{port}"

@@ -1,0 +1,62 @@
+"""This package as the one readable file that the service serves."""
+
+from __future__ import annotations
+
+import importlib.util
+from importlib.abc import InspectLoader
+from typing import cast
+
+MODULES = """
+    addresses agents bundle cli codex connection doctor files forwarding home hindrances hooks
+    installing jsonc merging options outage relay service settings_file signing_in transport usage
+"""
+_QUOTES = "'" * 3
+_HEAD = """#!/usr/bin/env python3
+# Points coding agents' hooks at Hookgate: python3 connect.py --help
+# It needs Python 3.9 and nothing else. Its modules follow, and are loaded at the end.
+SOURCES = {}
+"""
+_TAIL = """
+
+import importlib.util
+import sys
+
+if sys.version_info < (3, 9):
+    sys.exit("hookgate connect needs Python 3.9 or later.")
+
+
+class Modules:
+    def find_spec(self, name, path=None, target=None):
+        if name in SOURCES:
+            return importlib.util.spec_from_loader(name, self, is_package="." not in name)
+
+    def get_source(self, name):
+        return SOURCES[name]
+
+    def create_module(self, spec):
+        return None
+
+    def exec_module(self, module):
+        name = module.__name__
+        exec(compile(SOURCES[name], name, "exec"), vars(module))
+
+
+sys.meta_path.insert(0, Modules())
+importlib.import_module("hookgate_connect.cli").main(sys.argv[1:])
+"""
+
+
+def script() -> str:
+    """The same text whether this runs from the package, from that file or from a pipe."""
+    names = ["", *(f".{name}" for name in MODULES.split())]
+    parts = (
+        f'\nSOURCES["hookgate_connect{name}"] = r{_QUOTES}{_source(name or ".")}{_QUOTES}\n'
+        for name in names
+    )
+    return _HEAD + "".join(parts) + _TAIL
+
+
+def _source(name: str) -> str | None:
+    spec = importlib.util.find_spec(name, __package__)
+    assert spec
+    return cast(InspectLoader, spec.loader).get_source(spec.name)

@@ -1,0 +1,115 @@
+"""`hookgate connect`, which the served script is too."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from . import ConnectError, doctor, forwarding, home, hooks, installing, service, usage
+from .agents import AGENTS, Agent
+from .connection import TOKEN_VARIABLE
+from .options import connection_for, parse, warn
+
+
+def main(arguments: list[str]) -> None:
+    if arguments[:1] == ["usage"]:  # this and the next are run by hooks
+        sys.stdout.buffer.write(usage.added_to(sys.stdin.buffer.read(), arguments[-1]))
+        return
+    if arguments[:1] == ["relay"]:
+        sys.exit(forwarding.main(arguments[1:]))
+    options = parse(arguments)
+    try:
+        _ACTIONS[options.action](options)
+    except (ConnectError, OSError) as error:
+        sys.exit(f"hookgate connect: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _install(options: Namespace) -> None:
+    agents = options.agents or [agent for agent in AGENTS.values() if agent.is_installed()]
+    if not agents:
+        raise ConnectError(f"No agent was found here. Name one of: {', '.join(AGENTS)}.")
+    saved = connection_for(options)
+
+    def install(agent: Agent) -> Iterator[str]:
+        earlier = home.load(agent.name) or saved
+        # Failing closed and the relay are safe to keep. Failing open is asked for each time.
+        closed = (earlier.chose_closed or None) if options.closed is None else options.closed
+        relay = options.relay or earlier.chose_relay
+        return installing.install(agent, replace(saved, chose_closed=closed, chose_relay=relay))
+
+    _each(agents, install)
+    script = shlex.quote(str(home.root() / agents[0].name / "connect.py"))
+    print(f"\nStart a new session in each agent. To check them: python3 {script} doctor")
+
+
+def _print(options: Namespace) -> None:
+    (agent,) = options.agents
+    saved = replace(connection_for(options), chose_closed=options.closed, chose_relay=options.relay)
+    to = installing.fitted(agent, saved)
+    settings = hooks.settings_for(agent, to)
+    text = json.dumps(settings, indent=2)
+    print(text)
+    print(installing.failing(agent, to), file=sys.stderr)
+    if TOKEN_VARIABLE in text and "env" not in settings:
+        print(f"Start {agent.title} with {TOKEN_VARIABLE} set.", file=sys.stderr)
+
+
+def _token(options: Namespace) -> None:
+    saved = connection_for(options)
+    home.save(home.TOKEN_ONLY, saved, {})
+    print(saved.connection.token)
+
+
+def _undo(options: Namespace) -> None:
+    before = home.load_all()
+    agents = options.agents or [a for a in AGENTS.values() if a.name in before]
+    if not (agents or before):
+        print("No agent is connected.")
+    if not options.agents:
+        home.forget(home.TOKEN_ONLY)
+    try:
+        _each(agents, installing.undo)
+    finally:
+        kept = {saved.connection.token for saved in home.load_all().values()}
+        ours = {s.connection.token: s.connection for s in before.values() if s.signed_in}
+        for token in ours.keys() - kept:
+            try:
+                service.ask(ours[token], "DELETE", service.STANDING)
+                print("Signed out: this machine's token is revoked.")
+            except ConnectError as error:
+                warn(f"This machine's token could not be revoked. {error}")
+
+
+def _doctor(options: Namespace) -> None:
+    def examine(agent: Agent) -> Iterator[str]:
+        if problems := [f"\n  {step}: {text}" for step, text in doctor.examine(agent)]:
+            raise ConnectError("needs attention." + "".join(problems))
+        yield f"ok. Address, token and settings are right, and `{doctor.COMMAND}` was denied."
+
+    connected = home.load_all()
+    found = [agent for agent in AGENTS.values() if agent.name in connected or agent.is_installed()]
+    if not (options.agents or found):
+        raise ConnectError("No agent is connected. Run connect with --url.")
+    _each(options.agents or found, examine)
+    print(f"\nTo see that an agent obeys, ask it to run `{doctor.COMMAND}`. It should be blocked.")
+
+
+def _each(agents: list[Agent], work: Callable[[Agent], Iterable[str]]) -> None:
+    """One agent's trouble does not keep the others from their turn."""
+    failed = []
+    for agent in agents:
+        try:
+            print(f"{agent.title}: " + "\n  ".join(work(agent)), flush=True)
+        except (ConnectError, OSError) as error:
+            failed.append(f"\n{agent.title}: {error}")
+    if failed:
+        sys.exit("".join(failed).lstrip())
+
+
+_ACTIONS = {"install": _install, "print": _print, "token": _token, "undo": _undo, "doctor": _doctor}

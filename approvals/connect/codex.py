@@ -1,0 +1,35 @@
+"""Codex skips a hook until its user has trusted that very hook, and notes this in config.toml."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from .settings_file import SettingsFile
+
+
+def config_tables(file: SettingsFile) -> dict[str, str]:
+    """Each table's text, by its header. Python 3.9 cannot read TOML."""
+    path = file.backup.with_name("config.toml")
+    text = path.read_text("utf-8-sig", "replace") if path.exists() else ""
+    parts = re.split(r"(?m)^[ \t]*\[(.+)\][ \t]*(?:#.*)?$", text)
+    return dict(zip(parts[1::2], parts[2::2]))
+
+
+def is_false(table: str, key: str) -> bool:
+    return bool(re.search(rf"(?m)^\s*{key}\s*=\s*false", table))
+
+
+def untrusted_events(file: SettingsFile) -> list[str]:
+    states = [text for header, text in config_tables(file).items() if "hooks.state" in header]
+    enabled = "".join(text for text in states if not is_false(text, "enabled"))
+    return [event for event, ours in file.hooks.items() if digest(event, ours[0]) not in enabled]
+
+
+def digest(event: str, hook: dict[str, Any]) -> str:
+    name = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
+    identity = {"event_name": name, "hooks": [{"async": False, **hook}]}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"

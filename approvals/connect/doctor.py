@@ -1,0 +1,129 @@
+"""Checks each step from an agent's settings to a denial, and names the one that is wrong."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from . import ConnectError, home, hooks, merging, service, transport
+from .agents import Agent
+from .connection import Connection
+from .files import is_exposed
+from .hindrances import hindrances
+from .installing import settings_path
+from .settings_file import SettingsFile
+
+#: Harmless if it runs, and denied whatever the policy.
+COMMAND = "echo hookgate-doctor"
+RULE = "gate.doctor"
+#: Starts the session id of a call that no agent made.
+SESSION = "hookgate-doctor-"
+_AGAIN = "Run connect again."
+
+#: The step, and what is wrong with it.
+Problem = tuple[str, str]
+
+
+def examine(agent: Agent) -> Iterator[Problem]:
+    saved = home.load(agent.name)
+    if saved is None:
+        yield "settings", "It is not connected. Run connect with --url."
+        return
+    to = saved.connection
+    unreachable = list(_service(saved))
+    yield from unreachable
+    try:
+        file = SettingsFile(agent, settings_path(agent))
+        file.check_comments()
+    except ConnectError as error:
+        yield "settings", str(error)
+        return
+    yield from _settings(file, to)
+    guard = file.hooks.get(agent.guards[0])
+    if guard and all(step == "team" for step, _ in unreachable):
+        yield from _denial(agent, guard[0], to)
+
+
+def probe(agent: Agent) -> dict[str, Any]:
+    """The call, with the keys by which the service knows this agent's bodies."""
+    session = f"{SESSION}{time.time_ns()}"
+    body = {
+        "hook_event_name": agent.guards[0],
+        "session_id": session,
+        "cwd": str(Path.home()),
+        "tool_name": agent.shell_tool,
+        "tool_input": {"command": COMMAND},
+    }
+    marks = {"grok": {"hookEventName": "pre_tool_use"}, "cursor": {"cursor_version": "doctor"}}
+    return body | marks.get(agent.name, {})
+
+
+def _service(saved: home.Saved) -> Iterator[Problem]:
+    to = saved.connection
+    try:
+        standing = service.ask(to, "GET", service.STANDING)
+    except service.Untrusted as error:
+        yield "TLS", str(error)
+    except service.Unreachable as error:
+        yield "address", str(error)
+    except service.Refused as error:
+        yield "token" if error.status == 401 else "address", f"{error} {_AGAIN}"
+    else:
+        closed = standing.get("on_error") == "deny"
+        if saved.chose_closed is None and closed != to.fail_closed:
+            yield "team", f"The team now fails {'closed' if closed else 'open'}. {_AGAIN}"
+
+
+def _settings(file: SettingsFile, to: Connection) -> Iterator[Problem]:
+    agent = file.agent
+    if not file.hooks:
+        yield "settings", f"The hooks are gone from {file.path}. {_AGAIN}"
+        return
+    if merging.merged(agent, file.settings, hooks.settings_for(agent, to)) != file.settings:
+        yield "settings", f"The hooks in {file.path} are not as connect wrote them. {_AGAIN}"
+    if file.path != agent.settings_path.resolve():
+        yield "settings", f"From this shell it reads {agent.settings_path} instead. {_AGAIN}"
+    if not to.relay_because and (why := transport.obstacle_here(agent, to)):
+        yield "settings", f"It cannot use its http hooks, as {why}. {_AGAIN}"
+    for path in (Path(to.folder, "token"), file.path):
+        if is_exposed(path) and to.token.encode() in path.read_bytes():
+            yield "token", f"Other users can read it in {path}. {_AGAIN}"
+    for hindrance in hindrances(file, to):
+        yield "trust" if "untrusted" in hindrance else "settings", hindrance
+
+
+def _denial(agent: Agent, hook: dict[str, Any], to: Connection) -> Iterator[Problem]:
+    """Send the call as the hook in the settings would."""
+    body = json.dumps(probe(agent)).encode()
+    try:
+        answer, errors = (_posted if "url" in hook else _run)(hook, body, to)
+    except (ConnectError, OSError, subprocess.TimeoutExpired) as error:
+        answer, errors = "", str(error)
+    if RULE not in answer:
+        said = " ".join((errors or answer).replace(to.token, "hgh_...").split())[:300]
+        yield "denial", f"The hook did not deny `{COMMAND}`. It said: {said or 'nothing'}"
+
+
+def _posted(hook: dict[str, Any], body: bytes, to: Connection) -> tuple[str, str]:
+    parts = urlsplit(hook["url"])
+    headers = {
+        name: value.replace("$HOOKGATE_TOKEN", to.token)
+        for name, value in hook.get("headers", {}).items()
+    }
+    if parts.password:
+        pair = f"{parts.username}:{parts.password}".encode()
+        headers["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
+    return json.dumps(service.send(to, "POST", f"{parts.path}?{parts.query}", body, headers)), ""
+
+
+def _run(hook: dict[str, Any], body: bytes, to: Connection) -> tuple[str, str]:
+    command = hook.get("command") or hook.get("powershell" if os.name == "nt" else "bash", "")
+    done = subprocess.run(command, shell=True, input=body, capture_output=True, timeout=30)
+    return done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")

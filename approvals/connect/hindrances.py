@@ -1,0 +1,54 @@
+"""What else in an agent's settings would keep it from running hooks that are in place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from typing import Any
+
+from . import codex
+from .connection import TOKEN_VARIABLE, Connection
+from .settings_file import SettingsFile
+
+#: Settings, and the value with which each turns hooks off.
+_SWITCHES = {"disableAllHooks": True, "hooksConfig.enabled": False}
+
+
+def hindrances(file: SettingsFile, to: Connection) -> Iterator[str]:
+    def setting(dotted: str) -> Any:
+        value: Any = file.settings
+        for name in dotted.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
+
+    def leaves_out(name: str, wanted: str) -> bool:
+        listed = setting(name)
+        return isinstance(listed, list) and not any(fnmatch(wanted, str(one)) for one in listed)
+
+    for name, off in _SWITCHES.items():
+        if setting(name) is off:
+            yield f"{name} in {file.path} turns every hook off. Remove it."
+    if "hookgate" in str(setting("hooksConfig.disabled")):
+        yield f"hooksConfig.disabled in {file.path} lists hookgate. Take it off that list."
+    if file.agent.name == "codex":
+        yield from _of_codex(file)
+    if to.relay_because:
+        return
+    route = to.url + file.agent.route
+    lists = {"allowedHttpHookUrls": route, "httpHookAllowedEnvVars": TOKEN_VARIABLE}
+    if setting("security.allowedHttpHookUrls"):
+        lists["security.allowedHttpHookUrls"] = route
+    for name, wanted in lists.items():
+        if leaves_out(name, wanted):
+            yield f"{name} in {file.path} leaves out {wanted}. Add it."
+    domains = "sandbox.network.allowedDomains"
+    if setting("sandbox.enabled") and (not setting(domains) or leaves_out(domains, to.hostname)):
+        yield f"The sandbox keeps hooks from {to.hostname}. Add it to {domains} in {file.path}."
+
+
+def _of_codex(file: SettingsFile) -> Iterator[str]:
+    if codex.is_false(codex.config_tables(file).get("features", ""), "(codex_)?hooks"):
+        yield "[features] in Codex's config.toml turns every hook off. Remove its `hooks = false`."
+    if events := codex.untrusted_events(file):
+        which = "these hooks" if len(events) == len(file.hooks) else ", ".join(events)
+        yield f"Codex skips {which} as untrusted. Start it, open /hooks and trust them."

@@ -1,0 +1,76 @@
+"""Connects one agent on this machine, or undoes that."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from . import ConnectError, bundle, home, hooks, relay, transport
+from .agents import Agent
+from .connection import Connection
+from .hindrances import hindrances
+from .settings_file import SettingsFile
+
+
+def fitted(agent: Agent, saved: home.Saved) -> Connection:
+    to = saved.connection
+    because = transport.obstacle_here(agent, to) or "--relay asks for it" * saved.chose_relay
+    closed = to.fail_closed if saved.chose_closed is None else saved.chose_closed
+    return replace(to, relay_because=because, fail_closed=closed)
+
+
+def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
+    """Says what was done, and then what the user should know."""
+    file = SettingsFile(agent, agent.settings_path)
+    file.check_comments()
+    saved = replace(saved, connection=fitted(agent, saved), settings_path=str(agent.settings_path))
+    to = home.settled(agent.name, saved.connection)
+    relays_tools = transport.is_relayed(agent, agent.guards[0], to)
+    program = "python" if to.windows else "curl"
+    if relays_tools and not shutil.which(program):
+        raise ConnectError(f"Its hooks need {program}, which is not on the PATH.")
+
+    programs = {"connect.py": bundle.script(), "relay": relay.script(agent, to)}
+    changed = home.save(agent.name, saved, programs)
+    had_backup = file.backup.exists()
+    changed |= file.install(hooks.settings_for(agent, to))
+    yield f"connected in {file.path}." if changed else "already connected, so nothing changed."
+    if file.backup.exists() and not had_backup:
+        yield f"The earlier file is kept as {file.backup.name}."
+    if changed and to.relay_because:
+        yield f"Its hooks go through {program}, as {to.relay_because}."
+    elif changed and to.ca and not relays_tools:
+        yield f"Always start it with {agent.trust_variables[0]} set, or else connect with --relay."
+    yield failing(agent, to)
+    for hindrance in hindrances(SettingsFile(agent, agent.settings_path), to):
+        yield f"NOT GUARDED YET: {hindrance}"
+
+
+def failing(agent: Agent, to: Connection) -> str:
+    if not to.fail_closed:
+        return "It fails open: while the service is away, tools run unchecked."
+    native = not transport.is_relayed(agent, agent.guards[0], to)
+    if native and agent.name == "claude":
+        return "It fails closed. Claude Code before 2.1.295 cannot, unless connected with --relay."
+    if native:
+        return (
+            "It fails closed on an error, but cannot on a timeout, unless connected with --relay."
+        )
+    return "It fails closed: while the service is away, tools are blocked."
+
+
+def undo(agent: Agent) -> Iterator[str]:
+    file = SettingsFile(agent, settings_path(agent))
+    removed = file.undo()
+    home.forget(agent.name)
+    yield f"took the hooks out of {file.path}." if removed else "was not connected."
+    if removed and file.backup.exists():
+        yield f"Your later changes are kept, and so is {file.backup.name}."
+
+
+def settings_path(agent: Agent) -> Path:
+    """Where the hooks were put, even if a variable that moved the folder is not set now."""
+    saved = home.load(agent.name)
+    return Path(saved.settings_path) if saved else agent.settings_path

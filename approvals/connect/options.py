@@ -1,0 +1,125 @@
+"""The command line, and the connection that it asks for."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import socket
+import ssl
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from . import ConnectError, addresses, home, service, signing_in
+from .agents import AGENTS
+from .connection import TOKEN_VARIABLE, Connection
+
+ACTIONS = ("doctor", "undo", "token")
+USAGE = """%(prog)s [AGENT ...] --url URL [options]
+       %(prog)s doctor [AGENT ...]    check that a forbidden call would be stopped
+       %(prog)s undo [AGENT ...]      take the hooks out again
+       %(prog)s token --url URL       print your token, for managed settings"""
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="hookgate connect",
+        usage=USAGE,
+        description=f"Point coding agents' hooks at Hookgate. With {TOKEN_VARIABLE} set, it needs"
+        " no sign-in.",
+    )
+    add = parser.add_argument
+    add("names", nargs="*", metavar="AGENT", help=f"{', '.join(AGENTS)} (default: all it finds)")
+    add("--url", help="the service (default: HOOKGATE_URL, or as last time)")
+    add("--ca", metavar="FILE", help="trust this authority, for a local or company certificate")
+    add("--print", action="store_true", help="print one agent's settings, and write nothing")
+    add("--relay", action="store_true", help="use curl even where http hooks would work")
+    add("--sign-in", action="store_true", help="sign in afresh, although a token is saved")
+    add("--no-browser", action="store_true", help="only print the sign-in link")
+    add("--undo", action="store_true", help=argparse.SUPPRESS)
+    failing = parser.add_mutually_exclusive_group().add_argument
+    closed: dict[str, Any] = {"dest": "closed", "action": "store_const"}
+    failing("--fail-closed", **closed, const=True, help="block tools while the service is away")
+    failing("--fail-open", **closed, const=False, help="let them run (default: as the team chose)")
+
+    options = parser.parse_intermixed_args(arguments)
+    names = list(dict.fromkeys(name.lower() for name in options.names))
+    actions = [name for name in names if name in ACTIONS] + ["undo"] * options.undo
+    names = [name for name in names if name not in (*ACTIONS, "all")]
+    if unknown := [name for name in names if name not in AGENTS]:
+        parser.error(f"{unknown[0]!r} is not an agent. They are: {', '.join(AGENTS)}.")
+    if len(set(actions)) + options.print > 1:
+        parser.error("choose one of doctor, undo, token and --print")
+    if options.print and len(names) != 1:
+        parser.error("--print needs one agent")
+    options.action = actions[0] if actions else "print" if options.print else "install"
+    options.agents = [AGENTS[name] for name in names]
+    return options
+
+
+def connection_for(options: argparse.Namespace) -> home.Saved:
+    """Signs in if it must, and asks the service what the team chose."""
+    earlier = list(home.load_all().values())
+    typed = options.url or os.environ.get("HOOKGATE_URL") or (earlier and earlier[0].connection.url)
+    if not typed:
+        raise ConnectError("Give the service's address with --url.")
+    url = addresses.service_url(typed)
+    last = next((one for one in earlier if one.connection.url == url), home.Saved(Connection(url)))
+    given = _given_token()
+    to = Connection(
+        url,
+        token="" if options.sign_in else given or last.connection.token,
+        ca=_authority(options.ca) if options.ca else last.connection.ca,
+        fail_closed=last.connection.fail_closed,
+        hold_seconds=last.connection.hold_seconds,
+        host=socket.gethostname(),
+        windows=os.name == "nt",
+    )
+    if url.startswith("http:") and not addresses.is_loopback(to.hostname):
+        warn(f"{url} is not https, so the token and every call cross the network in the clear.")
+    signed_in = last.signed_in and to.token == last.connection.token
+    if to.token:
+        try:
+            return home.Saved(_as_the_team_chose(to), signed_in=signed_in)
+        except (service.Unreachable, service.Refused) as error:
+            if not (isinstance(error, service.Refused) and error.status == 401) or options.print:
+                warn(f"{error} Going on without the team's choice of failing open or closed.")
+                return home.Saved(to, signed_in=signed_in)
+            if given:
+                raise ConnectError(f"{error} Unset {TOKEN_VARIABLE} to sign in.") from error
+    token = signing_in.sign_in(replace(to, token=""), open_browser=not options.no_browser)
+    return home.Saved(_as_the_team_chose(replace(to, token=token)), signed_in=True)
+
+
+def warn(text: str) -> None:
+    print(f"Warning: {text}", file=sys.stderr)
+
+
+def _as_the_team_chose(to: Connection) -> Connection:
+    told = service.ask(to, "GET", service.STANDING)
+    if not told.keys() >= {"person", "org", "team", "on_error", "hold_seconds"}:
+        raise service.Unreachable(f"{to.url} did not answer as Hookgate does. Check the address.")
+    print("Signed in as {person}, in {org}'s team {team}.".format(**told), file=sys.stderr)
+    return replace(to, fail_closed=told["on_error"] == "deny", hold_seconds=told["hold_seconds"])
+
+
+def _given_token() -> str:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if token and not re.fullmatch(r"hgh_[\w-]+", token, re.ASCII):
+        raise ConnectError(
+            f"Set {TOKEN_VARIABLE} to a hook token (hgh_...), or unset it to sign in."
+        )
+    return token
+
+
+def _authority(typed: str) -> str:
+    path = Path(typed).expanduser().absolute()
+    try:
+        ssl.create_default_context(cafile=path)
+    except ssl.SSLError as error:
+        raise ConnectError(f"--ca: {path} is not a PEM certificate.") from error
+    except OSError as error:
+        raise ConnectError(f"--ca: {path} cannot be read: {error.strerror}.") from error
+    return path.as_posix()

@@ -1,0 +1,83 @@
+"""An agent's settings file: read as people save it, backed up, changed, and put back."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from . import ConnectError, jsonc, merging
+from .agents import Agent
+from .files import write_private
+
+
+class SettingsFile:
+    def __init__(self, agent: Agent, path: Path) -> None:
+        self.agent = agent
+        self.path = path.resolve()  # it is often a link into someone's dotfiles
+        self.backup = path.with_name(path.name + ".before-hookgate")
+        self.saved = self.path.read_bytes() if self.path.exists() else b""
+        try:
+            self.text = _decoded(self.saved)
+            self.settings: dict[str, Any] = jsonc.loads(self.text)
+        except ValueError as error:
+            raise self._refusal(f"is not valid JSON ({error})") from error
+        if not merging.is_shaped(self.settings):
+            raise self._refusal(f"is not shaped like {agent.title}'s settings")
+        self.hooks = merging.our_hooks(agent, self.settings)
+
+    def check_comments(self) -> None:
+        if jsonc.comments(self.text) and not self.agent.allows_comments:
+            raise self._refusal(f"has comments, with which {self.agent.title} may not load it")
+
+    def install(self, ours: dict[str, Any]) -> bool:
+        """False if nothing had to change."""
+        text = self._text_with(ours)
+        if self.saved and not self.hooks:
+            write_private(self.backup, self.saved)
+        # Without a byte-order mark, at which several agents stop reading.
+        return write_private(self.path, text.encode())
+
+    def undo(self) -> bool:
+        """False if it had nothing of ours. Changes made since the backup stay."""
+        if not self.hooks:
+            return False
+        text = self._text_with({})
+        earlier = self.backup.read_bytes() if self.backup.exists() else None
+        if earlier is not None and self._unchanged_since(earlier):
+            write_private(self.path, earlier)
+            self.backup.unlink()
+        elif jsonc.loads(text).keys() <= {"version"} and not jsonc.comments(text):
+            self.path.unlink()
+        else:
+            write_private(self.path, text.encode())
+        return True
+
+    def _text_with(self, ours: dict[str, Any]) -> str:
+        wanted = merging.merged(self.agent, self.settings, ours)
+        text = jsonc.rewritten(self.text, wanted)
+        if json.dumps(jsonc.loads(text), sort_keys=True) != json.dumps(wanted, sort_keys=True):
+            raise self._refusal("could not be changed safely")
+        return text
+
+    def _unchanged_since(self, earlier: bytes) -> bool:
+        """Whether the file is what the backup would be with the hooks that it has now."""
+        try:
+            text = _decoded(earlier)
+            before = jsonc.loads(text)
+        except ValueError:
+            return False
+        hooks = {e: [{"hooks": h}] if self.agent.grouped else h for e, h in self.hooks.items()}
+        ours = {"hooks": hooks} | ({} if self.agent.grouped else {"version": 1})
+        if token := self.settings.get("env", {}).get("HOOKGATE_TOKEN"):
+            ours["env"] = {"HOOKGATE_TOKEN": token}
+        same = merging.is_shaped(before) and merging.merged(self.agent, before, ours)
+        return same == self.settings and jsonc.comments(text) == jsonc.comments(self.text)
+
+    def _refusal(self, problem: str) -> ConnectError:
+        return ConnectError(f"{self.path} {problem}. It was left as it is.")
+
+
+def _decoded(saved: bytes) -> str:
+    text = saved.decode(json.detect_encoding(saved))  # PowerShell saves UTF-16
+    return text if text.strip() else "{}\n"

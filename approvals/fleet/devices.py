@@ -1,0 +1,63 @@
+"""Device codes, by which the connect script gets a person's hook token through their browser."""
+
+import re
+import secrets
+from datetime import timedelta
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from approvals.fleet.models import DeviceCode
+from policies.tenants.models import Member, Token
+from policies.tenants.tokens import digest, issue_token
+
+LIFE = timedelta(minutes=10)
+POLL_SECONDS = 1
+EXPIRED = "expired"
+NO_SUCH_CODE = "No sign-in waits for that code. It may have expired: run the command again."
+#: Without vowels, so that no code spells a word or has an O to mistake for a zero.
+_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
+
+
+def begin(host: str) -> tuple[DeviceCode, str]:
+    """The waiting sign-in, and the secret that claims its token."""
+    DeviceCode.objects.filter(expires_at__lte=timezone.now()).delete()
+    secret = "hgd_" + secrets.token_urlsafe(32)
+    code = DeviceCode.objects.create(
+        digest=digest(secret),
+        user_code="".join(secrets.choice(_LETTERS) for _ in range(8)),
+        host=host,
+        expires_at=timezone.now() + LIFE,
+    )
+    return code, secret
+
+
+def waiting(typed: str) -> QuerySet[DeviceCode]:
+    letters = re.sub("[^A-Z]", "", typed.upper())
+    return _live().filter(user_code=letters, state=DeviceCode.State.PENDING)
+
+
+def decide(typed: str, member: Member | None) -> None:
+    """Approve it for this member. With none, refuse it."""
+    state = DeviceCode.State.APPROVED if member else DeviceCode.State.REFUSED
+    if not waiting(typed).update(state=state, member=member):
+        raise ValidationError(NO_SUCH_CODE)
+
+
+def claim(secret: str) -> tuple[str, str]:
+    """Its state, and once the token. That is made only now, so it is never stored."""
+    codes = _live().filter(digest=digest(secret))
+    code = codes.first()
+    if code is None or code.member is None:
+        return code.state if code else EXPIRED, ""
+    with transaction.atomic():
+        if not codes.delete()[0]:  # of two claims at once, only one deletes the row
+            return EXPIRED, ""
+        _, token = issue_token(code.member, Token.Kind.HOOK, code.host, actor=code.member)
+    return code.state, token
+
+
+def _live() -> QuerySet[DeviceCode]:
+    return DeviceCode.objects.filter(expires_at__gt=timezone.now())

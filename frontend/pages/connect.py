@@ -1,0 +1,74 @@
+from pathlib import Path
+
+from django import forms
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from approvals.connect import bundle, doctor
+from approvals.fleet import rollout
+from frontend.pages.base import org_page, show
+from policies.tenants.access import teams_for
+from policies.tenants.models import Member
+
+
+class RolloutForm(forms.Form):
+    system = forms.ChoiceField(choices=list(rollout.SYSTEMS.items()))
+    private = forms.BooleanField(required=False)
+
+    def __init__(self, member: Member, query: QueryDict) -> None:
+        super().__init__({"system": "macos", "team": member.team.slug} | query.dict())
+        self.fields["team"] = forms.ModelChoiceField(
+            teams_for(member), to_field_name="slug", empty_label=None
+        )
+
+    def managed_files(self) -> list[rollout.ManagedFile]:
+        if not self.is_valid():
+            raise ValidationError(self.errors.as_data())
+        return rollout.managed_files(**self.cleaned_data)
+
+
+@require_safe
+@org_page
+def page(request: HttpRequest, member: Member) -> HttpResponse:
+    form = RolloutForm(member, request.GET)
+    return show(
+        request,
+        member,
+        "connect",
+        files=form.managed_files(),
+        form=form,
+        commands={name: rollout.command(name) for name in ("doctor", "undo", "token")},
+        command=rollout.command(),
+        windows_command=rollout.command(windows=True),
+        probe=doctor.COMMAND,
+        ca_name=settings.HOOKGATE_CA_FILE and rollout.CA_NAME,
+    )
+
+
+@require_safe
+@org_page
+def managed_file(request: HttpRequest, member: Member, client: str) -> HttpResponse:
+    for file in RolloutForm(member, request.GET).managed_files():
+        if file.client == client:
+            return _download(file.name, file.content)
+    raise Http404
+
+
+@require_safe
+def script(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(bundle.script(), content_type="text/plain; charset=utf-8")
+
+
+@require_safe
+def authority(request: HttpRequest) -> HttpResponse:
+    if not settings.HOOKGATE_CA_FILE:
+        raise Http404
+    return _download(rollout.CA_NAME, Path(settings.HOOKGATE_CA_FILE).read_text())
+
+
+def _download(name: str, text: str) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(text, content_type="text/plain; charset=utf-8", headers=headers)
