@@ -27,6 +27,7 @@ INSTALLED_APPS = [
     "policies",
     "policies.analysis",
     "policies.onboarding",
+    "policies.replay",
     "policies.tenants",
     "audit",
     "audit.rollups",
@@ -173,6 +174,7 @@ CELERY_BEAT_SCHEDULE = {
     for task, seconds in {
         "policies.sweep": 3,
         "policies.expire": 600,
+        "replay.sweep": 10,
         "holds.sweep": 3,
         "mcp.sweep": 2,
         "audit.sweep": 5,

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.db import models
+from django.utils import timezone
 
 from audit.entries import new_id
 from policies.tenants.models import Organization, Team
@@ -13,6 +14,10 @@ class StoredSet(models.Model):
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="policy_sets")
     name = models.TextField()
     draft = models.TextField(blank=True)
+    #: Counts changes to the draft and publications, so that work on an older state is noticed.
+    revision = models.PositiveIntegerField(default=0)
+    edited_by = models.TextField(blank=True)
+    edited_at = models.DateTimeField(default=timezone.now)
     #: A baseline applies to every team, and only there do locks count.
     baseline = models.BooleanField(default=False)
     current = models.OneToOneField("Version", models.SET_NULL, null=True, related_name="+")
@@ -23,6 +28,10 @@ class StoredSet(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def unpublished(self) -> bool:
+        return self.current is None or self.current.source != self.draft
 
 
 class Version(models.Model):

@@ -1,9 +1,12 @@
 """Drafts, publishes, rolls back and assigns policy sets."""
 
 import difflib
+from collections.abc import Iterable
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
 
 from audit.changes import record_change
 from policies.effective import known_sets, parsed
@@ -12,48 +15,134 @@ from policies.models import Assignment, StoredSet, Version
 from policies.tenants.access import require
 from policies.tenants.models import Member, Organization, Role, Team
 
+NOTE_LIMIT = 2000
 
-def _require_editor(stored: StoredSet, actor: Member | None) -> None:
+
+class Stale(Exception):
+    """Someone else changed the set after the actor last saw it."""
+
+
+def is_an_admin(member: Member) -> bool:
+    """Of the organization, or of any team. Only they see drafts."""
+    return member.holds(Role.ADMIN) or bool(member.teams_as(Role.ADMIN))
+
+
+def require_an_admin(actor: Member | None) -> None:
+    if actor and not is_an_admin(actor):
+        raise PermissionDenied("This needs the admin role, in a team or the whole organization.")
+
+
+def sets_for(member: Member) -> QuerySet[StoredSet]:
+    sets = member.organization.policy_sets.select_related("current")
+    sets = sets.prefetch_related("assignments__team")
+    return sets if is_an_admin(member) else sets.exclude(current=None)
+
+
+def can_edit(stored: StoredSet, member: Member) -> bool:
     """A set is changed by an admin of every team that it binds."""
-    if actor is None or actor.holds(Role.ADMIN):
-        return
-    if stored.baseline or not actor.teams_as(Role.ADMIN):
-        require(actor, Role.ADMIN)
-    for assignment in stored.assignments.select_related("team"):
-        require(actor, Role.ADMIN, assignment.team)
+    if member.holds(Role.ADMIN):
+        return True
+    teams = set(member.teams_as(Role.ADMIN))
+    bound = {assignment.team_id for assignment in stored.assignments.all()}
+    return bool(teams) and not stored.baseline and bound <= teams
+
+
+def claim(stored: StoredSet, revision: int | None, actor: Member | None) -> None:
+    """Begin a change: take the lock, and check the role and that the actor saw the latest state."""
+    stored.organization.announce_change()
+    try:
+        stored.refresh_from_db()
+    except StoredSet.DoesNotExist:
+        raise Stale(f"{stored} has been deleted.") from None
+    if actor and not can_edit(stored, actor):
+        raise PermissionDenied(f"This needs the admin role in every team that {stored} binds.")
+    if revision is not None and revision != stored.revision:
+        raise Stale(f"{stored.edited_by} changed {stored} after you opened it.")
+
+
+def keep_draft(stored: StoredSet, source: str, actor: Member | None) -> None:
+    """For a set that has been claimed."""
+    stored.draft = source
+    stored.revision += 1
+    stored.edited_by, stored.edited_at = _name_of(actor), timezone.now()
+    stored.save()
+
+
+def _name_of(actor: Member | None) -> str:
+    return actor.email if actor else "command line"
 
 
 @transaction.atomic
 def save_draft(organization: Organization, source: str, *, actor: Member | None) -> StoredSet:
     """Keep the text as the draft of the set that it names. Its tests need not hold yet."""
     organization.announce_change()
-    stored, _ = organization.policy_sets.get_or_create(name=parsed(source).name)
-    _require_editor(stored, actor)
-    stored.draft = source
-    stored.save(update_fields=["draft"])
+    stored, _ = organization.policy_sets.get_or_create(name=name_in(source))
+    claim(stored, None, actor)
+    if source != stored.draft:
+        keep_draft(stored, source, actor)
     return stored
 
 
+def name_in(source: str) -> str:
+    if not (name := parsed(source).name).isprintable():
+        raise ValidationError("A set's name cannot hold line breaks or control characters.")
+    return name
+
+
 @transaction.atomic
-def publish(stored: StoredSet, note: str = "", *, actor: Member | None) -> Version:
+def publish(
+    stored: StoredSet, note: str = "", *, revision: int | None = None, actor: Member | None
+) -> Version:
     """Make the draft the current version, if it is sound and its tests hold.
 
     A draft that equals the current version adds none.
     """
-    stored.organization.announce_change()
-    stored.refresh_from_db()
-    _require_editor(stored, actor)
+    claim(stored, revision, actor)
+    return _add_version(stored, stored.draft, note, actor)
+
+
+@transaction.atomic
+def publish_to(
+    stored: StoredSet,
+    teams: Iterable[Team],
+    note: str = "",
+    *,
+    dry_run: bool = False,
+    revision: int | None = None,
+    actor: Member | None,
+) -> Version:
+    """Publish and assign, or do neither."""
+    version = publish(stored, note, revision=revision, actor=actor)
+    for team in teams:
+        assign(stored, team, dry_run=dry_run, actor=actor)
+    return version
+
+
+@transaction.atomic
+def roll_back(
+    version: Version, note: str = "", *, revision: int | None = None, actor: Member | None
+) -> Version:
+    """Publish an earlier version's text again. Work in the draft is kept."""
+    stored = version.policy_set
+    claim(stored, revision, actor)
+    if not stored.unpublished:
+        stored.draft = version.source
+    note = note or f"Roll back to version {version.number}"
+    return _add_version(stored, version.source, note, actor)
+
+
+def _add_version(stored: StoredSet, source: str, note: str, actor: Member | None) -> Version:
     previous = stored.current
-    if previous and previous.source == stored.draft:
+    if previous and previous.source == source:
         return previous
-    check_policy_set(parsed(stored.draft), known_sets(stored.organization, besides=stored))
+    check_policy_set(parsed(source), known_sets(stored.organization, besides=stored))
     stored.current = version = stored.versions.create(
         number=previous.number + 1 if previous else 1,
-        source=stored.draft,
-        author=actor.email if actor else "command line",
+        source=source,
+        author=_name_of(actor),
         note=note,
     )
-    stored.save(update_fields=["current"])
+    keep_draft(stored, stored.draft, actor)
     record_change(
         stored.organization_id,
         actor,
@@ -65,33 +154,17 @@ def publish(stored: StoredSet, note: str = "", *, actor: Member | None) -> Versi
     return version
 
 
-@transaction.atomic
-def roll_back(version: Version, note: str = "", *, actor: Member | None) -> Version:
-    """Publish an earlier version's text again. Work in the draft is kept."""
-    stored = version.policy_set
-    stored.organization.announce_change()
-    stored.refresh_from_db()
-    unpublished = stored.draft if stored.current and stored.draft != stored.current.source else ""
-    save_draft(stored.organization, version.source, actor=actor)
-    restored = publish(stored, note or f"Roll back to version {version.number}", actor=actor)
-    if unpublished:
-        save_draft(stored.organization, unpublished, actor=actor)
-    return restored
-
-
 def diff(old: Version | None, new: Version | StoredSet) -> str:
     """A unified diff from a version to another, or to a set's draft."""
     text, label = (
         (new.source, str(new)) if isinstance(new, Version) else (new.draft, f"{new} draft")
     )
-    lines = difflib.unified_diff(
-        old.source.splitlines() if old else [],
-        text.splitlines(),
-        str(old or "nothing"),
-        label,
-        lineterm="",
-    )
-    return "\n".join(lines)
+    return text_diff(old.source if old else "", text, str(old or "nothing"), label)
+
+
+def text_diff(old: str, new: str, old_label: str, new_label: str) -> str:
+    lines = old.splitlines(), new.splitlines()
+    return "\n".join(difflib.unified_diff(*lines, old_label, new_label, lineterm=""))
 
 
 @transaction.atomic

@@ -1,7 +1,5 @@
 """Reports of a wrong block, which can end as a test that keeps it from coming back."""
 
-from typing import Any
-
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
@@ -13,7 +11,7 @@ from approvals.holds.steps import AlreadyDecided, team_of, typed
 from audit.changes import record_change
 from audit.models import Record
 from policies import publishing
-from policies.attaching import with_test
+from policies.attaching import as_test, with_test
 from policies.engine.rules import PolicyError
 from policies.engine.verdicts import Outcome
 from policies.tenants.access import require
@@ -83,11 +81,7 @@ def save_as_test(report: Report, *, actor: Member) -> None:
     if not rules_named(report.team, report.rule):
         raise ValidationError(f"{report.team} has no rule {report.rule!r} that takes tests.")
     record = Record.objects.filter(org_id=organization.id, id=report.record_id).first()
-    if (
-        record is None
-        or "input" not in record.content
-        or "input" in record.content.get("clipped", {})
-    ):
+    if record is None or (test := as_test(record, "pass")) is None:
         raise ValidationError("The whole call is not kept, so it cannot become a test.")
 
     source = record.content["why"]["source"]
@@ -95,7 +89,7 @@ def save_as_test(report: Report, *, actor: Member) -> None:
     name = source.rpartition("@")[0] if own_rule else f"{report.team.slug}-wrong-blocks"
     stored = organization.policy_sets.filter(name=name).first()
     draft = stored.draft if stored else f"name: {name}\n"
-    draft = with_test(draft, report.rule if own_rule else None, _test_of(record))
+    draft = with_test(draft, report.rule if own_rule else None, test)
     try:
         publishing.save_draft(organization, draft, actor=actor)
     except PolicyError as error:
@@ -103,15 +97,6 @@ def save_as_test(report: Report, *, actor: Member) -> None:
     report.saved_in = name
     report.save(update_fields=["saved_in"])
     _record(report, actor, "saved", policy_set=name)
-
-
-def _test_of(record: Record) -> dict[str, Any]:
-    given = record.content["input"]
-    call = {"tool": record.tool, "input": given, "client": record.client}
-    if record.tool in ("Bash", "PowerShell") and isinstance(given, dict) and "command" in given:
-        call = {"shell" if record.tool == "Bash" else "powershell": given["command"]}
-    places = {"cwd": record.content.get("cwd"), "workspace": record.workspace}
-    return call | {key: place for key, place in places.items() if place} | {"expect": "pass"}
 
 
 def _record(report: Report, actor: Member, step: str, **facts: object) -> None:

@@ -1,0 +1,76 @@
+from django.db import models
+from django.utils import timezone
+
+from audit.entries import new_id
+from policies.models import StoredSet
+
+
+class Replay(models.Model):
+    class State(models.TextChoices):
+        RUNNING = "running"
+        DONE = "done"
+        CANCELLED = "cancelled"
+        FAILED = "failed"
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    policy_set = models.ForeignKey(StoredSet, models.CASCADE, related_name="replays")
+    author = models.TextField()
+    #: The draft, and the organization's `OrgPolicy` as JSON, as they were when it started.
+    source = models.TextField()
+    published = models.TextField()
+    teams = models.ManyToManyField("tenants.Team", related_name="+")
+    days = models.PositiveIntegerField()
+    #: Rules that the draft changes, but that are decided in code and so cannot be run again.
+    unseen_rules = models.JSONField(default=list)
+    state = models.TextField(choices=State, default=State.RUNNING)
+    #: Null until the worker has counted the records.
+    total = models.PositiveIntegerField(null=True)
+    done = models.PositiveIntegerField(default=0)
+    #: It goes on with the first record after this id.
+    cursor = models.UUIDField()
+    started_at = models.DateTimeField(default=timezone.now)
+    advanced_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "advanced_at"], name="replay_by_state")]
+
+    def __str__(self) -> str:
+        return f"replay of {self.policy_set}"
+
+    @property
+    def running(self) -> bool:
+        return self.state == self.State.RUNNING
+
+    @property
+    def outdated(self) -> bool:
+        return self.source != self.policy_set.draft
+
+
+class Result(models.Model):
+    """A record whose verdict would change, or that could not be judged. It holds no agent's text."""
+
+    class Kind(models.TextChoices):
+        STRICTER = "stricter", "Stricter"
+        LOOSER = "looser", "Looser"
+        REDACTED = "redacted", "A secret was redacted from the call"
+        CLIPPED = "clipped", "Only the start of the call was kept"
+        STATEFUL = "stateful", "The verdict depends on the session's state at the time"
+        NO_TEXT = "no-text", "The text has expired, or the team stores metadata only"
+
+    CHANGES = (Kind.STRICTER, Kind.LOOSER)
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    replay = models.ForeignKey(Replay, models.CASCADE, related_name="results", db_index=False)
+    record_id = models.UUIDField()
+    kind = models.TextField(choices=Kind)
+    team = models.TextField()
+    person = models.TextField()
+    rule = models.TextField(blank=True)
+    published = models.TextField(blank=True)
+    draft = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["replay", "id"], name="result_by_time")]
+
+    def __str__(self) -> str:
+        return f"{self.record_id}: {self.kind}"
