@@ -47,6 +47,11 @@ def can_edit(stored: StoredSet, member: Member) -> bool:
     return bool(teams) and not stored.baseline and bound <= teams
 
 
+def require_editor(stored: StoredSet, actor: Member | None) -> None:
+    if actor and not can_edit(stored, actor):
+        raise PermissionDenied(f"This needs the admin role in every team that {stored} binds.")
+
+
 def claim(stored: StoredSet, revision: int | None, actor: Member | None) -> None:
     """Begin a change: take the lock, and check the role and that the actor saw the latest state."""
     stored.organization.announce_change()
@@ -54,8 +59,7 @@ def claim(stored: StoredSet, revision: int | None, actor: Member | None) -> None
         stored.refresh_from_db()
     except StoredSet.DoesNotExist:
         raise Stale(f"{stored} has been deleted.") from None
-    if actor and not can_edit(stored, actor):
-        raise PermissionDenied(f"This needs the admin role in every team that {stored} binds.")
+    require_editor(stored, actor)
     if revision is not None and revision != stored.revision:
         raise Stale(f"{stored.edited_by} changed {stored} after you opened it.")
 

@@ -11,9 +11,9 @@ from django.db import transaction
 
 from audit.models import Record
 from policies.attaching import as_test, free_id, rules_in, with_rule, with_test
-from policies.drafting import edit_draft
+from policies.drafting import create_set, edit_draft
 from policies.engine.calls import SessionView
-from policies.engine.effects import UNKNOWN, Effects
+from policies.engine.effects import Effects
 from policies.engine.reading import read_effects
 from policies.engine.rules import PolicyError, check_policy_set, load_policy_set
 from policies.engine.verdicts import Outcome
@@ -28,7 +28,7 @@ from policies.tenants.models import Member
 EXEMPT = "exempt"
 MOST = 12
 _WORD = re.compile(r"[a-z][a-z0-9:_-]*")
-_LITERAL = re.compile(r"[\w.+@ /~:-]+")
+_LITERAL = re.compile(r"[\w.+@/~:-][\w.+@/~: -]*")
 _SCENERY = ("cd", "echo", "head", "tail", "true", "set", "export")
 
 
@@ -50,7 +50,7 @@ def suggestions_for(record: Record) -> list[Suggestion]:
     found = dict.fromkeys(islice(_candidates(read_effects(call)), 4 * MOST))
     usable = [one for one in found if _LITERAL.fullmatch(one.pattern) and _catches(one, record)]
     matched = record.content.get("why", {}).get("matched", "")
-    usable.sort(key=lambda one: (one.pattern not in matched, one.pattern in _SCENERY))
+    usable.sort(key=lambda one: (one.pattern not in matched, one.pattern.split()[0] in _SCENERY))
     whole_tool = Suggestion("tool", record.tool)
     return usable[:MOST] + [whole_tool] * _catches(whole_tool, record)
 
@@ -60,7 +60,7 @@ def _candidates(effects: Effects) -> Iterator[Suggestion]:
         server, tool = effects.mcp
         yield from (Suggestion("mcp", f"{server}/{tool}"), Suggestion("mcp", server))
     for command in effects.commands:
-        if command.wrapper or command.program in _SCENERY:
+        if command.wrapper:
             continue
         words = [command.program, *takewhile(_WORD.fullmatch, command.args[:2])]
         stem = " ".join(words[:2])
@@ -101,7 +101,7 @@ def _test(record: Record, expect: str) -> dict[str, Any] | None:
 
 
 def _rule(suggestion: Suggestion, effect: str, record: Record) -> dict[str, Any]:
-    named = suggestion.pattern if suggestion.key == "command" else " ".join(vars(suggestion).values())
+    named = f"{suggestion.key} {suggestion.pattern}".removeprefix("command ")
     rule_id = "-".join(re.findall("[a-z0-9]+", named.lower()))[:60].strip("-") or "new-rule"
     test = _test(record, effect)
     rule = {"id": rule_id, "effect": effect, "match": suggestion.clause}
@@ -116,10 +116,7 @@ def exemptable_rule(record: Record) -> str:
     return record.rule if is_builtin and known else ""
 
 
-@transaction.atomic
-def add_suggested(
-    stored: StoredSet, record: Record, chosen: Suggestion, effect: str, *, actor: Member
-) -> str:
+def _add(stored: StoredSet, record: Record, chosen: Suggestion, effect: str, actor: Member) -> str:
     """Add to the draft as it now stands, so nobody's work is lost. Gives the new rule's id."""
     claim(stored, None, actor)
     if chosen not in suggestions_for(record):
@@ -144,3 +141,15 @@ def _with_exemption(source: str, record: Record, chosen: Suggestion) -> str:
     source = rewritten(source, updated(data, {"tune": tunings | {rule_id: tuning}}))
     test = _test(record, Outcome.PASS.value)
     return with_test(source, None, test) if test else source
+
+
+@transaction.atomic
+def make_rule(
+    set_name: str, record: Record, chosen: Suggestion, effect: str, *, actor: Member
+) -> tuple[StoredSet, str]:
+    """In the draft of the set of that name, which is made if there is none."""
+    organization = actor.organization
+    organization.announce_change()
+    stored = organization.policy_sets.filter(name__iexact=set_name).first()
+    stored = stored or create_set(organization, written({"name": set_name}), actor=actor)
+    return stored, _add(stored, record, chosen, effect, actor)

@@ -18,6 +18,7 @@ from frontend.chart import chart_of
 from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.pages.base import org_page, show
 from frontend.paging import page_found
+from policies.publishing import is_an_admin
 from policies.tenants.access import decisions_for, findings_for, records_for
 from policies.tenants.models import Member
 
@@ -96,7 +97,10 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     record = get_object_or_404(decisions_for(member), id=id)
     in_session = findings_for(member).filter(session=record.session)
     findings = in_session.filter(record_id=id) | in_session.filter(details__decision=str(id))
-    return show(request, member, "decision", record=record, findings=findings)
+    makes_rules = bool(record.tool) and is_an_admin(member)
+    return show(
+        request, member, "decision", record=record, findings=findings, makes_rules=makes_rules
+    )
 
 
 @require_safe

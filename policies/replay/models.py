@@ -4,6 +4,8 @@ from django.utils import timezone
 from audit.entries import new_id
 from policies.models import StoredSet
 
+MOST_RECORDS = 1_000_000
+
 
 class Replay(models.Model):
     class State(models.TextChoices):
@@ -40,6 +42,10 @@ class Replay(models.Model):
     @property
     def running(self) -> bool:
         return self.state == self.State.RUNNING
+
+    @property
+    def capped(self) -> bool:
+        return self.total == MOST_RECORDS
 
     @property
     def outdated(self) -> bool:

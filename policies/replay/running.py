@@ -20,12 +20,12 @@ from policies.effective import OrgPolicy, load_org_policy, parsed
 from policies.models import StoredSet
 from policies.publishing import require_an_admin
 from policies.replay.judging import Comparison
-from policies.replay.models import Replay, Result
+from policies.replay.models import MOST_RECORDS, Replay, Result
 from policies.tenants.access import require, teams_run_by
 from policies.tenants.models import Member, Role, Team
 
 TASK = "replay.advance"
-BATCH, MOST_RECORDS, MOST_DAYS, USUAL_DAYS = 1000, 1_000_000, 3650, 30
+BATCH, MOST_DAYS, USUAL_DAYS = 1000, 3650, 30
 #: How long one task works before it queues the rest behind other work.
 TURN_SECONDS = 5
 _COLUMNS = ("id", "team_id", "team", "person", "tool", "client", "workspace", "rule")

@@ -1,0 +1,93 @@
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from frontend.api.base import Strict
+from frontend.api.policy_sets import RevisionSerializer, Sets
+from policies import publishing
+from policies.models import Version
+
+
+class VersionSerializer(serializers.ModelSerializer[Version]):
+    class Meta:
+        model = Version
+        fields: tuple[str, ...] = ("number", "author", "note", "published_at")
+
+
+class VersionTextSerializer(VersionSerializer):
+    class Meta(VersionSerializer.Meta):
+        fields = (*VersionSerializer.Meta.fields, "source")
+
+
+class VersionsSerializer(serializers.Serializer[Any]):
+    results = VersionSerializer(many=True)
+    next = serializers.URLField(allow_null=True)
+
+
+class RollbackSerializer(RevisionSerializer):
+    note = serializers.CharField(default="", allow_blank=True, max_length=publishing.NOTE_LIMIT)
+
+
+class PublishSerializer(RollbackSerializer):
+    teams = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="Assign it to these as well."
+    )
+    dry_run = serializers.BooleanField(default=False, help_text="For those teams.")
+
+
+class ComparedSerializer(Strict):
+    old = serializers.IntegerField(required=False, help_text="By default, the one before `new`.")
+    new = serializers.IntegerField(required=False, help_text="By default, the draft.")
+
+
+class DiffSerializer(serializers.Serializer[Any]):
+    diff = serializers.CharField()
+
+
+class VersionList(Sets):
+    @extend_schema(responses=VersionsSerializer, operation_id="orgs_policy_sets_versions_list")
+    def get(self, request: Request, **_: str) -> Response:
+        versions = self.stored().versions.reverse().defer("source")
+        return Response(VersionsSerializer({"results": versions, "next": None}).data)
+
+    @extend_schema(request=PublishSerializer, responses={201: VersionTextSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        """Publish the draft, if its tests hold."""
+        stored, given = self.stored(), PublishSerializer.checked(request.data)
+        version = publishing.publish_to(stored, self.teams_in(given), **given, actor=self.member)
+        return Response(VersionTextSerializer(version).data, status=201)
+
+
+class VersionDetail(Sets):
+    serializer_class = VersionTextSerializer
+
+    def get(self, request: Request, number: int, **_: str) -> Response:
+        version = get_object_or_404(self.stored().versions, number=number)
+        return Response(VersionTextSerializer(version).data)
+
+
+class Rollback(Sets):
+    @extend_schema(request=RollbackSerializer, responses={201: VersionTextSerializer})
+    def post(self, request: Request, number: int, **_: str) -> Response:
+        """Publish this version's text again."""
+        version = get_object_or_404(self.stored().versions, number=number)
+        given = RollbackSerializer.checked(request.data)
+        restored = publishing.roll_back(version, **given, actor=self.member)
+        return Response(VersionTextSerializer(restored).data, status=201)
+
+
+class Diff(Sets):
+    @extend_schema(parameters=[ComparedSerializer], responses=DiffSerializer)
+    def get(self, request: Request, **_: str) -> Response:
+        stored, given = self.stored(), ComparedSerializer.checked(request.query_params.dict())
+        named = {key: get_object_or_404(stored.versions, number=n) for key, n in given.items()}
+        if new := named.get("new"):
+            before = stored.versions.filter(number=new.number - 1).first()
+        else:
+            publishing.require_an_admin(self.member)
+            before = stored.current
+        return Response({"diff": publishing.diff(named.get("old", before), new or stored)})

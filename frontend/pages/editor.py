@@ -1,0 +1,94 @@
+"""Writing a set's draft."""
+
+from typing import Any
+from urllib.parse import urlencode
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from frontend.pages.base import org_page
+from frontend.pages.policies import show_set
+from frontend.workbench import Workbench
+from policies import drafting
+from policies.engine.rules import PolicyError
+from policies.merging import merged
+from policies.models import StoredSet
+from policies.publishing import Stale, can_edit, require_editor, sets_for, text_diff
+from policies.rewriting import tidy
+from policies.tenants.models import Member
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def edit(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    stored = get_object_or_404(sets_for(member), id=id)
+    if request.method != "POST":
+        if not can_edit(stored, member):
+            return redirect("policy-versions", member.organization.slug, id)
+        bench = Workbench(tidy(stored.draft), stored.revision)
+        bench.open(request.GET.get("rule", ""))
+        return _page(request, member, stored, bench, opened=bench.text)
+
+    require_editor(stored, member)
+    bench, opened = Workbench.posted(request.POST), tidy(request.POST.get("opened", ""))
+    action, _, target = request.POST.get("do", "").partition(":")
+    if action not in ("save", "try", "replace") or bench.refusals:
+        return _page(request, member, stored, bench, opened=opened)
+    revision = int(target[:9]) if action == "replace" and target.isdecimal() else bench.revision
+    try:
+        drafting.edit_draft(stored, bench.text, revision=revision, actor=member)
+    except Stale:
+        return _conflict(request, member, stored, bench, opened)
+    except (PolicyError, ValidationError) as error:
+        why = error.messages if isinstance(error, ValidationError) else ["Fix the problems first."]
+        return _page(request, member, stored, bench, 400, opened=opened, not_saved=why)
+    messages.success(request, "Draft saved. Agents do not follow it until you publish it.")
+    route = "policy-try" if action == "try" else "policy"
+    query = urlencode({"rule": bench.rule_id})
+    return redirect(f"{reverse(route, args=[member.organization.slug, id])}?{query}")
+
+
+def _conflict(
+    request: HttpRequest, member: Member, stored: StoredSet, bench: Workbench, opened: str
+) -> HttpResponse:
+    theirs = tidy(stored.draft)
+    their_changes = text_diff(opened, theirs, "when you opened it", "now")
+    if both := merged(opened, theirs, bench.text):
+        rule_id = bench.rule_id
+        bench.text, bench.revision, opened = both, stored.revision, theirs
+        bench.open(rule_id)
+    conflict = {"merged": bool(both), "diff": their_changes}
+    return _page(request, member, stored, bench, 409, opened=opened, conflict=conflict)
+
+
+def _page(
+    request: HttpRequest,
+    member: Member,
+    stored: StoredSet,
+    bench: Workbench,
+    status: int = 200,
+    **context: Any,
+) -> HttpResponse:
+    live = "HX-Request" in request.headers
+    if bench.new_form or not live:
+        bench.draw()
+    checked = drafting.check(bench.text, actor=member)
+    rules = checked.policy_set.rules if checked.policy_set else ()
+    return show_set(
+        request,
+        member,
+        stored,
+        "_editor_live" if live else "editor",
+        status=status,
+        live=live,
+        bench=bench,
+        checked=checked,
+        rule=next(iter(rules[bench.place :]), None),
+        unsaved=bench.text != tidy(stored.draft),
+        **context,
+    )

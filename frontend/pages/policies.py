@@ -1,0 +1,121 @@
+"""The list of policy sets, and where each applies."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_http_methods, require_POST
+
+from frontend.pages.base import org_page, show
+from policies import drafting, publishing
+from policies.effective import parsed
+from policies.models import StoredSet
+from policies.publishing import can_edit, is_an_admin, require_an_admin, sets_for
+from policies.rewriting import written
+from policies.tenants.access import teams_for, teams_run_by
+from policies.tenants.models import Member, Role
+
+
+def show_set(
+    request: HttpRequest, member: Member, stored: StoredSet, template: str, **context: Any
+) -> HttpResponse:
+    editable = can_edit(stored, member)
+    return show(request, member, template, stored=stored, can_edit=editable, **context)
+
+
+class NewSetForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="Decisions cite it, so it cannot change.")
+    description = forms.CharField(required=False, max_length=2000, label="What it is for")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def listing(request: HttpRequest, member: Member) -> HttpResponse:
+    form = NewSetForm(request.POST if request.method == "POST" else None)
+    if form.is_bound:
+        require_an_admin(member)
+    if form.is_valid():
+        source = written({key: text for key, text in form.cleaned_data.items() if text})
+        try:
+            stored = drafting.create_set(member.organization, source, actor=member)
+            return redirect("policy", member.organization.slug, stored.id)
+        except ValidationError as error:
+            form.add_error("name", error)
+    return show(
+        request,
+        member,
+        "policies",
+        status=400 if form.errors else 200,
+        sets=[
+            (one, parsed(one.current.source if one.current else one.draft))
+            for one in sets_for(member)
+        ],
+        form=form,
+        is_admin=is_an_admin(member),
+    )
+
+
+class AssignForm(forms.Form):
+    team = forms.ModelChoiceField(None, to_field_name="slug", empty_label=None)
+    workspace_glob = forms.CharField(
+        required=False,
+        max_length=500,
+        label="Only in these workspaces",
+        help_text="A glob such as **/payments. A set that is limited so can only tighten.",
+    )
+    dry_run = forms.BooleanField(
+        required=False, help_text="Record what this set would stop, and stop nothing."
+    )
+
+    def __init__(self, member: Member, data: Any) -> None:
+        super().__init__(data)
+        self.fields["team"].queryset = teams_run_by(member)  # type: ignore[attr-defined]
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def teams(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    stored = get_object_or_404(sets_for(member), id=id)
+    form = AssignForm(member, request.POST if request.method == "POST" else None)
+    if form.is_bound:
+        require_an_admin(member)
+    if form.is_valid():
+        try:
+            publishing.assign(stored, **form.cleaned_data, actor=member)
+            messages.success(request, f"{form.cleaned_data['team']} now follows {stored}.")
+            return redirect("policy-teams", member.organization.slug, id)
+        except ValidationError as error:
+            form.add_error(None, error)
+    assignments = sorted(stored.assignments.all(), key=lambda one: one.team.slug)
+    return show_set(
+        request,
+        member,
+        stored,
+        "policy_teams",
+        status=400 if form.errors else 200,
+        assignments=[(one, member.holds(Role.ADMIN, one.team)) for one in assignments],
+        form=form if is_an_admin(member) else None,
+        runs_all=member.holds(Role.ADMIN),
+    )
+
+
+@require_POST
+@org_page
+def unassign(request: HttpRequest, member: Member, id: UUID, team: str) -> HttpResponse:
+    stored = get_object_or_404(sets_for(member), id=id)
+    publishing.unassign(stored, get_object_or_404(teams_for(member), slug=team), actor=member)
+    messages.success(request, f"{team} no longer follows {stored}.")
+    return redirect("policy-teams", member.organization.slug, id)
+
+
+@require_POST
+@org_page
+def baseline(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    stored = get_object_or_404(sets_for(member), id=id)
+    publishing.set_baseline(stored, request.POST.get("baseline") == "on", actor=member)
+    messages.success(request, f"{stored} is {'now' if stored.baseline else 'no longer'} a baseline.")
+    return redirect("policy-teams", member.organization.slug, id)

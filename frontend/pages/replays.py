@@ -1,0 +1,88 @@
+from uuid import UUID
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from frontend.pages.base import org_page
+from frontend.pages.policies import show_set
+from frontend.paging import page_of
+from policies.publishing import require_an_admin, sets_for
+from policies.replay import reporting, running
+from policies.replay.models import Result
+from policies.tenants.access import teams_run_by
+from policies.tenants.models import Member
+
+LISTED = 20
+
+
+class ReplayForm(forms.Form):
+    days = forms.IntegerField(min_value=1, max_value=running.MOST_DAYS, label="Days of history")
+    teams = forms.ModelMultipleChoiceField(
+        None,
+        to_field_name="slug",
+        widget=forms.CheckboxSelectMultiple,
+        help_text="A team that does not follow this set is judged as if it did.",
+    )
+
+
+class ResultFilter(forms.Form):
+    kind = forms.ChoiceField(choices=Result.Kind.choices, required=False)
+    rule = forms.CharField(required=False)
+    team = forms.CharField(required=False)
+    person = forms.CharField(required=False)
+    published = forms.CharField(required=False)
+    draft = forms.CharField(required=False)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    stored = get_object_or_404(sets_for(member), id=id)
+    require_an_admin(member)
+    initial = {"days": running.USUAL_DAYS, "teams": running.usual_teams(stored, member)}
+    form = ReplayForm(request.POST if request.method == "POST" else None, initial=initial)
+    form.fields["teams"].queryset = teams_run_by(member)  # type: ignore[attr-defined]
+    if form.is_valid():
+        replay = running.start(stored, **form.cleaned_data, actor=member)
+        return redirect("replay", member.organization.slug, replay.id)
+    replays = running.replays_for(member).filter(policy_set=stored).order_by("-id")[:LISTED]
+    status = 400 if form.errors else 200
+    return show_set(
+        request, member, stored, "policy_replays", status=status, form=form, replays=replays
+    )
+
+
+@require_safe
+@org_page
+def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    replay = get_object_or_404(running.replays_for(member), id=id)
+    if "HX-Request" in request.headers:
+        response = show_set(request, member, replay.policy_set, "_replay_progress", replay=replay)
+        if not replay.running:
+            response["HX-Refresh"] = "true"
+        return response
+    if not (wanted := ResultFilter(request.GET)).is_valid():
+        raise ValidationError(wanted.errors.as_data())
+    page = page_of(reporting.results_of(replay, wanted.cleaned_data), request.GET)
+    records = reporting.records_of(page.rows, member)
+    return show_set(
+        request,
+        member,
+        replay.policy_set,
+        "replay",
+        replay=replay,
+        report=reporting.report_on(replay),
+        page=page,
+        examples=[(result, records.get(result.record_id)) for result in page.rows],
+        narrowed=[text for text in wanted.cleaned_data.values() if text],
+    )
+
+
+@require_POST
+@org_page
+def cancel(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    running.cancel(get_object_or_404(running.replays_for(member), id=id), actor=member)
+    return redirect("replay", member.organization.slug, id)

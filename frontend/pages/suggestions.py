@@ -1,0 +1,67 @@
+"""Making a rule from a decision."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from frontend.pages.base import org_page, show
+from frontend.rule_form import CONDITIONS, EFFECTS
+from policies import suggesting
+from policies.publishing import can_edit, require_an_admin, sets_for
+from policies.tenants.access import decisions_for
+from policies.tenants.models import Member
+
+
+class MakeRuleForm(forms.Form):
+    match = forms.ChoiceField(widget=forms.RadioSelect, label="When a call")
+    effect = forms.ChoiceField(widget=forms.RadioSelect, label="Then")
+    set_name = forms.CharField(
+        max_length=100,
+        label="In the set",
+        help_text="A new name makes a new set.",
+        widget=forms.TextInput({"list": "sets", "autocomplete": "off"}),
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def make_rule(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    record = get_object_or_404(decisions_for(member), id=id)
+    require_an_admin(member)
+    offered = {f"{one.key}:{one.pattern}": one for one in suggesting.suggestions_for(record)}
+    sets = [one for one in sets_for(member) if can_edit(one, member)]
+    followed = (s.name for s in sets for one in s.assignments.all() if one.team_id == record.team_id)
+    initial = {"match": next(iter(offered), ""), "effect": "deny"}
+    initial["set_name"] = next(followed, f"{record.team}-rules")
+    form = MakeRuleForm(request.POST if request.method == "POST" else None, initial=initial)
+    effects = dict(EFFECTS)
+    if builtin := suggesting.exemptable_rule(record):
+        effects[suggesting.EXEMPT] = f"Exempt: {builtin} leaves it alone"
+    fields: dict[str, Any] = form.fields
+    fields["effect"].choices = effects
+    fields["match"].choices = {
+        name: f"{CONDITIONS[one.key][0]}: {one.pattern}" for name, one in offered.items()
+    }
+    if form.is_valid():
+        given = form.cleaned_data
+        try:
+            stored, rule_id = suggesting.make_rule(
+                given["set_name"], record, offered[given["match"]], given["effect"], actor=member
+            )
+        except ValidationError as error:
+            form.add_error(None, error)
+        else:
+            added = f"the rule {rule_id}" if rule_id else f"an exemption from {builtin}"
+            messages.success(request, f"The draft now has {added}. Check it, then try it.")
+            editor = reverse("policy", args=[member.organization.slug, stored.id])
+            return redirect(f"{editor}?rule={rule_id}")
+    status = 400 if form.errors else 200
+    context = {"record": record, "form": form, "offered": offered, "sets": sets}
+    return show(request, member, "make_rule", status=status, **context)

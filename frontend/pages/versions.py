@@ -1,0 +1,154 @@
+"""Publishing a draft, and the versions that came of it."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from frontend.pages.base import org_page
+from frontend.pages.policies import show_set
+from policies import drafting, publishing
+from policies.engine.rules import PolicyError
+from policies.publishing import NOTE_LIMIT, Stale, require_editor, sets_for
+from policies.replay.reporting import report_on
+from policies.replay.running import replays_for
+from policies.tenants.access import teams_run_by
+from policies.tenants.models import Member
+
+
+class StepForm(forms.Form):
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+    note = forms.CharField(
+        required=False, max_length=NOTE_LIMIT, help_text="Why it changes. Kept with the version."
+    )
+
+    def refuse(self, error: Exception, revision: int) -> int:
+        """Show why, and give the status. The page now shows the set at that revision."""
+        self.data = self.data.copy()  # type: ignore[attr-defined]
+        self.data["revision"] = revision  # type: ignore[index]
+        if isinstance(error, Stale):
+            self.add_error(None, f"{error} Nothing was done. This page shows it as it is now.")
+            return 409
+        self.add_error(None, f"It cannot be published. {error}")
+        return 400
+
+
+class PublishForm(StepForm):
+    teams = forms.ModelMultipleChoiceField(
+        None,
+        required=False,
+        to_field_name="slug",
+        widget=forms.CheckboxSelectMultiple,
+        label="Assign it to",
+        help_text="No team follows this set yet.",
+    )
+    dry_run = forms.BooleanField(
+        required=False, help_text="For those teams, record what it would stop, and stop nothing."
+    )
+
+
+def _posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def publish(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    stored = get_object_or_404(sets_for(member), id=id)
+    require_editor(stored, member)
+    form = PublishForm(_posted(request), initial={"revision": stored.revision})
+    form.fields["teams"].queryset = teams_run_by(member)  # type: ignore[attr-defined]
+    if not form.is_bound and (stored.baseline or stored.assignments.all()):
+        del form.fields["teams"], form.fields["dry_run"]
+    status = 400 if form.errors else 200
+    if form.is_valid():
+        try:
+            version = publishing.publish_to(stored, **form.cleaned_data, actor=member)
+        except (Stale, PolicyError) as error:
+            status = form.refuse(error, stored.revision)
+        else:
+            bound = stored.baseline or stored.assignments.exists()
+            then = "Agents follow it within a second." if bound else "No team follows it yet."
+            messages.success(request, f"Published {version}. {then}")
+            route = "policy-versions" if bound else "policy-teams"
+            return redirect(route, member.organization.slug, id)
+    replays = replays_for(member).filter(policy_set=stored, source=stored.draft, state="done")
+    replay = replays.order_by("id").last()
+    return show_set(
+        request,
+        member,
+        stored,
+        "policy_publish",
+        status=status,
+        form=form,
+        diff=publishing.diff(stored.current, stored),
+        checked=drafting.check(stored.draft, actor=member),
+        replay=replay,
+        report=replay and report_on(replay),
+    )
+
+
+@require_POST
+@org_page
+def discard(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    stored = get_object_or_404(sets_for(member), id=id)
+    require_editor(stored, member)
+    if not (form := StepForm(request.POST)).is_valid():
+        raise ValidationError("The page is incomplete. Open it again.")
+    try:
+        drafting.discard_draft(stored, revision=form.cleaned_data["revision"], actor=member)
+    except Stale as error:
+        messages.error(request, f"{error} Nothing was discarded.")
+        return redirect("policy-publish", member.organization.slug, id)
+    messages.success(request, f"The draft of {stored} is discarded.")
+    return redirect("policies", member.organization.slug)
+
+
+@require_safe
+@org_page
+def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    stored = get_object_or_404(sets_for(member), id=id)
+    versions = stored.versions.reverse().defer("source")
+    return show_set(request, member, stored, "policy_versions", versions=versions)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def detail(request: HttpRequest, member: Member, id: UUID, number: int) -> HttpResponse:
+    """A POST rolls back to it."""
+    stored = get_object_or_404(sets_for(member), id=id)
+    version = get_object_or_404(stored.versions, number=number)
+    form = StepForm(_posted(request), initial={"revision": stored.revision})
+    if form.is_bound:
+        require_editor(stored, member)
+    status = 400 if form.errors else 200
+    if form.is_valid():
+        try:
+            restored = publishing.roll_back(version, **form.cleaned_data, actor=member)
+        except (Stale, PolicyError) as error:
+            status = form.refuse(error, stored.revision)
+        else:
+            kept = " Your unpublished draft is kept." * stored.unpublished
+            messages.success(request, f"Rolled back: {restored} has version {number}'s text.{kept}")
+            return redirect("policy-versions", member.organization.slug, id)
+    numbers = [str(one) for one in stored.versions.values_list("number", flat=True)]
+    wanted = request.GET.get("from", str(number - 1))
+    old = stored.versions.get(number=wanted) if wanted in numbers else None
+    return show_set(
+        request,
+        member,
+        stored,
+        "policy_version",
+        status=status,
+        version=version,
+        form=form,
+        old=old,
+        others=[one for one in numbers if one != str(number)],
+        diff=publishing.diff(old, version),
+        undoing=publishing.diff(stored.current, version),
+    )
