@@ -1,4 +1,4 @@
-"""Judges a typed command or a pasted hook body as the first call of a session. It stores nothing."""
+"""Judges a typed command or a pasted hook body as a session's first call. It stores nothing."""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from approvals.clients import CLIENTS, claude, grok
+from approvals.clients import CLIENTS, claude, sender
 from approvals.clients.events import PRE_TOOL, Malformed
 from approvals.gate import bodies
 from policies.drafting import follows, with_draft
@@ -51,7 +51,7 @@ def call_in(text: str, shell: str = "bash", cwd: str = "", client: str = claude.
         return Call(tool, {"command": command}, cwd or usual, client=client)
     try:
         body = bodies.decode(text.encode())
-        reader = grok if client == claude.NAME and grok.MARKER in body else CLIENTS[client]
+        reader = sender(CLIENTS[client], body)
         event = reader.read(body)
     except (Malformed, RecursionError) as error:
         why = error if isinstance(error, Malformed) else "it is nested too deeply"

@@ -106,7 +106,9 @@ class RuleForm:
         for at, row in enumerate(rows):
             clause = Clause(f"{side}.{at}")
             given = {keyword(key): row[key] for key in row} if isinstance(row, dict) else {}
-            given |= {k: None for k in CONDITIONS if f"{clause.name}.{k}" in opened and k not in given}
+            given |= {
+                k: None for k in CONDITIONS if f"{clause.name}.{k}" in opened and k not in given
+            }
             if side == "match" and not given:
                 given["command"] = None
             for key, value in given.items():
@@ -156,12 +158,12 @@ class RuleForm:
                 continue
             given = {key: changes[key] or None for key in ("shell", "cwd") if key in changes}
             # A test that the rule catches a call follows the rule's effect.
+            outdated = "expect" in changes or "effect" in edited or not test
             still_true = _text(value_of(test, "expect")) == "stop" and effect in _STOPS
             if now["expect"] == LEFT and "expect" in changes:
                 given["expect"] = LEFT
-            elif now["expect"] == CAUGHT and not still_true:
-                if "expect" in changes or "effect" in edited or not test:
-                    given["expect"] = effect
+            elif now["expect"] == CAUGHT and outdated and not still_true:
+                given["expect"] = effect
             tests.append(updated(test, given) if isinstance(test, dict) else test)
         return old if tests == rows_of(old) else tests or None
 

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from frontend.pages import decisions, home, tokens
-from frontend.routes import fleet, holds, overview, people, sessions, trail
+from frontend.routes import fleet, holds, overview, people, policies, sessions, trail
 
 in_org = [
     path("decisions", decisions.listing, name="decisions"),
@@ -10,6 +10,7 @@ in_org = [
     *fleet.pages,
     *holds.pages,
     *people.pages,
+    *policies.pages,
     *sessions.pages,
     *trail.pages,
     path("tokens", tokens.listing, name="tokens"),

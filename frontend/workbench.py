@@ -34,9 +34,10 @@ class Workbench:
     place: int = 0
     base: str = ""
     form_digest: str = ""
-    #: Whether the page's form, and its YAML, have to be replaced.
+    #: Whether the page's form, its YAML and its list of rules have to be replaced.
     new_form: bool = True
     new_text: bool = True
+    new_ids: bool = True
     opened: list[str] = field(default_factory=list)
     focus: str = ""
     #: Why what was typed in the form is not in the text.
@@ -59,13 +60,14 @@ class Workbench:
         }
         if action == "drop-test":
             typed.pop(f"{target}.expect", None)
+        ids = bench.ids
         try:
             bench._apply(typed)
             bench._act(action, target, typed)
         except (PolicyError, ValidationError) as error:
             unread = ["The form's changes cannot be made until the YAML can be read."]
             bench.refusals = error.messages if isinstance(error, ValidationError) else unread
-        bench.new_text = bench.text != sent
+        bench.new_text, bench.new_ids = bench.text != sent, bench.ids != ids
         return bench
 
     def _apply(self, typed: dict[str, str]) -> None:
@@ -135,4 +137,6 @@ def _rules(source: str) -> list[Any] | None:
 
 def _rule_at(source: str, place: int) -> Any:
     rules = _rules(source) or []
-    return rules[place] if place < len(rules) else {"id": free_id(rules, "new-rule"), "effect": "deny"}
+    return (
+        rules[place] if place < len(rules) else {"id": free_id(rules, "new-rule"), "effect": "deny"}
+    )

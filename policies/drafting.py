@@ -131,7 +131,9 @@ def with_draft(published: OrgPolicy, name: str, source: str, baseline: bool) -> 
     number, _ = published.sets.get(name, (0, ""))
     added = LayerData(name, baseline=baseline)
     teams = {
-        team_id: team if follows(published, team_id, name) else replace(team, layers=(*team.layers, added))
+        team_id: team
+        if follows(published, team_id, name)
+        else replace(team, layers=(*team.layers, added))
         for team_id, team in published.teams.items()
     }
     return replace(published, sets=published.sets | {name: (number + 1, source)}, teams=teams)

@@ -190,7 +190,11 @@ class _Rewriter:
         while isinstance(child := next(self.events), yaml.NodeEvent):
             last = self.span(child)
             if isinstance(event, yaml.MappingStartEvent):
-                key, head, last = getattr(child, "value", ""), last.start, self.span(next(self.events))
+                key, head, last = (
+                    getattr(child, "value", ""),
+                    last.start,
+                    self.span(next(self.events)),
+                )
                 last.head, entries[key.strip()] = head, last
             elif not event.flow_style:
                 last.head = self.dashes[bisect_left(self.dashes, last.start) - 1]

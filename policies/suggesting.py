@@ -12,7 +12,6 @@ from django.db import transaction
 from audit.models import Record
 from policies.attaching import as_test, free_id, rules_in, with_rule, with_test
 from policies.drafting import create_set, edit_draft
-from policies.engine.calls import SessionView
 from policies.engine.effects import Effects
 from policies.engine.reading import read_effects
 from policies.engine.rules import PolicyError, check_policy_set, load_policy_set

@@ -41,7 +41,9 @@ class Playground(OrgView):
         """Judge a call. It is not run, and nothing is stored."""
         given = NewTrialSerializer.checked(request.data)
         team, draft = self.team_in(given, "team") or self.member.team, None
-        if "draft" in given and not (draft := sets_for(self.member).filter(id=given["draft"]).first()):
+        if "draft" in given and not (
+            draft := sets_for(self.member).filter(id=given["draft"]).first()
+        ):
             raise serializers.ValidationError({"draft": ["There is no such set."]})
         call = playground.call_in(given["text"], given["shell"], given["cwd"], given["client"])
         trial = playground.try_call(call, team, draft, actor=self.member)

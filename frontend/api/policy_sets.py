@@ -51,7 +51,9 @@ class SourceSerializer(Strict):
 
 
 class RevisionSerializer(Strict):
-    revision = serializers.IntegerField(help_text="As last read. If it is older, the answer is 409.")
+    revision = serializers.IntegerField(
+        help_text="As last read. If it is older, the answer is 409."
+    )
 
 
 class NewDraftSerializer(SourceSerializer, RevisionSerializer):
@@ -164,7 +166,9 @@ class Discard(Sets):
     def post(self, request: Request, **_: str) -> Response:
         """Go back to the published text. A set that was never published is deleted."""
         stored = self.stored()
-        drafting.discard_draft(stored, **RevisionSerializer.checked(request.data), actor=self.member)
+        drafting.discard_draft(
+            stored, **RevisionSerializer.checked(request.data), actor=self.member
+        )
         return Response(status=204)
 
 
@@ -172,7 +176,9 @@ class Baseline(Sets):
     @extend_schema(request=BaselineSerializer)
     def put(self, request: Request, **_: str) -> Response:
         stored = self.stored()
-        publishing.set_baseline(stored, **BaselineSerializer.checked(request.data), actor=self.member)
+        publishing.set_baseline(
+            stored, **BaselineSerializer.checked(request.data), actor=self.member
+        )
         return self.as_it_stands()
 
 

@@ -3,7 +3,7 @@ from django.urls import include, path
 from frontend.api import decisions, findings, tokens
 from frontend.api.schema import Schema
 from frontend.pages import reference
-from frontend.routes import fleet, holds, overview, people, sessions, trail
+from frontend.routes import fleet, holds, overview, people, policies, sessions, trail
 
 in_org = [
     *overview.api,
@@ -14,6 +14,7 @@ in_org = [
     *fleet.api,
     *holds.api,
     *people.api,
+    *policies.api,
     *sessions.api,
     *trail.api,
     path("tokens", tokens.TokenList.as_view()),

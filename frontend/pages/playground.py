@@ -64,7 +64,7 @@ def _tried(request: HttpRequest, member: Member, stored: StoredSet | None) -> di
 
 def _start_of(stored: StoredSet, rule_id: str) -> dict[str, Any]:
     """A team that follows the set, and a command from the rule's tests."""
-    start = {"team": one.team.slug for one in stored.assignments.all()}
+    start = {"team": bound[0].team.slug} if (bound := stored.assignments.all()) else {}
     rules = [rule for rule in parsed(stored.draft).rules if rule_id in ("", rule.id)]
     for call in (test.call for rule in rules for test in rule.tests):
         if call.tool == "Bash" and isinstance(call.input, dict):

@@ -117,5 +117,7 @@ def unassign(request: HttpRequest, member: Member, id: UUID, team: str) -> HttpR
 def baseline(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
     publishing.set_baseline(stored, request.POST.get("baseline") == "on", actor=member)
-    messages.success(request, f"{stored} is {'now' if stored.baseline else 'no longer'} a baseline.")
+    messages.success(
+        request, f"{stored} is {'now' if stored.baseline else 'no longer'} a baseline."
+    )
     return redirect("policy-teams", member.organization.slug, id)

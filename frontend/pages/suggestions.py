@@ -37,7 +37,9 @@ def make_rule(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     require_an_admin(member)
     offered = {f"{one.key}:{one.pattern}": one for one in suggesting.suggestions_for(record)}
     sets = [one for one in sets_for(member) if can_edit(one, member)]
-    followed = (s.name for s in sets for one in s.assignments.all() if one.team_id == record.team_id)
+    followed = (
+        s.name for s in sets for one in s.assignments.all() if one.team_id == record.team_id
+    )
     initial = {"match": next(iter(offered), ""), "effect": "deny"}
     initial["set_name"] = next(followed, f"{record.team}-rules")
     form = MakeRuleForm(request.POST if request.method == "POST" else None, initial=initial)

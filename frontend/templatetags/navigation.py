@@ -44,6 +44,8 @@ GROUPS = {
         Link("Findings", "findings", ("reviews",)),
     ],
     "Policy": [
+        Link("Policies", "policies", ("replays",)),
+        Link("Playground", "playground"),
         Link("Teams", "teams", ("new-team",)),
     ],
     "Agents": [

@@ -5,25 +5,24 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('policies', '0001_initial'),
+        ("policies", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='storedset',
-            name='edited_at',
+            model_name="storedset",
+            name="edited_at",
             field=models.DateTimeField(default=django.utils.timezone.now),
         ),
         migrations.AddField(
-            model_name='storedset',
-            name='edited_by',
+            model_name="storedset",
+            name="edited_by",
             field=models.TextField(blank=True),
         ),
         migrations.AddField(
-            model_name='storedset',
-            name='revision',
+            model_name="storedset",
+            name="revision",
             field=models.PositiveIntegerField(default=0),
         ),
     ]

@@ -53,7 +53,7 @@ class Replay(models.Model):
 
 
 class Result(models.Model):
-    """A record whose verdict would change, or that could not be judged. It holds no agent's text."""
+    """A record whose verdict would change, or that could not be judged. It holds no text."""
 
     class Kind(models.TextChoices):
         STRICTER = "stricter", "Stricter"

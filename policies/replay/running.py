@@ -123,7 +123,9 @@ def _comparisons(replay: Replay) -> dict[UUID, Comparison]:
     stored = replay.policy_set
     published = msgspec.json.decode(replay.published, type=OrgPolicy)
     draft = with_draft(published, stored.name, replay.source, stored.baseline)
-    sets = [parsed(one.sets[stored.name][1]) for one in (published, draft) if stored.name in one.sets]
+    sets = [
+        parsed(one.sets[stored.name][1]) for one in (published, draft) if stored.name in one.sets
+    ]
     return {
         team.id: Comparison(published.policy_for(team.id), draft.policy_for(team.id), sets)
         for team in replay.teams.all()
@@ -141,9 +143,7 @@ def _count(replay: Replay, records: QuerySet[Record], comparisons: dict[UUID, Co
     )
 
 
-def _judged(
-    replay: Replay, rows: list[Any], comparisons: dict[UUID, Comparison]
-) -> list[Result]:
+def _judged(replay: Replay, rows: list[Any], comparisons: dict[UUID, Comparison]) -> list[Result]:
     payloads = Payload.objects.filter(record_id__in=[row["id"] for row in rows])
     bodies = dict(payloads.values_list("record_id", "body"))
     results = []

@@ -2,7 +2,9 @@
 const form = document.getElementById("editor");
 const byId = (id) => document.getElementById(id);
 const lineHeight = () => parseFloat(getComputedStyle(byId("source")).lineHeight);
+// Whether anything was typed since the last request left, and a button that awaits its answer.
 let typed = false;
+let action = "";
 let leaving = false;
 let scrolled = 0;
 
@@ -32,22 +34,32 @@ function reveal(line) {
 }
 
 form.addEventListener("input", (event) => {
-  // An answer to older text would overwrite these keystrokes.
-  htmx.trigger(form, "htmx:abort");
   typed = true;
   if (event.target.id === "source") number();
 });
 form.addEventListener("scroll", (event) => event.target.id === "source" && follow(), true);
-form.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (!detail.successful) return;
+form.addEventListener("htmx:configRequest", ({ detail }) => {
+  // htmx would send whichever button has the focus, pressed or not.
+  detail.parameters.do = action;
   typed = false;
+  byId("offline").hidden = true;
+});
+form.addEventListener("htmx:beforeOnLoad", (event) => {
+  // An answer to an older state would overwrite what came since. Another request follows.
+  if (typed || event.detail.requestConfig.parameters.do !== action) event.preventDefault();
+  else action = "";
+});
+form.addEventListener("htmx:afterSwap", () => {
   byId("source").scrollTop = scrolled;
   if (document.activeElement.id !== "source") reveal(+byId("state").dataset.line);
   number();
 });
-form.addEventListener("htmx:beforeRequest", () => (byId("offline").hidden = true));
 for (const failure of ["htmx:sendError", "htmx:responseError"]) {
-  form.addEventListener(failure, () => (byId("offline").hidden = false));
+  form.addEventListener(failure, () => {
+    byId("offline").hidden = false;
+    typed = true;
+    action = "";
+  });
 }
 byId("checked").addEventListener("click", (event) => {
   const line = +event.target.dataset.line;
@@ -59,9 +71,16 @@ byId("checked").addEventListener("click", (event) => {
   byId("source").setSelectionRange(end - (lines[line - 1] ?? "").length, end);
   reveal(line);
 });
-form.addEventListener("submit", () => (leaving = true));
+form.addEventListener("submit", (event) => {
+  leaving = !event.submitter.hasAttribute("data-live");
+  if (leaving) return;
+  event.preventDefault();
+  action = event.submitter.value;
+  htmx.trigger(form, "act");
+});
 addEventListener("beforeunload", (event) => {
-  if (!leaving && (typed || "unsaved" in byId("state").dataset)) event.preventDefault();
+  const busy = typed || form.classList.contains("htmx-request");
+  if (!leaving && (busy || "unsaved" in byId("state").dataset)) event.preventDefault();
 });
 reveal(+byId("state").dataset.line);
 number();
