@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: run test bench lint pins
+.PHONY: run test test-faults bench lint pins
 
 # make run ARGS="--port 9000"
 run: .venv/.runtime
@@ -11,6 +11,10 @@ run: .venv/.runtime
 # make test BACKEND=postgres runs the same tests on PostgreSQL and Redis.
 test: .venv/.development
 	HOOKGATE_TEST_BACKEND=$(BACKEND) $(BIN)/python -m pytest $(ARGS)
+
+# Every fault under load, with outages of a minute. See docs/faults.md.
+test-faults: .venv/.development
+	HOOKGATE_TEST_FAULTS=1 $(BIN)/python -m pytest tests/faults $(ARGS)
 
 # make bench ARGS="cpu latency --commands FILE". See docs/performance.md.
 bench: .venv/.development

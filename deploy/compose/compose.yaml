@@ -1,6 +1,4 @@
 # One machine. docs/deploying.md says what goes into .env beside this file.
-name: hookgate
-
 x-hookgate: &hookgate
   build:
     context: ../..
@@ -12,6 +10,7 @@ x-hookgate: &hookgate
     HOOKGATE_SECRET_KEY: "${HOOKGATE_SECRET_KEY:?set it in .env}"
     HOOKGATE_METRICS_TOKEN: "${HOOKGATE_METRICS_TOKEN:-}"
     HOOKGATE_LOG_FORMAT: json
+    HOOKGATE_PROXIES: "1"
   env_file: .env # for any further HOOKGATE_* setting
   volumes: ["data:/var/lib/hookgate"]
   tmpfs: [/tmp]

@@ -9,3 +9,4 @@ configMapGenerator:
     literals:
       - HOOKGATE_URL=https://hookgate.example.com
       - HOOKGATE_LOG_FORMAT=json
+      - HOOKGATE_PROXIES=1
