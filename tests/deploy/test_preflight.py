@@ -1,0 +1,54 @@
+import pytest
+import redis
+from django.core.management import CommandError, call_command
+
+from audit import checkpoints
+from deploy import preflight
+from tests.support.programs import Redis
+
+
+def test_a_role_alone_names_every_setting_that_it_lacks(monkeypatch):
+    monkeypatch.delenv("HOOKGATE_DATABASE_URL", raising=False)
+    monkeypatch.setenv("HOOKGATE_URL", "http://hookgate.example.com")
+    with pytest.raises(CommandError) as caught:
+        call_command("serve", "--role", "worker")
+    for fix in ("set HOOKGATE_DATABASE_URL", "REDIS_URL", "openssl rand", "start with https://"):
+        assert fix in str(caught.value)
+
+
+def test_a_misspelt_setting_is_named_and_other_variables_are_let_be(monkeypatch):
+    for name in ("TOKEN", "PORT", "SERVICE_HOST", "EMAIL_URL", "PROXIES", "HOLD_SECONDS"):
+        monkeypatch.setenv(f"HOOKGATE_{name}", "1")
+    preflight.check(apart=False)
+    monkeypatch.setenv("HOOKGATE_DATABSE_URL", "postgresql://app:hunter2@db/shop")
+    with pytest.raises(CommandError, match=r"Rename it to HOOKGATE_DATABASE_URL\.$"):
+        preflight.check(apart=False)
+
+
+def test_a_wrong_redis_address_stops_start_up_and_an_outage_does_not(settings):
+    with Redis() as server, redis.Redis.from_url(server.url) as client:
+        client.config_set("requirepass", "right")
+        for password, number, fix in (
+            ("", 0, "password"),
+            ("no", 0, "password"),
+            ("right", 99, "DB"),
+        ):
+            settings.HOOKGATE_REDIS_URL = f"redis://:{password}@127.0.0.1:{server.port}/{number}"
+            with pytest.raises(CommandError, match=fix):
+                preflight.check(apart=False)
+        settings.HOOKGATE_REDIS_URL = f"redis://:right@127.0.0.1:{server.port}/0"
+        preflight.check(apart=False)
+    preflight.check(apart=False)
+
+
+def test_a_database_that_was_signed_with_another_key_is_pointed_out(
+    owner, settings, tmp_path_factory, caplog
+):
+    settings.HOOKGATE_DATA_DIR = tmp_path_factory.mktemp("first")
+    checkpoints.store(checkpoints.advance(owner.organization_id))
+    settings.HOOKGATE_DATA_DIR = tmp_path_factory.mktemp("second")
+    preflight.warn_of_another_key()
+    assert not caplog.text
+    settings.SECRET_KEY = "another key" * 5
+    preflight.warn_of_another_key()
+    assert "HOOKGATE_SECRET_KEY" in caplog.text
