@@ -195,7 +195,7 @@ else:
         "polling_interval": 0.1,
     }
 
-LOGGING = {
+LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {

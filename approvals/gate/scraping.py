@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from celery import current_app
@@ -122,7 +123,8 @@ def _queue_gauges() -> list[tuple[str, str, float]]:
     try:
         with current_app.connection_for_read(transport_options=options) as broker:
             queue = settings.CELERY_TASK_DEFAULT_QUEUE
-            depth = broker.default_channel.queue_declare(queue, passive=True).message_count
+            channel: Any = broker.default_channel
+            depth = channel.queue_declare(queue, passive=True).message_count
     except ChannelError:  # Redis keeps no empty list
         depth = 0
     except (KombuError, RedisError, OSError):

@@ -6,7 +6,7 @@ Every stateful rule is a pure function of such a value, so one atomic step serve
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from approvals.sessions.pipelining import Pipeline
@@ -102,22 +102,27 @@ class RedisStore:
 
     async def read_all(self, keys: Sequence[str], seconds: int) -> list[bytes]:
         values = []
-        for reply in [self._ask("GETEX", key, "EX", seconds) for key in keys]:
+        if self._resting_until and keys:
+            self._try_again()
+        for reply in [self._redis.ask("GETEX", key, "EX", seconds) for key in keys]:
             values.append(self._checked(await reply) or b"")
         return values
 
     async def swap(self, changes: Changes, seconds: int) -> bool:
         values = [value for pair in changes.values() for value in pair]
-        reply = self._ask("EVAL", self._SWAP, len(changes), *changes, seconds, *values)
+        if self._resting_until:
+            self._try_again()
+        reply = self._redis.ask("EVAL", self._SWAP, len(changes), *changes, seconds, *values)
         return bool(self._checked(await reply))
 
     async def close(self) -> None:
         await self._redis.close()
 
-    def _ask(self, *command: str | bytes | int) -> Awaitable[Any]:
-        if self._resting_until and time.monotonic() < self._resting_until:
+    def _try_again(self) -> None:
+        """After a rest one call finds out whether Redis is back. The others do not wait for it."""
+        if time.monotonic() < self._resting_until:
             raise StoreAway
-        return self._redis.ask(*command)
+        self._resting_until = time.monotonic() + self.REST_SECONDS
 
     def _checked(self, reply: Any) -> Any:
         if isinstance(reply, Exception):
