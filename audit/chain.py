@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
@@ -10,7 +12,7 @@ import msgspec
 from django.db import transaction
 
 from audit import postgres
-from audit.entries import Entry, column_text, one_line, to_datetime
+from audit.entries import Entry, column_text, one_line
 from audit.models import Chain, Payload, Record
 
 #: Each record notes the version that hashed it. Changing `COVERED` needs a new version.
@@ -22,6 +24,13 @@ COVERED = (
 )
 covered = attrgetter(*COVERED)
 _canonical = msgspec.json.Encoder(order="sorted").encode
+
+_RECORD_COLUMNS = (*COVERED, "seq", "at", "payload_digest", "chain_version", "hash")
+_PAYLOAD_COLUMNS = ("record_id", "org_id", "seq", "summary", "paths", "hosts", "body")
+_IDS = [COVERED.index(name) for name in ("org_id", "team_id", "person_id")]
+_JSON = [COVERED.index(name) for name in ("policy_versions", "secrets")]
+_NAIVE_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001  (SQLite holds UTC with no zone)
+_LONGEST = 2000
 
 
 def digest(summary: str, paths: str, hosts: str, body: str) -> bytes:
@@ -38,58 +47,56 @@ def link(
 
 
 @transaction.atomic
-def append(org_id: UUID, entries: Sequence[Entry]) -> list[Record]:
-    """Store the entries that are not stored yet, and return their records."""
+def append(org_id: UUID, entries: Sequence[Entry]) -> range:
+    """Store the entries that are not stored yet, and return their places in the chain.
+
+    Rows are plain values, as making and saving models would cost more than the decisions did.
+    """
     chain, _ = Chain.objects.select_for_update().get_or_create(org_id=org_id)
-    fresh = {entry.id: entry for entry in entries}
-    for stored in Record.objects.filter(id__in=fresh).values_list("id", flat=True):
-        del fresh[stored]
-    records, payloads = [], []
-    for entry in fresh.values():
-        chain.seq += 1
-        payload = _payload(entry, chain.seq)
-        digested = digest(payload.summary, payload.paths, payload.hosts, payload.body)
-        values = [_storable(value) for value in covered(entry)]
-        chain.hash = link(
-            bytes(chain.hash), CHAIN_VERSION, chain.seq, entry.at, digested.hex(), values
-        )
-        payloads.append(payload)
-        records.append(
-            Record(
-                **dict(zip(COVERED, values, strict=True)),
-                at=to_datetime(entry.at),
-                seq=chain.seq,
-                payload_digest=digested,
-                chain_version=CHAIN_VERSION,
-                hash=chain.hash,
-            )
-        )
-    if records:
-        postgres.insert(Record, records)
-        postgres.insert(Payload, payloads)
-        chain.save()
-    return records
+    fresh = {entry.id.hex: entry for entry in entries}
+    for stored in postgres.among(Record, fresh):
+        del fresh[stored.hex]
+    places, last = range(chain.seq + 1, chain.seq + 1 + len(fresh)), bytes(chain.hash)
+    records, payloads, zone = [], [], postgres.utc_suffix()
+    for seq, (id, entry) in zip(places, fresh.items(), strict=True):
+        texts, values = _payload(entry), _storable(covered(entry))
+        digested = digest(*texts)
+        last = link(last, CHAIN_VERSION, seq, entry.at, digested.hex(), values)
+        at = f"{_NAIVE_EPOCH + timedelta(0, 0, entry.at)}{zone}"
+        row = [id, *values[1:], seq, at, digested, CHAIN_VERSION, last]
+        for place in _IDS:
+            row[place] = row[place] and _hex(row[place].int)
+        for place in _JSON:
+            row[place] = _canonical(row[place]).decode() if row[place] else "[]"
+        records.append(row)
+        payloads.append((id, _hex(entry.org_id.int), seq, *texts))
+    if places:
+        postgres.insert(Record, _RECORD_COLUMNS, records)
+        postgres.insert(Payload, _PAYLOAD_COLUMNS, payloads)
+        Chain.objects.filter(org_id=org_id).update(seq=places[-1], hash=last)
+    return places
 
 
-def _storable(value: Any) -> Any:
-    if isinstance(value, str):
-        return column_text(value, 2000)
-    return msgspec.to_builtins(list(value)) if isinstance(value, list | tuple) else value
+@lru_cache(maxsize=4096)
+def _hex(id: int) -> str:
+    return f"{id:032x}"
 
 
-def _payload(entry: Entry, seq: int) -> Payload:
-    return Payload(
-        record_id=entry.id,
-        org_id=entry.org_id,
-        seq=seq,
-        summary=_storable(entry.summary),
-        paths=_lines(entry.paths),
-        hosts=_lines(entry.hosts),
-        # Stored as an export will hold it, so that its digest can be checked there.
-        body=one_line(bytes(entry.payload).decode()),
-    )
+def _storable(values: Sequence[Any]) -> Sequence[Any]:
+    together = _canonical(values)
+    if len(together) <= _LONGEST and b"\\u0000" not in together:
+        return values
+    return [column_text(one, _LONGEST) if isinstance(one, str) else one for one in values]
 
 
-def _lines(names: Iterable[str]) -> str:
+def _payload(entry: Entry) -> tuple[str, str, str, str]:
+    # The body is stored as an export will hold it, so that its digest can be checked there.
+    body = one_line(str(entry.payload, "utf-8"))
+    return column_text(entry.summary, _LONGEST), _lines(entry.paths), _lines(entry.hosts), body
+
+
+def _lines(names: Sequence[str]) -> str:
+    if not names:
+        return ""
     # Short enough, in any script, for an index key.
-    return "\n".join(column_text(name.replace("\n", " "), 600) for name in names)
+    return "\n".join([column_text(name.replace("\n", " "), 600) for name in names])

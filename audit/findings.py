@@ -1,19 +1,19 @@
 """Raises findings from stored records, each record once."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 from uuid import UUID
 
 import msgspec
 from django.db import transaction
-from django.db.models import F, OuterRef, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from audit.entries import column_text
 from audit.models import Chain, Cursor, Finding, Record
 
-BATCH = 500
+BATCH = 2000
 
 
 def finding_for(
@@ -47,18 +47,18 @@ def raise_findings(findings: Iterable[Finding]) -> None:
 
 
 @transaction.atomic
-def analyze_batch(org_id: UUID, reader: str, analyze: Callable[[Sequence[Record]], None]) -> bool:
+def analyze_batch(org_id: UUID, reader: str, analyze: Callable[[QuerySet[Record]], None]) -> bool:
     """Give the reader its next records. True if there may be more.
 
     What it writes and the cursor commit together, so a killed worker loses and doubles nothing.
     """
     cursor, _ = Cursor.objects.select_for_update().get_or_create(org_id=org_id, reader=reader)
-    records = list(Record.objects.filter(org_id=org_id, seq__gt=cursor.seq).order_by("seq")[:BATCH])
-    if records:
-        analyze(records)
-        cursor.seq = records[-1].seq
+    after = Record.objects.filter(org_id=org_id, seq__gt=cursor.seq).order_by("seq")
+    if places := list(after.values_list("seq", flat=True)[:BATCH]):
+        analyze(after.filter(seq__lte=places[-1]))
+        cursor.seq = places[-1]
         cursor.save(update_fields=["seq"])
-    return len(records) == BATCH
+    return len(places) == BATCH
 
 
 def organizations_behind(reader: str) -> list[UUID]:

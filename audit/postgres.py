@@ -7,22 +7,21 @@ primary key, and a replayed record meets its duplicate in the same partition.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
+from uuid import UUID
 
 import msgspec
 from django.db import DataError, IntegrityError, OperationalError, connection, transaction
-from django.db.models import BooleanField, F, Func, JSONField, Model, Q, QuerySet, Value
+from django.db.models import BooleanField, F, Func, Model, Q, QuerySet, Value
 from psycopg.errors import LockNotAvailable, ProgramLimitExceeded, QueryCanceled
 
 from audit.entries import first_id_at
 
 log = logging.getLogger(__name__)
 
-M = TypeVar("M", bound=Model)
 PARTITIONED = {"audit_record": "id", "audit_payload": "record_id"}
 MONTHS_AHEAD = 2
 FEW = 30_000
@@ -56,25 +55,34 @@ def _run(sql: str, *parameters: Any) -> list[Any]:
         return cursor.fetchall() if cursor.description else []
 
 
-def insert(model: type[M], rows: Sequence[M]) -> None:
-    if not in_use():
-        model._default_manager.bulk_create(rows)
-        return
-    fields = model._meta.fields
-    values = attrgetter(*(field.attname for field in fields))
-    json = [place for place, field in enumerate(fields) if isinstance(field, JSONField)]
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    with (
-        connection.cursor() as cursor,
-        connection.wrap_database_errors,
-        _too_large_as_bad_data(),
-        cursor.copy(f"COPY {model._meta.db_table} ({columns}) FROM STDIN") as copy,
-    ):
-        for row in rows:
-            cells = list(values(row))
-            for place in json:
-                cells[place] = msgspec.json.encode(cells[place]).decode()
-            copy.write_row(cells)
+def utc_suffix() -> str:
+    """What follows a time that is written as text."""
+    return "+00" if in_use() else ""
+
+
+def among(model: type[Model], ids: Iterable[str]) -> list[UUID]:
+    """Those of the ids, given in hex, that the table holds. As one value they are quick to send."""
+    listed = "= ANY(%s::uuid[])" if in_use() else "IN (SELECT value FROM json_each(%s))"
+    given = f"{{{','.join(ids)}}}" if in_use() else msgspec.json.encode(list(ids)).decode()
+    found = _run(f"SELECT id FROM {model._meta.db_table} WHERE id {listed}", given)
+    return [UUID(str(id)) for (id,) in found]
+
+
+def insert(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Ids are in hex, and times and JSON are text."""
+    table = f"{model._meta.db_table} ({', '.join(columns)})"
+    with connection.cursor() as cursor:
+        if not in_use():
+            marks = ", ".join(["%s"] * len(columns))
+            cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+            return
+        with (
+            connection.wrap_database_errors,
+            _too_large_as_bad_data(),
+            cursor.copy(f"COPY {table} FROM STDIN") as copy,
+        ):
+            for row in rows:
+                copy.write_row(row)
 
 
 @contextmanager

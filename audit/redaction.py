@@ -29,13 +29,17 @@ _HOST = re.compile(rb"\w+://.*|[a-z0-9.-]+\.[a-z]{2,6}")
 
 
 @lru_cache(maxsize=4096)
-def _key(org_id: str) -> bytes:
-    return salted_hmac("audit.fingerprint", org_id, algorithm="sha256").digest()
+def _keyed(org_id: str) -> hmac.HMAC:
+    """Copying one takes a fraction of the time of setting one up."""
+    key = salted_hmac("audit.fingerprint", org_id, algorithm="sha256").digest()
+    return hmac.new(key, digestmod="sha256")
 
 
 def fingerprint(org_id: str, data: bytes) -> str:
     """Tells equal data apart within one organization, and is useless without the secret key."""
-    return hmac.digest(_key(org_id), data, "sha256")[:16].hex()
+    keyed = _keyed(org_id).copy()
+    keyed.update(data)
+    return keyed.hexdigest()[:32]
 
 
 class Redactor:
@@ -78,10 +82,17 @@ class Redactor:
         """Redact and clip JSON data that was worked out from the parts."""
         return self._clean("", value, msgspec.json.encode(value))
 
+    def clears(self, value: Any) -> bool:
+        """Whether all of this can be kept as it is, and so each part of it."""
+        return self._is_clear(value, msgspec.json.encode(value))
+
+    def _is_clear(self, value: Any, data: bytes) -> bool:
+        small = len(data) <= PART_LIMIT and data.count(b"[") + data.count(b"{") <= _BRACKETS
+        return small and not (self._known or may_hold_secret(data) or self._may_hold_own(value))
+
     def _clean(self, part: str, value: Any, data: bytes) -> Any:
         self._part, self._cut = part, False
-        small = len(data) <= PART_LIMIT and data.count(b"[") + data.count(b"{") <= _BRACKETS
-        if small and not (self._known or may_hold_secret(data) or self._may_hold_own(value)):
+        if self._is_clear(value, data):
             return value
         self._bytes_left, self._values_left = PART_LIMIT, VALUE_LIMIT
         return self._walk(value, "", 0)

@@ -23,8 +23,10 @@ from audit.journal import HEADER, SUFFIX, Header
 
 log = logging.getLogger(__name__)
 
-BATCH_BYTES = 1024 * 1024
+BATCH_BYTES = 2 * 1024 * 1024
 IDLE_SECONDS = 0.1
+#: A batch costs as much as a hundred records, so after this many bytes the next may grow longer.
+BUSY_BYTES, BUSY_SECONDS = 64 * 1024, 0.4
 _decode = msgspec.json.Decoder(Entry).decode
 
 
@@ -34,12 +36,13 @@ class Shipper:
         self._on_stored = on_stored
         self._offsets: dict[Path, int] = {}
         self._foreign: set[Path] = set()
+        self._shipped = 0
 
     def run(self, stop: threading.Event) -> None:
         """Ship until told to stop, then once more for what the gates wrote last."""
         failing = False
         while True:
-            stopping = stop.is_set()
+            stopping, self._shipped = stop.is_set(), 0
             try:
                 while self.ship():
                     pass
@@ -51,7 +54,8 @@ class Shipper:
                 connection.close()
             if stopping:
                 return
-            stop.wait(1 if failing else IDLE_SECONDS)
+            busy = self._shipped > BUSY_BYTES
+            stop.wait(1 if failing else BUSY_SECONDS if busy else IDLE_SECONDS)
 
     def ship(self) -> bool:
         """Store one batch from each segment. True if there is more to do at once."""
@@ -81,6 +85,7 @@ class Shipper:
             return False
         self._store(path, lines)
         self._offsets[path] += consumed
+        self._shipped += consumed
         if full and not torn:
             return True
         if finished:

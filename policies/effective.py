@@ -101,6 +101,17 @@ def load_org_policy(org_id: UUID) -> OrgPolicy:
     return OrgPolicy(sets, teams, tuple(trail.secret_patterns) if trail else ())
 
 
+def current_org_policy(org_id: UUID) -> OrgPolicy:
+    """For what asks often: it is loaded again only once the organization has changed."""
+    revisions = Organization.objects.filter(id=org_id).values_list("revision", flat=True)
+    return _as_of(org_id, revisions.first())
+
+
+@lru_cache(maxsize=256)
+def _as_of(org_id: UUID, revision: int | None) -> OrgPolicy:
+    return load_org_policy(org_id)
+
+
 def policy_of(team: Team) -> Policy:
     return load_org_policy(team.organization_id).policy_for(team.id)
 

@@ -1,7 +1,9 @@
 """Turns a judged event into its redacted record, and the answer that goes with it."""
 
 import time
+from functools import lru_cache
 from typing import Any
+from uuid import UUID
 
 import msgspec
 
@@ -11,7 +13,7 @@ from approvals.gate.judging import Judged
 from approvals.gate.requests import Request
 from approvals.gate.snapshot import Caller
 from audit.entries import Entry, column_text
-from audit.redaction import Redactor, fingerprint
+from audit.redaction import PART_LIMIT, Redactor, fingerprint
 from policies.engine.rules import Policy, trace
 from policies.engine.verdicts import Outcome
 
@@ -23,7 +25,12 @@ _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
 def redactor_for(caller: Caller) -> Redactor:
-    return Redactor(str(caller.org_id), caller.snapshot.policy.secret_patterns)
+    return Redactor(_text_of(caller.org_id.int), caller.snapshot.policy.secret_patterns)
+
+
+@lru_cache(maxsize=4096)
+def _text_of(id: int) -> str:
+    return str(UUID(int=id))
 
 
 def conclude(
@@ -31,17 +38,25 @@ def conclude(
 ) -> tuple[Entry, Answer]:
     """`keep_text` overrides a team's metadata-only switch, for an entry that is never stored."""
     redactor = redactor_for(request.caller)
-    parts = {"input": event.input, "output": event.output, "details": event.details or None}
-    payload = {name: redactor.part(name, part) for name, part in parts.items() if part is not None}
+    verdict, lead = judged.verdict, judged.verdict.lead if judged.verdict else None
+    payload: dict[str, Any] = {} if event.input is None else {"input": event.input}
+    if event.output is not None:
+        payload["output"] = event.output
+    if event.details:
+        payload["details"] = event.details
     names = [event.name, event.session, event.subagent, event.tool, event.call_id, request.host]
-    # Apart from the input: `TOKEN=<session id>` must not take the record off its timeline.
-    names = _each_redacted(redactor_for(request.caller), names)
-    workspace, payload["cwd"] = _each_redacted(redactor, [judged.workspace, event.cwd])
+    places, traced = [judged.workspace, event.cwd], verdict and trace(verdict)
+    # One look at the whole clears most records.
+    if request.size > PART_LIMIT or not redactor.clears([payload, names, places, traced]):
+        payload = {name: redactor.part(name, part) for name, part in payload.items()}
+        # Apart from the input: `TOKEN=<session id>` must not take the record off its timeline.
+        names = _each_redacted(redactor_for(request.caller), names)
+        places, traced = _each_redacted(redactor, places), redactor.derived(traced)
+    workspace, payload["cwd"] = places
+    if traced:
+        payload["trace"] = traced
 
-    verdict, answer = judged.verdict, answer_for(request, judged, redactor)
-    lead = verdict.lead if verdict else None
-    if verdict:
-        payload["trace"] = redactor.derived(trace(verdict))
+    answer = answer_for(request, judged, redactor)
     if lead:
         payload["why"] = shown(lead, redactor)
     if redactor.clipped:
@@ -54,7 +69,9 @@ def conclude(
     if judged.faults:
         payload["faults"] = judged.faults
 
-    name, session, subagent, tool, call_id, host = (column_text(one, NAME_LENGTH) for one in names)
+    if len(together := "".join(names)) > NAME_LENGTH or "\0" in together:
+        names = [column_text(one, NAME_LENGTH) for one in names]
+    name, session, subagent, tool, call_id, host = names
     entry = Entry(
         id=request.id,
         at=request.at,
@@ -74,9 +91,9 @@ def conclude(
         tool=tool,
         call_id=call_id,
         input_hash=_input_hash(redactor, event),
-        verdict=(lead.outcome if lead else Outcome.PASS).value,
+        verdict=str(lead.outcome if lead else Outcome.PASS),
         enforced=lead.enforced if lead else not caller.policy.settings.dry_run,
-        answer=answer.outcome.value,
+        answer=str(answer.outcome),
         rule=lead.rule if lead else "",
         policy_versions=caller.policy.versions,
         secrets=redactor.notes,
@@ -106,8 +123,9 @@ def _input_hash(redactor: Redactor, event: Event) -> str:
 def _named(effects: dict[str, Any], kind: str, field: str) -> tuple[str, ...]:
     if kind not in effects:
         return ()
-    items = (item for item in effects[kind] if isinstance(item, dict))  # else it was clipped
-    return tuple(dict.fromkeys(item[field] for item in items if field in item))
+    # An item that is no mapping was clipped.
+    names = {item[field]: None for item in effects[kind] if type(item) is dict and field in item}
+    return tuple(names)
 
 
 def _without_text(payload: dict[str, Any], policy: Policy) -> dict[str, Any]:

@@ -7,10 +7,11 @@ import logging
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from uuid import UUID
 
 from django.db import Error as DatabaseError
-from django.db.models import prefetch_related_objects
+from django.db.models import QuerySet, prefetch_related_objects
 from django.dispatch import Signal
 
 from audit.findings import raise_findings
@@ -24,15 +25,16 @@ from policies.analysis import (
     probing,
     secrets,
     shapes,
+    sorting,
 )
 from policies.analysis.bulletins import post
 from policies.analysis.gathering import gather
-from policies.analysis.keys import session_key
+from policies.analysis.logs import Logs
 from policies.analysis.marks import marks_after
-from policies.analysis.models import Bulletin, SessionLog
+from policies.analysis.models import Bulletin
 from policies.analysis.review import review
-from policies.analysis.tally import PRE_TOOL, Stored, Tally
-from policies.effective import load_org_policy
+from policies.analysis.tally import PRE_TOOL, Stored
+from policies.effective import OrgPolicy, current_org_policy
 from policies.engine.rules import ActiveRule, Policy
 
 log = logging.getLogger(__name__)
@@ -46,12 +48,38 @@ ANALYSES: dict[str, Callable[[Stored, ActiveRule], Iterable[Finding]]] = {
 }
 #: For the layers above. Sent inside the batch's transaction, with `results`: a list of `Stored`.
 tools_ran = Signal()
-#: The same, with `records`: all of the batch's hook events.
+#: The same, with `records`: the batch's hook events, less the requests that are only counted.
 analyzed = Signal()
 
 
-def analyze(batch: Sequence[Record]) -> None:
-    org = load_org_policy(batch[0].org_id)
+def analyze(whole: QuerySet[Record]) -> None:
+    batch, calls = sorting.notable(whole), sorting.plain_calls(whole)
+    if not (batch or calls):
+        return
+    org = current_org_policy((batch or calls)[0].org_id)
+    calls = [one for one in calls if one.team_id in org.teams]
+    sessions = Logs([*batch, *calls])
+    singly = sorting.needing_each_call(batch, calls)
+    singly |= {one.session for one in calls if sessions.is_unsure_of(one)}
+    calls = [one for one in calls if one.session not in singly]
+    # A session's log takes its start and its workspace from its first record.
+    firsts = {one.first_seq for one in calls if sessions.is_new(one)}
+    batch += sorting.plain_records(whole, firsts, singly)
+
+    findings, bulletins, results = _read(sorted(batch, key=attrgetter("seq")), org, sessions)
+    for one in calls:
+        sessions.count(one, one.number - (one.first_seq in firsts))
+    sessions.save()
+    raise_findings(findings)
+    tools_ran.send(None, results=results)
+    post([*bulletins, *marks_after(findings)])
+
+
+def _read(
+    batch: Sequence[Record], org: OrgPolicy, sessions: Logs
+) -> tuple[list[Finding], list[Bulletin], list[Stored]]:
+    if not batch:
+        return [], [], []
     teams = org.teams.keys() & {record.team_id for record in batch}
     policies: dict[UUID | None, Policy] = {id: org.policy_for(id) for id in teams if id}
     records = [r for r in batch if r.kind == Record.Kind.HOOK and r.team_id in policies]
@@ -59,7 +87,6 @@ def analyze(batch: Sequence[Record]) -> None:
     wanted = [r for r in records if r.event != PRE_TOOL or r.answer == "deny"]
     prefetch_related_objects(wanted, "payload")
 
-    sessions = _Sessions(records)
     findings: list[Finding] = []
     with _survived("obedience", batch[0]):
         findings += obedience.find(batch, org)
@@ -81,51 +108,9 @@ def analyze(batch: Sequence[Record]) -> None:
                 findings += review(stored, session)
         if stored.ran:
             results.append(stored)
-
-    sessions.save()
-    raise_findings(findings)
-    tools_ran.send(None, results=results)
     with _survived("coverage", batch[0]):
         analyzed.send(None, records=records)
-    post([*bulletins, *marks_after(findings)])
-
-
-class _Sessions:
-    def __init__(self, records: Sequence[Record]) -> None:
-        self._keys = {
-            record.id: session_key(record.org_id, record.person_id, record.service, record.session)
-            for record in records
-            if record.session and record.person_id
-        }
-        logs = SessionLog.objects.filter(key__in=set(self._keys.values()))
-        self._held = {one.key: (one, Tally.unpack(bytes(one.tally))) for one in logs}
-
-    def of(self, record: Record) -> tuple[SessionLog | None, Tally]:
-        """No log, and a tally to throw away, for a record with no session or one counted before."""
-        if (key := self._keys.get(record.id)) is None:
-            return None, Tally()
-        if key not in self._held:
-            names = ("org_id", "team_id", "team", "person_id", "person", "session", "workspace")
-            fields = {name: getattr(record, name) for name in names}
-            started = SessionLog(key=key, started_at=record.at, last_at=record.at, **fields)
-            self._held[key] = started, Tally()
-        session, tally = self._held[key]
-        if record.seq <= session.seq:
-            return None, Tally()
-        session.seq, session.last_at = record.seq, max(session.last_at, record.at)
-        session.workspace = session.workspace or record.workspace
-        return session, tally
-
-    def save(self) -> None:
-        for session, tally in self._held.values():
-            session.tally = tally.pack()
-        changing = ["seq", "last_at", "workspace", "tally", "totals", "candidates", "closed_at"]
-        SessionLog.objects.bulk_create(
-            [session for session, _ in self._held.values()],
-            update_conflicts=True,
-            unique_fields=["id"],
-            update_fields=changing,
-        )
+    return findings, bulletins, results
 
 
 @contextmanager

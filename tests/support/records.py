@@ -2,6 +2,7 @@
 
 from audit import chain
 from audit.entries import Entry, new_id, now_us
+from audit.models import Record
 
 
 def entry(org_id, **fields):
@@ -16,5 +17,6 @@ def entry_of(member, **fields):
 
 
 def store(member, **fields):
-    (record,) = chain.append(member.organization_id, [entry_of(member, **fields)])
-    return record
+    entry = entry_of(member, **fields)
+    chain.append(member.organization_id, [entry])
+    return Record.objects.get(id=entry.id)

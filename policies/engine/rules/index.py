@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from policies.engine.effects import Access, Command, How, PathEffect
 from policies.engine.rules.command_patterns import ANY, CommandKeys
@@ -155,7 +156,14 @@ class Index:
         return found
 
 
-@lru_cache(maxsize=4096)
+_OF_ONE: WeakKeyDictionary[PolicySet, Index] = WeakKeyDictionary()
+_of_several = lru_cache(maxsize=16)(Index)
+
+
 def index_of(sets: tuple[PolicySet, ...]) -> Index:
-    """Built once, however many teams use these sets."""
-    return Index(sets)
+    """Built once, however many teams use these sets. A single set's goes when the set does."""
+    if len(sets) != 1:
+        return _of_several(sets)
+    if (index := _OF_ONE.get(sets[0])) is None:
+        index = _OF_ONE[sets[0]] = Index(sets)
+    return index

@@ -10,7 +10,8 @@ from tests.support.hooks import payload
 OWN_CASES = Path(__file__).parents[2] / "data" / "cases"
 #: Replaced by the call's number, and by its session's.
 CALL, SESSION = "@CALL@", "@SESSION@"
-CALLS_PER_SESSION = 50
+#: So many sessions take turns, and each ends after so many calls.
+SESSIONS, CALLS_PER_SESSION = 100, 50
 _FILE_NAME = re.compile(r"(?<=[A-Za-z])(?=\.(?:py|js|ts|md|txt|json|log)\b)")
 _runs = itertools.count(1)
 
@@ -54,9 +55,13 @@ def first_number():
     return next(_runs) * 10_000_000
 
 
+def session_of(number):
+    return number // (SESSIONS * CALLS_PER_SESSION) * SESSIONS + number % SESSIONS
+
+
 def body(forms, number):
     text = forms[number % len(forms)].replace(CALL, str(number))
-    return text.replace(SESSION, str(number // CALLS_PER_SESSION)).encode()
+    return text.replace(SESSION, str(session_of(number))).encode()
 
 
 def large_bodies(size=6_000_000):

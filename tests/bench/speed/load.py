@@ -35,7 +35,7 @@ class Target:
 
     def request(self, forms, number):
         body = calls.body(forms, number)
-        token = self.tokens[number // calls.CALLS_PER_SESSION % len(self.tokens)]
+        token = self.tokens[calls.session_of(number) % len(self.tokens)]
         return (
             f"POST {self.path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
@@ -49,7 +49,8 @@ def flood(target, templates, seconds):
     tokens.write_text("\n".join(target.tokens))
     options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "30s"]
     script = ["-s", Path(__file__).with_name("flood.lua")]
-    given = [forms, tokens, str(calls.first_number()), str(calls.CALLS_PER_SESSION)]
+    numbers = calls.first_number(), calls.SESSIONS, calls.CALLS_PER_SESSION
+    given = [forms, tokens, *map(str, numbers)]
     url = f"http://127.0.0.1:{target.port}{target.path}"
     command = [find_program("wrk"), *options, *script, url, "--", *given]
     report = subprocess.check_output(command, text=True)
