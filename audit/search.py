@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from uuid import UUID
 
 import msgspec
@@ -31,6 +31,7 @@ _SLACK = timedelta(seconds=1)
 RECENT = timedelta(days=14)
 _LAST_ID = UUID(int=2**128 - 1)
 _BOTH = ("id", "payload__pk")
+Ids: TypeAlias = "QuerySet[Record, UUID]"
 
 
 class Test(NamedTuple):
@@ -46,9 +47,9 @@ class Branch(NamedTuple):
     #: The id in each table that it reads. A bound on one does not carry over a join.
     keys: tuple[str, ...] = ("id",)
 
-    def ids(self, limit: int, **bounds: UUID) -> list[UUID]:
+    def ids(self, limit: int, **bounds: UUID) -> Ids:
         within = {f"{key}__{test}": id for key in self.keys for test, id in bounds.items()}
-        return list(self.records.filter(**within).values_list("id", flat=True)[:limit])
+        return self.records.filter(**within).values_list("id", flat=True)[:limit]
 
 
 @dataclass
@@ -69,14 +70,19 @@ class Search:
             return self._merged(list(self._branches()), limit, before)
 
     def _merged(self, branches: list[Branch], limit: int, before: UUID | None) -> list[UUID]:
+        before = before or _LAST_ID
+        if not postgres.in_use():
+            found = {id for branch in branches for id in branch.ids(limit, lt=before)}
+            return sorted(found, reverse=True)[:limit]
+
+        def within(**bounds: UUID) -> Ids:
+            first, *others = (branch.ids(limit, **bounds) for branch in branches)
+            return first.union(*others).order_by("-id")[:limit] if others else first
+
         now = datetime.now(UTC)
-        cut = first_id_at(min(self.until or now, now) - RECENT)
-        spans = [{"gte": cut, "lt": before or _LAST_ID}, {"lt": min(cut, before or cut)}]
-        found: set[UUID] = set()
-        for span in spans:
-            if (wanted := limit - len(found)) > 0:
-                found.update(id for branch in branches for id in branch.ids(wanted, **span))
-        return sorted(found, reverse=True)[:limit]
+        cut = min(first_id_at(min(self.until or now, now) - RECENT), before)
+        # The second half is run only if the first leaves the page short.
+        return list(within(gte=cut, lt=before).union(within(lt=cut), all=True)[:limit])
 
     def lines(self) -> Iterator[list[Line]]:
         """Every match, newest first."""
