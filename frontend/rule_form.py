@@ -13,10 +13,10 @@ from policies.rewriting import Plain, keyword, rows_of, updated, value_of
 
 EFFECTS = {
     "deny": "Deny: block the call",
-    "review": "Review: hold it until someone approves",
-    "ask": "Ask: the developer confirms",
-    "warn": "Warn: let it run, and tell the model",
-    "allow": "Allow: skip the agent's own prompt",
+    "review": "Review: hold for approval",
+    "ask": "Ask: developer confirms",
+    "warn": "Warn: tell the model",
+    "allow": "Allow: skip the prompt",
 }
 #: The conditions that can be added: a label, an example, and what to know.
 CONDITIONS = {

@@ -16,7 +16,7 @@ from frontend.pages.base import version_of
 from frontend.rule_form import RuleForm
 from policies.attaching import free_id, id_of, place_of, rules_in, with_rule
 from policies.engine.rules import PolicyError
-from policies.rewriting import tidy
+from policies.rewriting import tidy, updated
 
 PREFIX = "rule."
 
@@ -71,18 +71,21 @@ class Workbench:
         return bench
 
     def _apply(self, typed: dict[str, str]) -> None:
-        place, rule = self.place, _rule_at(self.base, self.place)
-        if self.new_form:  # the YAML has been typed in, and the rule may have moved
-            rules = _rules(self.text) or []
-            places = (place_of(rules, one) for one in (typed.get("id"), id_of(rule)) if one)
-            self.place = next((at for at in places if at < len(rules)), place)
-        if not typed or _digest(typed) == self.form_digest:
+        rule, rules = _rule_at(self.base, self.place), _rules(self.text) or []
+        is_new = self.place >= len(_rules(self.base) or ())
+        edited = bool(typed) and _digest(typed) != self.form_digest
+        if self.new_form:  # the YAML has been typed in, and the rule may have moved or gone
+            places = [place_of(rules, one) for one in (typed.get("id"), id_of(rule)) if one]
+            found = [at for at in places if at < len(rules)]
+            if found or edited:
+                self.place, is_new = [*found, len(rules)][0], not found
+        if not edited:
             return
-        changes = RuleForm(rule).changes(typed)
-        if changes and place >= len(_rules(self.base) or ()):
-            changes = rule | changes
         source = self.text if self.new_form else self.base
-        self.text = with_rule(source, self.place, changes) if changes else source
+        if changes := RuleForm(rule).changes(typed):
+            whole = updated(rule, changes) if is_new and isinstance(rule, dict) else changes
+            source = with_rule(source, self.place, whole)
+        self.text = source
         self.form_digest = _digest(typed)
 
     def _act(self, action: str, target: str, typed: dict[str, str]) -> None:

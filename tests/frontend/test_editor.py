@@ -152,6 +152,13 @@ def test_the_form_and_the_yaml_follow_each_other(editor):
     assert (rule.id, rule.reason, rule.instead) == ("deploy", "By hand.", "Both at once.")
 
 
+def test_the_forms_changes_never_land_on_another_rule(editor):
+    without = "name: ours\nrules:\n" + SOURCE[SOURCE.index("  - id: other") :]
+    editor.send({"source": without, "rule.reason": "Typed."}, "save")
+    assert draft().startswith(without)
+    assert [rule.id for rule in parsed(draft()).rules if rule.reason == "Typed."] == ["deploy"]
+
+
 def test_rules_conditions_and_tests_are_added_and_removed(editor):
     editor.send(do="drop-test:test.1")
     editor.send(do="open:1")

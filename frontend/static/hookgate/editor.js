@@ -7,6 +7,8 @@ let typed = false;
 let action = "";
 let leaving = false;
 let scrolled = 0;
+// A resized field has a style attribute, which the CSP would not let htmx copy.
+htmx.config.attributesToSettle = [];
 
 function number() {
   const faults = [...byId("checked").querySelectorAll("[data-line]")].map((a) => +a.dataset.line);
