@@ -12,7 +12,7 @@ USAGE = """usage: hookgate COMMAND [options]
   link        print a one-time sign-in link for a member
   connect     point coding agents' hooks at the service, check them, or undo that
   explain     show the verdict on a command, and why
-  policy      test, publish, assign and export policy sets
+  policy      test, publish, assign and export policy sets, or import from ECC
   audit       export or verify an organization's trail
   backup      save the database, the keys and the journal in one file
   restore     put a backup into an empty database

@@ -26,7 +26,8 @@ def command(agent: Agent, event: str, to: Connection) -> str:
         return _windows_command(agent, event, to)
     if to.folder:
         return f"{quote(f'{to.folder}/relay')} {event}"
-    return f"sh -c {quote(_pipeline(agent, event, to))}"  # the user's own shell may be fish
+    line = f"{_send(agent, to, str(to.patience(agent, event)))} || {_give_up(agent, event, to)}"
+    return f"sh -c {quote(line)}"  # the user's own shell may be fish
 
 
 def script(agent: Agent, to: Connection) -> str:
@@ -39,24 +40,29 @@ def script(agent: Agent, to: Connection) -> str:
                 f'[ -n "${variable}" ] && [ -d {quote(f"{to.folder}/../{name}")} ] &&',
                 "  { cat >/dev/null; echo '{}'; exit 0; }",
             ]
-    lines.append('case "$1" in')
+    lines += ["send() {", "  " + _send(agent, to, '"$1"'), "}", 'case "$1" in']
     for event in agent.events:
         if transport.is_relayed(agent, event, to):
-            lines += [f"{event})", f"  {_pipeline(agent, event, to)} ;;"]
+            send = f"send {to.patience(agent, event)}"
+            if transport.sends_usage(agent, event, to):
+                # Should Python be gone, nothing has read the body yet, and it goes on as it is.
+                usage = f"python3 -IS {quote(f'{to.folder}/connect.py')} usage {agent.name}"
+                send = f"{{ {usage} 2>/dev/null || cat; }} | {send}"
+            lines.append(f"  {event}) {send} || {_give_up(agent, event, to)} ;;")
     return "\n".join([*lines, "esac", ""])
 
 
-def _pipeline(agent: Agent, event: str, to: Connection) -> str:
+def _send(agent: Agent, to: Connection, seconds: str) -> str:
     # The body waits on descriptor 4 while the headers come down the pipe, to descriptor 3.
-    send = f"{{ {_headers(agent, to)} | {_curl(agent, event, to)} 3<&0 <&4; }} 4<&0"
-    if transport.sends_usage(agent, event, to):
-        # Should Python be gone, nothing has read the body yet, and it goes on as it is.
-        usage = f"python3 -IS {quote(f'{to.folder}/connect.py')} usage {agent.name}"
-        send = f"{{ {usage} 2>/dev/null || cat; }} | {send}"
+    send = f"{{ {_headers(agent, to)} | {_curl(agent, to, seconds)} 3<&0 <&4; }} 4<&0"
+    # A proxy's sign-in page or a redirect is no answer, although curl is content with it.
+    return f'{send} | grep -ax "{{.*}}"'
+
+
+def _give_up(agent: Agent, event: str, to: Connection) -> str:
     code, stdout, stderr = outage.exit_for(agent, event, to)
     says = f"echo {quote(stderr)} >&2" if stderr else f"echo {quote(stdout)}"
-    # A proxy's sign-in page or a redirect is no answer, although curl is content with it.
-    return f'{send} | grep -ax "{{.*}}" || {{ {says}; exit {code}; }}'
+    return f"{{ {says}; exit {code}; }}"
 
 
 def _headers(agent: Agent, to: Connection) -> str:
@@ -68,8 +74,7 @@ def _headers(agent: Agent, to: Connection) -> str:
     return f"{{ {''.join(lines)}}}"
 
 
-def _curl(agent: Agent, event: str, to: Connection) -> str:
-    seconds = to.patience(agent, event)
+def _curl(agent: Agent, to: Connection, seconds: str) -> str:
     words = [
         f"curl -qgsSf --connect-timeout 5 --max-time {seconds} -H Hookgate-Timeout:{seconds}",
         "-H Content-Type:application/json -H Expect: -H @/dev/fd/3 --data-binary @-",

@@ -60,4 +60,18 @@ def _qwen(line: Any) -> Reading:
     return line["uuid"], [given - cached, made, cached, 0]
 
 
-READERS = {"claude": _claude, "codex": _codex, "gemini": _gemini, "qwen": _qwen}
+def _copilot(line: Any) -> Reading:
+    names = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+    given, made, read, written = _counts(line["data"]["usage"], *names)
+    return line["id"], [max(given - read - written, 0), made, read, written]
+
+
+def _grok(line: Any) -> Reading:
+    """A turn's line comes after its Stop, but one more Stop comes when the session ends."""
+    turn = line["params"]["update"]
+    names = ("inputTokens", "outputTokens", "cachedReadTokens", "cacheCreationTokens")
+    given, made, read, written = _counts(turn["usage"], *names)
+    return turn["prompt_id"], [max(given - read - written, 0), made, read, written]
+
+
+READERS = {read.__name__[1:]: read for read in (_claude, _codex, _copilot, _gemini, _grok, _qwen)}

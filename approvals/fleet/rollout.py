@@ -18,7 +18,7 @@ SYSTEMS = {"linux": "Linux", "macos": "macOS", "windows": "Windows"}
 CA_NAME = "hookgate-ca.pem"
 _MAC, _DATA = "/Library/Application Support", "C:/ProgramData"
 _CLAUDE = "managed-settings.d/hookgate.json"
-#: In the order of `SYSTEMS`. Empty where the place is not known.
+#: In the order of `SYSTEMS`. Empty where the agent reads no such file.
 _PATHS = {
     "claude": (
         f"/etc/claude-code/{_CLAUDE}",

@@ -1,15 +1,21 @@
+import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.core.management import CommandError
 from django.db import transaction
 
 from deploy.management.base import HookgateCommand, organization_named, read_text, team_named
 from policies import publishing
+from policies.ecc import report
+from policies.ecc.hooks import read_hooks
+from policies.ecc.importing import plan_for
 from policies.effective import known_sets, parsed
 from policies.engine.rules import PolicyError, check_policy_set
 from policies.models import StoredSet, Version
 from policies.packs import builtin_sets
+from policies.switches import set_switches
 from policies.tenants.models import Organization
 
 
@@ -56,10 +62,19 @@ class Command(HookgateCommand):
         rollback.add_argument("--to", required=True, metavar="VERSION")
         rollback.add_argument("--note", default="")
 
+        does = (
+            "Set a team to match ECC's hooks and this shell's ECC_HOOK_PROFILE,"
+            " ECC_DISABLED_HOOKS, ECC_DRY_RUN and ECC_GATEGUARD."
+        )
+        ecc = action("import-ecc", does, named=False)
+        ecc.add_argument("file", metavar="FILE", help="ECC's hooks.json; - is standard input")
+        ecc.add_argument("--team", required=True)
+        ecc.add_argument("--preview", action="store_true", help="only say what it would do")
+
     def handle(self, *args: Any, **given: Any) -> None:
         options = Namespace(**given)
         organization = organization_named(options.org) if options.org else None
-        getattr(self, f"do_{options.action}")(organization, options)
+        getattr(self, f"do_{options.action.replace('-', '_')}")(organization, options)
 
     def do_test(self, organization: Organization | None, options: Namespace) -> None:
         published = known_sets(organization) if organization else builtin_sets()
@@ -136,6 +151,21 @@ class Command(HookgateCommand):
         version = _version(_set(organization, options), options.to)
         publishing.roll_back(version, options.note, actor=None)
         self.stdout.write(_standing(_set(organization, options)))
+
+    def do_import_ecc(self, organization: Organization, options: Namespace) -> None:
+        team = team_named(organization, options.team)
+        try:
+            hooks = read_hooks(read_text(options.file))
+        except ValidationError as error:
+            raise CommandError(f"{options.file} was refused. {error.message}") from error
+        plan = plan_for(team, hooks, os.environ)
+        before = {name: getattr(team, name) for name in plan.switches}
+        with transaction.atomic():
+            set_switches(team, plan.switches, actor=None)
+            lines = list(report.lines(plan, team, before))
+            transaction.set_rollback(options.preview)
+        done = "Nothing was changed." if options.preview else f"The team {team} is set to match."
+        self.stdout.write("\n".join([*lines, "", done]))
 
 
 def _assign(stored: StoredSet, options: Namespace) -> None:

@@ -1,0 +1,1 @@
+"""Moves a team from ECC's local hooks to the rules that stand for them."""
