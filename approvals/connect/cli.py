@@ -9,10 +9,10 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from . import ConnectError, doctor, forwarding, home, hooks, installing, service, usage
+from . import ConnectError, doctor, forwarding, home, hooks, installing, usage
 from .agents import AGENTS, Agent
 from .connection import TOKEN_VARIABLE
-from .options import connection_for, parse, warn
+from .options import connection_for, parse
 
 
 def main(arguments: list[str]) -> None:
@@ -67,23 +67,14 @@ def _token(options: Namespace) -> None:
 
 
 def _undo(options: Namespace) -> None:
-    before = home.load_all()
-    agents = options.agents or [a for a in AGENTS.values() if a.name in before]
-    if not (agents or before):
+    connected = home.load_all()
+    agents = options.agents or [agent for agent in AGENTS.values() if agent.name in connected]
+    if not (agents or connected):
         print("No agent is connected.")
     if not options.agents:
-        home.forget(home.TOKEN_ONLY)
-    try:
-        _each(agents, installing.undo)
-    finally:
-        kept = {saved.connection.token for saved in home.load_all().values()}
-        ours = {s.connection.token: s.connection for s in before.values() if s.signed_in}
-        for token in ours.keys() - kept:
-            try:
-                service.ask(ours[token], "DELETE", service.STANDING)
-                print("Signed out: this machine's token is revoked.")
-            except ConnectError as error:
-                warn(f"This machine's token could not be revoked. {error}")
+        for line in installing.sign_out(home.TOKEN_ONLY):
+            print(line)
+    _each(agents, installing.undo)
 
 
 def _doctor(options: Namespace) -> None:

@@ -68,6 +68,9 @@ def _limits(agent: Agent, event: str, to: Connection) -> dict[str, Any]:
     in_milliseconds = agent.name in ("gemini", "qwen") and transport.is_relayed(agent, event, to)
     limits: dict[str, Any] = {"timeout": seconds * 1000 if in_milliseconds else seconds}
     if to.fail_closed and event in agent.guards:
-        switches = {"claude": {"onFailure": "block"}, "cursor": {"failClosed": True}}
+        switches: dict[str, Any] = {
+            "claude": {"onFailure": "block"},
+            "cursor": {"failClosed": True},
+        }
         limits |= switches.get(agent.name, {})
     return limits

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from . import ConnectError, bundle, home, hooks, relay, transport
+from . import ConnectError, bundle, home, hooks, relay, service, transport
 from .agents import Agent
 from .connection import Connection
 from .hindrances import hindrances
@@ -64,10 +64,24 @@ def failing(agent: Agent, to: Connection) -> str:
 def undo(agent: Agent) -> Iterator[str]:
     file = SettingsFile(agent, settings_path(agent))
     removed = file.undo()
-    home.forget(agent.name)
     yield f"took the hooks out of {file.path}." if removed else "was not connected."
     if removed and file.backup.exists():
         yield f"Your later changes are kept, and so is {file.backup.name}."
+    yield from sign_out(agent.name)
+
+
+def sign_out(name: str) -> Iterator[str]:
+    """A token that the browser gave is revoked along with the last agent to use it."""
+    others = home.load_all()
+    saved = others.pop(name, None)
+    in_use = {other.connection.token for other in others.values()}
+    if saved and saved.signed_in and saved.connection.token not in in_use:
+        try:
+            service.ask(saved.connection, "DELETE", service.STANDING)
+            yield "Signed out: this machine's token is revoked."
+        except ConnectError as error:
+            yield f"This machine's token could not be revoked, so do that under Tokens. {error}"
+    home.forget(name)
 
 
 def settings_path(agent: Agent) -> Path:

@@ -71,7 +71,7 @@ def connection_for(options: argparse.Namespace) -> home.Saved:
     to = Connection(
         url,
         token="" if options.sign_in else given or last.connection.token,
-        ca=_authority(options.ca) if options.ca else last.connection.ca,
+        ca=last.connection.ca if options.ca is None else options.ca and _authority(options.ca),
         fail_closed=last.connection.fail_closed,
         hold_seconds=last.connection.hold_seconds,
         host=socket.gethostname(),

@@ -24,7 +24,7 @@ def follow(records: Sequence[Record], **_: Any) -> None:
     denied = [record for record in records if (record.event, record.answer) == (PRE_TOOL, "deny")]
     new = (Denial(**{name: getattr(record, name) for name in _COPIED}) for record in denied)
     Denial.objects.bulk_create(new, ignore_conflicts=True)
-    people = {record.person_id for record in records}
+    people = {record.person_id for record in records if record.person_id}
     theirs = Denial.objects.filter(org_id=records[0].org_id, person_id__in=people)
     followed = list(theirs.order_by("-at"))
 

@@ -178,7 +178,8 @@ def _token(authorization: bytes) -> str:
 def _host(scope: Scope, headers: dict[bytes, bytes]) -> str:
     if b"hookgate-host" in headers or not scope["query_string"]:
         return _text(headers, b"hookgate-host")
-    return parse_qs(scope["query_string"].decode("latin-1")).get("host", [""])[0]
+    query: str = scope["query_string"].decode("latin-1")
+    return parse_qs(query).get("host", [""])[0]
 
 
 def _timeout(scope: Scope, headers: dict[bytes, bytes]) -> float | None:

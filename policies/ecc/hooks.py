@@ -29,7 +29,7 @@ def read_hooks(text: str) -> HooksFile:
     except (ValueError, RecursionError) as error:
         raise ValidationError(f"It is not valid JSON: {error}.") from error
     held = data.get("hooks") if isinstance(data, dict) else data
-    events = held if isinstance(held, dict) else {"": held}
+    events: dict[str, Any] = held if isinstance(held, dict) else {"": held}
     if not all(isinstance(one, list) and all(map(_is_group, one)) for one in events.values()):
         raise ValidationError(f"It must be {_SHAPE}.")
     names = [
