@@ -63,7 +63,7 @@ def append(org_id: UUID, entries: Sequence[Entry]) -> range:
         digested = digest(*texts)
         last = link(last, CHAIN_VERSION, seq, entry.at, digested.hex(), values)
         at = f"{_NAIVE_EPOCH + timedelta(0, 0, entry.at)}{zone}"
-        row = [id, *values[1:], seq, at, digested, CHAIN_VERSION, last]
+        row: list[Any] = [id, *values[1:], seq, at, digested, CHAIN_VERSION, last]
         for place in _IDS:
             row[place] = row[place] and _hex(row[place].int)
         for place in _JSON:

@@ -90,7 +90,7 @@ class RuleForm:
         self.effects = EFFECTS if effect in EFFECTS else {effect: effect or "Choose…", **EFFECTS}
 
         self.clauses = {side: self._clauses(side, opened) for side in SIDES}
-        tests = [*rows_of(value_of(rule, "tests")), {}]
+        tests: list[Any] = [*rows_of(value_of(rule, "tests")), {}]
         self.tests = [_test(at, test) for at, test in enumerate(tests)]
         for clause in (clause for side in SIDES for clause in self.clauses[side]):
             self.values |= {one.name: one.value for one in clause.conditions}
@@ -141,7 +141,8 @@ class RuleForm:
         if not any(name.startswith(f"{side}.") for name in edited):
             return old
         clauses = []
-        for at, row in enumerate([*(rows_of(old) or [{}]), {}]):
+        rows: list[Any] = [*(rows_of(old) or [{}]), {}]
+        for at, row in enumerate(rows):
             changes = {}
             for key, text in _under(f"{side}.{at}.", edited).items():
                 changes[key] = _shaped(_listed(text), like=value_of(row, key))
@@ -152,10 +153,12 @@ class RuleForm:
     def _tests(self, typed: Mapping[str, str], edited: Mapping[str, str]) -> Any:
         old, effect = value_of(self.rule, "tests"), typed.get("effect", "")
         tests = []
-        for shown, test in zip(self.tests, [*rows_of(old), {}], strict=True):
+        rows: list[Any] = [*rows_of(old), {}]
+        for shown, test in zip(self.tests, rows, strict=True):
             now, changes = _under(f"{shown.name}.", typed), _under(f"{shown.name}.", edited)
             if "expect" not in now or not (shown.in_yaml or now.get("shell")):
                 continue
+            given: dict[str, str | None]
             given = {key: changes[key] or None for key in ("shell", "cwd") if key in changes}
             # A test that the rule catches a call follows the rule's effect.
             outdated = "expect" in changes or "effect" in edited or not test

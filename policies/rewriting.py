@@ -107,7 +107,7 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_plain(self, text: Plain) -> yaml.Node:
         if re.fullmatch(r"-?[0-9][0-9.]*|(?i:true|false|yes|no|on|off)", text):
-            return yaml.compose(str(text))  # type: ignore[no-any-return]
+            return yaml.compose(str(text))  # type: ignore[return-value]
         return self.represent_str(str(text))
 
 

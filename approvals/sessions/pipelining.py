@@ -33,7 +33,8 @@ class Pipeline:
         """The reply. If none came, it is the exception, given and not raised."""
         loop = asyncio.get_running_loop()
         reply = loop.create_future()
-        self._waiting.append((hiredis.pack_command(command), reply))
+        packed = hiredis.pack_command(command)  # type: ignore[arg-type]
+        self._waiting.append((packed, reply))
         if self._sender is None:
             self._sender = loop.create_task(self._send_all())
         return reply

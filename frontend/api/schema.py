@@ -43,7 +43,7 @@ class ByResource(AutoSchema):
     def get_operation_id(self) -> str:
         return super().get_operation_id().replace(".", "")
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         """Only the view's own words: a base class's are for those who subclass it."""
         handler = getattr(self.view, self.method.lower())
         if own := handler.__doc__ or type(self.view).__doc__:

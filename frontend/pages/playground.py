@@ -27,8 +27,10 @@ class TrialForm(forms.Form):
             {"rows": 4, "spellcheck": "false", "placeholder": "git push --force origin main"}
         ),
     )
-    team = forms.ModelChoiceField(None, to_field_name="slug", empty_label=None)
-    draft = forms.ModelChoiceField(None, required=False, label="Policy", empty_label="Published")
+    team: forms.Field = forms.ModelChoiceField(None, to_field_name="slug", empty_label=None)
+    draft: forms.Field = forms.ModelChoiceField(
+        None, required=False, label="Policy", empty_label="Published"
+    )
     shell = forms.ChoiceField(choices=[("bash", "Bash"), ("powershell", "PowerShell")])
     client = forms.ChoiceField(label="Agent", choices=[(name, name) for name in CLIENTS])
     cwd = forms.CharField(

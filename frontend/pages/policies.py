@@ -60,7 +60,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 class AssignForm(forms.Form):
-    team = forms.ModelChoiceField(None, to_field_name="slug", empty_label=None)
+    team: forms.Field = forms.ModelChoiceField(None, to_field_name="slug", empty_label=None)
     workspace_glob = forms.CharField(
         required=False,
         max_length=500,

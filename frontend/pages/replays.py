@@ -20,7 +20,7 @@ LISTED = 20
 
 class ReplayForm(forms.Form):
     days = forms.IntegerField(min_value=1, max_value=running.MOST_DAYS, label="Days of history")
-    teams = forms.ModelMultipleChoiceField(
+    teams: forms.Field = forms.ModelMultipleChoiceField(
         None,
         to_field_name="slug",
         widget=forms.CheckboxSelectMultiple,

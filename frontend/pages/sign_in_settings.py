@@ -65,7 +65,8 @@ def edit(request: HttpRequest, member: Member) -> HttpResponse:
     require(member, Role.OWNER)
     org, provider = member.organization.slug, provider_of(member.organization)
     data = request.POST if request.method == "POST" else None
-    form = ProviderForm(data, initial=provider and forms.model_to_dict(provider), label_suffix="")
+    initial = forms.model_to_dict(provider) if provider else None
+    form = ProviderForm(data, initial=initial, label_suffix="")
     mapped = provider.groups.all() if provider else ()
     groups = GroupForms(
         data,

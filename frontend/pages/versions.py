@@ -30,7 +30,7 @@ class StepForm(forms.Form):
     def refuse(self, error: Exception, revision: int) -> int:
         """Show why, and give the status. The page now shows the set at that revision."""
         self.data = self.data.copy()  # type: ignore[attr-defined]
-        self.data["revision"] = revision  # type: ignore[index]
+        self.data["revision"] = revision
         if isinstance(error, Stale):
             self.add_error(None, f"{error} Nothing was done. This page shows it as it is now.")
             return 409
@@ -39,7 +39,7 @@ class StepForm(forms.Form):
 
 
 class PublishForm(StepForm):
-    teams = forms.ModelMultipleChoiceField(
+    teams: forms.Field = forms.ModelMultipleChoiceField(
         None,
         required=False,
         to_field_name="slug",
