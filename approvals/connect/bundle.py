@@ -18,11 +18,15 @@ SOURCES = {}
 """
 _TAIL = """
 
-import importlib.util
 import sys
 
 if sys.version_info < (3, 9):
     sys.exit("hookgate connect needs Python 3.9 or later.")
+# The current or the download folder, whose own json.py or token.py must not be run.
+if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
+    del sys.path[0]
+
+import importlib.util
 
 
 class Modules:

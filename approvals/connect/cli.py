@@ -7,12 +7,13 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from . import ConnectError, doctor, forwarding, home, hooks, installing, usage
 from .agents import AGENTS, Agent
 from .connection import TOKEN_VARIABLE
-from .options import connection_for, parse
+from .options import asked_for, connection_for, parse
 
 
 def main(arguments: list[str]) -> None:
@@ -34,23 +35,27 @@ def _install(options: Namespace) -> None:
     agents = options.agents or [agent for agent in AGENTS.values() if agent.is_installed()]
     if not agents:
         raise ConnectError(f"No agent was found here. Name one of: {', '.join(AGENTS)}.")
-    saved = connection_for(options)
+    saved, trouble = connection_for(options)
 
     def install(agent: Agent) -> Iterator[str]:
         earlier = home.load(agent.name) or saved
         # Failing closed and the relay are safe to keep. Failing open is asked for each time.
         closed = (earlier.chose_closed or None) if options.closed is None else options.closed
         relay = options.relay or earlier.chose_relay
-        return installing.install(agent, replace(saved, chose_closed=closed, chose_relay=relay))
+        yield from installing.install(agent, replace(saved, chose_closed=closed, chose_relay=relay))
+        if trouble:
+            yield f"NOT GUARDED YET: {trouble}"
 
-    _each(agents, install)
-    script = shlex.quote(str(home.root() / agents[0].name / "connect.py"))
+    with _leaving_no_spare_token(saved):
+        _each(agents, install)
+    script = shlex.quote(str(home.script()))
     print(f"\nStart a new session in each agent. To check them: python3 {script} doctor")
 
 
 def _print(options: Namespace) -> None:
     (agent,) = options.agents
-    saved = replace(connection_for(options), chose_closed=options.closed, chose_relay=options.relay)
+    saved, _ = connection_for(options)
+    saved = replace(saved, chose_closed=options.closed, chose_relay=options.relay)
     to = installing.fitted(agent, saved)
     settings = hooks.settings_for(agent, to)
     text = json.dumps(settings, indent=2)
@@ -61,15 +66,15 @@ def _print(options: Namespace) -> None:
 
 
 def _token(options: Namespace) -> None:
-    saved = connection_for(options)
-    home.save(home.TOKEN_ONLY, saved, {})
+    saved, _ = connection_for(options)
+    with _leaving_no_spare_token(saved):
+        home.save(home.TOKEN_ONLY, saved, {})
     print(saved.connection.token)
 
 
 def _undo(options: Namespace) -> None:
-    connected = home.load_all()
-    agents = options.agents or [agent for agent in AGENTS.values() if agent.name in connected]
-    if not (agents or connected):
+    agents = options.agents or list(filter(installing.is_connected, AGENTS.values()))
+    if not (agents or home.load_all()):
         print("No agent is connected.")
     if not options.agents:
         for line in installing.sign_out(home.TOKEN_ONLY):
@@ -78,8 +83,16 @@ def _undo(options: Namespace) -> None:
 
 
 def _doctor(options: Namespace) -> None:
+    asked = None
+    if options.url:
+        asked = asked_for(options).connection
+    else:
+        with suppress(ConnectError):  # nothing names a service
+            asked = asked_for(options).connection
+
     def examine(agent: Agent) -> Iterator[str]:
-        if problems := [f"\n  {step}: {text}" for step, text in doctor.examine(agent)]:
+        found = doctor.examine(agent, asked, insist=bool(options.url))
+        if problems := [f"\n  {step}: {text}" for step, text in found]:
             raise ConnectError("needs attention." + "".join(problems))
         yield f"ok. Address, token and settings are right, and `{doctor.COMMAND}` was denied."
 
@@ -89,6 +102,16 @@ def _doctor(options: Namespace) -> None:
         raise ConnectError("No agent is connected. Run connect with --url.")
     _each(options.agents or found, examine)
     print(f"\nTo see that an agent obeys, ask it to run `{doctor.COMMAND}`. It should be blocked.")
+
+
+@contextmanager
+def _leaving_no_spare_token(new: home.Saved) -> Iterator[None]:
+    earlier = home.load_all().values()
+    try:
+        yield
+    finally:
+        for line in installing.revoke_unused(earlier, [new, *home.load_all().values()]):
+            print(line, file=sys.stderr)
 
 
 def _each(agents: list[Agent], work: Callable[[Agent], Iterable[str]]) -> None:

@@ -15,7 +15,13 @@ def config_tables(file: SettingsFile) -> dict[str, str]:
     path = file.backup.with_name("config.toml")
     text = path.read_text("utf-8-sig", "replace") if path.exists() else ""
     parts = re.split(r"(?m)^[ \t]*\[(.+)\][ \t]*(?:#.*)?$", text)
-    return dict(zip(parts[1::2], parts[2::2]))
+    return {"": parts[0]} | dict(zip(map(str.strip, parts[1::2]), parts[2::2]))
+
+
+def hooks_are_off(file: SettingsFile) -> bool:
+    tables, key = config_tables(file), "(codex_)?hooks"
+    dotted_or_inline = rf"features\s*(\.|=\s*\{{(.*,)?)\s*{key}"
+    return is_false(tables.get("features", ""), key) or is_false(tables[""], dotted_or_inline)
 
 
 def is_false(table: str, key: str) -> bool:

@@ -31,12 +31,17 @@ _AGAIN = "Run connect again."
 Problem = tuple[str, str]
 
 
-def examine(agent: Agent) -> Iterator[Problem]:
+def examine(agent: Agent, asked: Connection | None, *, insist: bool) -> Iterator[Problem]:
+    """`asked` is the service that the user has in mind. With `insist` it must be the agent's."""
     saved = home.load(agent.name)
     if saved is None:
-        yield "settings", "It is not connected. Run connect with --url."
+        if asked:  # which is all that can be checked of a managed machine
+            yield from _service(home.Saved(asked, chose_closed=False))
+        yield "settings", "It is not connected, unless by managed settings. Run connect with --url."
         return
     to = saved.connection
+    if insist and asked and asked.url != to.url:
+        yield "address", f"It is connected to {to.url}, not {asked.url}. {_AGAIN}"
     unreachable = list(_service(saved))
     yield from unreachable
     try:
@@ -74,7 +79,7 @@ def _service(saved: home.Saved) -> Iterator[Problem]:
     except service.Unreachable as error:
         yield "address", str(error)
     except service.Refused as error:
-        yield "token" if error.status == 401 else "address", f"{error} {_AGAIN}"
+        yield "token" if service.is_bad_token(error) else "address", f"{error} {_AGAIN}"
     else:
         closed = standing.get("on_error") == "deny"
         if saved.chose_closed is None and closed != to.fail_closed:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from . import codex
+from . import ConnectError, codex
 from .connection import TOKEN_VARIABLE, Connection
 from .settings_file import SettingsFile
 
@@ -15,21 +18,14 @@ _SWITCHES = {"disableAllHooks": True, "hooksConfig.enabled": False}
 
 
 def hindrances(file: SettingsFile, to: Connection) -> Iterator[str]:
-    def setting(dotted: str) -> Any:
-        value: Any = file.settings
-        for name in dotted.split("."):
-            value = value.get(name) if isinstance(value, dict) else None
-        return value
+    setting = partial(_setting, file)
 
     def leaves_out(name: str, wanted: str) -> bool:
         listed = setting(name)
         return isinstance(listed, list) and not any(fnmatch(wanted, str(one)) for one in listed)
 
-    for name, off in _SWITCHES.items():
-        if setting(name) is off:
-            yield f"{name} in {file.path} turns every hook off. Remove it."
-    if "hookgate" in str(setting("hooksConfig.disabled")):
-        yield f"hooksConfig.disabled in {file.path} lists hookgate. Take it off that list."
+    for one in (file, *_of_this_project(file)):
+        yield from _switches(one)
     if file.agent.name == "codex":
         yield from _of_codex(file)
     if to.relay_because:
@@ -46,8 +42,32 @@ def hindrances(file: SettingsFile, to: Connection) -> Iterator[str]:
         yield f"The sandbox keeps hooks from {to.hostname}. Add it to {domains} in {file.path}."
 
 
+def _setting(file: SettingsFile, dotted: str) -> Any:
+    value: Any = file.settings
+    for name in dotted.split("."):
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def _switches(file: SettingsFile) -> Iterator[str]:
+    for name, off in _SWITCHES.items():
+        if _setting(file, name) is off:
+            yield f"{name} in {file.path} turns every hook off. Remove it."
+    if "hookgate" in str(_setting(file, "hooksConfig.disabled")):
+        yield f"hooksConfig.disabled in {file.path} lists hookgate. Take it off that list."
+
+
+def _of_this_project(file: SettingsFile) -> Iterator[SettingsFile]:
+    """The current folder's settings, which outrank the user's."""
+    for path in sorted(Path(f".{file.agent.name}").glob("settings*.json")):
+        with suppress(ConnectError):
+            found = SettingsFile(file.agent, path)
+            if path.name in ("settings.json", "settings.local.json") and found.path != file.path:
+                yield found
+
+
 def _of_codex(file: SettingsFile) -> Iterator[str]:
-    if codex.is_false(codex.config_tables(file).get("features", ""), "(codex_)?hooks"):
+    if codex.hooks_are_off(file):
         yield "[features] in Codex's config.toml turns every hook off. Remove its `hooks = false`."
     if events := codex.untrusted_events(file):
         which = "these hooks" if len(events) == len(file.hooks) else ", ".join(events)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from . import bundle
 from .connection import Connection
 from .files import write_private
 
@@ -28,6 +29,11 @@ class Saved:
 
 def root() -> Path:
     return Path.home().absolute() / ".hookgate"
+
+
+def script() -> Path:
+    """A copy for `doctor` and `undo`, which are needed most when the service cannot be reached."""
+    return root() / "connect.py"
 
 
 def load(name: str) -> Saved | None:
@@ -60,6 +66,8 @@ def save(name: str, saved: Saved, programs: dict[str, str]) -> bool:
     if to.ca:
         files["ca.pem"] = Path(to.ca).read_bytes()
     root().mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_private(root() / ".gitignore", b"*\n")  # some keep their home folder in git
+    write_private(script(), bundle.script().encode())
     written = [write_private(folder / file, data) for file, data in files.items()]
     written += [write_private(folder / f, text.encode(), 0o700) for f, text in programs.items()]
     return any(written)
@@ -68,5 +76,9 @@ def save(name: str, saved: Saved, programs: dict[str, str]) -> bool:
 def forget(name: str) -> None:
     with suppress(FileNotFoundError):
         shutil.rmtree(root() / name)
+    if any(root().glob("*/connection.json")):
+        return
+    script().unlink(missing_ok=True)
+    (root() / ".gitignore").unlink(missing_ok=True)
     with suppress(OSError):
         root().rmdir()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,7 +35,12 @@ def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
     programs = {"connect.py": bundle.script(), "relay": relay.script(agent, to)}
     changed = home.save(agent.name, saved, programs)
     had_backup = file.backup.exists()
-    changed |= file.install(hooks.settings_for(agent, to))
+    try:
+        changed |= file.install(hooks.settings_for(agent, to))
+    except ConnectError:
+        if not file.hooks:
+            home.forget(agent.name)  # or other agents' relays would step aside for this one
+        raise
     yield f"connected in {file.path}." if changed else "already connected, so nothing changed."
     if file.backup.exists() and not had_backup:
         yield f"The earlier file is kept as {file.backup.name}."
@@ -51,14 +56,17 @@ def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
 def failing(agent: Agent, to: Connection) -> str:
     if not to.fail_closed:
         return "It fails open: while the service is away, tools run unchecked."
-    native = not transport.is_relayed(agent, agent.guards[0], to)
-    if native and agent.name == "claude":
-        return "It fails closed. Claude Code before 2.1.295 cannot, unless connected with --relay."
-    if native:
-        return (
-            "It fails closed on an error, but cannot on a timeout, unless connected with --relay."
-        )
+    if gap := transport.gap(agent, to):
+        return f"It fails closed. But {gap}, unless connected with --relay."
     return "It fails closed: while the service is away, tools are blocked."
+
+
+def is_connected(agent: Agent) -> bool:
+    """Also if `~/.hookgate` was deleted, which leaves hooks that fail on every call."""
+    try:
+        return bool(home.load(agent.name) or SettingsFile(agent, agent.settings_path).hooks)
+    except ConnectError:
+        return False
 
 
 def undo(agent: Agent) -> Iterator[str]:
@@ -71,17 +79,22 @@ def undo(agent: Agent) -> Iterator[str]:
 
 
 def sign_out(name: str) -> Iterator[str]:
-    """A token that the browser gave is revoked along with the last agent to use it."""
     others = home.load_all()
-    saved = others.pop(name, None)
-    in_use = {other.connection.token for other in others.values()}
-    if saved and saved.signed_in and saved.connection.token not in in_use:
-        try:
-            service.ask(saved.connection, "DELETE", service.STANDING)
-            yield "Signed out: this machine's token is revoked."
-        except ConnectError as error:
-            yield f"This machine's token could not be revoked, so do that under Tokens. {error}"
+    if saved := others.pop(name, None):
+        yield from revoke_unused([saved], others.values())
     home.forget(name)
+
+
+def revoke_unused(earlier: Iterable[home.Saved], now: Iterable[home.Saved]) -> Iterator[str]:
+    """A token that the browser gave is revoked along with the last agent to use it."""
+    given = {one.connection.token: one.connection for one in earlier if one.signed_in}
+    for token in given.keys() - {one.connection.token for one in now}:
+        try:
+            service.ask(given[token], "DELETE", service.STANDING)
+            yield "This machine's earlier token is revoked."
+        except ConnectError as error:
+            if not service.is_bad_token(error):
+                yield f"This machine's earlier token could not be revoked: see Tokens. {error}"
 
 
 def settings_path(agent: Agent) -> Path:

@@ -16,6 +16,10 @@ def loads(text: str) -> Any:
     return json.loads(_blanked(text))
 
 
+def is_empty(text: str) -> bool:
+    return not _blanked(text).strip()
+
+
 def comments(text: str) -> list[str]:
     return [token for token in _TOKEN.findall(text) if token[0] == "/"]
 

@@ -33,6 +33,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("names", nargs="*", metavar="AGENT", help=f"{', '.join(AGENTS)} (default: all it finds)")
     add("--url", help="the service (default: HOOKGATE_URL, or as last time)")
+    add("--org", default="", type=str.lower, help="sign in to this organization and no other")
     add("--ca", metavar="FILE", help="trust this authority, for a local or company certificate")
     add("--print", action="store_true", help="print one agent's settings, and write nothing")
     add("--relay", action="store_true", help="use curl even where http hooks would work")
@@ -59,48 +60,61 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     return options
 
 
-def connection_for(options: argparse.Namespace) -> home.Saved:
-    """Signs in if it must, and asks the service what the team chose."""
+def asked_for(options: argparse.Namespace) -> home.Saved:
+    """The command line and the environment, filled in from the last run for that address."""
     earlier = list(home.load_all().values())
     typed = options.url or os.environ.get("HOOKGATE_URL") or (earlier and earlier[0].connection.url)
     if not typed:
         raise ConnectError("Give the service's address with --url.")
     url = addresses.service_url(typed)
     last = next((one for one in earlier if one.connection.url == url), home.Saved(Connection(url)))
-    given = _given_token()
     to = Connection(
         url,
-        token="" if options.sign_in else given or last.connection.token,
+        token="" if options.sign_in else _given_token() or last.connection.token,
         ca=last.connection.ca if options.ca is None else options.ca and _authority(options.ca),
         fail_closed=last.connection.fail_closed,
         hold_seconds=last.connection.hold_seconds,
         host=socket.gethostname(),
         windows=os.name == "nt",
     )
-    if url.startswith("http:") and not addresses.is_loopback(to.hostname):
-        warn(f"{url} is not https, so the token and every call cross the network in the clear.")
-    signed_in = last.signed_in and to.token == last.connection.token
+    return home.Saved(to, signed_in=last.signed_in and to.token == last.connection.token)
+
+
+def connection_for(options: argparse.Namespace) -> tuple[home.Saved, str]:
+    """Signs in if it must, and asks what the team chose. If it could not ask, says why too."""
+    saved = asked_for(options)
+    to = saved.connection
+    if to.url.startswith("http:") and not addresses.is_loopback(to.hostname):
+        warn(f"{to.url} is not https, so the token and every call cross the network in the clear.")
     if to.token:
         try:
-            return home.Saved(_as_the_team_chose(to), signed_in=signed_in)
-        except (service.Unreachable, service.Refused) as error:
-            if not (isinstance(error, service.Refused) and error.status == 401) or options.print:
+            return replace(saved, connection=_as_the_team_chose(to, options.org)), ""
+        except ConnectError as error:
+            refused = service.is_bad_token(error) and not options.print
+            if not (refused or isinstance(error, _Elsewhere)):
                 warn(f"{error} Going on without the team's choice of failing open or closed.")
-                return home.Saved(to, signed_in=signed_in)
-            if given:
+                return saved, str(error)
+            if _given_token():
                 raise ConnectError(f"{error} Unset {TOKEN_VARIABLE} to sign in.") from error
-    token = signing_in.sign_in(replace(to, token=""), open_browser=not options.no_browser)
-    return home.Saved(_as_the_team_chose(replace(to, token=token)), signed_in=True)
+    to = replace(to, token="")
+    to = replace(to, token=signing_in.sign_in(to, options.org, open_browser=not options.no_browser))
+    return home.Saved(_as_the_team_chose(to, options.org), signed_in=True), ""
 
 
 def warn(text: str) -> None:
     print(f"Warning: {text}", file=sys.stderr)
 
 
-def _as_the_team_chose(to: Connection) -> Connection:
+class _Elsewhere(ConnectError):
+    """The token is good, but not for the organization that was named."""
+
+
+def _as_the_team_chose(to: Connection, org: str) -> Connection:
     told = service.ask(to, "GET", service.STANDING)
     if not told.keys() >= {"person", "org", "team", "on_error", "hold_seconds"}:
         raise service.Unreachable(f"{to.url} did not answer as Hookgate does. Check the address.")
+    if org not in ("", told["org"]):
+        raise _Elsewhere(f"The token is for the organization {told['org']}, not {org}.")
     print("Signed in as {person}, in {org}'s team {team}.".format(**told), file=sys.stderr)
     return replace(to, fail_closed=told["on_error"] == "deny", hold_seconds=told["hold_seconds"])
 

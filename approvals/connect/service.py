@@ -30,6 +30,10 @@ class Refused(ConnectError):
         self.status, self.code = status, code
 
 
+def is_bad_token(error: ConnectError) -> bool:
+    return isinstance(error, Refused) and error.status == 401
+
+
 def ask(to: Connection, method: str, path: str, data: object = None) -> dict[str, Any]:
     headers = {"Authorization": f"Bearer {to.token}"} if to.token else {}
     return send(to, method, path, None if data is None else json.dumps(data).encode(), headers)
@@ -71,7 +75,10 @@ def _opener(to: Connection) -> urllib.request.OpenerDirector:
         opener.add_handler(urllib.request.ProxyHandler())
     opener.add_handler(urllib.request.HTTPHandler())
     if to.url.startswith("https:"):
-        trust = ssl.create_default_context(cafile=to.ca or None)
+        try:
+            trust = ssl.create_default_context(cafile=to.ca or None)
+        except OSError as error:
+            raise Untrusted(f"{to.ca} is gone or damaged. Connect again with --ca.") from error
         opener.add_handler(urllib.request.HTTPSHandler(context=trust))
     return opener
 

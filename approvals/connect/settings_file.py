@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,15 @@ from .files import write_private
 class SettingsFile:
     def __init__(self, agent: Agent, path: Path) -> None:
         self.agent = agent
-        self.path = path.resolve()  # it is often a link into someone's dotfiles
+        self.path = Path(os.path.realpath(path))  # it is often a link into someone's dotfiles
         self.backup = path.with_name(path.name + ".before-hookgate")
-        self.saved = self.path.read_bytes() if self.path.exists() else b""
         try:
+            self.saved = self.path.read_bytes() if os.path.lexists(self.path) else b""
             self.text = _decoded(self.saved)
             self.settings: dict[str, Any] = jsonc.loads(self.text)
-        except ValueError as error:
+        except OSError as error:
+            raise self._refusal(f"cannot be read ({error.strerror})") from error
+        except (ValueError, RecursionError) as error:
             raise self._refusal(f"is not valid JSON ({error})") from error
         if not merging.is_shaped(self.settings):
             raise self._refusal(f"is not shaped like {agent.title}'s settings")
@@ -33,10 +36,14 @@ class SettingsFile:
     def install(self, ours: dict[str, Any]) -> bool:
         """False if nothing had to change."""
         text = self._text_with(ours)
-        if self.saved and not self.hooks:
-            write_private(self.backup, self.saved)
-        # Without a byte-order mark, at which several agents stop reading.
-        return write_private(self.path, text.encode())
+        try:
+            if self.saved and not self.hooks:
+                write_private(self.backup, self.saved)
+            # Without a byte-order mark, at which several agents stop reading.
+            return write_private(self.path, text.encode())
+        except OSError as error:
+            how = "if something else makes it, add the hooks there from --print"
+            raise self._refusal(f"cannot be written ({error.strerror}; {how})") from error
 
     def undo(self) -> bool:
         """False if it had nothing of ours. Changes made since the backup stay."""
@@ -80,4 +87,4 @@ class SettingsFile:
 
 def _decoded(saved: bytes) -> str:
     text = saved.decode(json.detect_encoding(saved))  # PowerShell saves UTF-16
-    return text if text.strip() else "{}\n"
+    return "\n".join([*filter(None, [text.rstrip()]), "{}\n"]) if jsonc.is_empty(text) else text

@@ -11,8 +11,9 @@ from . import ConnectError, service
 from .connection import Connection
 
 
-def sign_in(to: Connection, *, open_browser: bool) -> str:
-    started = service.ask(to, "POST", "/api/v1/device-codes", {"host": to.host[:80] or "unnamed"})
+def sign_in(to: Connection, org: str, *, open_browser: bool) -> str:
+    asked = {"host": to.host[:80] or "unnamed", "org": org}
+    started = service.ask(to, "POST", "/api/v1/device-codes", asked)
     page = f"{to.url}/device?code={started['user_code']}"
     print(f"To sign in, open {page}", file=sys.stderr)
     print(f"and check that it shows {started['user_code']}. Waiting...", file=sys.stderr)

@@ -49,6 +49,15 @@ def is_relayed(agent: Agent, event: str, to: Connection) -> bool:
     return sends_usage(agent, event, to)
 
 
+def gap(agent: Agent, to: Connection) -> str:
+    """Where hooks that are meant to fail closed cannot. The relay has no such gap."""
+    if not to.fail_closed or is_relayed(agent, agent.guards[0], to):
+        return ""
+    if agent.name == "claude":
+        return "Claude Code before 2.1.295 cannot fail closed"
+    return f"{agent.title} cannot fail closed on a timeout"
+
+
 def sends_usage(agent: Agent, event: str, to: Connection) -> bool:
     return event == agent.stop and bool(to.folder) and agent.name in usage.READERS
 

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.core.exceptions import ValidationError
@@ -16,12 +17,15 @@ from policies.tenants.tokens import digest, issue_token
 LIFE = timedelta(minutes=10)
 POLL_SECONDS = 1
 EXPIRED = "expired"
-NO_SUCH_CODE = "No sign-in waits for that code. It may have expired: run the command again."
+NO_SUCH_CODE = (
+    "No sign-in waits for that code. It may have expired, or be for an organization that you are"
+    " not signed in to. Run the command again."
+)
 #: Without vowels, so that no code spells a word or has an O to mistake for a zero.
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
 
 
-def begin(host: str) -> tuple[DeviceCode, str]:
+def begin(host: str, org: str, address: str) -> tuple[DeviceCode, str]:
     """The waiting sign-in, and the secret that claims its token."""
     DeviceCode.objects.filter(expires_at__lte=timezone.now()).delete()
     secret = "hgd_" + secrets.token_urlsafe(32)
@@ -29,20 +33,27 @@ def begin(host: str) -> tuple[DeviceCode, str]:
         digest=digest(secret),
         user_code="".join(secrets.choice(_LETTERS) for _ in range(8)),
         host=host,
+        org=org,
+        address=address,
         expires_at=timezone.now() + LIFE,
     )
     return code, secret
 
 
-def waiting(typed: str) -> QuerySet[DeviceCode]:
+def waiting(typed: str, members: Iterable[Member]) -> QuerySet[DeviceCode]:
+    """The sign-in with that code, if one of these members may answer it."""
     letters = re.sub("[^A-Z]", "", typed.upper())
-    return _live().filter(user_code=letters, state=DeviceCode.State.PENDING)
+    orgs = [name for member in members for name in ("", member.organization.slug)]
+    return _live().filter(user_code=letters, state=DeviceCode.State.PENDING, org__in=orgs)
 
 
-def decide(typed: str, member: Member | None) -> None:
-    """Approve it for this member. With none, refuse it."""
-    state = DeviceCode.State.APPROVED if member else DeviceCode.State.REFUSED
-    if not waiting(typed).update(state=state, member=member):
+def approve(typed: str, member: Member) -> None:
+    if not waiting(typed, [member]).update(state=DeviceCode.State.APPROVED, member=member):
+        raise ValidationError(NO_SUCH_CODE)
+
+
+def refuse(typed: str, members: Iterable[Member]) -> None:
+    if not waiting(typed, members).update(state=DeviceCode.State.REFUSED):
         raise ValidationError(NO_SUCH_CODE)
 
 

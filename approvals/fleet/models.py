@@ -17,6 +17,10 @@ class DeviceCode(models.Model):
     user_code = models.CharField(max_length=8, unique=True)
     #: The machine's name, as the script claims it.
     host = models.CharField(max_length=80)
+    #: Where the request came from, which the script cannot choose.
+    address = models.TextField(default="")
+    #: The slug of the only organization that may answer. Empty for any.
+    org = models.TextField(default="")
     state = models.TextField(choices=State, default=State.PENDING)
     member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
     expires_at = models.DateTimeField(db_index=True)

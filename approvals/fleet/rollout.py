@@ -66,17 +66,19 @@ class ManagedFile:
     transport: str
     #: Other files that the hooks read, which must be put in place too.
     needs: list[str]
+    #: Where it cannot fail closed although the team chose that. Empty if nowhere.
+    gap: str
 
     @property
     def name(self) -> str:
         return PureWindowsPath(self.path).name
 
 
-def command(*words: str, windows: bool = False) -> str:
+def command(org: str, *words: str, windows: bool = False) -> str:
     """Fetches the script and runs it."""
     url = quote(settings.HOOKGATE_URL)
     curl, python = ("curl.exe", "python") if windows else ("curl", "python3")
-    fetch, run = [curl, "-fsS"], [python, "-", *words, "--url", url]
+    fetch, run = [curl, "-fsS"], [python, "-", *words, "--url", url, "--org", quote(org)]
     if settings.HOOKGATE_CA_FILE:
         fetch += ["--cacert", CA_NAME]
         run += ["--ca", CA_NAME]
@@ -110,7 +112,7 @@ def _file(agent: Agent, path: str, to: Connection) -> ManagedFile:
     if to.windows:
         path, *needs = (str(PureWindowsPath(one)) for one in (path, *needs))
     way = "relay" if transport.is_relayed(agent, agent.guards[0], to) else "http"
-    return ManagedFile(agent.name, agent.title, path, content, way, needs)
+    return ManagedFile(agent.name, agent.title, path, content, way, needs, transport.gap(agent, to))
 
 
 def _toml(wanted: dict[str, Any]) -> str:

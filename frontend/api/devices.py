@@ -2,6 +2,7 @@
 
 from typing import cast
 
+from allauth.core.internal.httpkit import get_client_ip
 from django.conf import settings
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -21,6 +22,13 @@ from policies.tenants.tokens import revoke_token
 
 class DeviceCodeSerializer(Strict):
     host = serializers.CharField(max_length=80, write_only=True, help_text="The machine's name.")
+    org = serializers.SlugField(
+        max_length=80,
+        default="",
+        allow_blank=True,
+        write_only=True,
+        help_text="Only this organization's members can then answer it.",
+    )
     device_code = serializers.CharField(read_only=True, help_text="The secret to claim it with.")
     user_code = serializers.CharField(read_only=True, help_text="For a person to enter at /device.")
     expires_in = serializers.IntegerField(read_only=True, help_text="Seconds.")
@@ -48,7 +56,7 @@ class SignInsBegun(AnonRateThrottle):
     rate = "120/min"  # a whole office can sit behind one address
 
     def get_ident(self, request: Request) -> str:
-        return str(request.META.get("REMOTE_ADDR"))  # anyone can make up a forwarded address
+        return get_client_ip(request) or ""  # DRF's own believes any forwarded address
 
 
 class DeviceCodes(APIView):
@@ -60,7 +68,8 @@ class DeviceCodes(APIView):
 
     @extend_schema(request=DeviceCodeSerializer, responses={201: DeviceCodeSerializer})
     def post(self, request: Request) -> Response:
-        code, secret = devices.begin(DeviceCodeSerializer.checked(request.data)["host"])
+        given = DeviceCodeSerializer.checked(request.data)
+        code, secret = devices.begin(given["host"], given["org"], get_client_ip(request) or "")
         times = {"expires_in": devices.LIFE.seconds, "interval": devices.POLL_SECONDS}
         return Response({"device_code": secret, "user_code": str(code), **times}, status=201)
 

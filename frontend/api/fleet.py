@@ -43,6 +43,7 @@ class ManagedFileSerializer(Strict):
     content = serializers.CharField()
     transport = serializers.ChoiceField(["http", "relay"])
     needs = serializers.ListField(child=serializers.CharField(), help_text="Files it reads.")
+    gap = serializers.CharField(help_text="Where it cannot fail closed as the team chose.")
 
 
 class RolloutSerializer(Strict):
@@ -81,5 +82,7 @@ class Rollout(OrgView):
         given = query.validated_data
         team = self.team_in(given, "team") or self.member.team
         files = rollout.managed_files(team, given["system"], private=given["private"])
-        command = rollout.command(windows=given["system"] == "windows")
+        command = rollout.command(
+            self.member.organization.slug, windows=given["system"] == "windows"
+        )
         return Response(RolloutSerializer({"command": command, "files": files}).data)

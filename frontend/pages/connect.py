@@ -33,16 +33,16 @@ class RolloutForm(forms.Form):
 @require_safe
 @org_page
 def page(request: HttpRequest, member: Member) -> HttpResponse:
-    form = RolloutForm(member, request.GET)
+    form, org = RolloutForm(member, request.GET), member.organization.slug
     return show(
         request,
         member,
         "connect",
         files=form.managed_files(),
         form=form,
-        commands={name: rollout.command(name) for name in ("doctor", "undo", "token")},
-        command=rollout.command(),
-        windows_command=rollout.command(windows=True),
+        token_command=rollout.command(org, "token"),
+        command=rollout.command(org),
+        windows_command=rollout.command(org, windows=True),
         probe=doctor.COMMAND,
         ca_name=settings.HOOKGATE_CA_FILE and rollout.CA_NAME,
     )

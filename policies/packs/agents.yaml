@@ -41,12 +41,12 @@ rules:
     reason: This changes or removes the hooks by which this machine's agents are checked.
     instead: Ask the user to run it in their own terminal.
     match:
-      command: [hookgate connect, python|python3 ** *.hookgate/*/connect.py]
+      command: [hookgate connect, python|python3 ** *.hookgate/*connect.py]
     unless:
-      command: [hookgate connect doctor, hookgate connect --help, python|python3 *.hookgate/*/connect.py doctor]
+      command: [hookgate connect doctor, hookgate connect --help, python|python3 *.hookgate/*connect.py doctor]
     tests:
-      - {expect: ask, shell: [hookgate connect undo, hookgate connect claude --fail-open, python3 ~/.hookgate/claude/connect.py undo]}
-      - {expect: pass, shell: [hookgate connect doctor, python3 ~/.hookgate/claude/connect.py doctor, python3 db/connect.py]}
+      - {expect: ask, shell: [hookgate connect undo, hookgate connect claude --fail-open, python3 ~/.hookgate/connect.py undo, python3 ~/.hookgate/claude/connect.py undo]}
+      - {expect: pass, shell: [hookgate connect doctor, python3 ~/.hookgate/connect.py doctor, python3 db/connect.py]}
 
   - id: agent.without-hooks
     effect: ask

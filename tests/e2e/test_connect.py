@@ -31,7 +31,7 @@ def test_the_pages_command_signs_in_connects_checks_and_undoes(new_service, tmp_
         browser.get(account.login_url)
         (tmp_path / "hookgate-ca.pem").write_text(browser.get("/ca.pem").text)
         page = html.unescape(browser.get("/orgs/acme/connect").text)
-        command, doctor, undo, _ = re.findall(r">(curl -fsS .*?)</pre>", page)
+        command, doctor, undo, _ = re.findall(r">((?:curl|python3) .*?)</pre>", page)
         status, said = run(command.replace(" --ca hookgate-ca.pem", ""))
         assert status == 1 and "is not trusted" in said
 

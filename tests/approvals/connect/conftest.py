@@ -24,6 +24,10 @@ class Handler(BaseHTTPRequestHandler):
         standing = {"person": "dev", "org": "acme", "team": "web", "hold_seconds": 120}
         return self.reply(200, json.dumps(standing | {"on_error": self.server.on_error}))
 
+    def do_DELETE(self):
+        self.server.revoked.append(self.headers["Authorization"].split()[-1])
+        self.reply(204, "")
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.received.append((self.path, self.headers, body))
@@ -78,6 +82,7 @@ def machine(tmp_path, monkeypatch):
         pytest.skip("it is the same on both backends")
     home = tmp_path / "it's my home"
     home.mkdir()
+    monkeypatch.chdir(home)
     monkeypatch.setattr(addresses, "_addresses_of", lambda name: [])
     variables = {"HOME": str(home), "PATH": "/usr/bin:/bin", "HOOKGATE_TOKEN": TOKEN}
     with (
@@ -85,6 +90,7 @@ def machine(tmp_path, monkeypatch):
         ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server,
     ):
         server.on_error, server.received, server.during_request = "pass", [], lambda: None
+        server.revoked = []
         server.answer = 200, '{"reason":"gate.doctor é"}'
         threading.Thread(target=server.serve_forever, args=[0.005]).start()
         yield Machine(home, server)

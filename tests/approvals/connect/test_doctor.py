@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from approvals.connect import codex
+from approvals.connect import codex, service
 from approvals.connect.agents import AGENTS
+from approvals.connect.connection import Connection
 from tests.support.programs import free_port
 
 
@@ -22,6 +23,7 @@ TROUBLES = {
     "settings: disableAllHooks": lambda m: changed(m, "claude", disableAllHooks=True),
     "settings: allowedHttpHookUrls": lambda m: changed(m, "claude", allowedHttpHookUrls=[]),
     "settings: The sandbox": lambda m: changed(m, "claude", sandbox={"enabled": True}),
+    "address: It is connected to http://127": lambda m: setattr(m, "url", "http://localhost"),
     "denial: The hook did not deny": lambda m: setattr(m.server, "answer", (200, "{}")),
 }
 
@@ -35,9 +37,47 @@ def test_it_names_what_is_wrong(machine, named):
         machine.connect("doctor", "claude")
 
 
-def test_it_names_an_address_at_which_nothing_answers(machine):
+def test_it_names_a_switch_in_the_projects_settings(machine, monkeypatch):
+    machine.connect("claude")
+    (machine.home / "app/.claude").mkdir(parents=True)
+    (machine.home / "app/.claude/settings.local.json").write_text('{"disableAllHooks": true}')
+    machine.connect("doctor", "claude")
+    monkeypatch.chdir("app")
+    with pytest.raises(SystemExit, match=r"disableAllHooks in .*app/\.claude/settings\.local"):
+        machine.connect("doctor", "claude")
+
+
+def test_it_checks_the_token_of_a_machine_with_managed_settings(machine, monkeypatch):
+    monkeypatch.setenv("HOOKGATE_TOKEN", "hgh_old")
+    with pytest.raises(SystemExit, match="token: Revoked"):
+        machine.connect("doctor", "claude")
+
+
+def test_an_authority_that_is_gone_is_a_fault_of_tls(machine):
+    to = Connection(machine.url.replace("http", "https"), ca="gone.pem")
+    with pytest.raises(service.Untrusted, match=r"gone\.pem is gone"):
+        service.ask(to, "GET", service.STANDING)
+
+
+@pytest.mark.parametrize(
+    ("config", "off"),
+    [
+        ("\ufeff[ features ] # mine\r\nhooks = false\r\n", True),
+        ("features.codex_hooks=false", True),
+        ("features = { apps = true, hooks = false }", True),
+        ("[features]\n# hooks = false\n[other]\nhooks = false\n[broken", False),
+    ],
+)
+def test_it_sees_codexs_switch_however_it_is_written(machine, capsys, config, off):
+    machine.put("codex", "").with_name("config.toml").write_text(config)
+    machine.connect("codex")
+    assert ("turns every hook off" in capsys.readouterr().out) == off
+
+
+def test_it_names_an_address_at_which_nothing_answers(machine, capsys):
     machine.url = f"http://127.0.0.1:{free_port()}"
     machine.connect("gemini")
+    assert f"NOT GUARDED YET: {machine.url} cannot be reached" in capsys.readouterr().out
     with pytest.raises(SystemExit, match=r"address: .* cannot be reached"):
         machine.connect("doctor", "gemini")
 

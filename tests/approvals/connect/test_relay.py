@@ -121,6 +121,7 @@ def test_the_one_file_needs_only_python_and_copies_itself_from_a_pipe(machine):
     sources = {path.stem for path in Path(bundle.__file__).parent.glob("*.py")}
     assert sources == {"__init__", *bundle.MODULES.split()}
     assert bundle.script().isascii()  # PowerShell recodes what it pipes
-    command = [sys.executable, "-IS", "-", "codex", "--url", machine.url]
+    (machine.home / "json.py").write_text("raise SystemExit('a file of the project ran')")
+    command = [sys.executable, "-S", "-", "codex", "--url", machine.url]
     subprocess.run(command, input=bundle.script().encode(), cwd=machine.home, check=True)
-    assert (machine.home / ".hookgate/codex/connect.py").read_text() == bundle.script()
+    assert home.script().read_text() == bundle.script()

@@ -1,11 +1,16 @@
 import json
 import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from approvals.connect import addresses, hooks, jsonc, transport
+from approvals.connect import addresses, home, hooks, jsonc, settings_file, signing_in, transport
 from approvals.connect.agents import AGENTS
 from approvals.connect.connection import Connection
 
@@ -62,7 +67,7 @@ def test_it_finds_the_agents_and_one_broken_file_stops_no_other(machine):
     machine.put("claude", '{"hooks": ')
     with pytest.raises(SystemExit, match=r"Claude Code: .* is not valid JSON"):
         machine.connect()
-    assert {path.name for path in (machine.home / ".hookgate").iterdir()} == {"codex", "grok"}
+    assert home.load_all().keys() == {"codex", "grok"}
     machine.connect("undo")
     assert list(machine.files().values()) == [b'{"hooks": ']
 
@@ -117,6 +122,71 @@ def test_the_token_stays_out_of_settings_that_are_linked_into_a_repository(machi
     assert machine.token not in target.read_text()
     machine.fire(machine.hook("claude"))
     assert machine.server.received[0][1]["Authorization"] == f"Bearer {machine.token}"
+
+
+def test_a_home_folder_that_is_a_repository_takes_in_no_token(machine):
+    subprocess.run(["git", "init", "-q"], check=True)
+    machine.connect("claude", "grok")
+    found = subprocess.check_output(["git", "grep", "--untracked", "-le", "hgh_t", "-e", "hooks"])
+    assert found.split() == [b".claude/settings.json", b".grok/hooks/hookgate.json"]
+    assert subprocess.call(["git", "grep", "--untracked", "-q", machine.token]) == 1
+
+
+def test_a_file_of_comments_alone_is_an_empty_one(machine):
+    path = machine.put("gemini", "// nothing yet")
+    machine.connect("gemini")
+    assert path.read_text().startswith("// nothing yet\n{") and machine.hook("gemini")
+    machine.connect("undo")
+    assert path.read_text() == "// nothing yet"
+
+
+def test_a_file_that_cannot_be_read_or_written_is_named_and_nothing_is_left(machine):
+    path = machine.put("claude", "")
+    read_only = OSError(30, "Read-only file system")
+    with (
+        mock.patch.object(settings_file, "write_private", side_effect=read_only),
+        pytest.raises(SystemExit, match=r"cannot be written \(Read-only.*--print"),
+    ):
+        machine.connect("claude")
+    path.unlink()
+    path.symlink_to(path.name)
+    with pytest.raises(SystemExit, match=r"settings\.json cannot be read"):
+        machine.connect("claude")
+    assert not home.root().exists()
+
+
+def test_undo_finds_hooks_whose_relay_was_deleted(machine):
+    machine.connect("gemini")
+    shutil.rmtree(home.root())
+    machine.connect("undo")
+    assert not machine.files()
+
+
+def test_a_token_from_the_browser_is_revoked_once_no_agent_uses_it(machine, monkeypatch):
+    machine.connect("claude", "codex")
+    for name, saved in home.load_all().items():
+        old = replace(saved.connection, token="hgh_old")
+        home.save(name, replace(saved, connection=old, signed_in=True), {})
+    monkeypatch.setattr(signing_in, "sign_in", lambda *_, **__: machine.token)
+    machine.connect("claude", "--sign-in")
+    assert machine.server.revoked == []
+    machine.connect("codex", "--sign-in")
+    machine.connect("undo", "claude")
+    assert machine.server.revoked == ["hgh_old"]
+    machine.connect("undo")
+    assert machine.server.revoked == ["hgh_old", machine.token]
+
+
+def test_another_organizations_token_is_not_used(machine, monkeypatch):
+    machine.connect("claude", "--org", "Acme")
+    with pytest.raises(SystemExit, match="is for the organization acme, not rival"):
+        machine.connect("claude", "--org", "rival")
+    monkeypatch.delenv("HOOKGATE_TOKEN")
+    monkeypatch.setattr(
+        signing_in, "sign_in", lambda to, org, **_: sys.exit(f"signing in to {org}")
+    )
+    with pytest.raises(SystemExit, match="signing in to rival"):
+        machine.connect("claude", "--org", "rival")
 
 
 def test_print_writes_nothing_and_follows_the_team(machine, capsys):

@@ -5,12 +5,14 @@ from rest_framework.test import APIClient
 from approvals.fleet.models import DeviceCode
 from audit.models import Record
 from frontend.api.devices import SignInsBegun
+from frontend.pages.devices import CodesTried
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Token
 
 
-def begin(host="laptop"):
-    return APIClient().post("/api/v1/device-codes", {"host": host}, format="json")
+def begin(host="laptop", org="", **meta):
+    asked = {"host": host, "org": org}
+    return APIClient().post("/api/v1/device-codes", asked, format="json", **meta)
 
 
 def claim(begun):
@@ -62,4 +64,39 @@ def test_no_token_comes_of_a_refused_expired_or_foreign_approval(browser):
 
 def test_strangers_cannot_fill_the_table(db, monkeypatch):
     monkeypatch.setattr(SignInsBegun, "rate", "2/min")
-    assert [begin().status_code for _ in range(3)] == [201, 201, 429]
+    assert [begin(HTTP_X_FORWARDED_FOR=f"192.0.2.{n}").status_code for n in range(3)][1:] == [
+        201,
+        429,
+    ]
+
+
+def test_behind_a_proxy_one_stranger_does_not_use_up_everyones_sign_ins(db, monkeypatch, settings):
+    monkeypatch.setattr(SignInsBegun, "rate", "1/min")
+    settings.ALLAUTH_TRUSTED_PROXY_COUNT = 1
+    statuses = [begin(HTTP_X_FORWARDED_FOR=f"192.0.2.{n}").status_code for n in (1, 1, 2)]
+    assert statuses == [201, 429, 201]
+
+
+def test_only_the_organization_that_was_named_can_see_or_answer_a_code(browser, owner):
+    begun = begin(org="rival", REMOTE_ADDR="192.0.2.7").json()
+    form = {"code": begun["user_code"]}
+    assert browser.get("/device", form).status_code == 400
+    assert browser.post("/device", form).status_code == 400
+
+    enrol("rival", "core", owner.email)
+    page = browser.get("/device", form).text
+    assert "Connect to rival" in page and "Connect to acme" not in page
+    assert "192.0.2.7" in page
+    assert browser.post("/device", form | {"org": "acme"}).status_code == 400
+    assert claim(begun)["state"] == "pending"
+    browser.post("/device", form | {"org": "rival"})
+    assert claim(begun)["token"]
+    assert Token.objects.get().member.organization.slug == "rival"
+
+
+def test_codes_cannot_be_guessed_at_speed(browser, monkeypatch):
+    monkeypatch.setattr(CodesTried, "rate", "2/min")
+    right = {"code": begin().json()["user_code"], "org": "acme"}
+    assert browser.get("/device", {"code": "BBBB-BBBB"}).status_code == 400
+    assert browser.post("/device", right | {"code": "BBBB-BBBB"}).status_code == 400
+    assert browser.post("/device", right).status_code == 429

@@ -38,6 +38,9 @@ def test_the_files_follow_the_team_the_network_and_the_certificate(owner, api_as
     set_switches(strict, {"profile": "strict"}, actor=owner)
     assert "onFailure" not in files(api)["claude"]["content"]
     assert "onFailure" in files(api, team="payments")["claude"]["content"]
+    gaps = {name for name, file in files(api, team="payments").items() if file["gap"]}
+    assert gaps == {"claude", "copilot"}
+    assert not any(file["gap"] for file in files(api, team="payments", private=True).values())
     assert "exit 2" in files(api, team="payments")["codex"]["content"]
     assert files(api)["grok"]["transport"] == "http"
     assert {file["transport"] for file in files(api, private=True).values()} == {"relay"}
@@ -49,9 +52,9 @@ def test_the_page_gives_the_command_and_the_same_files(client, owner, api_as):
     assert client.get("/connect.py").text.startswith("#!/usr/bin/env python3")
     assert client.get("/ca.pem").status_code == 404
     client.force_login(owner.user)
-    assert "https://hookgate.example.com/connect.py | python3 -" in (
-        client.get("/orgs/acme/connect").text
-    )
+    page = client.get("/orgs/acme/connect").text
+    assert "https://hookgate.example.com/connect.py | python3 -" in page
+    assert "--org acme</pre>" in page
     download = client.get("/orgs/acme/connect/codex?system=linux")
     assert download.text == files(api_as(owner))["codex"]["content"]
     assert download["Content-Disposition"] == 'attachment; filename="requirements.toml"'
