@@ -16,6 +16,23 @@ DISPATCHERS = {
         *("post:observe:continuous-learning", "post:skill:track"),
     ],
 }
+#: The same for the scripts in ECC's `.cursor/hooks.json`.
+CURSOR = {
+    "before-shell-execution-block-no-verify": ["pre:bash:block-no-verify"],
+    "before-shell-execution": [
+        f"pre:bash:{name}" for name in ("dev-server-block", "tmux-reminder", "git-push-reminder")
+    ],
+    "after-shell-execution": ["post:bash:pr-created", "post:bash:build-complete"],
+    "after-file-edit": [
+        f"post:edit:{name}" for name in ("accumulator", "console-warn", "design-quality-check")
+    ],
+    "after-tab-file-edit": ["post:edit:format"],
+    "session-end": ["session:end:marker"],
+    "stop": [
+        f"stop:{name}"
+        for name in ("check-console-log", "session-end", "evaluate-session", "cost-tracker")
+    ],
+}
 #: Scripts that are started without their id.
 SCRIPTS = {
     "pre-bash-dispatcher": "pre:bash:dispatcher",
@@ -50,6 +67,7 @@ RUN_TOOLS = ("stop:format-typecheck", "post:edit:typecheck")
 _RUNS = "it runs a formatter or a checker, and the service cannot see the developer's files"
 _LEARNS = "it feeds ECC's skills, on the developer's disk"
 _LOGS = "it keeps a log on the developer's disk (the trail records the same calls)"
+_LISTS = "it lists edited files for ECC's own formatter run at Stop"
 _HINTS = "it only prints a hint, and no rule stands for it"
 #: Why each stays on the developer's machine.
 LOCAL = {
@@ -61,7 +79,7 @@ LOCAL = {
     **dict.fromkeys(("post:bash:pr-created", "post:bash:build-complete"), _HINTS),
     "post:skill:track": _LEARNS,
     "post:edit:design-quality-check": _HINTS,
-    "post:edit:accumulator": "it lists edited files for ECC's own formatter run at Stop",
+    **dict.fromkeys(("post:edit:accumulator", "post:edit:accumulate"), _LISTS),
     "post:hookify-runtime": "it runs the project's own rules; write those as a policy file",
     "stop:desktop-notify": "it shows a notification on the developer's desktop",
 }

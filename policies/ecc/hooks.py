@@ -8,7 +8,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from policies.ecc.catalogue import DISPATCHERS, SCRIPTS
+from policies.ecc.catalogue import CURSOR, DISPATCHERS, SCRIPTS
 
 _ID = re.compile(r"(?<![\w:-])(?:pre|post|stop|session|session-start)(?::[a-z][a-z0-9-]*)+")
 _SCRIPT = re.compile(r"([\w-]{1,80})\.[cm]?js\b|\bnpx (block-no-verify)")
@@ -33,26 +33,35 @@ def read_hooks(text: str) -> HooksFile:
     if not all(isinstance(one, list) and all(map(_is_group, one)) for one in events.values()):
         raise ValidationError(f"It must be {_SHAPE}.")
     names = [
-        _name(group, hook, f"{event or 'group'} {place}")
+        name
         for event, groups in events.items()
         for place, group in enumerate(groups, 1)
-        for hook in group["hooks"]
+        for hook in group.get("hooks", [group])
+        for name in _of_cursor(hook) or [_name(group, hook, f"{event or 'group'} {place}")]
     ]
     if not names:
         raise ValidationError("It holds no hooks.")
     variables = data.get("env") if isinstance(data, dict) else None
     given = variables.items() if isinstance(variables, dict) else ()
-    return HooksFile(list(dict.fromkeys(expanded(names))), {k: str(v) for k, v in given})
+    return HooksFile(list(dict.fromkeys(_expanded(names))), {k: str(v) for k, v in given})
 
 
-def expanded(names: Iterable[str]) -> Iterator[str]:
+def _expanded(names: Iterable[str]) -> Iterator[str]:
     for name in names:
-        yield from expanded(DISPATCHERS[name]) if name in DISPATCHERS else [name]
+        yield from _expanded(DISPATCHERS[name]) if name in DISPATCHERS else [name]
 
 
 def _is_group(group: Any) -> bool:
-    hooks = group.get("hooks") if isinstance(group, dict) else None
+    """Cursor's hooks have no group around them."""
+    if not isinstance(group, dict):
+        return False
+    hooks = group.get("hooks", [] if "command" in group else None)
     return isinstance(hooks, list) and all(isinstance(hook, dict) for hook in hooks)
+
+
+def _of_cursor(hook: dict[str, Any]) -> list[str]:
+    script = re.search(r"\.cursor/hooks/([\w-]+)\.js\b", str(hook.get("command")))
+    return CURSOR.get(script[1], []) if script else []
 
 
 def _name(group: dict[str, Any], hook: dict[str, Any], place: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from policies.ecc import catalogue
-from policies.ecc.hooks import HooksFile, expanded
+from policies.ecc.hooks import HooksFile
 from policies.engine.rules import Profile, Rule
 from policies.packs import builtin_sets
 from policies.tenants.models import Team
@@ -32,8 +32,9 @@ def plan_for(team: Team, file: HooksFile, environment: Mapping[str, str]) -> Pla
     profile = given.get("ECC_HOOK_PROFILE") or Profile.STANDARD.value
     if profile not in list(Profile):
         raise ValidationError(f"ECC_HOOK_PROFILE is {profile!r}. Use one of: {', '.join(Profile)}.")
-    off = list(expanded(given.get("ECC_DISABLED_HOOKS", "").replace(",", " ").split()))
-    if given.get("ECC_GATEGUARD") in _OFF:
+    # A dispatcher's own id is not expanded: in ECC it turns none of its guards off.
+    off = given.get("ECC_DISABLED_HOOKS", "").replace(",", " ").split()
+    if given.get("ECC_GATEGUARD") in _OFF or given.get("GATEGUARD_DISABLED") == "1":
         off += catalogue.GATEGUARD
 
     from_ecc = [rule for pack in builtin_sets() for rule in pack.rules if rule.aliases]

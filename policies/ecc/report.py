@@ -27,6 +27,7 @@ def lines(plan: Plan, team: Team, before: dict[str, object]) -> Iterator[str]:
     if doubled := [name for name in plan.mapped if name not in RUN_TOOLS]:
         yield "\nOnce agents are connected, add these to ECC_DISABLED_HOOKS, or they run twice:"
         yield ",".join(doubled)
+        yield "Do not import again with that list, which would turn their rules off here too."
     if kept := [name for name in plan.mapped if name in RUN_TOOLS]:
         yield f"Keep {' and '.join(kept)}: the rule asks for a check, but cannot run one."
 

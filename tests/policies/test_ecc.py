@@ -63,6 +63,26 @@ def test_each_hook_is_listed_as_mapped_or_as_staying_local(imported, data):
     assert "hunter2" not in said
 
 
+def test_cursors_file_is_read_too(imported):
+    scripts = ("session-end", "before-shell-execution", "before-read-file")
+    entries = [{"command": f"node .cursor/hooks/{name}.js"} for name in scripts]
+    said = imported({"version": 1, "hooks": {"any": entries}})
+    assert "session:end:marker mapped to session.review" in said
+    assert "pre:bash:dev-server-block mapped to shell.dev-server" in said
+    assert "any 3 (before-read-file) stays local" in said
+
+
+def test_a_switch_that_does_nothing_in_ecc_does_nothing_here(imported, owner):
+    said = imported({"hooks": EVENTS}, ECC_DISABLED_HOOKS="pre:bash:dispatcher")
+    assert "'pre:bash:dispatcher', which turns no rule off" in said
+    assert owner.team.disabled_rules == []
+
+
+def test_a_settings_file_brings_its_own_variables(imported, owner):
+    imported({"hooks": EVENTS, "env": {"GATEGUARD_DISABLED": 1}})
+    assert owner.team.disabled_rules == ["facts.first-edit", "facts.destructive"]
+
+
 def test_the_team_follows_the_variables_and_keeps_its_own_choices(imported, owner):
     team, data = owner.team, {"hooks": EVENTS}
     set_switches(team, {"disabled_rules": ["git.force-push", "session:start"]}, actor=owner)
