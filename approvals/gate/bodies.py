@@ -29,7 +29,7 @@ _LONE_SURROGATE = re.compile(
     r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
 )
 _NOT_SEPARATORS = bytes(set(range(256)) - set(b'[{,"'))
-_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)(?:"|\\?\Z)|([][{}:,])', re.DOTALL)
+_TOKEN = re.compile(r'"((?>[^"\\]++|\\.)*+)(?:"|\\?\Z)|([][{}:,])', re.DOTALL)
 
 
 async def read_body(

@@ -7,7 +7,7 @@ from typing import Any
 _MARKER = " [truncated]"
 # Grok cuts at 128 KiB. Text far longer than that is not worth a walk token by token.
 _LONGEST_RECOVERY = 1 << 20
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\u[0-9a-fA-F]{4}|\\[^u])*+(")?|[\[\]{},:]')
+_TOKEN = re.compile(r'"(?>[^"\\]++|\\u[0-9a-fA-F]{4}|\\[^u])*+(")?|[\[\]{},:]')
 _CLOSERS = {"{": "}", "[": "]"}
 
 

@@ -43,7 +43,7 @@ _WSL_SHARE = re.compile(r"//wsl(?:\$|\.localhost)/[^/]+", re.I)
 _USER = re.compile(r"~([A-Za-z_][\w.-]*|\ufffc)?(?=/|\Z)")
 #: Most paths need only their folder put in front: no dots to resolve, no alias and no drive.
 _SPELLED = re.compile(
-    r"(?!/(?:private|System|proc|mnt|cygdrive|[A-Za-z])\b)(?:/\.?[\w*-][\w.*-]*+)++", re.ASCII
+    r"(?!/(?:private|System|proc|mnt|cygdrive|[A-Za-z])\b)(?>/\.?[\w*-][\w.*-]*+)++", re.ASCII
 )
 _GLOB = re.compile(r"[*?\[]")
 _EVERYTHING = frozenset({"*", "**", "?*", ".*", ".?*", ".??*", "..?*", ".[!.]*", ".[^.]*"})

@@ -11,7 +11,7 @@ from policies.engine.steps import Builtin, ChangeFolder, Step
 _TOKEN = re.compile(
     r"""(?P<skip>(?:(?<=[\n&(])|\A)[ \t@]{0,32}+(?:rem\b|::)[^\n]*+|\d?>&\d)
     |(?P<sign>&&?|\|\|?|[\n()])|(?P<redirect>\d?>>?|<)
-    |(?P<word>(?:"[^"\n]*+"?|\^.|\([^\s()&|<>"]*+\)|[^\s"&|<>()^])++)""",
+    |(?P<word>(?>"[^"\n]*+"?|\^.|\([^\s()&|<>"]*+\)|[^\s"&|<>()^])++)""",
     re.X | re.I | re.S,
 )
 _VARIABLE = re.compile(r"%([A-Za-z_][\w()]*+)%|!([A-Za-z_]\w*+)!|%%?(?:~[a-z]*?)?([A-Za-z0-9])\b")

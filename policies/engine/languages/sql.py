@@ -25,7 +25,7 @@ _SHOWN = 300
 def _tokens(string: str, comment: str) -> re.Pattern[str]:
     return re.compile(
         rf"""(?P<skip>{comment}|/\*!\d*|/\*.*?(?:\*/|\Z))
-        |(?P<string>[eE]'(?:[^'\\]++|\\.|'')*+'?|{string})
+        |(?P<string>[eE]'(?>[^'\\]++|\\.|'')*+'?|{string})
         |(?P<name>"[^"]*+"?|`[^`]*+`?|\[[\w ]++\])
         |(?P<body>(?P<tag>\$(?:[A-Za-z_]\w*+)?\$).*?(?:(?P=tag)|\Z))
         |(?P<end>;|\\g(?:exec|set|x)?\b|\\G|^[ \t]*+(?i:go)[ \t\r]*+$)
@@ -36,8 +36,8 @@ def _tokens(string: str, comment: str) -> re.Pattern[str]:
 
 
 # Dialects disagree on where a string or comment ends, so text that shows it is read both ways.
-_STANDARD = _tokens(r"'(?:[^']++|'')*+'?", r"--[^\n]*+")
-_MYSQL = _tokens(r"'(?:[^'\\]++|\\.|'')*+'?", r"(?:--\s|\#)[^\n]*+")
+_STANDARD = _tokens(r"'(?>[^']++|'')*+'?", r"--[^\n]*+")
+_MYSQL = _tokens(r"'(?>[^'\\]++|\\.|'')*+'?", r"(?:--\s|\#)[^\n]*+")
 
 _MODIFIERS = {"or", "replace", "temporary", "temp", "unique", "materialized", "foreign", "unlogged"}
 _KEEPS_DATA = {"constraint", "default", "not", "index", "key", "foreign", "primary", "check"}

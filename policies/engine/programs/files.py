@@ -21,7 +21,7 @@ DELETE: Use = Access.DELETE, How.PLAIN
 _WHOLE_FOLDER = re.compile(f"(?m)(?:{PICKED}|(?<![^/\n])\\*)$")
 #: A sed script that blanks every value of a `NAME=value` file.
 _MASKS_VALUES = re.compile(r"s(\W)=\.[*+]\$?\1[^&\\;]{0,32}")
-_AWK_SYSTEM = re.compile(r'system\(\s*"((?:[^"\\]++|\\.)*+)"\s*(\))?')
+_AWK_SYSTEM = re.compile(r'system\(\s*"((?>[^"\\]++|\\.)*+)"\s*(\))?')
 
 
 @dataclass(frozen=True, slots=True)

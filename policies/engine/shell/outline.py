@@ -22,8 +22,8 @@ from policies.engine.shell.nodes import (
 from policies.engine.shell.shortcut import LINKS, STATEMENTS, split_literals
 from policies.engine.shell.words import Scanner
 
-_BLANKS = re.compile(r"(?:[ \t\r]++|\\\r?\n)*+(?:#[^\n]*+)?")
-_BLANK_LINES = re.compile(r"(?:[ \t\r\n]++|\\\n|#[^\n]*+)*+")
+_BLANKS = re.compile(r"(?>[ \t\r]++|\\\r?\n)*+(?:#[^\n]*+)?")
+_BLANK_LINES = re.compile(r"(?>[ \t\r\n]++|\\\n|#[^\n]*+)*+")
 _OPERATOR = re.compile(r";;&?|;&|&&|\|\||\|&?|[;\n)]|&(?!>)")
 _REDIRECT = re.compile(r"(\d{0,9}|\{\w{1,64}\})(<<<|<<-?|&>>?|>>|>\||[<>]&|<>|[<>](?!\())")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*+)(\[[^\]\s`(]{0,64}\])?(\+?)=")

@@ -4,19 +4,19 @@ import re
 
 from policies.engine.shell.nodes import Literals
 
-_BARE = r"(?:[\w./:=,@%*+-]++|~(?![+-]))++"
-_QUOTED = r"""'[^'\0]*+'|"(?:[^"\\$`\0]++|\\[^"\\$`\n\0])*+\""""
+_BARE = r"(?>[\w./:=,@%*+-]++|~(?![+-]))++"
+_QUOTED = r"""'[^'\0]*+'|"(?>[^"\\$`\0]++|\\[^"\\$`\n\0])*+\""""
 #: Keywords, and the commands that the interpreter looks for in the parsed script.
 _RESERVED = (
     r"(?:if|then|elif|else|fi|for|select|while|until|do|done|case|esac|function|coproc|time"
     r"|declare|typeset|local|export|readonly|read|exit)\b"
 )
-_COMMAND = rf"(?!{_RESERVED})(?:[\w./-]++|:)(?: ++(?:{_BARE}|{_QUOTED}))*+"
-_PIPELINE = rf"{_COMMAND}(?: *+\| *+{_COMMAND})*+"
-_STATEMENT = rf"{_PIPELINE}(?: *+&& *+{_PIPELINE})*+(?= *+(?:[;\n]|\Z))"
+_COMMAND = rf"(?!{_RESERVED})(?:[\w./-]++|:)(?> ++(?:{_BARE}|{_QUOTED}))*+"
+_PIPELINE = rf"{_COMMAND}(?> *+\| *+{_COMMAND})*+"
+_STATEMENT = rf"{_PIPELINE}(?> *+&& *+{_PIPELINE})*+(?= *+(?:[;\n]|\Z))"
 #: Whole statements; and the links of a chain that goes on with something else.
-STATEMENTS = re.compile(rf"{_STATEMENT}(?: *+[;\n][ \t\n]*+{_STATEMENT})*+")
-LINKS = re.compile(rf"{_PIPELINE}(?= *+&&)(?: *+&& *+{_PIPELINE}(?= *+&&))*+")
+STATEMENTS = re.compile(rf"{_STATEMENT}(?> *+[;\n][ \t\n]*+{_STATEMENT})*+")
+LINKS = re.compile(rf"{_PIPELINE}(?= *+&&)(?> *+&& *+{_PIPELINE}(?= *+&&))*+")
 _TOKEN = re.compile(rf"{_QUOTED}|[^ \t\n|&;]+|&&|[|;\n]")
 
 

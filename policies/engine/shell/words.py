@@ -17,7 +17,7 @@ from policies.engine.shell.nodes import (
 )
 
 _BARE = re.compile(r"""[^ \t\r\n|&;()<>'"\\$`]+""")
-_WINDOWS_PATH = re.compile(r"[A-Za-z]:(?:\\++(?:[\w.*-]++|\Z))++")
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:(?>\\++(?:[\w.*-]++|\Z))++")
 _OPERAND = re.compile(r"""[^}'"\\$`]+""")
 _IN_QUOTES = re.compile(r'[^"\\$`]+')
 _IN_HEREDOC = re.compile(r"[^\\$`]+")
@@ -25,8 +25,8 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
 _PARAMETER = re.compile(
     r"([!#](?=[\w@*]))?(\w+|[@*#?$!-]|)(?:\[([\w@*-]*)\])?(:?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|:|)"
 )
-_ANSI = re.compile(r"((?:[^'\\]++|\\.)*+)'", re.S)
-_BACKTICKS = re.compile(r"((?:[^`\\]++|\\.)*+)`", re.S)
+_ANSI = re.compile(r"((?>[^'\\]++|\\.)*+)'", re.S)
+_BACKTICKS = re.compile(r"((?>[^`\\]++|\\.)*+)`", re.S)
 _BACKTICK_ESCAPES = {False: re.compile(r"\\([$`\\])"), True: re.compile(r'\\([$`\\"])')}
 #: Two words in a row are no arithmetic, and other shells would run them.
 _COMMAND_LIKE = re.compile(r"[( ]{2,80}+[a-z]{1,32}+ (?:-{0,2}[a-zA-Z]|[~'\"])")

@@ -22,7 +22,7 @@ from policies.engine.steps import Builtin, ChangeFolder
 
 # Drives that hold no files: `Env:`, `HKLM:` and their like.
 _PROVIDER = re.compile(r"(?!filesystem)[a-z]{2,}:", re.I)
-_WORD = re.compile(r'(?:"[^"]*+"?|[^\s"]++)++')
+_WORD = re.compile(r'(?>"[^"]*+"?|[^\s"]++)++')
 _FOLDER_BEFORE = "previous folder"
 
 

@@ -36,14 +36,14 @@ class Invocation:
 _PLAIN = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2013\u2014\u00a0\r\ufeff", "''\"\"-- \n "
 )  # PowerShell takes typographic quotes and dashes as plain ones
-_SPACE = re.compile(r"(?:[^\S\n]++|`\n|<#.*?(?:#>|\Z)|#[^\n]*+)*+", re.S)
+_SPACE = re.compile(r"(?>[^\S\n]++|`\n|<#.*?(?:#>|\Z)|#[^\n]*+)*+", re.S)
 _VARIABLE = re.compile(r"\$(?:\{([^{}]*+)\}|((?:\w++:(?=\w))?\w++|[?$^]))")
 _NAME = re.compile(r"[A-Za-z_]\w*+(?![-\\/:]|\.\w)")
 _DECLARATION = re.compile(r"(?i:class|enum)\s[\w\s:,.]{1,200}+(?=\{)")
 _KEY = re.compile(r"[\w.-]++")
 _MEMBER = re.compile(r"""\??(\.|::)(?:(\w++)|\$\w++|'[^'\n]*+'|"[^"\n(]*+")""")
-_TYPE = re.compile(r"\[([A-Za-z][\w.]*+)(?:\[(?:[^\[\]]|\[\])*+\])?\]")
-_ATTRIBUTE = re.compile(r"\[[A-Za-z][\w.]*+\((?:[^()]|\([^()]*+\))*+\)\]")
+_TYPE = re.compile(r"\[([A-Za-z][\w.]*+)(?:\[(?>[^\[\]]|\[\])*+\])?\]")
+_ATTRIBUTE = re.compile(r"\[[A-Za-z][\w.]*+\((?>[^()]|\([^()]*+\))*+\)\]")
 _NUMBER = re.compile(r"(?:0x[0-9a-fA-F]++|\d++(?:\.\d++)?(?:e\d++)?)(?i:[kmgt]b)?(?![\w\\])")
 _OPERATOR = re.compile(r"-[A-Za-z]++|\+\+|--|[-+*/%]=|\?\?=?|\.\.|\S")
 _STARTS_EXPRESSION = re.compile(r"""[$'"(\[{,!+-]|@[({'"]""")
@@ -51,7 +51,7 @@ _OPENER = re.compile(r"[$@]?\(|@?\{")
 _REDIRECTION = re.compile(r"[\d*]?>>?(?:&\d)?|<")
 _PARAMETER = re.compile(r"-[A-Za-z?][\w-]*+(?::|(?![^\s;|&)}({]))")
 _BARE = re.compile(r"""[^\s;|&(){},'"`$>]++""")
-_LITERAL = re.compile(r"'((?:[^']++|'')*+)('?)")
+_LITERAL = re.compile(r"'((?>[^']++|'')*+)('?)")
 _HERE = re.compile(r"""@(['"])[^\S\n]*+\n""")
 _IN_STRING = re.compile(r'[^"`$]++')
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": ""}
