@@ -12,7 +12,7 @@ def lines(plan: Plan, team: Team, before: dict[str, object]) -> Iterator[str]:
     """Each rule's state is read back from the team's policy, so a locked rule shows as on."""
     policy = load_org_policy(team.organization_id).policy_for(team.id)
     states = {rule.id: f"{rule.state}{', locked' * rule.locked}" for rule in policy.rules}
-    width = max(map(len, [*plan.mapped, *plan.local]))
+    width = min(max(map(len, [*plan.mapped, *plan.local])), 36)
     for name, ids in plan.mapped.items():
         yield f"{name:{width}}  mapped to {', '.join(f'{id} ({states[id]})' for id in ids)}"
     for name, why in plan.local.items():
