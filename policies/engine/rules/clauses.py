@@ -28,6 +28,7 @@ from policies.engine.rules.patterns import (
     Words,
     checked,
     glob_source,
+    mcp_name_source,
     mcp_source,
     tool_source,
 )
@@ -54,11 +55,16 @@ def _any_of(node: Node, check: Callable[[str], object], build: Callable[[list[st
         raise node.refuse(f"`{node.key}`: {error}") from None
 
 
-def _words(node: Node) -> Words:
-    def choices(texts: list[str]) -> Words:
-        return Words(word.strip() for text in texts for word in text.lower().split("|"))
+def _choices(texts: list[str]) -> list[str]:
+    return [word.strip() for text in texts for word in text.lower().split("|")]
 
-    return _any_of(node, glob_source, choices)
+
+def _words(node: Node) -> Words:
+    return _any_of(node, glob_source, lambda texts: Words(_choices(texts)))
+
+
+def _mcp_names(node: Node) -> str:
+    return "|".join(map(mcp_name_source, _any_of(node, glob_source, _choices)))
 
 
 def _text(node: Node) -> TextPattern:
@@ -325,9 +331,7 @@ class _ClauseReader:
         if not isinstance(row.value, dict):
             return row.compiled(mcp_source)
         fields = row.fields(("server", "tool"))
-        server, tool = (
-            _words(fields[k]).source if k in fields else ".*" for k in ("server", "tool")
-        )
+        server, tool = (_mcp_names(fields[k]) if k in fields else ".*" for k in ("server", "tool"))
         return f"mcp__(?:{server})__(?:{tool})"
 
     def argument_tests(self) -> list[Test]:

@@ -142,6 +142,12 @@ class TextPattern:
         )
 
 
+def mcp_name_source(glob: str) -> str:
+    """Codex sends `wipe-all` as `wipe_all`, so any gap in a name stands for the others."""
+    tokens = _GLOB_TOKEN.findall(glob)
+    return "".join("[-_. ]" if token in "-_. " else glob_source(token) for token in tokens)
+
+
 def mcp_source(pattern: str) -> str:
     """For `server`, `server__tool` or `server/tool`, as it is matched against `tool_names`."""
     sources = []
@@ -150,7 +156,9 @@ def mcp_source(pattern: str) -> str:
     choices += [each.replace(".", "/", 1) for each in choices if not _MCP_SEPARATOR.search(each)]
     for choice in dict.fromkeys(choices):
         server, *tool = _MCP_SEPARATOR.split(choice.strip().removeprefix("mcp__"), maxsplit=1)
-        sources.append(f"mcp__{glob_source(server)}__{glob_source(tool[0] if tool else '*')}")
+        sources.append(
+            f"mcp__{mcp_name_source(server)}__{mcp_name_source(tool[0] if tool else '*')}"
+        )
     return "|".join(sources)
 
 
