@@ -1,7 +1,7 @@
 """Some agents drop a note that comes before a tool. Theirs waits for the tool's result."""
 
 from approvals.checks.step import Step
-from approvals.clients.events import PRE_TOOL, STOP
+from approvals.clients.events import NOTE, PRE_TOOL, STOP
 from audit.entries import column_text
 from audit.redaction import Redactor
 from policies.engine.verdicts import Outcome
@@ -20,7 +20,7 @@ def keep_notes(step: Step) -> None:
     caller, owed = step.request.caller, step.session.owed
     for hit in step.verdict.hits:
         if hit.outcome is Outcome.WARN and hit.enforced:
-            note = f"A note from Hookgate (rule {hit.rule}) on the call just made. {hit.reason}"
+            note = f"{NOTE} (rule {hit.rule}) on the call just made. {hit.reason}"
             note += f"\nInstead: {hit.instead}" if hit.instead else ""
             redactor = Redactor(str(caller.org_id), caller.snapshot.policy.secret_patterns)
             if (note := column_text(redactor.derived(note), NOTE_LENGTH)) not in owed:

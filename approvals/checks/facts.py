@@ -14,15 +14,14 @@ from policies.engine.rules.patterns import has_glob
 from policies.engine.rules.tracing import describe
 
 _RETRY = "The same edit then passes on a retry."
+# Short enough that Grok Build passes all of each on.
 _FOR_EXISTING = (
-    "Look up and state: (1) which files import or use it; (2) which public functions or classes"
-    " (its public API) the change affects; (3) the shape of any data that it reads or writes;"
-    f" (4) the user's instruction, in their own words. {_RETRY}"
+    "Look up and state: (1) which files import it; (2) the public API affected; (3) the shape of"
+    f" its data; (4) the user's instruction, in their own words. {_RETRY}"
 )
 _FOR_NEW = (
-    "It is a new file, so look up and state: (1) who will call it; (2) whether an existing file"
-    " already does the job; (3) the shape of any data that it reads or writes;"
-    f" (4) the user's instruction, in their own words. {_RETRY}"
+    "It is a new file. State: (1) who will call it; (2) whether one already does the job;"
+    f" (3) the shape of its data; (4) the user's instruction, quoted. {_RETRY}"
 )
 #: Files that are imported by their folder's name.
 _INDEXES = ("index", "__init__", "mod")

@@ -46,6 +46,7 @@ TABLE: dict[str, Sequence[Row]] = {
     events.POST_TOOL: _AFTER_TOOL,
     events.TOOL_FAILURE: _AFTER_TOOL,
     events.PROMPT: (memory.withhold_prompt, tracking.at_prompt, _RESTORE),
+    events.CONTINUATION: (memory.withhold_prompt,),
     events.STOP: (
         ("quality.unchecked-edits", quality.unchecked_edits),
         ("quality.debug-output", quality.debug_output_at_stop),

@@ -17,6 +17,11 @@ SESSION_START = "SessionStart"
 SESSION_END = "SessionEnd"
 PRE_COMPACT = "PreCompact"
 POST_COMPACT = "PostCompact"
+#: A prompt that nobody typed. It starts no new turn, and is no part of the session's memory.
+CONTINUATION = "Continuation"
+
+#: How a note for the model starts.
+NOTE = "A note from Hookgate"
 
 _ALIASES = {
     PRE_TOOL: "PreTool BeforeTool BeforeToolUse BeforeToolCall BeforeShellExecution"
@@ -84,6 +89,9 @@ class Event:
         milliseconds = self.details.get("duration_ms", self.details.get("durationMs"))
         if isinstance(milliseconds, int | float) and 0 <= milliseconds < 1e9:
             self.seconds = milliseconds / 1000
+        # Qwen Code, Copilot and Gemini submit the note that sent them back to work as a prompt.
+        if self.name == PROMPT and str(self.details.get("prompt")).startswith(f"{NOTE} (rule "):
+            self.name = CONTINUATION
         if self.name == STOP:
             flags = (self.details.get(key) for key in ("stop_hook_active", "stopHookActive"))
             self.final = any(flags) or self.details.get("reason") == "shutdown"

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from approvals.clients.events import (
+    NOTE,
     POST_TOOL,
     PROMPT,
     SESSION_START,
@@ -30,6 +31,9 @@ _FAILED = re.compile(r"\nExit Code: -?[1-9]\d*\n(?:[A-Z][\w ]+: .*\n)*</untruste
 def read(body: dict[str, Any]) -> Event:
     # The rest of it is the server's command line, which can hold its credentials.
     server = take(body, "mcp_context")
+    if isinstance(prompt := body.get("prompt"), str) and prompt.startswith(f"<hook_context>{NOTE}"):
+        # It puts the note that it was given at the session's start before the first prompt.
+        body["prompt"] = prompt.partition("</hook_context>")[2].lstrip() or prompt
     event = read_common(body)
     if isinstance(server, dict):
         mcp = take_text(server, "server_name"), take_text(server, "tool_name")

@@ -25,6 +25,8 @@ NAME = "grok"
 ENFORCES_ASK = False
 TIMEOUT_SECONDS = 5
 CONTEXT_EVENTS = frozenset({PRE_TOOL, POST_TOOL, STOP})
+#: The model is given no more of a denial's reason, and no note beside it.
+REASON_LENGTH = 256
 
 
 def read(body: dict[str, Any]) -> Event:

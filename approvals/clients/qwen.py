@@ -4,10 +4,12 @@ from typing import Any
 
 from approvals.clients import claude, gemini
 from approvals.clients.events import (
+    CONTINUATION,
     POST_TOOL,
     PROMPT,
     SESSION_START,
     STOP,
+    TOOL_FAILURE,
     Answer,
     Event,
     read_common,
@@ -17,10 +19,7 @@ from approvals.clients.events import (
 NAME = "qwen"
 ENFORCES_ASK = True
 TIMEOUT_SECONDS = 600
-CONTEXT_EVENTS = frozenset({SESSION_START, PROMPT, POST_TOOL, STOP})
-
-#: The empty prompt that it sends after every round of tools. Nobody typed it.
-CONTINUATION = "Continuation"
+CONTEXT_EVENTS = frozenset({SESSION_START, PROMPT, POST_TOOL, TOOL_FAILURE, STOP})
 
 
 def read(body: dict[str, Any]) -> Event:
@@ -30,7 +29,7 @@ def read(body: dict[str, Any]) -> Event:
     if event.name == PROMPT and typed:
         body["prompt"] = typed
     elif event.name == PROMPT and body.get("prompt") == "":
-        event.name = CONTINUATION
+        event.name = CONTINUATION  # it sends one after every round of tools
     return event
 
 

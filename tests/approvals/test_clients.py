@@ -144,6 +144,30 @@ def test_each_verdict_is_given_in_a_form_that_the_client_enforces(agent):
             assert decision == expected and rule in reason, (dialect, command)
 
 
+def test_what_to_do_next_is_in_as_much_of_a_denial_as_grok_passes_on(agent):
+    agent.apply(RULES)
+    for body, advice in (
+        (shell_body("grok", f"{FORBIDDEN} -m {'long' * 50}"), "and fix what they report."),
+        (shell_body("grok", "rm -r src"), "passes on a retry."),
+        (shell_body("grok", "deploy-it"), "will pass once it is approved."),
+        (payload("grok/pre_tool_use.write"), "passes on a retry."),
+        (payload("grok/pre_tool_use.search_replace") | {"sessionId": "2"}, "passes on a retry."),
+    ):
+        text = json.dumps(body).replace(".txt", ".py")
+        answer = agent.gate.post(text.encode(), "grok")
+        reason = answer.json()["reason"]
+        assert advice in reason[:256] and agent.gate.record(answer).rule in reason[:256], reason
+        assert "Matched: " in reason and "Record: " in reason
+
+
+def test_a_note_that_comes_back_as_a_prompt_is_not_the_developers():
+    note = "A note from Hookgate (rule quality.unchecked-edits). Source files were edited."
+    for name in ("copilot/user_prompt_submit", "gemini/before_agent"):
+        assert read(name, prompt=note).name == "Continuation"
+    restored = read("gemini/before_agent", prompt=f"<hook_context>{note}</hook_context>\n\nFix it.")
+    assert (restored.name, restored.details["prompt"]) == ("UserPromptSubmit", "Fix it.")
+
+
 def test_a_note_reaches_the_model_once_before_the_tool_or_after_it(agent):
     agent.apply(RULES)
     for dialect in DIALECTS.keys() - {"grok-old"}:
@@ -242,7 +266,7 @@ def test_a_body_sent_through_anothers_settings_gets_its_senders_answer(gate):
 def test_a_hold_ends_before_the_clients_default_timeout():
     defaults = {"claude": 600, "grok": 5, "qwen": 600, "copilot": 30, "codex": 600}
     for name, seconds in (defaults | {"gemini": 60, "cursor": 60}).items():
-        request = Request(CLIENTS[name], None)
+        request = Request(CLIENTS[name], None, None)
         assert 3 < request.hold_left < request.time_left < seconds
 
 
