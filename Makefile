@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: run test test-faults bench lint pins
+.PHONY: run test test-agents test-faults bench lint pins
 
 # make run ARGS="--port 9000"
 run: .venv/.runtime
@@ -11,6 +11,14 @@ run: .venv/.runtime
 # make test BACKEND=postgres runs the same tests on PostgreSQL and Redis.
 test: .venv/.development
 	HOOKGATE_TEST_BACKEND=$(BACKEND) $(BIN)/python -m pytest $(ARGS)
+
+# Installs six real agents, and runs each against a scripted model. See docs/clients.md.
+test-agents: export HOOKGATE_TEST_AGENTS ?= /var/tmp/hookgate-agents
+test-agents: .venv/.development
+	tests/agents/install all
+	HOOKGATE_TEST_ALL_AGENTS=1 HOOKGATE_TEST_REQUIRE_PROGRAMS=1 HOOKGATE_TEST_BACKEND=$(BACKEND) \
+		unshare --net $$([ $$(id -u) = 0 ] || echo --map-current-user --keep-caps) \
+		$(BIN)/python -m pytest tests/agents $(ARGS)
 
 # Every fault under load, with outages of a minute. See docs/faults.md.
 test-faults: .venv/.development

@@ -1,32 +1,49 @@
 """Real agents run only where loopback is the one network. `e2e/test_agents.py` takes them there."""
 
-import json
-import tempfile
+import contextlib
+import itertools
+from pathlib import Path
 
 import pytest
 
-from tests.support import drive_claude
-from tests.support.programs import find_agent
+from tests.support.drive_laptop import Laptop, loopback_only, raise_loopback
+
+RULES = str(Path(__file__).parents[1] / "data" / "agents.yaml")
+_numbers = itertools.count()
 
 
 @pytest.fixture(scope="session", autouse=True)
 def loopback_up():
-    assert drive_claude.loopback_only(), "run tests/e2e/test_agents.py instead"
-    drive_claude.isolate()
+    assert loopback_only(), "run tests/e2e/test_agents.py instead"
+    raise_loopback()
+
+
+@pytest.fixture(scope="session")
+def service(new_service):
+    with new_service("--tls-local", HOOKGATE_HOLD_SECONDS="1") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def patient_service(new_service):
+    """Holds a call for as long as usual, and speaks plain http."""
+    with new_service() as running:
+        yield running
 
 
 @pytest.fixture
-def claude():
-    """Plays tool calls through Claude Code, set up by `connect` alone, in one lasting project."""
-    binary = find_agent("@anthropic-ai/claude-code-linux-x64/claude")
-    with tempfile.TemporaryDirectory(prefix="hookgate-agent-") as root:
+def new_account():
+    """Gives the owner of an organization that is new, and follows `agents.yaml`."""
 
-        def play(account, calls):
-            service = account.service
-            arguments = ["connect", "claude", "--url", service.url, "--print"]
-            printed = service.command(*arguments, HOOKGATE_TOKEN=account.hook_token).stdout
-            report = drive_claude.run(binary, json.loads(printed), calls, root, "bypassPermissions")
-            assert report["exit"] == 0, report["stderr"]
-            return report
+    def new(service):
+        account = service.bootstrap(org := f"org{next(_numbers)}")
+        service.command("policy", "apply", RULES, "--org", org, "--team", "web")
+        return account
 
-        yield play
+    return new
+
+
+@pytest.fixture
+def new_laptop():
+    with contextlib.ExitStack() as stack:
+        yield lambda client, account: stack.enter_context(Laptop(client, account))

@@ -1,20 +1,17 @@
-import json
+import pytest
 
+from tests.support.drive_clients import CLIENTS
 from tests.support.programs import eventually
 
-WRITE = {"name": "Write", "input": {"file_path": "{project}/app.py", "content": "x = 1\n"}}
 
-
-def test_it_is_gated_once_asked_at_stop_and_reminded_in_the_next_session(service, claude):
-    account = service.bootstrap()
-    report = claude(account, [WRITE, WRITE | {"marker": "app.py"}])
-    gated, retried = report["calls"]
-    assert gated["outcome"] == "error" and "facts.first-edit" in gated["told"]
-    assert retried["outcome"] == "ran"
-    heard = json.dumps(report["model_requests"][-1]["messages"])
-    assert "quality.unchecked-edits" in heard and "The files: app.py" in heard
-    assert "memory.restore" not in heard
+# Grok Build drops whatever is said at a session's start or with a prompt.
+@pytest.mark.parametrize("client", [client for client in CLIENTS if client != "grok"])
+def test_the_next_session_is_reminded_of_the_last(service, new_account, new_laptop, client):
+    account = new_account(service)
+    laptop = new_laptop(client, account).connect()
+    turns = laptop.play(laptop.write("app.py"), laptop.write("app.py"))
+    assert "app.py" in turns[2].files and "memory.restore" not in turns[0].told
     eventually(lambda: [one for one in account.listed("reviews") if one["closed_at"]])
 
-    heard = json.dumps(claude(account, [])["model_requests"][-1]["messages"])
-    assert "not work to redo" in heard and "Files edited:\\n- app.py" in heard
+    (start,) = laptop.play()
+    assert "not work to redo" in start.told and "Files edited:\n- app.py" in start.told

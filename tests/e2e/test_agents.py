@@ -3,11 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.drive_clients import CLIENTS, RECIPES
 from tests.support.programs import find_agent, find_program, missing
 
 
 def test_real_agents_in_a_network_with_only_loopback():
-    find_agent("@anthropic-ai/claude-code-linux-x64/claude")
+    for client in CLIENTS:
+        find_agent(RECIPES[client].program)
     as_user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
     unshare = [find_program("unshare"), "--net", *as_user]
     if subprocess.run([*unshare, "true"]).returncode:

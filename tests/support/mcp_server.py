@@ -9,7 +9,8 @@ from tests.support.programs import eventually, free_port
 
 
 class Mcp:
-    def __init__(self):
+    def __init__(self, **tools):
+        self.tools = tools
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/mcp"
         #: Answers every request with this status, if set.
@@ -24,7 +25,10 @@ class Mcp:
         self.stop()
 
     def start(self):
-        real = MCPServer("docs", log_level="WARNING").streamable_http_app()
+        server = MCPServer("docs", log_level="WARNING")
+        for name, tool in self.tools.items():
+            server.add_tool(tool, name)
+        real = server.streamable_http_app()
 
         async def app(scope, receive, send):
             if scope["type"] == "http":

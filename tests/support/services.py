@@ -17,13 +17,13 @@ HOOKGATE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 
 
 class Service:
-    def __init__(self, folder, *arguments, **variables):
-        self.folder, self.arguments = folder, arguments
+    def __init__(self, folder, *arguments, host=None, **variables):
+        self.folder, self.arguments = folder, ("--host", host, *arguments) if host else arguments
         self.data, self.log = folder / "data", folder / "serve.log"
         self.port = free_port()
         #: What to trust, if it runs with `--tls-local`.
         self.ca = self.data / "tls" / "ca.pem" if "--tls-local" in arguments else None
-        self.url = f"{'https' if self.ca else 'http'}://127.0.0.1:{self.port}"
+        self.url = f"{'https' if self.ca else 'http'}://{host or '127.0.0.1'}:{self.port}"
         self.env = {"PATH": os.environ["PATH"], "HOOKGATE_DATA_DIR": str(self.data), **variables}
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
 
