@@ -17,10 +17,10 @@ def create_app() -> App:
     # These import models, so they have to wait until Django is set up.
     from approvals.gate.app import Gate
     from approvals.sessions.stores import LocalStore, RedisStore
-    from deploy.uploads import Uploads
+    from deploy.admission import Admission
 
     end_with_parent()
     redis_url = settings.HOOKGATE_REDIS_URL
     store = RedisStore(redis_url) if redis_url else LocalStore()
     rates = settings.HOOKGATE_RATE_LIMIT, settings.HOOKGATE_ORG_RATE_LIMIT
-    return Gate(Uploads(pages), settings.HOOKGATE_DATA_DIR, store, *rates)
+    return Gate(Admission(pages), settings.HOOKGATE_DATA_DIR, store, *rates)

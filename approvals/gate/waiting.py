@@ -2,11 +2,13 @@
 
 import asyncio
 import time
+from collections import Counter
 from enum import Enum, auto
 from typing import Any
 from uuid import UUID
 
 from approvals.gate.database import Database, DatabaseAway
+from approvals.gate.limits import ASSURED_BYTES
 from approvals.gate.requests import Request
 from approvals.gate.snapshot import Snapshots
 from approvals.holds.requesting import recently_decided
@@ -16,7 +18,8 @@ POLL_SECONDS = 0.08
 QUERY_SECONDS = 3
 PING_SECONDS = 1
 #: What one gate holds at once. A call past these is denied, and its request stays open.
-CALL_LIMIT, ORG_CALL_LIMIT, BYTE_LIMIT = 10_000, 2_000, 128 * 1024 * 1024
+CALL_LIMIT, ORG_CALL_LIMIT = 10_000, 2_000
+BYTE_LIMIT, ORG_BYTE_LIMIT = 128 << 20, 64 << 20
 
 
 class Wake(Enum):
@@ -36,7 +39,7 @@ class WaitingRoom:
         self._snapshots, self._store = snapshots, store
         self._waiting: dict[UUID, dict[asyncio.Future[Wake], Request]] = {}
         self._calls: dict[UUID, int] = {}
-        self._bytes = 0
+        self._bytes: Counter[UUID] = Counter()
         self._closed = False
         self._watcher: asyncio.Task[None] | None = None
 
@@ -51,7 +54,7 @@ class WaitingRoom:
         woken: asyncio.Future[Wake] = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(approval_id, {})[woken] = request
         self._calls[org_id] = self._calls.get(org_id, 0) + 1
-        self._bytes += request.size
+        self._bytes[org_id] += request.size
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
         try:
@@ -60,7 +63,7 @@ class WaitingRoom:
                 either, timeout=request.hold_left, return_when=asyncio.FIRST_COMPLETED
             )
         finally:
-            self._bytes -= request.size
+            self._bytes[org_id] -= request.size
             self._calls[org_id] -= 1
             del self._waiting[approval_id][woken]
             if not self._waiting[approval_id]:
@@ -84,10 +87,12 @@ class WaitingRoom:
         await self._database.close()
 
     def _is_full(self, org_id: UUID, size: int) -> bool:
+        mine = self._bytes[org_id] + size
         return (
             self._calls.get(org_id, 0) >= ORG_CALL_LIMIT
             or self.held >= CALL_LIMIT
-            or self._bytes + size > BYTE_LIMIT
+            or mine > ORG_BYTE_LIMIT
+            or (mine > ASSURED_BYTES and self._bytes.total() + size > BYTE_LIMIT)
         )
 
     async def _watch(self) -> None:

@@ -42,7 +42,7 @@ services:
     command: [serve, --role, scheduler]
 
   proxy:
-    image: caddy:2
+    image: caddy:2.11 # 2.11.2 or later: an earlier one loses a call's body when it tries again
     environment:
       DOMAIN: "${DOMAIN}"
     ports: ["80:80", "443:443"]

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from approvals.gate import bodies, judging, limits
+from approvals.gate import bodies, judging, limits, waiting
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 from tests.support.hooks import FORBIDDEN, bash, decision, event, post, pre, reason
@@ -110,6 +110,25 @@ def test_large_bodies_in_hand_are_bounded_and_each_tenant_keeps_a_part(
     assert decision(gate.post(LARGE, token=rival)) == "pass"
     stuck.set()
     slow.result(60)
+
+
+@pytest.mark.parametrize("limit", ["BYTE_LIMIT", "ORG_BYTE_LIMIT"])
+def test_large_held_calls_leave_another_tenant_room_to_wait(gate, rival, monkeypatch, limit):
+    def held(size, **options):  # `ask` is a hold for this client
+        call = bash("git reflog expire --expire=now --all")
+        call["tool_input"]["description"] = "x" * size
+        return gate.hold(call, "generic", headers={"Hookgate-Timeout": "60"}, **options)
+
+    room = gate.app.decider.holder.room
+    monkeypatch.setattr(waiting, limit, 100_000)
+    monkeypatch.setattr(waiting, "ASSURED_BYTES", 50_000)
+    calls = [held(90_000)]
+    eventually(lambda: room.held == 1)
+    assert "Too many calls are being held" in held(20_000).result(30).json()["reason"]
+    calls.append(held(20_000, token=rival))
+    eventually(lambda: room.held == 2)
+    gate.loop.call_soon_threadsafe(room.shut)
+    assert {call.result(30).json()["decision"] for call in calls} == {"deny"}
 
 
 def test_short_scripts_that_cost_much_are_moved_off_the_event_loop(gate, rival, monkeypatch):

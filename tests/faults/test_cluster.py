@@ -5,6 +5,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -19,7 +20,7 @@ from tests.faults import faults
 from tests.faults.load import Call, Load, count
 from tests.support import deployments
 from tests.support.hooks import AWS_KEY, FORBIDDEN, bash, reason
-from tests.support.programs import eventually
+from tests.support.programs import eventually, missing
 from tests.support.scrapes import SCRAPER, Scrape
 from tests.support.services import Service
 
@@ -96,13 +97,21 @@ def test_the_proxy_speaks_tls_to_agents_and_browsers(cluster):
         page = http.get("/", follow_redirects=True)
         assert (page.status_code, page.url.scheme) == (200, "https")
         assert "Strict-Transport-Security" in page.headers
-        if FULL:
-            cluster.gates[1].process.terminate()
-            cluster.gates[1].process.wait(60)
-            with ThreadPoolExecutor() as pool:
-                waiting = pool.submit(cluster.account.hook, bash(FORBIDDEN), through=through)
-                cluster.gates[1].start()
-                assert "git.skip-hooks" in reason(waiting.result())
+
+
+@pytest.mark.skipif(not FULL, reason="runs with make test-faults")
+def test_the_proxy_keeps_a_call_waiting_while_the_gate_restarts(cluster, program):
+    version = subprocess.check_output([program("caddy"), "version"], text=True)
+    if [int(part) for part in re.findall(r"\d+", version)[:3]] < [2, 11, 2]:
+        missing("Compose runs Caddy 2.11.2 or later, and this one is older")
+    gate = cluster.gates[1]
+    with deployments.Caddy(gate) as proxy, proxy.client() as http, ThreadPoolExecutor() as pool:
+        gate.process.terminate()
+        gate.process.wait(60)
+        through = SimpleNamespace(http=http)
+        waiting = pool.submit(cluster.account.hook, bash(FORBIDDEN), through=through)
+        gate.start()
+        assert "git.skip-hooks" in reason(waiting.result())
 
 
 def test_faults_lose_nothing_double_nothing_and_let_nothing_through(cluster, capsys):

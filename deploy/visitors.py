@@ -1,0 +1,70 @@
+"""Whose request for a page or the API this is. That decides its queue, and grants it nothing."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import Error, connection
+from django.http import parse_cookie
+
+from approvals.sessions.state import put
+from policies.tenants.models import Member, Token
+from policies.tenants.tokens import digest, live_tokens
+
+REMEMBERED, REMEMBERED_SECONDS = 10_000, 60
+LOOKUP_SECONDS = 3
+
+
+class Visitor(NamedTuple):
+    person_id: UUID | None = None
+    org_id: UUID | None = None
+    may_upload: bool = False
+
+
+STRANGER = Visitor()
+
+
+class Visitors:
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Visitor, float]] = {}
+        # One thread, so that no number of made-up tokens takes more than one connection.
+        self._thread = ThreadPoolExecutor(1, "visitors")
+
+    async def identify(self, headers: Mapping[bytes, bytes]) -> Visitor:
+        token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")[2].strip()
+        cookies = parse_cookie(headers.get(b"cookie", b"").decode("latin-1"))
+        session = cookies.get(settings.SESSION_COOKIE_NAME, "")
+        if not (token or session):
+            return STRANGER
+        key = digest(f"token {token}" if token else f"session {session}")
+        visitor, until = self._known.get(key, (STRANGER, 0))
+        if until < time.monotonic():
+            with suppress(TimeoutError):
+                found = asyncio.wrap_future(self._thread.submit(_look_up, token, session))
+                visitor = await asyncio.wait_for(found, LOOKUP_SECONDS)
+            if visitor is not STRANGER:
+                put(self._known, key, (visitor, time.monotonic() + REMEMBERED_SECONDS), REMEMBERED)
+        return visitor
+
+
+def _look_up(token: str, session: str) -> Visitor:
+    try:
+        with suppress(Error, ValueError):
+            if token:
+                live = live_tokens(Token.Kind.API) | live_tokens(Token.Kind.HOOK)
+                for one in live.filter(digest=digest(token)).select_related("member"):
+                    member = one.member
+                    return Visitor(member.user_id, member.organization_id, one.kind == "api")
+            elif user_id := SessionStore(session).get(SESSION_KEY):
+                for member in Member.objects.filter(user_id=user_id).order_by("id")[:1]:
+                    return Visitor(member.user_id, member.organization_id, may_upload=True)
+        return STRANGER
+    finally:
+        connection.close()

@@ -1,0 +1,291 @@
+"""Each limit, and floods below and past it, on a real service with a cap on its memory.
+
+It prints the figures of docs/limits.md. No time is asserted.
+"""
+
+import contextlib
+import json
+import os
+import re
+import resource
+import socket
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tests.faults import faults
+from tests.support.hooks import FORBIDDEN, bash, pre, reason, told
+from tests.support.programs import Postgres, Redis, eventually
+from tests.support.scrapes import METRICS_TOKEN, SCRAPER, Scrape
+from tests.support.services import Account, Service
+
+MEMORY_CAP = 1024 << 20
+MIB = 1 << 20
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("HOOKGATE_TEST_FAULTS"), reason="runs with make test-faults"
+)
+
+
+@contextlib.contextmanager
+def capped(folder, **variables):
+    with Postgres() as postgres, Redis() as redis:
+        variables |= {"HOOKGATE_DATABASE_URL": postgres.url(), "HOOKGATE_REDIS_URL": redis.url}
+        with Service(folder, "--workers", "1", **variables) as service:
+            (service.gate,) = faults.pids(service, faults.GATE)
+            for pid in service.processes():
+                resource.prlimit(pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+            service.loud = [service.bootstrap(email=f"{n}@example.com") for n in range(3)]
+            service.quiet = service.bootstrap("quiet", "web", "quiet@example.com")
+            service.stranger = Account(service, "acme", "made-up", "made-up", "")
+            yield service
+            assert faults.pids(service, faults.GATE) == [service.gate]
+            assert "ERROR" not in service.output
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
+    with capped(tmp_path_factory.mktemp("capped"), HOOKGATE_METRICS_TOKEN=METRICS_TOKEN) as running:
+        yield running
+
+
+@pytest.fixture
+def say(capsys, request):
+    def say(text):
+        with capsys.disabled():
+            print(f"\n{request.node.name}: {text}", end="")
+
+    return say
+
+
+def timed(call, *arguments, **options):
+    started = time.monotonic()
+    return call(*arguments, **options), round((time.monotonic() - started) * 1000)
+
+
+def rule_in(response):
+    named = re.search(r"\(rule (\S+)\)", told(response).get("permissionDecisionReason", ""))
+    return named[1] if named else "pass"
+
+
+def encoded(body):
+    return body if isinstance(body, bytes) else json.dumps(body).encode()
+
+
+def write(size):
+    return pre("Write", {"file_path": "/tmp/a", "content": "é, x\n" * (size // 11)})
+
+
+def holding(value):
+    return json.dumps(pre("mcp__a__b", {"a": "@"})).replace('"@"', value).encode()
+
+
+def script(lines):
+    return bash("".join(f"cp src/{n}.txt build/{n}.txt\n" for n in range(lines)))
+
+
+def policy(rules):
+    rule = "  - {id: r#, effect: deny, reason: Not here., match: {command: tool# run}}\n"
+    return "name: big\nrules:\n" + "".join(rule.replace("#", str(n)) for n in range(rules))
+
+
+#: How a body of a given measure is made, the limit or just under, just past it, and the refusal.
+EDGES = {
+    "body": (write, 32 * MIB - 1000, 32 * MIB + 11, "larger than 32 MiB"),
+    "depth": (lambda n: holding("[" * (n - 2) + "]" * (n - 2)), 200, 201, "more than 200 levels"),
+    "values": (lambda n: holding(f"[{'0,' * n}0]"), 999_980, 10**6, "1,000,000 values"),
+    "shell size": (lambda n: bash("echo " + "a" * (n - 5)), MIB, MIB + 1, "over 1 MiB"),
+    "shell nesting": (lambda n: bash("echo $(" * n + "ls" + ")" * n), 32, 33, "32 deep"),
+}
+
+
+@pytest.mark.parametrize("name", EDGES)
+def test_edge(service, say, name):
+    make, within, past, words = EDGES[name]
+    passed, taken = timed(service.loud[0].hook, encoded(make(within)))
+    refused, refused_in = timed(service.loud[0].hook, encoded(make(past)))
+    say(f"judged in {taken} ms, refused in {refused_in} ms")
+    assert rule_in(passed) == "pass"
+    assert words in reason(refused)
+
+
+def test_rules_in_a_set(service, say, tmp_path):
+    account = service.bootstrap("lawyers", "web", "lawyer@example.com")
+    refused, refused_in = timed(
+        account.api, "policy-sets/check", "POST", json={"source": policy(5001)}
+    )
+    assert "5,000 rules at most" in refused.text
+    (path := tmp_path / "big.yaml").write_text(policy(5000))
+    _, taken = timed(service.command, "policy", "apply", path, "--org", "lawyers", "--team", "web")
+    eventually(lambda: rule_in(account.hook(bash("tool4999 run"))) == "r4999")
+    say(f"published in {taken} ms, refused in {refused_in} ms")
+
+
+def test_rates(tmp_path, say):
+    rates = {"HOOKGATE_RATE_LIMIT": "5", "HOOKGATE_ORG_RATE_LIMIT": "8"}
+    with capped(tmp_path, **rates) as service:
+        for accounts, words in ((service.loud[:1], "This token"), (service.loud, "organization")):
+            answers = [timed(one.hook, bash("ls")) for _ in range(100) for one in accounts]
+            waits = sorted(ms for one, ms in answers if words in one.text)
+            assert {rule_in(one) for one, _ in answers} == {"pass", "gate.rate"}
+            assert rule_in(service.quiet.hook(bash("ls"))) == "pass"
+            say(f"{words}: refused in {waits[len(waits) // 2]} ms")
+
+
+def begin(account, body, withheld=0):
+    """A call on a socket of its own, whose answer nobody waits for yet."""
+    head = (
+        f"POST /v1/hooks/claude HTTP/1.1\r\nHost: gate\r\nContent-Length: {len(body) + withheld}"
+        f"\r\nAuthorization: Bearer {account.hook_token}\r\n\r\n"
+    )
+    connection = socket.create_connection(("127.0.0.1", account.service.port), 60)
+    connection.sendall(head.encode() + body)
+    return connection
+
+
+def test_held_calls(service, say):
+    rules = Path(__file__).parents[1] / "data/review.yaml"
+    for org in ("acme", "quiet"):
+        service.command("policy", "apply", rules, "--org", org, "--team", "web")
+    time.sleep(1)
+    body, account = encoded(bash("touch held")), service.loud[0]
+
+    def held():
+        return Scrape(service.http.get("/metrics", headers=SCRAPER))("held_calls")
+
+    with contextlib.ExitStack() as calls, Watch(service) as watch:
+        for wanted in range(200, 2001, 200):
+            for _ in range(200):
+                calls.enter_context(begin(account, body))
+            eventually(lambda: held() == wanted)  # noqa: B023
+        refused, refused_in = timed(account.hook, body)
+        assert "Too many calls are being held" in reason(refused)
+        calls.enter_context(begin(service.quiet, body))
+        eventually(lambda: held() == 2001)
+    say(f"refused in {refused_in} ms; {watch}")
+    eventually(lambda: held() == 0)
+
+
+class Watch(contextlib.AbstractContextManager):
+    """The gate's peak memory meanwhile, and how another tenant's hooks and API calls fare."""
+
+    def __init__(self, service):
+        self.service, self.over = service, False
+        self.pool = ThreadPoolExecutor(2)
+
+    def __enter__(self):
+        for process in self._processes():
+            (process / "clear_refs").write_text("5")  # forgets its peak so far
+        self.waits = [self.pool.submit(self._repeat, one) for one in (self._hook, self._api)]
+        return self
+
+    def __exit__(self, *_):
+        self.over = True
+        self.pool.shutdown()
+        self.hooks, self.api = (sorted(one.result()) for one in self.waits)
+        texts = "".join((process / "status").read_text() for process in self._processes())
+        self.peak = sum(map(int, re.findall(r"VmHWM:\s*(\d+)", texts))) >> 10
+
+    def __str__(self):
+        return (
+            f"gate {self.peak} MiB; other tenant's hooks {self.hooks[len(self.hooks) // 2]} ms,"
+            f" slowest {self.hooks[-1]} ms; its slowest API call {self.api[-1]} ms"
+        )
+
+    def _processes(self):
+        asked = ["ps", "-o", "pid=", "--ppid", str(self.service.gate), "-p", str(self.service.gate)]
+        return [Path("/proc", pid) for pid in subprocess.check_output(asked, text=True).split()]
+
+    def _hook(self):
+        assert rule_in(self.service.quiet.hook(bash(FORBIDDEN))) == "git.skip-hooks"
+        return 0.02
+
+    def _api(self):
+        self.service.quiet.api("teams/web").raise_for_status()
+        return 0.5
+
+    def _repeat(self, ask):
+        waits = []
+        while not (waits and self.over):
+            pause, taken = timed(ask)
+            waits.append(taken)
+            time.sleep(pause)
+        return waits
+
+
+def flood(service, name, send, senders, times):
+    accounts = [service.stranger] if "token" in name else service.loud
+    with Watch(service) as watch, ThreadPoolExecutor(senders) as pool:
+        answers = Counter(pool.map(send, [accounts[n % len(accounts)] for n in range(times)]))
+    return answers, watch
+
+
+LOOPS = "for a in {1..99}; do for b in {1..99}; do cat $a/$b; done; done"
+#: The body, how many send it at once, how often it is sent, and the answers that may come.
+HOOK_FLOODS = {
+    "10 MB writes": (lambda: write(10_000_000), 4, 12, {"pass"}),
+    "100 kB scripts": (lambda: script(3500), 4, 12, {"pass"}),
+    "30 MB writes": (lambda: write(30_000_000), 32, 32, {"pass", "gate.busy"}),
+    "30 MB without a token": (lambda: write(30_000_000), 32, 32, {"gate.token"}),
+    "30 MB of empty objects": (lambda: holding(f"[{'{},' * 10**7}0]"), 4, 8, {"gate.malformed"}),
+    "dense 1 MB scripts": (lambda: script(31_000), 16, 16, {"pass", "gate.busy"}),
+    "short scripts that loop": (lambda: bash(LOOPS), 16, 64, {"pass", "gate.busy"}),
+}
+
+
+@pytest.mark.parametrize("name", HOOK_FLOODS)
+def test_hook_flood(service, say, name):
+    make, senders, times, expected = HOOK_FLOODS[name]
+    body = encoded(make())
+    answers, watch = flood(
+        service, name, lambda one: rule_in(one.hook(body, timeout=300)), senders, times
+    )
+    say(f"{dict(answers)}; {watch}")
+    assert set(answers) <= expected
+
+
+#: The same, with the method and the path in front.
+API_FLOODS = {
+    "searches": ("GET decisions", lambda: b"", 90, 300, {200}),
+    "made-up tokens": ("GET decisions", lambda: b"", 90, 300, {401}),
+    "15 MB bodies": ("PATCH teams/web", lambda: encoded({"a": "x" * 15_000_000}), 40, 40, {400}),
+    "15 MB without a token": ("PATCH teams/web", lambda: bytes(15_000_000), 40, 40, {413}),
+    "15 MB of empty objects": ("PATCH teams/web", lambda: b"[" + b"{}," * 5 * 10**6, 4, 8, {413}),
+}
+
+
+@pytest.mark.parametrize("name", API_FLOODS)
+def test_api_flood(service, say, name):
+    route, make, senders, times, expected = API_FLOODS[name]
+    (method, path), body = route.split(), make()
+
+    def send(account):
+        headers = {"Authorization": f"Bearer {account.api_token}"}
+        headers["Content-Type"] = "application/json"
+        url = f"/api/v1/orgs/acme/{path}"
+        return service.http.request(method, url, content=body, headers=headers).status_code
+
+    answers, watch = flood(service, name, send, senders, times)
+    say(f"{dict(answers)}; {watch}")
+    assert set(answers) - {429} == expected
+
+
+def test_strangers_who_never_finish_their_bodies(service, say):
+    body = encoded(write(500_000))
+    with contextlib.ExitStack() as stack, Watch(service) as watch:
+        calls = [stack.enter_context(begin(service.stranger, body, 1)) for _ in range(1000)]
+        assert all(b"gate.token" in answer_on(call) for call in calls)
+    say(watch)
+
+
+def answer_on(connection):
+    text = b""
+    while not text.endswith(b"}") and (more := connection.recv(4096)):
+        text += more
+    return text
