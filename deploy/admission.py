@@ -5,6 +5,7 @@ database connection, however many there are. So requests take turns here first.
 """
 
 import asyncio
+import gc
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Hashable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -24,6 +25,7 @@ PERSON_TURNS, ORG_TURNS, ALL_TURNS = 3, 6, 10
 ORG_UPLOADS, ALL_UPLOADS = 2, 6
 #: An export can last an hour, so it takes none of the other turns.
 ORG_EXPORTS, ALL_EXPORTS = 2, 4
+COLLECTED_BYTES = 1 << 20
 WAITER_LIMIT, WAIT_SECONDS = 500, 30
 
 
@@ -118,6 +120,8 @@ class Admission:
         except Refused as refused:
             await body.drop()
             await refused.response.send(send)
+        if body.size > COLLECTED_BYTES:  # a request is a cycle, and keeps its copies of the body
+            gc.collect()
 
     async def _upload(self, visitor: Visitor, body: Body, held: AsyncExitStack) -> None:
         if not visitor.may_upload:

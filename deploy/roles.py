@@ -17,10 +17,13 @@ from setproctitle import setproctitle
 from deploy.certificates import Certificate
 from deploy.schema import migrate_once_back
 
+BUFFER_BYTES = 64 * 1024
+
 
 def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> None:
     from granian import Granian
     from granian.constants import HTTPModes, Interfaces, SSLProtocols
+    from granian.http import HTTP1Settings
     from granian.log import LogLevels
 
     static = {"hookgate": "frontend", "django_htmx": "django_htmx"}
@@ -29,6 +32,8 @@ def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> 
         factory=True,
         interface=Interfaces.ASGI,
         http=HTTPModes.http1,
+        # Each open connection keeps its buffer, a stranger's too. It also bounds the headers.
+        http1_settings=HTTP1Settings(max_buffer_size=BUFFER_BYTES),
         websockets=False,
         address=host,
         port=port,

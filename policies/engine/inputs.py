@@ -23,15 +23,23 @@ def decode(text: str, truncated: bool) -> tuple[Any, str | None]:
     if not (re.match(r'\{\s*["}]|\[\s*"', start) or (truncated and start[:1] == '"')):
         return text, "" if truncated else None
     try:
-        return json.loads(text), "" if truncated else None
+        return _load(text), "" if truncated else None
     except (ValueError, RecursionError):
         if not truncated and not text.endswith(_MARKER) and start[0] == "[":
             return text, None  # a shell test, such as `[ "$a" = b ]`
     closed, field = _close(text.removesuffix(_MARKER)[:_LONGEST_RECOVERY])
     try:
-        return json.loads(closed, strict=False), field
+        return _load(closed, strict=False), field
     except (ValueError, RecursionError):
         return None, ""
+
+
+def _load(text: str, strict: bool = True) -> Any:
+    """Half a surrogate pair, which a cut can leave, becomes `?`: it could not be recorded."""
+    value = json.loads(text, strict=strict)
+    if "\\ud" in text or "\\uD" in text:
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return value
 
 
 def _close(text: str) -> tuple[str, str]:

@@ -20,10 +20,12 @@ FINDS = Path(__file__).with_name("finds.jsonl")
 #: CPU seconds. The input is at most 8 KiB, and would be read on the event loop.
 SLOW = 3
 ODD = [None, True, -1, 1e308, 10**30, "", "\0", "\ud800", "{", "/", [], [[]], [300], {}, {"": {}}]
+ODD += ['{"command": "\\ud800", "file_path": "\\udc00"}', '{"command": "\\U000f0005']
 WORDS = [
     *"'\"`$(){}[]<>|&;\\\n*~#!",
     *["$(", "${", "<<", "<(", "$'\\", "[[ ", "((", " -c ", " -- ", "{1..9}", "9" * 5000, "²", "\0"],
     *["&a ", "*a", "!!set ", "<<: ", "? ", ": ~\n", ": []\n", ": {}\n", "(?", "**", "\\ud800"],
+    *["\\U000f0005", "\\U0010ffff", "\\ufffc", "\U000f0005", "`u{d800}", "%ED%A0%80", "\\0"],
 ]
 
 

@@ -58,7 +58,7 @@ class Hooks:
         _nothing_failed(judged.verdict)
         entry, answer = conclude(request, event, judged)
         msgspec.json.encode(client.write(event.name, answer))
-        chain._payload(msgspec.json.decode(msgspec.json.encode(entry), type=Entry), 1)
+        chain._payload(msgspec.json.decode(msgspec.json.encode(entry), type=Entry))
 
 
 class Shell:
@@ -101,6 +101,7 @@ class Policies:
         with suppress(rules.PolicyError):
             loaded = rules.load_policy_set(data.decode(errors="replace"))
             rules.check_policy_set(loaded, builtin_sets())
+            msgspec.json.encode([(rule.reason, rule.instead) for rule in loaded.rules])
 
 
 def _nothing_failed(verdict):

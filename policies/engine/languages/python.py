@@ -79,6 +79,8 @@ class _Reader:
             return trace.use(known) if known else Value(name=self._imported(node.id))
         if type(node) is ast.Constant:
             value = node.value
+            if isinstance(value, str) and not value.isascii():  # `\ud800` could not be recorded
+                value = value.encode(errors="replace")
             value = value.decode(errors="replace") if isinstance(value, bytes) else value
             return literal(value if isinstance(value, str) else "1" if value else "0")
         if type(node) is ast.Call:

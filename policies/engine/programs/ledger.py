@@ -88,7 +88,9 @@ class Ledger:
         if text.isascii():
             return {}
         self.budget.spend(len(text))
-        return dict.fromkeys(_TAG.findall(text))
+        # An escape in a script can spell any character, and so a tag that was never given out.
+        given = _FIRST_TAG + len(self._sources)
+        return {tag: None for tag in _TAG.findall(text) if ord(tag) < given}
 
     def strip_tags(self) -> None:
         if not self.tagged:
