@@ -41,6 +41,8 @@ class Journal:
         self._file: int | None = None
         self._opened = 0.0
         self._dirty = False
+        #: When the last segment was opened whose name has reached the disk.
+        self._named = 0.0
         self._closing = threading.Event()
         self._syncer = threading.Thread(target=self._keep_synced, name="journal", daemon=True)
         self._syncer.start()
@@ -106,13 +108,20 @@ class Journal:
                 return
             # Synced outside the lock, on a descriptor of its own: no answer waits for the disk.
             file = self._file if finish else os.dup(self._file)
-            self._dirty = False
+            self._dirty, opened = False, self._opened
             if finish:
                 self._file = None
-        try:
-            os.fsync(file)
-        finally:
-            os.close(file)
+        _sync_and_close(file)
+        if opened != self._named:
+            _sync_and_close(os.open(self.folder, os.O_RDONLY))
+            self._named = opened
+
+
+def _sync_and_close(file: int) -> None:
+    try:
+        os.fsync(file)
+    finally:
+        os.close(file)
 
 
 def _write(file: int, data: bytes) -> None:

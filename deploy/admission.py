@@ -26,7 +26,9 @@ ORG_UPLOADS, ALL_UPLOADS = 2, 6
 #: An export can last an hour, so it takes none of the other turns.
 ORG_EXPORTS, ALL_EXPORTS = 2, 4
 COLLECTED_BYTES = 1 << 20
-WAITER_LIMIT, WAIT_SECONDS = 500, 30
+#: One person's requests that are sending, waiting or being answered.
+PERSON_LIMIT = 500
+WAIT_SECONDS = 30
 
 
 class Refused(Exception):
@@ -35,27 +37,25 @@ class Refused(Exception):
         self.response = Response(status, {"error": error, "detail": detail}, headers)
 
 
+def _busy() -> Refused:
+    return Refused(429, "busy", "Too many requests at once. Try again shortly.")
+
+
 class Turns:
     """So many at once for each key, in the order of arrival."""
 
     def __init__(self, size: int) -> None:
         self._size = size
         self._turns: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
-        self._waiting: Counter[Hashable] = Counter()
 
     @asynccontextmanager
     async def take(self, key: Hashable = None) -> AsyncIterator[None]:
         turns = self._turns.setdefault(key, asyncio.Semaphore(self._size))
-        self._waiting[key] += 1
         try:
-            async with asyncio.timeout(WAIT_SECONDS if self._waiting[key] <= WAITER_LIMIT else 0):
+            async with asyncio.timeout(WAIT_SECONDS):
                 await turns.acquire()
         except TimeoutError:
-            raise Refused(429, "busy", "Too many requests at once. Try again shortly.") from None
-        finally:
-            self._waiting[key] -= 1
-            if not self._waiting[key]:
-                del self._waiting[key]
+            raise _busy() from None
         try:
             yield
         finally:
@@ -98,16 +98,26 @@ class Admission:
     def __init__(self, pages: App) -> None:
         self.pages = pages
         self._visitors = Visitors()
+        self._present: Counter[Hashable] = Counter()
         self._people = Turns(PERSON_TURNS)
         self._pages = Turns(ORG_TURNS), Turns(ALL_TURNS)
         self._uploads = Turns(ORG_UPLOADS), Turns(ALL_UPLOADS)
         self._exports = Turns(ORG_EXPORTS), Turns(ALL_EXPORTS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        body = Body(receive)
+        visitor = await self._visitors.identify(dict(scope["headers"]))
+        if self._present[visitor.person_id] >= PERSON_LIMIT:
+            await _busy().response.send(send)
+            return
+        self._present[visitor.person_id] += 1
+        try:
+            await self._serve(visitor, scope, Body(receive), send)
+        finally:
+            self._present[visitor.person_id] -= 1
+
+    async def _serve(self, visitor: Visitor, scope: Scope, body: Body, send: Send) -> None:
         try:
             async with AsyncExitStack() as held:
-                visitor = await self._visitors.identify(dict(scope["headers"]))
                 await body.read_past(STRANGER_LIMIT)
                 if body.size > STRANGER_LIMIT:
                     await self._upload(visitor, body, held)

@@ -7,6 +7,7 @@ from celery import shared_task
 from audit.findings import analyze_batch, organizations_behind
 from audit.wakeups import ANALYZE_TASK
 from policies.analysis import expiry, pipeline
+from policies.tenants.expiry import forget_sign_ins
 
 READER = "analysis"
 
@@ -28,3 +29,4 @@ def sweep() -> None:
 @shared_task(name="policies.expire")
 def expire() -> None:
     expiry.expire()
+    forget_sign_ins()

@@ -23,6 +23,7 @@ from approvals.gate.requests import INLINE_BYTES, Request
 from approvals.gate.responding import refuse
 from approvals.gate.scraping import Scraper
 from approvals.gate.snapshot import Snapshots
+from approvals.gate.strangers import Strangers
 from approvals.sessions.stores import Store
 from audit.journal import Journal
 from audit.refusals import RefusalCounter
@@ -49,6 +50,7 @@ class Gate:
         self._calls, self._org_calls = RateLimit(rate_limit), RateLimit(org_rate_limit)
         # A flood is worth a record, but not one for each of its calls.
         self._floods = RateLimit(1)
+        self._strangers = Strangers()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -117,7 +119,7 @@ class Gate:
         token = _token(headers.get(b"authorization", b""))
         caller = await self.snapshots.caller_for(token) if token else None
         if caller is None:
-            start, _ = await read_body(receive, PREFIX_LIMIT)
+            start = await self._strangers.start_of_body(receive)
             self.refused.count(refusals.BAD_TOKEN.rule, None)
             return (refusals.BAD_TOKEN if token else refusals.NO_TOKEN).response(client, start)
 

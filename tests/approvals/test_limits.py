@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from approvals.gate import bodies, judging, limits, waiting
+from approvals.gate import bodies, judging, limits, strangers, waiting
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 from tests.support.hooks import FORBIDDEN, bash, decision, event, post, pre, reason
@@ -166,3 +166,22 @@ def test_only_the_start_of_a_refused_body_is_kept():
     start, whole = asyncio.run(bodies.read_body(receive, bodies.PREFIX_LIMIT))
     assert (len(start), whole, len(sent)) == (bodies.PREFIX_LIMIT, False, 100)
     assert max(sent) <= 5
+
+
+def test_past_so_many_unfinished_strangers_the_next_is_denied_unread(gate, monkeypatch):
+    monkeypatch.setattr(strangers, "STRANGERS_AT_ONCE", 1)
+    begun, go_on = threading.Event(), asyncio.Event()
+
+    async def slowly():
+        begun.set()
+        await go_on.wait()
+        yield json.dumps(event("Stop")).encode()
+
+    sending = gate.http.post("/v1/hooks/claude", content=slowly())
+    stalled = asyncio.run_coroutine_threadsafe(sending, gate.loop)
+    assert begun.wait(30)
+    assert "gate.token" in reason(gate.post(event("Stop"), token=""))
+    assert decision(gate.post(bash("ls"))) == "pass"
+    gate.loop.call_soon_threadsafe(go_on.set)
+    assert stalled.result(30).status_code == 401
+    assert gate.post(event("Stop"), token="").status_code == 401

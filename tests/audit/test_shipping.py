@@ -1,3 +1,4 @@
+import os
 import threading
 
 import msgspec
@@ -129,3 +130,10 @@ def test_a_line_nested_too_deeply_stalls_nothing(tmp_path):
     write_segment(tmp_path, [entry(ORG, payload=deep), entry(ORG)])
     ship(tmp_path)
     assert whole(1)
+
+
+def test_a_segment_and_its_name_are_both_synced(tmp_path, monkeypatch):
+    synced = set()
+    monkeypatch.setattr(os, "fsync", lambda file: synced.add(os.fstat(file).st_ino))
+    write_segment(tmp_path, [entry(ORG)])
+    assert synced >= {path.stat().st_ino for path in (tmp_path, *tmp_path.iterdir())}

@@ -121,9 +121,9 @@ def test_exports_and_uploads_go_two_at_a_time_and_spare_the_pages(tokens, path, 
     asyncio.run(flood())
 
 
-@pytest.mark.parametrize("limit", ["WAITER_LIMIT", "WAIT_SECONDS"])
+@pytest.mark.parametrize("limit", [("PERSON_LIMIT", 3), ("WAIT_SECONDS", 0)])
 def test_a_request_that_cannot_wait_is_told_to_come_back(tokens, monkeypatch, limit):
-    monkeypatch.setattr(admission, limit, 0)
+    monkeypatch.setattr(admission, *limit)
 
     async def flood():
         crowd = Crowd()

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import pytest
 
+from approvals.gate.strangers import STRANGERS_AT_ONCE
 from tests.faults import faults
 from tests.support.hooks import FORBIDDEN, bash, pre, reason, told
 from tests.support.programs import Postgres, Redis, eventually
@@ -145,7 +146,8 @@ def begin(account, body, withheld=0):
         f"\r\nAuthorization: Bearer {account.hook_token}\r\n\r\n"
     )
     connection = socket.create_connection(("127.0.0.1", account.service.port), 60)
-    connection.sendall(head.encode() + body)
+    with contextlib.suppress(ConnectionError):  # it may be refused unread
+        connection.sendall(head.encode() + body)
     return connection
 
 
@@ -279,13 +281,15 @@ def test_api_flood(service, say, name):
 def test_strangers_who_never_finish_their_bodies(service, say):
     body = encoded(write(500_000))
     with contextlib.ExitStack() as stack, Watch(service) as watch:
-        calls = [stack.enter_context(begin(service.stranger, body, 1)) for _ in range(1000)]
-        assert all(b"gate.token" in answer_on(call) for call in calls)
-    say(watch)
+        calls = [stack.enter_context(begin(service.stranger, body, 1)) for _ in range(3000)]
+        denied = [b"gate.token" in answer_on(call) for call in calls]
+    say(f"{sum(denied)} read a denial; {watch}")
+    assert all(denied[:STRANGERS_AT_ONCE])
 
 
 def answer_on(connection):
     text = b""
-    while not text.endswith(b"}") and (more := connection.recv(4096)):
-        text += more
+    with contextlib.suppress(ConnectionError):
+        while not text.endswith(b"}") and (more := connection.recv(4096)):
+            text += more
     return text
