@@ -103,6 +103,6 @@ def new_page():
     """Gives pages in a real Chromium, each with cookies of its own."""
     chromium = find_program("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
         yield functools.partial(browser.new_page, viewport={"width": 1280, "height": 800})
         browser.close()

@@ -22,7 +22,12 @@ from policies.publishing import is_an_admin
 from policies.tenants.access import decisions_for, findings_for, records_for
 from policies.tenants.models import Member
 
-SPANS = {"hour": timedelta(hours=1), "week": timedelta(days=7), "30 days": timedelta(days=30)}
+SPANS = {
+    "hour": timedelta(hours=1),
+    "day": timedelta(days=1),
+    "week": timedelta(days=7),
+    "30 days": timedelta(days=30),
+}
 
 
 def _decisions(request: HttpRequest) -> DecisionFilter:

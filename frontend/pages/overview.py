@@ -7,6 +7,7 @@ from frontend.chart import chart_from
 from frontend.overview.figures import figures_in, window_for
 from frontend.overview.totals import PERIODS
 from frontend.pages.base import org_page, show, unchanged, version_of
+from frontend.reach import through_provider
 from policies.onboarding.checklist import checklist_for, hide_checklist
 from policies.tenants.access import teams_for
 from policies.tenants.models import Member, Role
@@ -39,6 +40,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         teams=teams,
         reads_all=member.holds(Role.REVIEWER),
         reviewed=[team for team in teams if member.holds(Role.REVIEWER, team)],
+        needs_password=not (member.user.has_usable_password() or through_provider(request)),
         silent_days=SILENT_AFTER.days,
     )
 

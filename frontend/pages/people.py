@@ -30,7 +30,11 @@ class InvitationForm(forms.Form):
     def __init__(self, actor: Member, data: Any = None) -> None:
         super().__init__(data, label_suffix="")
         self.fields["team"] = forms.ModelChoiceField(
-            teams_run_by(actor), to_field_name="slug", empty_label=None, help_text=TEAM_HELP
+            teams_run_by(actor),
+            to_field_name="slug",
+            empty_label=None,
+            initial=actor.team,
+            help_text=TEAM_HELP,
         )
         roles = [role for role in Role if role != Role.OWNER or actor.holds(role)]
         self.fields["role"] = forms.TypedChoiceField(

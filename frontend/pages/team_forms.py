@@ -78,6 +78,9 @@ class NewTeamForm(forms.Form):
         max_length=50, label="Name", help_text="Letters, digits and hyphens, such as payments."
     )
     profile = forms.ChoiceField(widget=forms.RadioSelect, choices=PROFILES, initial="standard")
+    join = forms.BooleanField(
+        required=False, label="Move me to it", help_text="Your own agents then follow its policy."
+    )
 
 
 class BulkForm(forms.Form):

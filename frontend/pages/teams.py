@@ -1,5 +1,6 @@
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import pluralize
@@ -9,10 +10,12 @@ from django.views.decorators.http import require_http_methods
 from frontend.overview.totals import Window
 from frontend.pages.base import org_page, show
 from frontend.pages.team_forms import BulkForm, NewTeamForm, RuleSwitchForm, SwitchesForm
+from policies.onboarding.checklist import FIRST_TEAM
 from policies.switches import set_switches
 from policies.team_rules import Switch, rules_of, switch_rule
 from policies.teams import change_teams, create_team, published_sets, teams_in_full
 from policies.tenants.access import require, teams_for
+from policies.tenants.membership import update_member
 from policies.tenants.models import Member, Role
 
 takes_a_form = require_http_methods(["GET", "HEAD", "POST"])
@@ -53,10 +56,19 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
 @org_page
 def new(request: HttpRequest, member: Member) -> HttpResponse:
     require(member, Role.ADMIN)
-    form = NewTeamForm(request.POST if request.method == "POST" else None, label_suffix="")
+    # Otherwise the first agent to connect would follow the first run's team, which enforces.
+    initial = {"join": member.team.slug == FIRST_TEAM}
+    posted = request.POST if request.method == "POST" else None
+    form = NewTeamForm(posted, initial=initial, label_suffix="")
     try:
         if form.is_valid():
-            team = create_team(member.organization, **form.cleaned_data, actor=member)
+            given = form.cleaned_data
+            with transaction.atomic():
+                team = create_team(
+                    member.organization, given["slug"], given["profile"], actor=member
+                )
+                if given["join"]:
+                    update_member(member, team=team, actor=member)
             messages.success(request, f"Made the team {team}.")
             return redirect("team", member.organization.slug, team.slug)
     except ValidationError as error:

@@ -56,7 +56,7 @@ class DestinationForm(forms.Form):
         required=False,
         max_length=500,
         label="Token or signing secret",
-        widget=forms.PasswordInput(attrs={"autocomplete": "off"}),
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
         help_text="Leave it empty for a webhook, and one is made for you.",
     )
     format = forms.ChoiceField(choices=Destination.Format.choices)

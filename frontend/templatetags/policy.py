@@ -18,7 +18,7 @@ def coloured(diff: str) -> SafeString:
 
 @register.filter
 def with_code(message: str) -> SafeString:
-    """The loader's messages put names between backticks."""
+    """Rules and the loader's messages put names between backticks."""
     parts = [visible(part) for part in message.split("`")]
     if len(parts) % 2 == 0:
         return visible(message)

@@ -73,6 +73,12 @@ def remove_provider(*, actor: Member) -> None:
     actor.organization.lock()
     require(afresh(actor), Role.OWNER)
     if provider := provider_of(actor.organization):
+        owners = actor.organization.members.filter(role=Role.OWNER, user__is_active=True)
+        if all(owner.provider_only for owner in owners):
+            raise ValidationError(
+                "Every owner joined through the provider, and would be locked out. First make an"
+                " owner of someone who signs in with a password."
+            )
         was = _described(provider)
         record_change(actor.organization_id, actor, "provider.removed", provider.issuer, before=was)
         provider.delete()

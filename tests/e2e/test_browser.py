@@ -1,22 +1,27 @@
-from playwright.sync_api import expect
-
+from tests.support.browsers import PHONE, complaints_of, expect
 from tests.support.hooks import FORBIDDEN, bash, decision, event
 from tests.support.programs import eventually
-
-expect.set_options(timeout=30_000)
+from tests.support.sign_ins import PASSWORD
 
 
 def test_an_admin_goes_from_the_first_sign_in_to_an_enforcing_team(service, new_page):
-    page, complaints = new_page(), []
-    page.on("console", lambda message: complaints.append(message.text))
-    page.goto(service.bootstrap("fresh", "default").login_url)
+    complaints = complaints_of(page := new_page())
+    account = service.bootstrap("fresh", "default")
+    page.goto(account.login_url)
+    page.get_by_role("link", name="Choose a password").click()
+    for field in page.locator("[type=password]").all():
+        field.fill(PASSWORD)
+    page.get_by_role("button", name="Save password").click()
+    expect(page.get_by_text("0 of 4 done")).to_be_visible()
+    expect(page.get_by_role("link", name="Choose a password")).to_be_hidden()
     page.get_by_role("link", name="Make a team").click()
     page.get_by_label("Name").fill("web")
     page.get_by_role("button", name="Make team").click()
+    page.get_by_role("link", name="Connect an agent").click()
+    expect(page.get_by_text("with the policy of your team, web")).to_be_visible()
     page.get_by_role("link", name="Overview").click()
     expect(page.get_by_text("1 of 4 done")).to_be_visible()
 
-    account = service.bootstrap("fresh", "web")
     assert decision(account.hook(bash(FORBIDDEN))) == "pass"
     page.get_by_role("link", name="Would have stopped 1").click()  # it comes with no reload
     expect(page.get_by_role("row", name=FORBIDDEN)).to_contain_text("would deny")
@@ -45,8 +50,7 @@ def test_a_reviewer_on_a_phone_follows_a_denial_to_its_session(service, new_page
     developer.hook(bash("git status"))
     developer.hook(bash(FORBIDDEN))
     eventually(lambda: reviewer.api("overview").json()["counts"]["stopped"])
-    page, complaints = new_page(viewport={"width": 390, "height": 800}), []
-    page.on("console", lambda message: complaints.append(message.text))
+    complaints = complaints_of(page := new_page(viewport=PHONE))
 
     page.goto(reviewer.login_url)
     page.get_by_role("link", name="git.skip-hooks").click()

@@ -1,13 +1,10 @@
 import re
 
-from playwright.sync_api import Expect
-
+from tests.support.browsers import complaints_of, expect
 from tests.support.hooks import bash, decision
 from tests.support.programs import eventually
 
 DEPLOY = "cd infra && terraform apply"
-expect = Expect()
-expect.set_options(timeout=30_000)
 
 
 def test_an_admin_writes_tries_replays_publishes_and_rolls_back_a_rule(service, new_page):
@@ -15,9 +12,7 @@ def test_an_admin_writes_tries_replays_publishes_and_rolls_back_a_rule(service, 
     for command in (DEPLOY, "terraform plan"):
         assert decision(account.hook(bash(command))) == "pass"
     eventually(lambda: len(account.listed("decisions")) == 2)
-    page, complaints = new_page(), []
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(error.message))
+    complaints = complaints_of(page := new_page())
 
     def press(name):
         page.get_by_role("button", name=name, exact=True).click()

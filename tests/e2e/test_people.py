@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 from django.conf import settings
-from playwright.sync_api import expect
 
+from tests.support.browsers import complaints_of, expect
 from tests.support.providers import running_provider
 from tests.support.sign_ins import PASSWORD, code_for
 
@@ -23,9 +23,8 @@ def service(new_service):
 
 
 def test_an_invited_person_joins_adds_a_second_step_and_uses_the_provider(service, new_page):
-    owner, person, complaints = new_page(), new_page(), []
-    for page in (owner, person):
-        page.on("console", lambda said: complaints.append(said.text))
+    owner, person = new_page(), new_page()
+    complaints = complaints_of(owner, person)
     owner.goto(service.bootstrap().login_url)
     owner.goto(f"{service.url}/orgs/acme/people/invitations")
     owner.get_by_label("Email").fill("new@example.com")

@@ -52,6 +52,18 @@ def test_a_new_team_starts_in_dry_run(client, owner, api_as):
     assert api_as(team_admin).post(f"{API}/teams", {"slug": "x"}, format="json").status_code == 403
 
 
+def test_its_maker_is_offered_a_way_out_of_the_first_runs_team(client, db):
+    owner = enrol("acme", "default", "owner@example.com")
+    client.force_login(owner.user)
+    assert client.get(f"{PAGES}/new-team").context["form"]["join"].value()
+    made = client.post(f"{PAGES}/new-team", {"slug": "data", "profile": "standard"}, follow=True)
+    assert "Nobody is in this team" in made.text
+    client.post(f"{PAGES}/new-team", {"slug": "web", "profile": "standard", "join": "on"})
+    owner.refresh_from_db()
+    assert owner.team.slug == "web"
+    assert not client.get(f"{PAGES}/new-team").context["form"]["join"].value()
+
+
 def test_many_teams_change_together(client, owner, api_as):
     published(owner, "extra")
     for slug in ("data", "ops"):

@@ -192,6 +192,17 @@ def test_requests_obey_the_allow_list(configured, provider, owner, api_as, setti
     assert "not a public address" in browser.get(back).text
 
 
+def test_it_cannot_be_turned_off_under_the_last_owner(arrive, owner):
+    invite("second@example.com", owner.team, Role.OWNER, actor=owner)
+    browser = arrive("second@example.com")
+    browser.post(f"/orgs/acme/people/{owner.id}/remove")
+    assert "would be locked out" in browser.post("/orgs/acme/sign-in-settings/remove").text
+    assert reaches(browser, "acme")
+    enrol("acme", "web", "third@example.com")
+    browser.post("/orgs/acme/sign-in-settings/remove")
+    assert not Provider.objects.exists()
+
+
 def test_only_owners_set_it_up_and_mistakes_are_named(configured, owner, api_as, client):
     admin = enrol("acme", "web", "admin@example.com", Role.ADMIN, org_wide=True)
     api = api_as(admin)
