@@ -1,11 +1,13 @@
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
 
 from frontend.reach import keeps_to_reach, memberships
 
 
 @keeps_to_reach
+@require_safe
 @login_required
 def home(request: HttpRequest) -> HttpResponse:
     organizations = [member.organization for member in memberships(request)]

@@ -1,0 +1,187 @@
+# Every route, its methods, and who may use each. See tests/support/routes.py for the audiences.
+# A method takes an audience, or an audience and a body that works. $name is a thing's id.
+
+/orgs/$org:
+  "": {GET: members}
+  /api-reference: {GET: members}
+  /checklist: {POST: [org admins, {hidden: "on"}]}
+  /teams: {GET: members, POST: [admins, {teams: [web], profile: strict}]}
+  /new-team: {GET: org admins, POST: [org admins, {slug: data, profile: standard}]}
+  /teams/web: {GET: members, POST: [admins, {profile: strict}]}
+  /teams/web/rules: {GET: members, POST: [admins, {rule: banned, switch: "off"}]}
+  /connect: {GET: members}
+  /connect/claude: {GET: members}
+  /coverage: {GET: members}
+  /approvals: {GET: members}
+  /approvals/rules: {GET: members}
+  /approvals/$approval: {GET: readers, POST: [reviewers, {action: "0"}]}
+  /exceptions: {GET: members}
+  /exceptions/$exception: {GET: readers, POST: [reviewers, {action: grant}]}
+  /reports: {GET: members}
+  /reports/$report: {GET: readers, POST: [reviewers, {action: confirm}]}
+  /freezes: {GET: members, POST: [reviewers, {scope: person, target: peer@example.com, reason: Why.}]}
+  /freezes/$freeze/lift: {POST: reviewers}
+  /channels:
+    GET: any admins
+    POST: [admins, {kind: slack, target: "https://chat.example.com/a", team: web}]
+  /channels/$channel: {POST: [admins, {action: remove}]}
+  /people: {GET: members}
+  /people/$person:
+    GET: any admins and the developer
+    POST: [any admins, {team: web, role: developer, role-web: reviewer, role-ops: reviewer}]
+  /people/$person/remove: {GET: admins and the developer, POST: admins and the developer}
+  /people/invitations:
+    GET: any admins
+    POST: [admins, {email: next@example.com, team: web, role: developer}]
+  /people/invitations/$invitation/withdraw: {POST: admins}
+  /sign-in-settings:
+    GET: owners
+    POST:
+      - owners
+      - {issuer: $issuer, client_id: a, groups_claim: g, form-TOTAL_FORMS: 0, form-INITIAL_FORMS: 0}
+  /sign-in-settings/remove: {POST: owners}
+  /policies: {GET: members, POST: [any admins, {name: second}]}
+  /policies/$set:
+    GET: members
+    POST: [admins, {do: save, source: "name: house", revision: $revision, place: 0}]
+  /policies/$set/try:
+    GET: admins
+    POST: [admins, {text: wipe, team: web, shell: bash, client: claude}]
+  /policies/$set/replays: {GET: any admins, POST: [admins, {days: 1, teams: [web]}]}
+  /policies/$set/publish: {GET: admins, POST: [admins, {revision: $revision}]}
+  /policies/$set/discard: {POST: [admins, {revision: $revision}]}
+  /policies/$set/versions: {GET: members}
+  /policies/$set/versions/1: {GET: members, POST: [admins, {revision: $revision}]}
+  /policies/$set/teams: {GET: members, POST: [admins, {team: web, dry_run: "on"}]}
+  /policies/$set/teams/web/remove: {POST: admins}
+  /policies/$set/baseline: {POST: [org admins, {baseline: "on"}]}
+  /replays/$replay: {GET: admins}
+  /replays/$replay/cancel: {POST: admins}
+  /playground: {GET: members, POST: [members, {text: wipe, team: web, shell: bash, client: claude}]}
+  /findings: {GET: members}
+  /findings/$finding: {GET: readers, POST: [reviewers, {state: dismissed}]}
+  /mcp-servers: {GET: members, POST: [org admins, {name: b, url: "https://mcp.example.com"}]}
+  /mcp-servers/$server: {GET: members, POST: [org admins, {url: "https://mcp.example.com"}]}
+  /mcp-servers/$server/reconnect: {POST: org admins}
+  /mcp-servers/$server/remove: {POST: org admins}
+  /reviews: {GET: members}
+  /decisions: {GET: members}
+  /decisions/volume: {GET: members}
+  /decisions/export.csv: {GET: members}
+  /decisions/$decision: {GET: readers}
+  /decisions/$decision/exception: {GET: readers, POST: [the developer, {reason: Why., hours: 1}]}
+  /decisions/$decision/report: {POST: readers}
+  /decisions/$decision/rule:
+    GET: admins
+    POST: [admins, {match: "command:wipe", effect: warn, set_name: second}]
+  /timeline?session=$session: {GET: readers}
+  /changes: {GET: members}
+  /changes/$change: {GET: readers}
+  /changes/export.jsonl: {GET: members}
+  /trail: {GET: org reviewers, POST: [owners, {save: retention, legal_hold: "on"}]}
+  /trail/export.jsonl: {GET: org reviewers}
+  /trail/destinations/$destination: {POST: [org admins, {do: remove}]}
+  /tokens: {GET: members, POST: [members, {name: a, kind: hook}]}
+  /tokens/$token/revoke: {POST: admins and the developer}
+
+/api/v1/orgs/$org:
+  /overview: {GET: members}
+  /checklist: {GET: org admins, PUT: [org admins, {hidden: true}]}
+  /teams: {GET: members, POST: [org admins, {slug: data}]}
+  /team-changes: {POST: [admins, {teams: [web], profile: strict}]}
+  /teams/web: {GET: members, PATCH: [admins, {dry_run: true}]}
+  /teams/web/rules: {GET: members}
+  /teams/web/rules/banned: {PUT: [admins, {switch: "off"}]}
+  /decisions: {GET: members}
+  /decisions/export.ocsf: {GET: members}
+  /decisions/$decision: {GET: readers}
+  /decisions/$decision/rule:
+    GET: admins
+    POST: [admins, {key: command, pattern: wipe, effect: warn, set_name: second}]
+  /findings: {GET: members}
+  /findings/$finding: {GET: readers, PATCH: [reviewers, {state: dismissed}]}
+  /connect: {GET: members}
+  /coverage: {GET: members}
+  /approvals: {GET: members}
+  /approvals/$approval: {GET: readers}
+  /approvals/$approval/approve: {POST: reviewers}
+  /approvals/$approval/reject: {POST: readers}
+  /approvals/$approved/withdraw: {POST: readers}
+  /approval-figures: {GET: members}
+  /exceptions: {GET: members, POST: [the developer, {rule: banned, reason: Why., decision: $decision}]}
+  /exceptions/$exception: {GET: readers}
+  /exceptions/$exception/approve: {POST: reviewers}
+  /exceptions/$exception/reject: {POST: reviewers}
+  /exceptions/$exception/revoke: {POST: readers}
+  /reports: {GET: members, POST: [readers, {decision: $decision}]}
+  /reports/$report: {GET: readers}
+  /reports/$report/confirm: {POST: reviewers}
+  /reports/$report/dismiss: {POST: reviewers}
+  /reports/$confirmed/save-as-test: {POST: admins}
+  /freezes: {GET: members, POST: [reviewers, {scope: person, target: peer@example.com, reason: Why.}]}
+  /freezes/$freeze: {GET: readers, DELETE: reviewers}
+  /channels:
+    GET: members
+    POST: [admins, {kind: slack, target: "https://chat.example.com/a", team: web}]
+  /channels/$channel: {GET: admins, DELETE: admins}
+  /channels/$channel/test: {POST: admins}
+  /me: {GET: members}
+  /people: {GET: members}
+  /people/$person:
+    GET: any admins and the developer
+    PATCH: [admins, {team_roles: {web: reviewer}}]
+    DELETE: admins and the developer
+  /invitations: {GET: members, POST: [admins, {email: next@example.com, team: web}]}
+  /invitations/$invitation: {DELETE: admins}
+  /sign-in-settings: {GET: owners, PUT: [owners, {issuer: $issuer, client_id: a}], DELETE: owners}
+  /policy-sets: {GET: members, POST: [any admins, {source: "name: second"}]}
+  /policy-sets/check: {POST: [any admins, {source: "name: second"}]}
+  /policy-sets/$set: {GET: members}
+  /policy-sets/$set/draft: {GET: any admins, PUT: [admins, {source: "name: house", revision: $revision}]}
+  /policy-sets/$set/draft/rules/banned: {PUT: [admins, {rule: null, revision: $revision}]}
+  /policy-sets/$set/draft/discard: {POST: [admins, {revision: $revision}]}
+  /policy-sets/$set/diff: {GET: any admins}
+  /policy-sets/$set/versions: {GET: members, POST: [admins, {revision: $revision}]}
+  /policy-sets/$set/versions/1: {GET: members}
+  /policy-sets/$set/versions/1/roll-back: {POST: [admins, {revision: $revision}]}
+  /policy-sets/$set/teams/web: {PUT: [admins, {dry_run: true}], DELETE: admins}
+  /policy-sets/$set/baseline: {PUT: [org admins, {baseline: true}]}
+  /policy-sets/$set/replays: {GET: any admins, POST: [admins, {teams: [web]}]}
+  /replays/$replay: {GET: admins}
+  /replays/$replay/report: {GET: admins}
+  /replays/$replay/results: {GET: admins}
+  /replays/$replay/cancel: {POST: admins}
+  /playground: {POST: [members, {text: wipe}]}
+  /mcp-servers: {GET: members, POST: [org admins, {name: b, url: "https://mcp.example.com"}]}
+  /mcp-servers/$server:
+    GET: members
+    PATCH: [org admins, {url: "https://mcp.example.com"}]
+    DELETE: org admins
+  /mcp-servers/$server/reconnect: {POST: org admins}
+  /reviews: {GET: members}
+  /changes: {GET: members}
+  /changes/$change: {GET: readers}
+  /changes/export.csv: {GET: members}
+  /trail: {GET: org reviewers}
+  /trail/settings: {GET: org admins, PATCH: [owners, {legal_hold: true}]}
+  /trail/feed: {GET: org reviewers}
+  /trail/export.jsonl: {GET: org reviewers}
+  /trail/destinations:
+    GET: org admins
+    POST: [org admins, {kind: webhook, url: "https://siem.example.com/b"}]
+  /trail/destinations/$destination: {GET: org admins, DELETE: org admins}
+  /tokens: {GET: members, POST: [members, {name: a, kind: hook}]}
+  /tokens/$token: {DELETE: admins and the developer}
+
+/api/v1:
+  /connection: {GET: agents, DELETE: agents}
+  /device-codes: {POST: [anyone, {host: laptop}]}
+  /device-codes/claim: {POST: [anyone, {device_code: hgd_unknown}]}
+  /schema: {GET: anyone}
+  /reference: {GET: anyone}
+
+"":
+  /: {GET: accounts}
+  /connect.py: {GET: anyone}
+  /account: {GET: accounts}
+  /device: {GET: accounts, POST: [members, {code: $code, org: acme}]}
