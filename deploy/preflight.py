@@ -64,8 +64,10 @@ def _missing() -> list[str]:
         for name, hint in _SHARED.items()
         if not setting(name)
     ]
-    if 0 < len(setting("SECRET_KEY")) < 50:
-        problems.append("HOOKGATE_SECRET_KEY needs 50 characters: use `openssl rand -hex 32`.")
+    if (key := setting("SECRET_KEY")) and (len(key) < 50 or len(set(key)) < 5):
+        problems.append(
+            "HOOKGATE_SECRET_KEY needs 50 random characters: use `openssl rand -hex 32`."
+        )
     public = urlsplit(setting("URL"))
     if public.scheme == "http" and public.hostname not in ("localhost", "127.0.0.1", "::1"):
         problems.append("HOOKGATE_URL must start with https://, as tokens travel to it.")

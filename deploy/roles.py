@@ -1,11 +1,13 @@
 """The processes that `serve` runs."""
 
+import ctypes
 import logging
 import os
 import signal
 import threading
 import time
 import warnings
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from deploy.certificates import Certificate
 from deploy.schema import migrate_once_back
 
 BUFFER_BYTES = 64 * 1024
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> None:
@@ -26,6 +29,7 @@ def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> 
     from granian.http import HTTP1Settings
     from granian.log import LogLevels
 
+    _give_back_large_blocks()
     static = {"hookgate": "frontend", "django_htmx": "django_htmx"}
     Granian(
         "deploy.asgi:create_app",
@@ -56,6 +60,14 @@ def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> 
         ],
         static_path_expires=300,
     ).serve()
+
+
+def _give_back_large_blocks() -> None:
+    """Once glibc has seen large blocks it keeps them, for each thread, and floods would add up."""
+    with suppress(AttributeError):  # another C library
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 1 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 16 << 20)
 
 
 def shipper(migrated: bool) -> None:

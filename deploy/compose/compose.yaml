@@ -51,6 +51,7 @@ services:
 
   postgres:
     image: postgres:15
+    command: [postgres, -c, max_connections=250] # for eight gate processes at their busiest
     environment:
       POSTGRES_USER: hookgate
       POSTGRES_PASSWORD: "${POSTGRES_PASSWORD}"

@@ -16,6 +16,13 @@ def test_a_role_alone_names_every_setting_that_it_lacks(monkeypatch):
         assert fix in str(caught.value)
 
 
+@pytest.mark.parametrize("key", ["0123456789" * 4, "x" * 64])
+def test_a_role_refuses_a_key_that_is_short_or_plainly_not_random(monkeypatch, key):
+    monkeypatch.setenv("HOOKGATE_SECRET_KEY", key)
+    with pytest.raises(CommandError, match="50 random characters"):
+        preflight.check(apart=True)
+
+
 def test_a_misspelt_setting_is_named_and_other_variables_are_let_be(monkeypatch):
     for name in ("TOKEN", "PORT", "SERVICE_HOST", "EMAIL_URL", "PROXIES", "HOLD_SECONDS"):
         monkeypatch.setenv(f"HOOKGATE_{name}", "1")

@@ -21,7 +21,7 @@ def account(service):
 def test_the_first_run_prints_a_link_a_connect_line_and_a_denial(service):
     link = re.search(r"http\S+/sign-in/\S+", service.output)[0]
     with httpx.Client(follow_redirects=True, trust_env=False) as browser:
-        assert browser.get(link).url.path == "/orgs/default/decisions"
+        assert browser.get(link).url.path == "/orgs/default"
         assert "--accent" in browser.get(f"{service.url}/static/hookgate/site.css").text
     assert f"connect claude --url {service.url}\n" in service.output
 

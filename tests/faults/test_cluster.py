@@ -12,15 +12,18 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from uuid import UUID
 
 import pytest
 from django.conf import settings
 
+from audit.journal import Journal
 from tests.faults import faults
 from tests.faults.load import Call, Load, count
 from tests.support import deployments
 from tests.support.hooks import AWS_KEY, FORBIDDEN, bash, reason
 from tests.support.programs import eventually, missing
+from tests.support.records import entry
 from tests.support.scrapes import SCRAPER, Scrape
 from tests.support.services import Service
 
@@ -73,6 +76,22 @@ def test_the_probes_pass(cluster):
     _, _, *check = deployments.compose_service("gate")["healthcheck"]["test"]
     check = [part.replace(":8000", f":{gate.port}") for part in check]
     subprocess.run([sys.executable, *check], env={}, check=True)
+
+
+def test_the_deployed_settings_pass_djangos_checks(cluster):
+    done = cluster.gates[0].command("check", "--deploy", "--fail-level", "WARNING")
+    assert "no issues (0 silenced)" in done.stdout
+
+
+def test_a_shipper_alone_empties_the_journal_of_a_gate_that_is_gone(cluster):
+    node = cluster.node("gone", ["hookgate", "serve", "--role", "shipper"], cluster.worker.env)
+    (path,) = (cluster.gates[0].data / "snapshots").glob("*.json")
+    journal, left = Journal(node.data / "journal"), entry(UUID(path.stem))
+    journal.append(left)
+    journal.close()
+    with node:
+        eventually(lambda: cluster.account.api(f"decisions/{left.id}").is_success)
+        eventually(lambda: not any(journal.folder.iterdir()))
 
 
 def test_every_gate_process_tells_the_sum_of_them_all(cluster):
