@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from approvals.gate.bodies import DEPTH_LIMIT
 from audit.redaction import Redactor
 from audit.secrets import may_hold_secret
 from tests.support.hooks import AWS_KEY, bash, post
@@ -145,7 +146,8 @@ def test_no_column_or_trace_keeps_what_the_command_lost(gate, command):
 
 
 def test_data_nested_as_deeply_as_the_gate_reads_can_be_read_back(gate):
-    body = json.dumps(post("mcp__a__b", {"a": "@@"})).replace('"@@"', "[" * 960 + "]" * 960)
+    levels = DEPTH_LIMIT - 2
+    body = json.dumps(post("mcp__a__b", {"a": "@@"})).replace('"@@"', "[" * levels + "]" * levels)
     record = gate.record(gate.post(body.encode()))
     assert "input" in record.content["clipped"]
 
