@@ -149,7 +149,7 @@ def test_data_nested_as_deeply_as_the_gate_reads_can_be_read_back(gate):
     levels = DEPTH_LIMIT - 2
     body = json.dumps(post("mcp__a__b", {"a": "@@"})).replace('"@@"', "[" * levels + "]" * levels)
     record = gate.record(gate.post(body.encode()))
-    assert "input" in record.content["clipped"]
+    assert record.content["input"] == json.loads(body)["tool_input"]
 
 
 def test_an_ordinary_record_is_cleared_in_one_pass(gate):
