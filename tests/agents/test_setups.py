@@ -48,7 +48,7 @@ def test_printed_settings_over_plain_http(patient_service, new_account, new_lapt
 
 def test_copilots_own_http_hooks_which_fail_closed(service, new_account, new_laptop):
     laptop = new_laptop("copilot", new_account(service)).connect("--fail-closed")
-    assert "cannot on a timeout" in laptop.connect_said
+    assert "cannot fail closed on a timeout" in laptop.connect_said
     assert_guarded(laptop)
 
 

@@ -63,6 +63,7 @@ class Laptop(contextlib.ExitStack):
         self.model = self.enter_context(ScriptedModel(self._take_turn))
         # Both of the server's tools only leave a file, so that it shows which of them ran.
         self.mcp = self.enter_context(Mcp(**dict.fromkeys(("add", "wipe-all"), self._leave_file)))
+        self._launcher = []
         self.project.mkdir(parents=True)
         (self.home / "tmp").mkdir()
         if account.service.ca:
@@ -97,6 +98,19 @@ class Laptop(contextlib.ExitStack):
         if self.client == "codex":
             self._trust_hooks()
         return self
+
+    def manage(self, path, text):
+        """Gives the agent, and nothing else, an /etc that holds this file. It takes root."""
+        etc = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="hookgate-etc-")))
+        etc.chmod(0o755)
+        for name in ("passwd", "group", "hosts"):
+            shutil.copy(f"/etc/{name}", etc)
+        file = etc / Path(path).relative_to("/etc")
+        file.parent.mkdir(parents=True)
+        file.write_text(text)
+        drop = "setpriv --reuid {user} --regid {group} --clear-groups".format(**NOBODY)
+        mount = f'mount --bind "$0" /etc && exec {drop} "$@"'
+        self._launcher = ["unshare", "--mount", "sh", "-c", mount, etc]
 
     def _run_connect(self, *arguments):
         """The script that the service serves, on a Python that has no packages."""
@@ -140,14 +154,14 @@ class Laptop(contextlib.ExitStack):
         with (
             tempfile.TemporaryFile("w+") as log,
             subprocess.Popen(
-                [*node, self.program, *self.recipe.arguments],
+                [*self._launcher, *node, self.program, *self.recipe.arguments],
                 cwd=self.project,
                 env=self.variables,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
-                **NOBODY,
+                **({} if self._launcher else NOBODY),
             ) as agent,
         ):
             with contextlib.suppress(subprocess.TimeoutExpired):

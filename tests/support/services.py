@@ -21,8 +21,10 @@ class Service:
         self.folder, self.arguments = folder, ("--host", host, *arguments) if host else arguments
         self.data, self.log = folder / "data", folder / "serve.log"
         self.port = free_port()
-        #: What to trust, if it runs with `--tls-local`.
+        #: What to trust, if it speaks https.
         self.ca = self.data / "tls" / "ca.pem" if "--tls-local" in arguments else None
+        if "--tls-cert" in arguments:
+            self.ca = Path(arguments[arguments.index("--tls-cert") + 1]).with_name("ca.pem")
         self.url = f"{'https' if self.ca else 'http'}://{host or '127.0.0.1'}:{self.port}"
         self.env = {"PATH": os.environ["PATH"], "HOOKGATE_DATA_DIR": str(self.data), **variables}
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
