@@ -7,7 +7,7 @@ import msgspec
 
 from approvals.clients.events import PRE_TOOL, Event
 from approvals.gate.requests import Request
-from approvals.sessions.bulletins import Bulletins
+from approvals.sessions.bulletins import Board
 from approvals.sessions.state import Health, Session, digest
 from policies.analysis import signs
 from policies.engine.calls import Call
@@ -33,7 +33,7 @@ class Step:
     session: Session
     #: Only for an MCP call.
     health: Health
-    bulletins: Bulletins
+    bulletins: Board
     #: Changes to the state will not last, because the store is away.
     away: bool
     context: str = ""

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import gc
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
@@ -11,8 +12,9 @@ from urllib.parse import parse_qs, unquote
 
 from approvals.clients import CLIENTS, Client
 from approvals.gate import refusals
+from approvals.gate.annex.pool import ANNEX_BYTES, MOST, Annexes
 from approvals.gate.asgi import App, Receive, Response, Scope, Send
-from approvals.gate.bodies import BODY_LIMIT, PREFIX_LIMIT, read_body
+from approvals.gate.bodies import BODY_LIMIT, PREFIX_LIMIT, read_body, read_chunks, start_of
 from approvals.gate.deciding import Decider
 from approvals.gate.faults import log_fault
 from approvals.gate.holding import Holder
@@ -20,7 +22,7 @@ from approvals.gate.judging import Judge
 from approvals.gate.limits import RateLimit, Share, Shares
 from approvals.gate.metrics import Publisher
 from approvals.gate.requests import INLINE_BYTES, Request
-from approvals.gate.responding import refuse
+from approvals.gate.responding import pass_on, refuse
 from approvals.gate.scraping import Scraper
 from approvals.gate.snapshot import Snapshots
 from approvals.gate.strangers import Strangers
@@ -40,6 +42,8 @@ class Gate:
         self.decider = Decider(
             Judge(store), Holder(self.snapshots, store), Journal(data_dir / "journal")
         )
+        #: None are started unless the gate has a server's process to itself.
+        self.annexes = Annexes(self.decider.judge)
         self.refused = RefusalCounter()
         self.shares = Shares()
         self._publisher = Publisher(
@@ -74,6 +78,7 @@ class Gate:
 
     async def stop(self) -> None:
         await self.decider.holder.close()
+        await self.annexes.close()
         self.refused.close()
         self._publisher.close()
         self.decider.journal.close()
@@ -84,13 +89,19 @@ class Gate:
         await receive()
         await self.start()
         self._deny_held_calls_on_shutdown()
-        # A pass of the collector over all that is loaded would stop every call for 50 ms.
-        gc.freeze()
-        gc.set_threshold(5000)
+        self._settle_in()
         await send({"type": "lifespan.startup.complete"})
         await receive()
         await self.stop()
         await send({"type": "lifespan.shutdown.complete"})
+
+    def _settle_in(self) -> None:
+        self.annexes.most = MOST
+        # A pass of the collector over all that is loaded would stop every call for a while.
+        gc.freeze()
+        gc.set_threshold(5000)
+        # A call passes between threads several times, and by default each may wait 5 ms.
+        sys.setswitchinterval(0.0005)
 
     def _deny_held_calls_on_shutdown(self) -> None:
         """The server tells us to stop only once every request has ended, or else kills us."""
@@ -138,19 +149,25 @@ class Gate:
 
     async def _admit(self, request: Request, workspace: str, receive: Receive) -> Response:
         share, token_id = request.share, request.caller.identity.token_id
-        body, whole = await read_body(receive, BODY_LIMIT, share.grow_to)
+        chunks, whole = await read_chunks(receive, BODY_LIMIT, share.grow_to)
         if share.was_refused:
-            return self._refuse_flood(request, refusals.TOO_BUSY, body)
+            return self._refuse_flood(request, refusals.TOO_BUSY, start_of(chunks))
         if not whole:
-            return refuse(self.decider.journal, request, refusals.TOO_LARGE, body)
-        heavy = len(body) > INLINE_BYTES or share.in_debt
-        if heavy and not await share.take_turn(token_id, len(body), request.time_left / 2):
-            return self._refuse_flood(request, refusals.TOO_BUSY, body)
+            return refuse(self.decider.journal, request, refusals.TOO_LARGE, start_of(chunks))
+        size = request.size = sum(map(len, chunks))
+        heavy = size > INLINE_BYTES or share.in_debt
+        if heavy and not await share.take_turn(token_id, size, request.time_left / 2):
+            return self._refuse_flood(request, refusals.TOO_BUSY, start_of(chunks))
         try:
-            return await self.decider.decide(request, body, workspace, receive)
+            if size > ANNEX_BYTES and (
+                done := await self.annexes.decide(request, chunks, workspace)
+            ):
+                return pass_on(self.decider.journal, request, done)
+            chunks = [b"".join(chunks)]
+            return await self.decider.decide(request, chunks[0], workspace, receive)
         except Exception as error:  # the last resort, since a 500 would let the tool run
             log_fault(error)
-            return refusals.FAULT.response(request.client, body)
+            return refusals.FAULT.response(request.client, start_of(chunks))
 
     def _refuse_flood(self, request: Request, why: refusals.Refusal, start: bytes) -> Response:
         if self._floods.allows(request.caller.identity.token_id):

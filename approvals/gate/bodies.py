@@ -35,6 +35,13 @@ _TOKEN = re.compile(r'"((?>[^"\\]++|\\.)*+)(?:"|\\?\Z)|([][{}:,])', re.DOTALL)
 async def read_body(
     receive: Receive, limit: int, room_for: Callable[[int], bool] | None = None
 ) -> tuple[bytes, bool]:
+    chunks, whole = await read_chunks(receive, limit, room_for)
+    return b"".join(chunks), whole
+
+
+async def read_chunks(
+    receive: Receive, limit: int, room_for: Callable[[int], bool] | None = None
+) -> tuple[list[bytes], bool]:
     """The body and True, or only its start and False if it is too large or never ends.
 
     The rest is read and dropped: a client that is cut off while it still sends sees an error
@@ -48,17 +55,17 @@ async def read_body(
                     chunks.append(message.get("body", b""))
                     size += len(chunks[-1])
                     if size > limit or (size > PREFIX_LIMIT and room_for and not room_for(size)):
-                        chunks, keeping = [_start(chunks)], False
+                        chunks, keeping = [start_of(chunks)], False
                 if not message.get("more_body"):
                     if keeping:
-                        return b"".join(chunks), True
+                        return chunks, True
                     break
     except TimeoutError:
         pass
-    return _start(chunks), False
+    return [start_of(chunks)], False
 
 
-def _start(chunks: list[bytes]) -> bytes:
+def start_of(chunks: list[bytes]) -> bytes:
     start = bytearray()
     for chunk in chunks:
         start += chunk[: PREFIX_LIMIT - len(start)]

@@ -2,12 +2,12 @@
 
 import asyncio
 
-from approvals.clients import sender
 from approvals.clients.events import PRE_TOOL, Event, Malformed
-from approvals.gate import bodies, faults, probing
+from approvals.gate import faults
 from approvals.gate.asgi import Receive, Response
 from approvals.gate.holding import Holder
 from approvals.gate.judging import Judge, Judged
+from approvals.gate.reading import foregone, read_event
 from approvals.gate.recording import NAME_LENGTH, redactor_for
 from approvals.gate.refusals import TOO_SLOW, malformed
 from approvals.gate.requests import INLINE_BYTES, Request
@@ -33,22 +33,18 @@ class Decider:
     async def decide(
         self, request: Request, body: bytes, workspace: str, receive: Receive
     ) -> Response:
-        request.size = len(body)
         try:
-            event = await request.compute(_read, request, body)
+            event = await request.compute(read_event, request, body, workspace)
         except Malformed as error:
             return refuse(self.journal, request, malformed(str(error)), body)
-        event.workspace = event.workspace or workspace
         judged = Judged(event.workspace or event.cwd)
         try:
-            if event.name != PRE_TOOL:
-                judged = await self.judge.judge(request, event)
-            elif probing.is_probe(event):
-                judged.verdict = faults.verdict_of(probing.DENIAL)
-            elif frozen := request.caller.overrides.freeze_on(event.session):
-                judged.verdict = faults.verdict_of(frozen)
-            else:
+            if denial := foregone(request, event):
+                judged.verdict = faults.verdict_of(denial)
+            elif event.name == PRE_TOOL:
                 judged = await self._settle(request, event, receive)
+            else:
+                judged = await self.judge.judge(request, event)
         except Exception as error:
             faults.note_fault(request, event, judged, error)
         return await request.compute(respond, self.journal, request, event, judged)
@@ -98,15 +94,6 @@ class Decider:
             return await self.holder.database.change(caller.org_id, seconds, spend, *given)
         except Exception:  # whatever it was, a limit that cannot be kept is not waived
             return not any(one.limited for one in used)
-
-
-def _read(request: Request, body: bytes) -> Event:
-    try:
-        data = bodies.decode(body)
-        request.client = sender(request.client, data)
-        return request.client.read(data)
-    except RecursionError as error:
-        raise Malformed("it is nested too deeply") from error
 
 
 def _is_blocked(request: Request, judged: Judged) -> bool:

@@ -1,9 +1,9 @@
 """Judges one event against the caller's policy and the session's state."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 from approvals.checks import running
@@ -11,7 +11,7 @@ from approvals.checks.step import Step
 from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE, Event
 from approvals.gate import metrics
 from approvals.gate.requests import Request
-from approvals.sessions.bulletins import Bulletins
+from approvals.sessions.bulletins import Board, Bulletins
 from approvals.sessions.state import IDLE_SECONDS, Health, Session, fit_to_keep, pack, unpack
 from approvals.sessions.stores import Changes, Store, StoreAway
 from policies.analysis.keys import health_key, session_key
@@ -44,6 +44,16 @@ class Judged:
     extra: dict[str, Any] = field(default_factory=dict)
 
 
+class Judgeable(Protocol):
+    #: Of the state that it reads.
+    keys: list[str]
+    #: Those that name the same one are judged one after another.
+    queue: str
+
+    def attempt(self, stored: dict[str, bytes], away: bool) -> Awaitable[tuple[Judged, Changes]]:
+        """Its verdict against this state, and what it would change."""
+
+
 class Judge:
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -58,29 +68,28 @@ class Judge:
         await self.store.close()
 
     async def judge(self, request: Request, event: Event) -> Judged:
-        case = Case(request, event, self.bulletins)
-        if event.name not in _RESULTS or not case.session_key:
+        return await self.settle(Case(request, event, self.bulletins))
+
+    async def settle(self, case: Judgeable) -> Judged:
+        if not case.queue:
             return await self._settle(case)
-        # Every result changes the state, so those that come together would undo each other's work.
-        async with self._turns.setdefault(case.session_key, asyncio.Lock()):
+        async with self._turns.setdefault(case.queue, asyncio.Lock()):
             return await self._settle(case)
 
-    async def _settle(self, case: "Case") -> Judged:
+    async def _settle(self, case: Judgeable) -> Judged:
         """Judge against the stored state, and again if another call changed it meanwhile."""
-        request = case.request
         stored: dict[str, bytes] = {}
         try:
             for _ in range(SWAP_TRIES):
                 values = await self.store.read_all(case.keys, IDLE_SECONDS)
                 stored = dict(zip(case.keys, values, strict=True))
-                judged, changes = await request.compute(case.judge, stored, False)
+                judged, changes = await case.attempt(stored, False)
                 if not changes or await self.store.swap(changes, IDLE_SECONDS):
                     return judged
         except StoreAway:
             pass
         # A gate whose claim was not stored would deny the retry too, so it is judged afresh.
-        judged, _ = await request.compute(case.judge, stored, True)
-        judged.faults.append(AWAY)
+        judged, _ = await case.attempt(stored, True)
         metrics.failed("sessions")
         return judged
 
@@ -88,7 +97,7 @@ class Judge:
 class Case:
     """One event, and what need not be worked out again when its state has changed."""
 
-    def __init__(self, request: Request, event: Event, bulletins: Bulletins) -> None:
+    def __init__(self, request: Request, event: Event, bulletins: Board) -> None:
         self.request, self.event, self.bulletins = request, event, bulletins
         caller, who = request.caller, request.caller.identity
         self.session_key = event.session and session_key(
@@ -104,7 +113,12 @@ class Case:
             )
             self.health_key = health_key(caller.org_id, *owner)
         self.keys = list(filter(None, (self.session_key, self.health_key)))
+        # Every result changes the state, so those that come together would undo each other's work.
+        self.queue = self.session_key if event.name in _RESULTS else ""
         self._effects: dict[str, Effects] = {}
+
+    def attempt(self, stored: dict[str, bytes], away: bool) -> Awaitable[tuple[Judged, Changes]]:
+        return self.request.compute(self.judge, stored, away)
 
     def judge(self, stored: Mapping[str, bytes], away: bool) -> tuple[Judged, Changes]:
         request, event, now = self.request, self.event, self.request.at / 1e6
@@ -133,6 +147,8 @@ class Case:
         judged = Judged(
             workspace, verdict if said else None, context=step.context, extra=step.extra
         )
+        if away:
+            judged.faults.append(AWAY)
         changes = {}
         for key, old in stored.items():
             if (new := pack(session if key == self.session_key else health)) != old:

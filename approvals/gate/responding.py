@@ -2,30 +2,49 @@
 
 from dataclasses import replace
 
+from approvals.clients import CLIENTS
 from approvals.clients.events import Answer, Event
 from approvals.gate import bodies, metrics
+from approvals.gate.annex.messages import Concluded
 from approvals.gate.asgi import Response
 from approvals.gate.faults import log_fault, note_fault, verdict_of
 from approvals.gate.judging import Judged
 from approvals.gate.recording import conclude
 from approvals.gate.refusals import Refusal, denial
 from approvals.gate.requests import Request
+from audit.entries import Entry
 from audit.journal import Journal
 from policies.engine.verdicts import Hit, Outcome
 
 
 def respond(journal: Journal, request: Request, event: Event, judged: Judged) -> Response:
     try:
-        return _recorded(journal, request, event, judged)
+        return _concluded(journal, request, event, judged)
     except Exception as error:
-        note_fault(request, event, judged, error)
+        return _despite(error, journal, request, event, judged)
 
+
+def pass_on(journal: Journal, request: Request, done: Concluded) -> Response:
+    """The same for a call that an annex has worked on."""
+    request.client = CLIENTS[done.client]
+    try:
+        return _recorded(journal, request, done.event, done.entry, done.answer)
+    except Exception as error:
+        event, judged = Event(done.event, tool="unknown", input={}), Judged("")
+        judged.verdict = verdict_of(*done.hits)
+        return _despite(error, journal, request, event, judged)
+
+
+def _despite(
+    error: Exception, journal: Journal, request: Request, event: Event, judged: Judged
+) -> Response:
+    note_fault(request, event, judged, error)
     # The agent's text may be the cause, so the decision is tried once more without any.
     binding = judged.verdict.binding if judged.verdict else None
     judged.verdict = verdict_of(replace(binding, matched="")) if binding else None
     judged.workspace = request.host = ""
     try:
-        return _recorded(journal, request, Event(event.name, tool="unknown", input={}), judged)
+        return _concluded(journal, request, Event(event.name, tool="unknown", input={}), judged)
     except Exception:
         stopped = binding and binding.outcome.stops and not judged.approved
         answer = denial(binding.rule, binding.reason) if binding and stopped else Answer()
@@ -49,11 +68,17 @@ def refuse(journal: Journal, request: Request, refusal: Refusal, body: bytes) ->
     return response
 
 
-def _recorded(journal: Journal, request: Request, event: Event, judged: Judged) -> Response:
+def _concluded(journal: Journal, request: Request, event: Event, judged: Judged) -> Response:
     entry, answer = conclude(request, event, judged)
-    reply = request.client.write(event.name, answer)
+    return _recorded(journal, request, event.name, entry, answer, "approval" in judged.extra)
+
+
+def _recorded(
+    journal: Journal, request: Request, event: str, entry: Entry, answer: Answer, held: bool = False
+) -> Response:
+    reply = request.client.write(event, answer)
     journal.append(entry)
-    metrics.decided(entry, "approval" in judged.extra)
+    metrics.decided(entry, held)
     return Response(200, reply, _decision_header(request))
 
 

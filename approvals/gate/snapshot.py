@@ -131,7 +131,7 @@ class Snapshots:
 
     def _refresh(self) -> None:
         # The revision is read before the data, so a change made in between is fetched again.
-        current = list(Organization.objects.values_list("id", "slug", "revision"))
+        current = _revisions()
         for org_id in self._orgs.keys() - {row[0] for row in current}:
             self._forget(org_id)
         for org_id, slug, revision in current:
@@ -201,6 +201,13 @@ class Snapshots:
                 self.loaded = True
             except (OSError, msgspec.MsgspecError) as error:
                 log.warning("Passing over the saved policy %s: %s", path.name, error)
+
+
+def _revisions() -> list[tuple[UUID, str, int]]:
+    """Building a query with the ORM holds up calls for longer than deciding one takes."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT id, slug, revision FROM {Organization._meta.db_table}")
+        return [(UUID(str(id)), slug, revision) for id, slug, revision in cursor.fetchall()]
 
 
 def _fetch(org_id: UUID, slug: str, revision: int) -> OrgSnapshot:

@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections import OrderedDict
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from django.db import Error, connection
 from django.db.models.functions import Now
@@ -25,6 +25,10 @@ class Posted(NamedTuple):
     expires_at: float
     source: str
     text: str
+
+
+class Board(Protocol):
+    def get(self, key: str, now: float) -> Posted | None: ...
 
 
 class Bulletins:
@@ -49,6 +53,8 @@ class Bulletins:
 
     def poll(self) -> None:
         with self._polling:
+            if not _any_after(self._edition):
+                return
             new = Bulletin.objects.filter(edition__gt=self._edition, expires_at__gt=Now())
             for row in reversed(list(new.order_by("-edition")[:LIMIT])):
                 posted = Posted(
@@ -82,3 +88,10 @@ class Bulletins:
             self._polled.set()
             self._stopping.wait(POLL_SECONDS)
         connection.close()
+
+
+def _any_after(edition: int) -> bool:
+    """Plain SQL, since calls wait while the ORM builds a query."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT max(edition) FROM {Bulletin._meta.db_table}")
+        return (cursor.fetchone()[0] or 0) > edition
