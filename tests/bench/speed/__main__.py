@@ -34,6 +34,7 @@ def main():
     if not commands:
         parser.error(f"{run.commands} has no Bash command that is expected to pass")
     run.templates = {kind: calls.templates(commands, unique=kind == "unique") for kind in KINDS}
+    run.with_results = calls.with_results(commands)
     measures = run.measures or list(MEASURES)
 
     print(f"{hardware()}; {len(commands):,} commands", end="")

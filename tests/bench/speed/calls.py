@@ -50,6 +50,24 @@ def templates(commands, *, unique):
     ]
 
 
+def with_results(commands, size=2000):
+    """Requests and their results. A session's turn comes again after `SESSIONS` calls."""
+    asked, ran = payload("claude/PreToolUse_Bash"), payload("claude/PostToolUse_Bash")
+    ran["tool_response"]["stdout"] = _text(size)
+    count = -(-len(commands) // SESSIONS) * SESSIONS
+    numbered = list(enumerate(itertools.islice(itertools.cycle(commands), count)))
+    return [
+        json.dumps(
+            captured
+            | {"session_id": f"session-{SESSION}", "tool_use_id": f"toolu_{SESSION}_{number}"}
+            | {"cwd": cwd, "tool_input": {"command": command}}
+        )
+        for start in range(0, count, SESSIONS)
+        for captured in (asked, ran)
+        for number, (command, cwd) in numbered[start : start + SESSIONS]
+    ]
+
+
 def first_number():
     """Each run has numbers of its own, so no session or unique command comes twice."""
     return next(_runs) * 10_000_000
@@ -64,10 +82,13 @@ def body(forms, number):
     return text.replace(SESSION, str(session_of(number))).encode()
 
 
+def _text(size):
+    line = 'def total(cart):\n    return sum(item["price"] for item in cart.items)  # in cents\n'
+    return line * (size // len(json.dumps(line)[1:-1]))
+
+
 def large_bodies(size=6_000_000):
     """A file that is written, and one that was read."""
-    line = 'def total(cart):\n    return sum(item["price"] for item in cart.items)  # in cents\n'
-    text = line * (size // len(json.dumps(line)[1:-1]))
     written, read = payload("claude/PreToolUse_Write"), payload("claude/PostToolUse_Read")
-    written["tool_input"]["content"] = read["tool_response"]["file"]["content"] = text
+    written["tool_input"]["content"] = read["tool_response"]["file"]["content"] = _text(size)
     return [json.dumps(one).encode() for one in (written, read)]

@@ -78,6 +78,16 @@ def cpu(run):
     )
 
 
+def whole(run):
+    """For sizing: a tool call is a request and a result, and only the result is analysed."""
+    parts = ("gate", "shipper", "worker", "PostgreSQL", "Redis")
+    with Hookgate(production=True) as ours:
+        cost(ours, ours.target, run.with_results, 1)
+        used = [cost(ours, ours.target, run.with_results, run.seconds) for _ in range(run.rounds)]
+    shown = ", ".join(f"{2 * statistics.median(one[part] for one in used):.0f}" for part in parts)
+    yield f"µs for a request and its 2 KB result, in {', '.join(parts)}", shown, "", ""
+
+
 def percentile(times, share):
     return sorted(times)[int(len(times) * share)]
 
@@ -176,4 +186,4 @@ def start(run):
     yield "Start to ready: embedded, empty data folder", f"{slowest:.1f} s", "", "under 5 s"
 
 
-MEASURES = {one.__name__: one for one in (cpu, latency, scale, large, memory, start)}
+MEASURES = {one.__name__: one for one in (cpu, whole, latency, scale, large, memory, start)}
