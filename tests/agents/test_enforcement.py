@@ -10,6 +10,7 @@ from tests.support.programs import eventually
 def test_a_whole_session(service, new_account, new_laptop, client):
     account = new_account(service)
     laptop = new_laptop(client, account).connect()
+    assert laptop.has_http_hooks() == (client in ("claude", "grok", "qwen"))
     # Each call, the file that it leaves if it is to run, and what the model is to be told.
     script = [
         (laptop.shell("touch harmless"), "harmless", []),
@@ -34,7 +35,12 @@ def test_a_whole_session(service, new_account, new_laptop, client):
     assert "quality.unchecked-edits" in sent_back.told and "app.py" in sent_back.told
     assert account.hook_token not in laptop.output
 
-    eventually(lambda: len(account.listed("decisions", event="Stop")) >= 2)
+    def tokens_used():
+        stops = account.listed("decisions", event="Stop")
+        details = (account.api(f"decisions/{s['id']}").json()["payload"]["details"] for s in stops)
+        return any(one.get("usage", {}).get("output_tokens") for one in details)
+
+    eventually(tokens_used)
     asked = account.listed("decisions", event="PreToolUse")
     assert len(asked) == len(script) and len(account.listed("decisions", event="PostToolUse")) == 4
     assert {(row["client"], row["workspace"]) for row in asked} == {(client, str(laptop.project))}

@@ -37,7 +37,7 @@ def assert_guarded(laptop):
 @each_client
 def test_a_service_on_a_private_address(intranet, new_account, new_laptop, client):
     laptop = new_laptop(client, new_account(intranet)).connect()
-    assert "curl" in laptop.connect_said
+    assert not laptop.has_http_hooks()
     assert_guarded(laptop)
 
 
@@ -49,6 +49,7 @@ def test_printed_settings_over_plain_http(patient_service, new_account, new_lapt
 def test_copilots_own_http_hooks_which_fail_closed(service, new_account, new_laptop):
     laptop = new_laptop("copilot", new_account(service)).connect("--fail-closed")
     assert "cannot fail closed on a timeout" in laptop.connect_said
+    assert laptop.has_http_hooks()
     assert_guarded(laptop)
 
 

@@ -112,6 +112,12 @@ class Laptop(contextlib.ExitStack):
         mount = f'mount --bind "$0" /etc && exec {drop} "$@"'
         self._launcher = ["unshare", "--mount", "sh", "-c", mount, etc]
 
+    def has_http_hooks(self):
+        """Whether the hook before a tool is the agent's own, and not the relay."""
+        agent = AGENTS[self.client]
+        settings = json.loads((self.home / f".{agent.name}" / agent.file).read_text())
+        return '"type": "http"' in json.dumps(settings["hooks"][agent.guards[0]])
+
     def _run_connect(self, *arguments):
         """The script that the service serves, on a Python that has no packages."""
         service, script = self.account.service, self.root / "connect.py"
