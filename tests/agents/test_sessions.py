@@ -11,7 +11,8 @@ def test_the_next_session_is_reminded_of_the_last(service, new_account, new_lapt
     laptop = new_laptop(client, account).connect()
     turns = laptop.play(laptop.write("app.py"), laptop.write("app.py"))
     assert "app.py" in turns[2].files and "memory.restore" not in turns[0].told
-    eventually(lambda: [one for one in account.listed("reviews") if one["closed_at"]])
+    # Headless, Qwen Code does not say when a session ends.
+    eventually(lambda: any(r["closed_at"] or client == "qwen" for r in account.listed("reviews")))
 
     (start,) = laptop.play()
     assert "not work to redo" in start.told and "Files edited:\n- app.py" in start.told
