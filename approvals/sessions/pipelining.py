@@ -49,7 +49,7 @@ class Pipeline:
         try:
             while self._waiting:
                 batch, self._waiting = self._waiting, batch
-                with Deadline(self._seconds):
+                with Deadline(self._seconds, steps=10):
                     await self._send(batch)
         except Exception as error:
             # Replies may still be on their way, and would be taken for those of later commands.

@@ -1,5 +1,6 @@
 import asyncio
 import signal
+import time
 
 import pytest
 import redis as redis_py
@@ -55,3 +56,15 @@ def test_a_deadline_tells_its_own_end_from_a_cancellation():
             await waiting
 
     asyncio.run(scenario())
+
+
+def test_a_stalled_event_loop_uses_up_one_step_of_a_deadline():
+    async def stall(steps):
+        with Deadline(0.01, steps):
+            time.sleep(0.02)
+            for _ in range(5):
+                await asyncio.sleep(0)
+
+    asyncio.run(stall(steps=10))
+    with pytest.raises(TimeoutError):
+        asyncio.run(stall(steps=1))
