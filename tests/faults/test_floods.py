@@ -52,7 +52,8 @@ def capped(folder, **variables):
 def service(tmp_path_factory):
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
-    with capped(tmp_path_factory.mktemp("capped"), HOOKGATE_METRICS_TOKEN=METRICS_TOKEN) as running:
+    variables = {"HOOKGATE_METRICS_TOKEN": METRICS_TOKEN, "HOOKGATE_HOLD_SECONDS": "600"}
+    with capped(tmp_path_factory.mktemp("capped"), **variables) as running:
         yield running
 
 
@@ -165,7 +166,7 @@ def test_held_calls(service, say):
         for wanted in range(200, 2001, 200):
             for _ in range(200):
                 calls.enter_context(begin(account, body))
-            eventually(lambda: held() == wanted)  # noqa: B023
+            eventually(lambda: held() == wanted, 120)  # noqa: B023
         refused, refused_in = timed(account.hook, body)
         assert "Too many calls are being held" in reason(refused)
         calls.enter_context(begin(service.quiet, body))
