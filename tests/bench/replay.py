@@ -83,7 +83,7 @@ def calls(rng):
 def load(size):
     """Each call is judged and redacted as the gate would, and is followed by its result."""
     from audit import chain
-    from audit.models import Cursor
+    from audit.models import Chain, Cursor
     from audit.redaction import Redactor
     from deploy.schema import migrate
     from policies.effective import policy_of
@@ -113,10 +113,12 @@ def load(size):
             where = {"tool": tool, "client": "claude", "workspace": root, "payload": payload}
             entries.append(entry_of(people[person], **where, **fields))
         if len(entries) >= 4000 or number == size:
-            last, entries = chain.append(org_id, entries)[-1], []
+            chain.append(org_id, entries)
+            entries = []
     # Analysis has long since read a real history, and would here compete for the worker.
+    end = Chain.objects.get(org_id=org_id).seq
     for reader in ("analysis", "rollups"):
-        Cursor.objects.update_or_create(org_id=org_id, reader=reader, defaults={"seq": last.seq})
+        Cursor.objects.update_or_create(org_id=org_id, reader=reader, defaults={"seq": end})
     return {"distinct_commands": len(set(commands)), "commands": len(commands)}, judging
 
 
