@@ -49,7 +49,12 @@ def suggestions_for(record: Record) -> list[Suggestion]:
     found = dict.fromkeys(islice(_candidates(read_effects(call)), 4 * MOST))
     usable = [one for one in found if _LITERAL.fullmatch(one.pattern) and _catches(one, record)]
     matched = record.content.get("why", {}).get("matched", "")
-    usable.sort(key=lambda one: (one.pattern not in matched, one.pattern.split()[0] in _SCENERY))
+
+    def unlikeliness(one: Suggestion) -> tuple[bool, bool]:
+        words = one.pattern.split()
+        return any(word not in matched for word in words), words[0] in _SCENERY
+
+    usable.sort(key=unlikeliness)
     whole_tool = Suggestion("tool", record.tool)
     return usable[:MOST] + [whole_tool] * _catches(whole_tool, record)
 

@@ -9,6 +9,7 @@ from rest_framework.test import APIClient
 from approvals.sessions.stores import LocalStore, RedisStore
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
+from tests.support.browsers import DESKTOP, THRIFTY
 from tests.support.gates import GateRig
 from tests.support.programs import Postgres, Redis, find_program
 from tests.support.services import Service
@@ -103,6 +104,6 @@ def new_page():
     """Gives pages in a real Chromium, each with cookies of its own."""
     chromium = find_program("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-        yield functools.partial(browser.new_page, viewport={"width": 1280, "height": 800})
+        browser = playwright.chromium.launch(executable_path=chromium, args=THRIFTY)
+        yield functools.partial(browser.new_page, viewport=DESKTOP)
         browser.close()

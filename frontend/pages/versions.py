@@ -6,6 +6,7 @@ from uuid import UUID
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -14,6 +15,7 @@ from frontend.pages.base import org_page
 from frontend.pages.policies import show_set
 from policies import drafting, publishing
 from policies.engine.rules import PolicyError
+from policies.models import StoredSet
 from policies.publishing import NOTE_LIMIT, Stale, require_editor, sets_for
 from policies.replay.reporting import report_on
 from policies.replay.running import replays_for
@@ -52,6 +54,14 @@ class PublishForm(StepForm):
     )
 
 
+def _in_dry_run(stored: StoredSet) -> list[str]:
+    if stored.baseline:
+        teams = stored.organization.teams.filter(dry_run=True)
+        return list(teams.values_list("slug", flat=True))
+    trying = stored.assignments.filter(Q(dry_run=True) | Q(team__dry_run=True))
+    return sorted(set(trying.values_list("team__slug", flat=True)))
+
+
 def _posted(request: HttpRequest) -> Any:
     return request.POST if request.method == "POST" else None
 
@@ -75,6 +85,8 @@ def publish(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
             bound = stored.baseline or stored.assignments.exists()
             then = "Agents follow it within a second." if bound else "No team follows it yet."
             messages.success(request, f"Published {version}. {then}")
+            if trying := ", ".join(_in_dry_run(stored)):
+                messages.warning(request, f"It is in dry run for {trying}.")
             route = "policy-versions" if bound else "policy-teams"
             return redirect(route, member.organization.slug, id)
     replays = replays_for(member).filter(policy_set=stored, source=stored.draft, state="done")

@@ -299,6 +299,21 @@ def test_a_decision_becomes_a_rule_whose_test_holds(signed_in, owner, tool, give
     assert StoredSet.objects.get().name == "web-rules"
 
 
+def test_the_first_match_on_offer_is_not_the_whole_program(signed_in, owner):
+    command = "kubectl -n prod delete deploy api"
+    why = {"why": {"matched": command}}
+    record = recorded(owner, "Bash", {"command": f"make build && {command}"}, content=why)
+    form = signed_in.get(f"/orgs/acme/decisions/{record.id}/rule").context["form"]
+    assert form["match"].value() == "command:kubectl delete"
+
+
+def test_publishing_says_where_it_will_stop_nothing(signed_in, owner, stored):
+    owner.organization.teams.update(dry_run=True)
+    form = {"revision": stored.revision, "teams": "web"}
+    published = signed_in.post(f"/orgs/acme/policies/{stored.id}/publish", form, follow=True)
+    assert "It is in dry run for web" in published.text
+
+
 def test_a_wrong_block_becomes_an_exemption(signed_in, owner, stored):
     why = {"why": {"source": "builtin"}}
     record = recorded(

@@ -3,6 +3,8 @@
 from playwright.sync_api import Expect
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+#: Without these, Chromium spends much of its time imitating a graphics card.
+THRIFTY = ["--disable-gpu", "--disable-software-rasterizer"]
 expect = Expect()
 expect.set_options(timeout=30_000)
 
