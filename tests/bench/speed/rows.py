@@ -1,5 +1,6 @@
 """Each measure. One gives rows of: what was measured, repeated, unique, and the target."""
 
+import itertools
 import statistics
 import tempfile
 import time
@@ -101,23 +102,24 @@ def paced(subject, templates, rate, seconds):
 
 def latency(run):
     with Opa() as opa, Hookgate(production=True) as ours:
-        times = {(one.name, kind): [] for one in (opa, ours) for kind in KINDS}
+        cases = list(itertools.product((1000, 200), (opa, ours), KINDS))
+        times = {case: [] for case in cases}
         for one in (opa, ours):
             paced(one, run.templates["unique"], 1000, 2)
         for _ in range(run.rounds):
-            for one in (opa, ours):
-                for kind in KINDS:
-                    times[one.name, kind] += paced(one, run.templates[kind], 1000, run.seconds)
+            for rate, one, kind in cases:
+                times[rate, one, kind] += paced(one, run.templates[kind], rate, run.seconds)
 
-    def show(name):
+    def show(rate, one):
         return lambda kind: (
-            f"{percentile(times[name, kind], 0.99):.1f} ms"
-            f" (median {percentile(times[name, kind], 0.5):.2f})"
+            f"{percentile(times[rate, one, kind], 0.99):.1f} ms"
+            f" (median {percentile(times[rate, one, kind], 0.5):.2f})"
         )
 
-    label = "p99 at 1,000 calls a second"
-    yield row(f"{label}: OPA", show("OPA"))
-    yield row(f"{label}: on {ours.name}", show(ours.name), "at most 5 ms, and OPA's")
+    for rate, goal in ((1000, "at most 5 ms, and OPA's"), (200, "")):
+        label = f"p99 at {rate:,} calls a second"
+        yield row(f"{label}: OPA", show(rate, opa))
+        yield row(f"{label}: on {ours.name}", show(rate, ours), goal)
 
 
 def scale(run):
