@@ -57,7 +57,7 @@ def main() -> None:
         setattr(settings, name, value)
     builtin_sets()
     gc.freeze()
-    os.nice(10)  # where cores are short, small calls go first
+    os.nice(5)  # where cores are short small calls go first, and yet this is not starved
     with suppress(BrokenPipeError):
         line.send("ready")
         while True:
