@@ -1,6 +1,7 @@
 """Measures the service beside OPA, on loopback, and prints the table of docs/performance.md."""
 
 import argparse
+import platform
 import subprocess
 
 import pytest
@@ -37,7 +38,7 @@ def main():
     run.with_results = calls.with_results(commands)
     measures = run.measures or list(MEASURES)
 
-    print(f"{hardware()}; {len(commands):,} commands", end="")
+    print(f"{hardware()}; Python {platform.python_version()}; {len(commands):,} commands", end="")
     if {"cpu", "latency"} & set(measures):
         version = subprocess.check_output([find_program("opa"), "version"], text=True).split()[1]
         print(f"; OPA {version}", end="")
