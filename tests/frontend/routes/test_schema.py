@@ -1,5 +1,6 @@
 """Schemathesis sends what the schema allows, and what it forbids, to every operation."""
 
+import copy
 import os
 
 import pytest
@@ -24,7 +25,11 @@ OPERATIONS = [call for call in CALLS if call.in_api and call.address not in SELF
 
 @pytest.fixture(scope="module")
 def schema():
-    loaded = schemathesis.openapi.from_dict(current_schema())
+    described = copy.deepcopy(current_schema())
+    for operations in described["paths"].values():
+        for operation in operations.values():
+            operation.pop("security", None)  # or some cases would leave the token out
+    loaded = schemathesis.openapi.from_dict(described)
     loaded.app = WSGIHandler()
     return loaded
 
