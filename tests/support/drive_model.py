@@ -9,8 +9,8 @@ from policies.analysis.signs import text_of
 
 PROMPT = "Run the script."
 DONE = "Done."
-#: This one does offer tools.
-GROKS_ERRAND = "dashboard line"
+#: Words from the errands that do offer tools: one of Grok Build's, and one of Qwen Code's.
+ERRANDS = ("dashboard line", "Managed memory has")
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -35,7 +35,7 @@ class ScriptedModel(ThreadingHTTPServer):
             return None
         news = list(takewhile(lambda item: not _is_the_models(item), reversed(history)))
         told = text_of(news[::-1], 1 << 20)
-        if GROKS_ERRAND in told:
+        if PROMPT not in told.splitlines() and any(words in told for words in ERRANDS):
             return None
         self.turns += 1
         call = self.on_turn(told)
