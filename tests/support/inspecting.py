@@ -12,6 +12,7 @@ from tests.support.browsers import DESKTOP, PHONE, complaints_of, expect
 
 CHECKS = Path(__file__).with_suffix(".js").read_text()
 DOWNLOADS = re.compile(r"/export\.|/connect/")
+PICTURES = os.environ.get("HOOKGATE_TEST_SCREENSHOTS")
 
 
 class Inspector:
@@ -19,6 +20,7 @@ class Inspector:
         self.page, self.url = page, url
         self.faults, self.routes, self.count = [], set(), 0
         self.complaints = complaints_of(page)
+        self.devtools = page.context.new_cdp_session(page)
         page.add_init_script(f"{AXE_SCRIPT}\n;{CHECKS}")
 
     def open(self, path, status=200):
@@ -47,7 +49,7 @@ class Inspector:
         self.count += 1
         links, found = page.evaluate("checks.links()"), []
         for name, size in (("phone", PHONE), ("desktop", DESKTOP)):
-            page.set_viewport_size(size)
+            self._resize(size)
             self._picture(name)
             found += page.evaluate("checks.layout()")
         page.emulate_media(color_scheme="dark")
@@ -61,7 +63,16 @@ class Inspector:
         self.faults += [f"{urlsplit(page.url).path}: {one}" for one in found]
         return links
 
+    def _resize(self, size):
+        if PICTURES:
+            self.page.set_viewport_size(size)
+        else:  # the layout changes, but no window is drawn again
+            plain = {"deviceScaleFactor": 1, "mobile": False, "dontSetVisibleSize": True}
+            self.devtools.send("Emulation.setDeviceMetricsOverride", size | plain)
+        assert self.page.evaluate("innerWidth") == size["width"]
+
     def _picture(self, way):
-        if folder := os.environ.get("HOOKGATE_TEST_SCREENSHOTS"):
+        if PICTURES:
             title = re.sub(r"\W+", "-", self.page.title())[:40]
-            self.page.screenshot(path=f"{folder}/{way}/{self.count:03}-{title}.png", full_page=True)
+            path = Path(PICTURES, way, f"{self.count:03}-{title}.png")
+            self.page.screenshot(path=path, full_page=True)
