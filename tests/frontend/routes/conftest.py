@@ -6,7 +6,7 @@ from tests.support.providers import running_provider
 from tests.support.worlds import World
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def stored_world(django_db_setup, django_db_blocker, tmp_path_factory):
     with running_provider() as provider, override_settings(HOOKGATE_OUTBOUND_ALLOW="127.0.0.1/32"):
         try:
@@ -20,5 +20,5 @@ def stored_world(django_db_setup, django_db_blocker, tmp_path_factory):
 
 @pytest.fixture
 def world(stored_world, db):
-    """Made once. What a test changes in it is rolled back."""
+    """Made once for each file. What a test changes in it is rolled back."""
     return stored_world
