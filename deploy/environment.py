@@ -168,6 +168,18 @@ def outbound_allow() -> str:
     return networks
 
 
+def outbound_proxy() -> str:
+    url = setting("OUTBOUND_PROXY")
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if not url or (parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):
+            return url
+    raise ImproperlyConfigured(
+        "HOOKGATE_OUTBOUND_PROXY must look like http://user:password@proxy.example.com:3128, with"
+        " special characters percent-encoded."
+    )
+
+
 def hold_seconds() -> float:
     with suppress(ValueError):
         if 0 <= (seconds := float(setting("HOLD_SECONDS") or 120)) <= 3600:

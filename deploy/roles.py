@@ -6,7 +6,6 @@ import os
 import signal
 import threading
 import time
-import warnings
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -18,6 +17,7 @@ from setproctitle import setproctitle
 
 from deploy.certificates import Certificate
 from deploy.schema import migrate_once_back
+from deploy.workers import scheduler, worker
 
 BUFFER_BYTES = 64 * 1024
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -79,22 +79,6 @@ def shipper(migrated: bool) -> None:
     if not migrated:  # `serve` started without the database, and this may be an upgrade
         migrate_once_back(stop)
     Shipper(settings.HOOKGATE_DATA_DIR / "journal", Wakeups().wake).run(stop)
-
-
-def worker() -> None:
-    from deploy.celery import app
-
-    # That warning is about pickled messages, and ours are JSON.
-    warnings.filterwarnings("ignore", "You're running the worker with superuser")
-    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.start(["--quiet", "worker", "--pool=threads", "--concurrency=8", *alone])
-
-
-def scheduler() -> None:
-    from deploy.celery import app
-
-    # Every task is a sweep that can run at any time, so the schedule needs no file.
-    app.start(["--quiet", "beat", "--scheduler=celery.beat:Scheduler", "--max-interval=1"])
 
 
 ROLES: dict[str, Any] = {role.__name__: role for role in (gate, shipper, worker, scheduler)}

@@ -1,7 +1,7 @@
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from deploy import environment
+from deploy import environment, queues
 
 HOOKGATE_DATA_DIR = environment.data_dir()
 HOOKGATE_URL = environment.public_url(HOOKGATE_DATA_DIR)
@@ -13,6 +13,7 @@ HOOKGATE_METRICS_TOKEN = environment.metrics_token()
 HOOKGATE_LOG_FORMAT = environment.log_format()
 HOOKGATE_HOLD_SECONDS = environment.hold_seconds()
 HOOKGATE_OUTBOUND_ALLOW = environment.outbound_allow()
+HOOKGATE_OUTBOUND_PROXY = environment.outbound_proxy()
 
 SECRET_KEY = environment.secret_key(HOOKGATE_DATA_DIR)
 DATABASES = {"default": environment.database(HOOKGATE_DATA_DIR)}
@@ -169,20 +170,9 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_REDIRECT_STDOUTS = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_TASK_DEFAULT_QUEUE = "hookgate"
-CELERY_BEAT_SCHEDULE = {
-    task: {"task": task, "schedule": seconds, "options": {"expires": 30}}
-    for task, seconds in {
-        "policies.sweep": 3,
-        "policies.expire": 600,
-        "replay.sweep": 10,
-        "holds.sweep": 3,
-        "mcp.sweep": 2,
-        "audit.sweep": 5,
-        "rollups.sweep": 3,
-        "rollups.forget": 3600,
-    }.items()
-}
+CELERY_TASK_DEFAULT_QUEUE = queues.DEFAULT
+CELERY_TASK_ROUTES = queues.ROUTES
+CELERY_BEAT_SCHEDULE = queues.SCHEDULE
 CELERY_BROKER_URL = HOOKGATE_REDIS_URL or "filesystem://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if HOOKGATE_REDIS_URL:

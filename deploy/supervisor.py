@@ -20,7 +20,7 @@ RESTART_SECONDS = 1
 class Supervisor:
     def __init__(self) -> None:
         self.stopping = threading.Event()
-        self._children: dict[str, tuple[Process, tuple[Any, ...]]] = {}
+        self._children: dict[tuple[Any, ...], Process] = {}
 
     def __enter__(self) -> "Supervisor":
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -30,24 +30,24 @@ class Supervisor:
 
     def __exit__(self, *_: object) -> None:
         # The shipper goes last, once the gates have written their last records.
-        _stop([child for role, (child, _) in self._children.items() if role != "shipper"])
-        _stop([child for child, _ in self._children.values()])
+        _stop([child for child in self._children.values() if child.name != "shipper"])
+        _stop(list(self._children.values()))
 
     def start(self, role: str, *arguments: Any) -> None:
         """Forked where the system allows, so what is loaded here need not be loaded again."""
         connection.close()  # or the child would talk over it
         child = Process(target=roles.run, args=(role, *arguments), name=role)
         child.start()
-        self._children[role] = (child, arguments)
+        self._children[role, *arguments] = child
 
-    def ended(self) -> list[str]:
-        return [role for role, (child, _) in self._children.items() if not child.is_alive()]
+    def ended(self) -> list[tuple[Any, ...]]:
+        return [plan for plan, child in self._children.items() if not child.is_alive()]
 
     def keep_running(self) -> None:
         while not self.stopping.wait(RESTART_SECONDS):
-            for role in self.ended():
+            for role, *arguments in self.ended():
                 log.error("The %s ended, and is started again", role)
-                self.start(role, *self._children[role][1])
+                self.start(role, *arguments)
 
 
 def _stop(children: list[Process]) -> None:

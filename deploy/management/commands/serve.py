@@ -16,7 +16,7 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.db import DatabaseError, OperationalError
 
-from deploy import certificates, environment, preflight
+from deploy import certificates, environment, preflight, queues
 from deploy.certificates import Certificate
 from deploy.management.base import HookgateCommand, sign_in_url
 from deploy.roles import ROLES
@@ -99,13 +99,15 @@ class Command(HookgateCommand):
                 if supervisor.stopping.wait(0.05):
                     return
                 if supervisor.ended():
-                    raise CommandError(f"The {supervisor.ended()[0]} could not start.")
+                    raise CommandError(f"The {supervisor.ended()[0][0]} could not start.")
             # The welcome holds a token and a sign-in link, which must not reach a collected log.
             watched = not role and settings.HOOKGATE_LOG_FORMAT == "text"
             welcome = _first_run(gate.tls) if gate and has_database and watched else ""
             # These two come last, so that on a small machine agents are answered sooner.
-            for name in sorted(roles & {"worker", "scheduler"}, reverse=True):
-                supervisor.start(name)
+            for queue in queues.THREADS if "worker" in roles else ():
+                supervisor.start("worker", queue)
+            if "scheduler" in roles:
+                supervisor.start("scheduler")
             doing = (
                 f"serving at {settings.HOOKGATE_URL}"
                 if gate
