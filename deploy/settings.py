@@ -23,6 +23,7 @@ INSTALLED_APPS = [
     "deploy",
     "frontend",
     "approvals.fleet",
+    "approvals.health",
     "approvals.holds",
     "approvals.mcp",
     "policies",

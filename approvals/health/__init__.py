@@ -1,0 +1,1 @@
+"""Whether the service is well: heartbeats, backlogs, and what is wrong with the database."""
