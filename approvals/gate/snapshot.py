@@ -28,6 +28,8 @@ POLL_SECONDS = 0.25
 REST_SECONDS = 0.02
 #: How long a call with an unknown token waits for a poll.
 WAIT_SECONDS = 1.0
+#: How long a gate that has a saved policy keeps its port closed, in the hope of a newer one.
+START_SECONDS = 0.5
 #: After this long without a good poll, it does not wait.
 STUCK_SECONDS = 10
 
@@ -75,6 +77,9 @@ class Snapshots:
         self.refreshed_at = time.time()
         self._callers: dict[str, Caller] = {}
         self._orgs: dict[UUID, OrgSnapshot] = {}
+        #: The revision at which each organization was last read from the database. A saved copy
+        #: has none, since it can come from before a restore.
+        self._fetched: dict[UUID, int] = {}
         self._broken: dict[UUID, int] = {}
         self._next_poll: Future[None] = Future()
         self._wanted = threading.Event()
@@ -85,7 +90,7 @@ class Snapshots:
     async def start(self) -> None:
         self._load_saved()
         self._thread.start()
-        await self.catch_up(3 if self.loaded else 30)
+        await self.catch_up(START_SECONDS if self.loaded else 30)
 
     async def stop(self) -> None:
         self._stopping = True
@@ -135,7 +140,7 @@ class Snapshots:
         for org_id in self._orgs.keys() - {row[0] for row in current}:
             self._forget(org_id)
         for org_id, slug, revision in current:
-            if org_id in self._orgs and self._orgs[org_id].revision == revision:
+            if self._fetched.get(org_id) == revision:
                 continue
             try:
                 org = _fetch(org_id, slug, revision)
@@ -147,6 +152,7 @@ class Snapshots:
                 self._broken[org_id] = revision
             else:
                 self._adopt(org)
+                self._fetched[org_id] = revision
                 self._save(org)
         self.loaded = True
 
@@ -173,6 +179,7 @@ class Snapshots:
         self.generation += 1
 
     def _forget(self, org_id: UUID) -> None:
+        self._fetched.pop(org_id, None)
         for key in self._orgs.pop(org_id).identities:
             self._callers.pop(key, None)
         self.generation += 1

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from audit.entries import column_text
+from audit.entries import column_text, now_us
 from policies.analysis.models import Bulletin, Edition
 
 _TEXT_LENGTH = 32_000
@@ -27,7 +27,8 @@ def post(bulletins: Iterable[Bulletin]) -> None:
     if not latest:
         return
     edition, _ = Edition.objects.select_for_update().get_or_create(pk=1)
-    edition.number += 1
+    # It follows the clock, so that after a restore it still passes what running gates have seen.
+    edition.number = max(edition.number + 1, now_us())
     edition.save()
     # Records can arrive late, from a journal that waited out an outage.
     for key, at in Bulletin.objects.filter(key__in=latest).values_list("key", "at"):

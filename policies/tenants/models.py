@@ -5,10 +5,11 @@ from typing import ClassVar
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.core.validators import RegexValidator
 from django.db import models
+from django.db.models.functions import Greatest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from audit.entries import new_id
+from audit.entries import new_id, now_us
 from policies.engine.rules import Profile, TeamSettings
 
 slug_validator = RegexValidator(
@@ -55,7 +56,8 @@ class User(AbstractBaseUser):
 class Organization(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id)
     slug = models.CharField(max_length=50, unique=True, validators=[slug_validator])
-    #: Counts the changes that gates must learn of.
+    #: Grows with each change that gates must learn of. It follows the clock, so that after a
+    #: restore or a failover no number comes round again for another state.
     revision = models.BigIntegerField(default=0)
 
     def __str__(self) -> str:
@@ -66,7 +68,8 @@ class Organization(models.Model):
 
         That takes the organization's row lock, so its changes happen one after another.
         """
-        Organization.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
+        revision = Greatest(models.F("revision") + 1, now_us())
+        Organization.objects.filter(pk=self.pk).update(revision=revision)
 
     def lock(self) -> None:
         """The same lock, for a change that gates need not learn of."""
