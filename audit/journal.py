@@ -9,7 +9,9 @@ import logging
 import os
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
+from uuid import UUID
 
 import msgspec
 
@@ -115,6 +117,23 @@ class Journal:
         if opened != self._named:
             _sync_and_close(os.open(self.folder, os.O_RDONLY))
             self._named = opened
+
+
+def segment_sizes(folder: Path) -> dict[str, int]:
+    sizes = {}
+    for path in folder.glob(f"*{SUFFIX}"):
+        with suppress(FileNotFoundError):  # shipped meanwhile
+            sizes[path.stem] = path.stat().st_size
+    return sizes
+
+
+def backlog_seconds(folder: Path) -> float:
+    """The age of the oldest segment that is not yet removed."""
+    now, started = time.time(), []
+    for name in segment_sizes(folder):
+        with suppress(ValueError):  # a segment's name is a UUIDv7
+            started.append((UUID(name).int >> 80) / 1000)
+    return now - min(started, default=now)
 
 
 def _sync_and_close(file: int) -> None:

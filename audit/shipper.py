@@ -15,7 +15,7 @@ from typing import BinaryIO
 from uuid import UUID
 
 import msgspec
-from django.db import DataError, Error, IntegrityError, connection
+from django.db import DataError, IntegrityError, connection
 
 from audit import chain, checkpoints
 from audit.entries import Entry
@@ -38,16 +38,17 @@ class Shipper:
         self._foreign: set[Path] = set()
         self._shipped = 0
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, stop: threading.Event, on_progress: Callable[[], None] = lambda: None) -> None:
         """Ship until told to stop, then once more for what the gates wrote last."""
         failing = False
         while True:
             stopping, self._shipped = stop.is_set(), 0
+            on_progress()
             try:
                 while self.ship():
-                    pass
+                    on_progress()
                 failing = False
-            except (Error, OSError) as error:
+            except Exception as error:  # a crash on one record would end `serve`, and the gates
                 if not failing:
                     log.error("Records wait in the journal, as they cannot be stored: %s", error)
                 failing = True

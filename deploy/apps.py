@@ -1,3 +1,4 @@
+from celery import signals
 from django.apps import AppConfig
 
 
@@ -7,3 +8,7 @@ class DeployConfig(AppConfig):
     def ready(self) -> None:
         # Without it, a page that queues a task would send it to Celery's own default broker.
         import deploy.celery  # noqa: F401
+        from deploy import liveness
+
+        signals.worker_init.connect(liveness.of_worker)
+        signals.beat_init.connect(liveness.of_scheduler)

@@ -7,7 +7,6 @@ from django.conf import settings
 from django.core.asgi import get_asgi_application
 
 from approvals.gate.asgi import App
-from deploy.roles import end_with_parent
 
 
 def create_app() -> App:
@@ -17,10 +16,10 @@ def create_app() -> App:
     # These import models, so they have to wait until Django is set up.
     from approvals.gate.app import Gate
     from approvals.sessions.stores import LocalStore, RedisStore
+    from deploy import liveness
     from deploy.admission import Admission
 
-    end_with_parent()
     redis_url = settings.HOOKGATE_REDIS_URL
     store = RedisStore(redis_url) if redis_url else LocalStore()
     rates = settings.HOOKGATE_RATE_LIMIT, settings.HOOKGATE_ORG_RATE_LIMIT
-    return Gate(Admission(pages), settings.HOOKGATE_DATA_DIR, store, *rates)
+    return liveness.of_gate(Gate(Admission(pages), settings.HOOKGATE_DATA_DIR, store, *rates))

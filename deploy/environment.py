@@ -8,7 +8,7 @@ from contextlib import suppress
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
 import dj_database_url
 import platformdirs
@@ -89,6 +89,8 @@ def database(folder: Path) -> dict[str, Any]:
         config = dict(dj_database_url.parse(url))
         if config["ENGINE"] == "django.db.backends.postgresql" and config["NAME"]:
             options: Any = config.get("OPTIONS", {})
+            # A pooler in transaction mode loses a cursor between two fetches.
+            config["DISABLE_SERVER_SIDE_CURSORS"] = True
             return config | {"OPTIONS": _POSTGRES_OPTIONS | options}
     raise ImproperlyConfigured(
         "HOOKGATE_DATABASE_URL must look like postgresql://user:password@host:5432/name, with"
@@ -102,11 +104,20 @@ def redis_url() -> str:
         parts = urlsplit(url)
         numbered = parts.port != 0 and int(parts.path.strip("/") or 0) >= 0
         if not url or (parts.scheme in ("redis", "rediss") and parts.hostname and numbered):
-            return url
+            return _verified(parts) if parts.scheme == "rediss" else url
     raise ImproperlyConfigured(
         "HOOKGATE_REDIS_URL must look like redis://:password@host:6379/0, with special characters"
         " percent-encoded."
     )
+
+
+def _verified(url: SplitResult) -> str:
+    """kombu checks no certificate unless it is told to, in a spelling that redis-py takes too."""
+    options = dict(parse_qsl(url.query))
+    wanted = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if wanted not in ("required", "optional", "none"):
+        raise ImproperlyConfigured("In HOOKGATE_REDIS_URL, ssl_cert_reqs is required or none.")
+    return url._replace(query=urlencode(options | {"ssl_cert_reqs": wanted})).geturl()
 
 
 def mail_server() -> SplitResult:

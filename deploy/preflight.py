@@ -3,13 +3,15 @@
 import difflib
 import logging
 import os
-from contextlib import suppress
+import ssl
+from typing import Any
 from urllib.parse import urlsplit
 
 import redis
 from django.conf import settings
 from django.core.management import CommandError
 from redis.backoff import NoBackoff
+from redis.exceptions import ClusterCrossSlotError, ClusterDownError, MovedError
 from redis.retry import Retry
 
 from audit import checkpoints
@@ -26,11 +28,24 @@ _SHARED = {
     "SECRET_KEY": "the same everywhere; `openssl rand -hex 32` makes one",
 }
 #: Misspelt, each of these would fall back to its default without a word.
-_QUIET = (*_SHARED, "DATA_DIR", "RATE_LIMIT", "ORG_RATE_LIMIT", "METRICS_TOKEN", "LOG_FORMAT")
+_QUIET = (
+    *_SHARED,
+    "DATA_DIR",
+    "RATE_LIMIT",
+    "ORG_RATE_LIMIT",
+    "METRICS_TOKEN",
+    "LOG_FORMAT",
+    "OUTBOUND_PROXY",
+)
+_IMPATIENT: dict[str, Any] = {
+    "socket_timeout": 0.5,
+    "socket_connect_timeout": 0.5,
+    "retry": Retry(NoBackoff(), 0),
+}
 
 
 def check(apart: bool) -> None:
-    problems = [*_misspellings(), *(_missing() if apart else ()), *_redis_problems()]
+    problems = [*_misspellings(), *(_missing() if apart else ()), *filter(None, [redis_problem()])]
     if not os.access(settings.HOOKGATE_DATA_DIR, os.W_OK):
         problems.append(
             f"Let this user write to {settings.HOOKGATE_DATA_DIR}, or set HOOKGATE_DATA_DIR."
@@ -74,21 +89,39 @@ def _missing() -> list[str]:
     return problems
 
 
-def _redis_problems() -> list[str]:
+def redis_problem() -> str:
+    """A mistake in HOOKGATE_REDIS_URL, with its fix. An outage is none."""
     if not settings.HOOKGATE_REDIS_URL:
-        return []
-    client = redis.Redis.from_url(
-        settings.HOOKGATE_REDIS_URL,
-        socket_timeout=0.5,
-        socket_connect_timeout=0.5,
-        retry=Retry(NoBackoff(), 0),
-    )
-    with client, suppress(redis.RedisError):
-        try:
+        return ""
+    try:
+        with redis.Redis.from_url(settings.HOOKGATE_REDIS_URL, **_IMPATIENT) as client:
+            # These two keys fall into different slots, which any kind of cluster refuses.
+            client.exists("hookgate:ping", "hookgate:pong")
             client.getex("hookgate:ping", ex=1)
-        except redis.AuthenticationError:
-            return ["Redis refuses the user or password. Correct them in HOOKGATE_REDIS_URL."]
-        except redis.ResponseError as error:
-            if any(word in str(error) for word in ("unknown command", "DB index", "permissions")):
-                return [f"Point HOOKGATE_REDIS_URL at a usable Redis, 6.2 or later: {error}"]
-    return []
+    except redis.AuthenticationError:
+        return "Redis refuses the user or password. Correct them in HOOKGATE_REDIS_URL."
+    except (ClusterCrossSlotError, ClusterDownError, MovedError):
+        return (
+            "HOOKGATE_REDIS_URL names a Redis Cluster, which Celery and session state cannot use."
+            " Name a Redis with cluster mode off."
+        )
+    except redis.ResponseError as error:
+        if any(word in str(error) for word in ("unknown command", "DB index", "permissions")):
+            return f"Point HOOKGATE_REDIS_URL at a usable Redis, 6.2 or later: {error}"
+    except redis.RedisError as error:
+        return _tls_problem(error.__context__)
+    except TypeError as error:
+        return f"HOOKGATE_REDIS_URL has an option that is not known: {error}."
+    return ""
+
+
+def _tls_problem(cause: BaseException | None) -> str:
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return (
+            f"Redis's certificate is not trusted ({cause.verify_message.rstrip('.')}). In"
+            " HOOKGATE_REDIS_URL use a host name that is on the certificate, and for a private"
+            " authority add ?ssl_ca_certs=/path/to/ca.pem."
+        )
+    if isinstance(cause, FileNotFoundError | PermissionError):
+        return f"A file that HOOKGATE_REDIS_URL names cannot be read: {cause.strerror}."
+    return ""

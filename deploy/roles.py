@@ -4,22 +4,31 @@ import ctypes
 import logging
 import os
 import signal
+import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import django
 from django.conf import settings
 from setproctitle import setproctitle
 
+from approvals.gate.asgi import App
+from audit.shipper import Shipper
+from audit.wakeups import Wakeups
+from deploy import watchdog
+from deploy.asgi import create_app
 from deploy.certificates import Certificate
-from deploy.schema import migrate_once_back
-from deploy.workers import scheduler, worker
+from deploy.liveness import Liveness
+
+log = logging.getLogger(__name__)
 
 BUFFER_BYTES = 64 * 1024
+#: Seconds without a pulse that are allowed to the gates' parent, and to a gate while it starts.
+PATIENCE = 60
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -32,7 +41,7 @@ def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> 
     _give_back_large_blocks()
     static = {"hookgate": "frontend", "django_htmx": "django_htmx"}
     Granian(
-        "deploy.asgi:create_app",
+        "deploy.roles:gate_process",
         factory=True,
         interface=Interfaces.ASGI,
         http=HTTPModes.http1,
@@ -62,6 +71,13 @@ def gate(host: str, port: int, workers: int, tls: Certificate | None = None) -> 
     ).serve()
 
 
+def gate_process() -> App:
+    end_with_parent()
+    watchdog.pulse(PATIENCE)
+    with crashes_logged("gate"):
+        return create_app()
+
+
 def _give_back_large_blocks() -> None:
     """Once glibc has seen large blocks it keeps them, for each thread, and floods would add up."""
     with suppress(AttributeError):  # another C library
@@ -70,37 +86,47 @@ def _give_back_large_blocks() -> None:
         mallopt(_M_TRIM_THRESHOLD, 16 << 20)
 
 
-def shipper(migrated: bool) -> None:
+def shipper() -> None:
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    from audit.shipper import Shipper
-    from audit.wakeups import Wakeups
-
-    if not migrated:  # `serve` started without the database, and this may be an upgrade
-        migrate_once_back(stop)
-    Shipper(settings.HOOKGATE_DATA_DIR / "journal", Wakeups().wake).run(stop)
+    liveness = Liveness("shipper")
+    Shipper(settings.HOOKGATE_DATA_DIR / "journal", Wakeups().wake).run(stop, liveness.progress)
+    liveness.stop()
 
 
-ROLES: dict[str, Any] = {role.__name__: role for role in (gate, shipper, worker, scheduler)}
-
-
-def run(name: str, *arguments: Any) -> None:
+def run(name: str, work: Callable[..., None], *arguments: Any) -> None:
+    """The life of a child of `serve`."""
     setproctitle(f"hookgate {name}")
     # Ctrl-C reaches every process at once, but `serve` stops them in the right order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    end_with_parent()
-    django.setup()
+    end_with_parent(pulsing=work is gate)
     logging.captureWarnings(True)
-    ROLES[name](*arguments)
+    with crashes_logged(name):
+        work(*arguments)
 
 
-def end_with_parent() -> None:
-    """A process that outlived a killed parent would hold its port and its work for ever."""
+@contextmanager
+def crashes_logged(name: str) -> Iterator[None]:
+    """Through the log, a traceback has its secrets masked and its cause told to `serve`."""
+    try:
+        yield
+    except Exception:
+        log.exception("The %s crashed", name)
+        sys.exit(1)
+
+
+def end_with_parent(pulsing: bool = False) -> None:
+    """A process that outlived a killed parent would hold its port and its work for ever.
+
+    `pulsing` is for the gates' own parent, whose only work is to be there when one of them ends.
+    """
 
     def watch(parent: int) -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
+            if pulsing:
+                watchdog.pulse(PATIENCE)
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()

@@ -200,9 +200,11 @@ LOGGING: dict[str, Any] = {
             "class": "logging.StreamHandler",
             "formatter": HOOKGATE_LOG_FORMAT,
             "filters": ["secrets"],
-        }
+        },
+        "watchdog": {"class": "deploy.watchdog.ReportErrors", "level": "ERROR"},
     },
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # The watchdog's comes first, since the filter turns a record's exception into text.
+    "root": {"handlers": ["watchdog", "stderr"], "level": "WARNING"},
     "loggers": {
         "deploy": {"level": "INFO"},
         "django": {"handlers": [], "level": "ERROR"},

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from frontend.pages import decisions, home, tokens
+from frontend.pages import decisions, errors, home, tokens
 from frontend.routes import fleet, holds, overview, people, policies, sessions, trail
 
 in_org = [
@@ -24,3 +24,4 @@ urlpatterns = [
     *fleet.site_pages,
     path("api/v1/", include("frontend.api.urls")),
 ]
+handler500 = errors.server_error

@@ -72,8 +72,7 @@ class Gate:
             await self.pages(scope, receive, send)
 
     async def start(self) -> None:
-        await self.snapshots.start()
-        await self.decider.judge.start()
+        await asyncio.gather(self.snapshots.start(), self.decider.judge.start())
         self._publisher.start()
 
     async def stop(self) -> None:

@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import Error, connection, transaction
+
+from approvals.health.database import AWAY, describe, diagnose
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -18,7 +20,7 @@ COMMIT_SECONDS = 0.2
 
 
 class DatabaseAway(Exception):
-    """It failed, or did not answer in time."""
+    """It failed, or did not answer in time. The message says which, and can be shown to anyone."""
 
 
 class Database:
@@ -59,14 +61,22 @@ async def _within(seconds: float, lane: ThreadPoolExecutor, work: Callable[[], T
         return await asyncio.wait_for(
             asyncio.wrap_future(lane.submit(_reconnecting, work)), seconds
         )
-    except (TimeoutError, InterfaceError, OperationalError) as error:
-        log.error("The database is away: %s", str(error) or "it did not answer in time")
-        raise DatabaseAway from error
+    except TimeoutError as error:
+        log.error(AWAY)
+        raise DatabaseAway(AWAY) from error
+    except Error as error:
+        if not (diagnosis := diagnose(error)):
+            raise
+        log.error(describe(error))
+        raise DatabaseAway(diagnosis) from error
 
 
 def _reconnecting(work: Callable[[], T]) -> T:
     try:
         return work()
-    except (InterfaceError, OperationalError):  # the connection may have died while it was idle
+    except Error as error:
+        if not diagnose(error):
+            raise
+        # The connection may have died while it was idle, or lead to a server that was demoted.
         connection.close()
         return work()

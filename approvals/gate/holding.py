@@ -33,15 +33,13 @@ _RETRY = (
     "The request stays open, and the same call, with exactly the same input, will pass once it"
     " is approved. Tell the developer, and go on with other work meanwhile."
 )
+_NO_ANSWER = "Hookgate's database or Redis did not answer in time."
 _ENDINGS: dict[Status | Wake, str] = {
     Wake.TIMEOUT: f"Nobody has approved it yet. {_RETRY}",
     Wake.HUNG_UP: "The agent stopped waiting.",
     Wake.FULL: f"Too many calls are being held to hold this one. {_RETRY}",
     Wake.SHUTDOWN: f"It could not be held, because Hookgate is restarting. {_RETRY}",
-    Wake.AWAY: (
-        "It could not be held, because Hookgate's database or Redis did not answer in time."
-        " Send the same call again later."
-    ),
+    Wake.AWAY: "Send the same call again later.",
     Status.SPENT: "An identical call has used the approval. Send it again to ask for another.",
     Status.EXPIRED: "The request has expired or was withdrawn. Send the call again to ask anew.",
     Status.TOO_MANY: "Too many of this person's requests are waiting to open another.",
@@ -67,7 +65,7 @@ class Holder:
         if not demands:
             return
         org_id = request.caller.org_id
-        standing, wake = Standing(Status.WAITING), Wake.DECIDED
+        standing, wake, cause = Standing(Status.WAITING), Wake.DECIDED, _NO_ANSWER
         hang_up = asyncio.create_task(_hang_up(receive))
         try:
             wanted = await request.compute(_approval_for, request, event, judged, demands)
@@ -87,13 +85,15 @@ class Holder:
                     seconds = min(QUERY_SECONDS, request.time_left)
                     given = (org_id, standing.approval_id)
                     standing = await self._decisions.change(org_id, seconds, collect, *given)
-        except DatabaseAway:
-            wake = Wake.AWAY
+        except DatabaseAway as error:
+            wake, cause = Wake.AWAY, str(error)
         except Exception as error:  # not `on_error`'s to decide: a rule has stopped the call
             log_fault(error)
-            wake = Wake.AWAY
+            wake, cause = Wake.AWAY, "Hookgate failed, and its log says why."
         finally:
             hang_up.cancel()
+        if wake == Wake.AWAY and standing.status == Status.WAITING:
+            judged.remarks.append(f"It could not be held. {cause}")
         _tell(request, event, judged, standing, wake)
 
     def _overruled(

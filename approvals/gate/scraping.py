@@ -7,15 +7,12 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-from uuid import UUID
 
-from celery import current_app
 from django.conf import settings
-from kombu.exceptions import ChannelError, KombuError
+from django.db import Error
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import (
     CounterMetricFamily,
@@ -23,12 +20,15 @@ from prometheus_client.core import (
     HistogramMetricFamily,
     Metric,
 )
-from redis import RedisError
 
 from approvals.gate.asgi import Response, Send
 from approvals.gate.metrics import BOUNDS_US, Key, Publisher
-from audit.journal import SUFFIX
+from approvals.health.broker import queue_depth
+from approvals.health.metrics import status_metrics
+from approvals.health.status import Status, read_status_in_thread
+from audit.journal import backlog_seconds, segment_sizes
 
+STATUS_SECONDS = 3
 _UNAUTHORIZED = {
     "error": "not_authenticated",
     "detail": "Set HOOKGATE_METRICS_TOKEN on the server, and send it as a bearer token.",
@@ -45,6 +45,7 @@ _scrapes = ThreadPoolExecutor(2, "scrapes")
 class Scraper:
     def __init__(self, publisher: Publisher, journal: Path) -> None:
         self._publisher, self._journal = publisher, journal
+        self._status: Future[Status] | None = None
 
     async def answer(self, token: str, send: Send) -> None:
         wanted = settings.HOOKGATE_METRICS_TOKEN
@@ -57,6 +58,10 @@ class Scraper:
         await send({"type": "http.response.body", "body": text})
 
     def collect(self) -> Iterator[Metric]:
+        # A reading that hangs is waited for again, so that scrapes never pile up connections.
+        if self._status is None or self._status.done():
+            self._status = read_status_in_thread()
+        reading = self._status
         totals: Counter[Key] = Counter()
         living = []
         for figures, alive in self._publisher.everyone():
@@ -74,6 +79,10 @@ class Scraper:
         ]
         for name, meaning, value in gauges:
             yield GaugeMetricFamily(f"hookgate_{name}", meaning, value)
+        status = None
+        with suppress(Error, TimeoutError):
+            status = reading.result(STATUS_SECONDS)
+        yield from status_metrics(status)
 
 
 def _counted(totals: Counter[Key]) -> Iterator[Metric]:
@@ -94,39 +103,18 @@ def _counted(totals: Counter[Key]) -> Iterator[Metric]:
 
 
 def _journal_gauges(folder: Path) -> list[tuple[str, str, float]]:
-    waiting, now = _sizes(folder), time.time()
-    started = []
-    for name in waiting:
-        with suppress(ValueError):  # a segment's name is a UUIDv7
-            started.append((UUID(name).int >> 80) / 1000)
-    rejected = _sizes(folder / "rejected")
+    waiting, rejected = segment_sizes(folder), segment_sizes(folder / "rejected")
     free = shutil.disk_usage(folder if folder.exists() else folder.parent).free
     return [
         ("journal_backlog_bytes", "In segments not yet removed.", sum(waiting.values())),
-        ("journal_backlog_seconds", "The oldest segment's age.", now - min(started, default=now)),
+        ("journal_backlog_seconds", "The oldest segment's age.", backlog_seconds(folder)),
         ("journal_rejected_bytes", "In lines that could not be stored.", sum(rejected.values())),
         ("journal_free_bytes", "Free on the journal's disk.", free),
     ]
 
 
-def _sizes(folder: Path) -> dict[str, int]:
-    sizes = {}
-    for path in folder.glob(f"*{SUFFIX}"):
-        with suppress(FileNotFoundError):  # shipped meanwhile
-            sizes[path.stem] = path.stat().st_size
-    return sizes
-
-
 def _queue_gauges() -> list[tuple[str, str, float]]:
     up = ("broker_up", "Whether the task queue could be read.")
-    options = {"max_retries": 0, "socket_timeout": 1, "socket_connect_timeout": 1}
-    try:
-        with current_app.connection_for_read(transport_options=options) as broker:
-            queue = settings.CELERY_TASK_DEFAULT_QUEUE
-            channel: Any = broker.default_channel
-            depth = channel.queue_declare(queue, passive=True).message_count
-    except ChannelError:  # Redis keeps no empty list
-        depth = 0
-    except (KombuError, RedisError, OSError):
+    if (depth := queue_depth()) is None:
         return [(*up, 0)]
     return [(*up, 1), ("queue_depth", "Tasks that wait for a worker.", depth)]

@@ -10,6 +10,7 @@ class Heartbeat(models.Model):
     process = models.TextField(primary_key=True)
     role = models.TextField()
     host = models.TextField()
+    started_at = models.DateTimeField()
     at = models.DateTimeField()
     #: It was stopped in good order, so there is no need to wait for its next beat.
     stopped = models.BooleanField(default=False)

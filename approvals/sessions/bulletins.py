@@ -45,7 +45,7 @@ class Bulletins:
 
     async def start(self) -> None:
         self._thread.start()
-        await asyncio.to_thread(self._polled.wait, 1)
+        await asyncio.to_thread(self._polled.wait, 0.5)
 
     async def stop(self) -> None:
         self._stopping.set()

@@ -6,9 +6,10 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
-from django.db import OperationalError
+from django.db import Error
 from django.urls import reverse
 
+from approvals.health import database
 from deploy.schema import migrate
 from policies.engine.rules import PolicyError
 from policies.tenants.models import Member, Organization, Team
@@ -29,8 +30,10 @@ class HookgateCommand(BaseCommand):
             raise CommandError(" ".join(error.messages)) from error
         except PolicyError as error:
             raise CommandError(f"The policy was refused.\n{error}") from error
-        except OperationalError as error:
-            raise CommandError(f"The database cannot be used: {error}") from error
+        except Error as error:
+            if not database.diagnose(error):
+                raise
+            raise CommandError(database.describe(error)) from error
 
 
 def organization_named(slug: str) -> Organization:

@@ -50,6 +50,53 @@ groups:
         labels: {severity: page}
         annotations:
           summary: Redis is away, so session rules stand aside and no call can be held.
+      - alert: HookgateDatabaseUnusable
+        expr: hookgate_database_up == 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach the database, or it is read-only."
+      - alert: HookgateRoleSilent
+        expr: max by (role) (hookgate_role_processes) == 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "No {{ $labels.role }} has a heartbeat. Run hookgate status."
+      - alert: HookgateQueueStalled
+        expr: min by (queue) (hookgate_queue_stall_seconds) > 35
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "No worker runs the tasks of {{ $labels.queue }}. Do all share one Redis?"
+      - alert: HookgateSecretKeysDiffer
+        expr: max by (role) (hookgate_other_key_processes) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "A {{ $labels.role }} has another HOOKGATE_SECRET_KEY than a gate."
+      - alert: HookgateClockWrong
+        expr: max by (role) (abs(hookgate_clock_offset_seconds)) > 15
+        for: 2m
+        labels: {severity: ticket}
+        annotations:
+          summary: "A {{ $labels.role }}'s clock differs from the database's."
+      - alert: HookgateNoticesLate
+        expr: max(hookgate_backlog_seconds{backlog="notices"}) > 60
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: Reviewers are not being told of held calls.
+      - alert: HookgateBacklog
+        expr: max by (backlog) (hookgate_backlog_seconds{backlog!="notices"}) > 300
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Records have waited over five minutes for {{ $labels.backlog }}."
+      - alert: HookgateReceiverFailing
+        expr: max by (backlog) (hookgate_failing_backlog_seconds) > 1200
+        labels: {severity: ticket}
+        annotations:
+          summary: "An organization's receiver of {{ $labels.backlog }} keeps failing."
       - alert: HookgateWorkerBehind
         expr: max(hookgate_queue_depth) > 200
         for: 10m

@@ -6,13 +6,13 @@ from http import HTTPStatus
 from typing import Any
 
 from django.core.exceptions import ValidationError as DjangoValidationError
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 from rest_framework.views import exception_handler
 
+from approvals.health import database
 from approvals.holds.steps import AlreadyDecided
 from frontend.middleware import View
 
@@ -34,9 +34,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         error = ParseError("The body is nested too deeply.")
     if isinstance(error, AlreadyDecided):
         return Response({"error": "conflict", "detail": str(error)}, status=409)
-    if isinstance(error, InterfaceError | OperationalError):
+    if detail := database.diagnose(error):
         log.error("An API request could not use the database: %s", error)
-        detail = "The database cannot be used. Try again shortly."
         return Response({"error": "unavailable", "detail": detail}, status=503)
     response = exception_handler(error, context)
     if response is not None:

@@ -1,10 +1,14 @@
+import contextlib
+
 import pytest
 import redis
 from django.core.management import CommandError, call_command
+from kombu import Connection
+from kombu.exceptions import OperationalError
 
 from audit import checkpoints
-from deploy import preflight
-from tests.support.programs import Redis
+from deploy import certificates, environment, preflight
+from tests.support.programs import Redis, eventually, free_port
 
 
 def test_a_role_alone_names_every_setting_that_it_lacks(monkeypatch):
@@ -59,3 +63,48 @@ def test_a_database_that_was_signed_with_another_key_is_pointed_out(
     settings.SECRET_KEY = "another key" * 5
     preflight.warn_of_another_key()
     assert "HOOKGATE_SECRET_KEY" in caplog.text
+
+
+class RedisWith(Redis):
+    def __init__(self, *options):
+        super().__init__()
+        self.options = options
+
+    def command(self):
+        return [*super().command(), *map(str, self.options)]
+
+
+@pytest.mark.fault
+def test_a_redis_cluster_is_refused_with_or_without_its_slots(settings):
+    cluster = RedisWith("--cluster-enabled", "yes", "--cluster-port", free_port())
+    with cluster, redis.Redis.from_url(cluster.url) as client:
+        settings.HOOKGATE_REDIS_URL = cluster.url
+        assert "Redis Cluster" in preflight.redis_problem()
+        client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+        eventually(lambda: "ok" in str(client.execute_command("CLUSTER", "INFO")))
+        with pytest.raises(CommandError, match="Redis Cluster"):
+            preflight.check(apart=False)
+
+
+@pytest.mark.fault
+def test_the_broker_checks_the_certificate_of_redis(settings, monkeypatch, tmp_path):
+    tls, port = certificates.local(tmp_path / "tls", []), free_port()
+    files = ("--tls-cert-file", tls.chain, "--tls-key-file", tls.key, "--tls-auth-clients", "no")
+    trusting = f"?ssl_ca_certs={tls.authority}"
+    with RedisWith("--tls-port", port, "--bind", "127.0.0.1", "127.0.0.2", *files):
+        for host, options, fix in (
+            ("127.0.0.1", "", "ssl_ca_certs="),
+            ("127.0.0.2", trusting, "not valid for '127.0.0.2'"),
+            ("127.0.0.1", "?ssl_ca_certs=/no/such.pem", "cannot be read"),
+            ("127.0.0.1", trusting, ""),
+            ("127.0.0.1", "?ssl_cert_reqs=CERT_NONE", ""),
+        ):
+            monkeypatch.setenv("HOOKGATE_REDIS_URL", f"rediss://{host}:{port}/0{options}")
+            settings.HOOKGATE_REDIS_URL = environment.redis_url()
+            problem = preflight.redis_problem()
+            assert fix in problem if fix else not problem
+            with (
+                pytest.raises(OperationalError) if fix else contextlib.nullcontext(),
+                Connection(settings.HOOKGATE_REDIS_URL) as broker,
+            ):
+                broker.ensure_connection(max_retries=0)

@@ -13,6 +13,7 @@ class Migration(migrations.Migration):
                 ("process", models.TextField(primary_key=True, serialize=False)),
                 ("role", models.TextField()),
                 ("host", models.TextField()),
+                ("started_at", models.DateTimeField()),
                 ("at", models.DateTimeField()),
                 ("stopped", models.BooleanField(default=False)),
                 ("public_key", models.TextField()),

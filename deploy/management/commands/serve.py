@@ -7,6 +7,7 @@ import socket
 import ssl
 import sys
 from argparse import ArgumentParser
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,13 +15,14 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management import CommandError
-from django.db import DatabaseError, OperationalError
 
-from deploy import certificates, environment, preflight, queues
+from approvals.health.heartbeats import ROLES
+from deploy import certificates, environment, preflight, queues, startup, workers
 from deploy.certificates import Certificate
 from deploy.management.base import HookgateCommand, sign_in_url
-from deploy.roles import ROLES
-from deploy.schema import migrate, setup_lock
+from deploy.roles import gate as run_gate
+from deploy.roles import shipper
+from deploy.schema import setup_lock
 from deploy.supervisor import Supervisor
 from policies.packs import builtin_sets
 from policies.tenants.enrolment import enrol
@@ -82,43 +84,46 @@ class Command(HookgateCommand):
 
     def handle(self, *args: Any, role: list[str] | None, **options: Any) -> None:
         preflight.check(apart=bool(role))
-        roles = set(role or ROLES)
+        roles = dict.fromkeys(role or ROLES)
         gate = self._plan_gate(**options) if "gate" in roles else None
         if not settings.HOOKGATE_REDIS_URL:
             (settings.HOOKGATE_DATA_DIR / "broker").mkdir(mode=0o700, exist_ok=True)
-        has_database = self._prepare_database()
+        # With a saved policy the gate opens its port first, and the database is seen to afterwards.
+        has_saved_policy = any((settings.HOOKGATE_DATA_DIR / "snapshots").glob("*.json"))
+        if not has_saved_policy:
+            startup.prepare_database()
 
         _allow_many_connections()
         builtin_sets()  # loaded once here, for every process
+        doing = f"serving at {settings.HOOKGATE_URL}" if gate else f"running as {', '.join(roles)}"
+        greeting = (
+            f"Hookgate is {doing}. Ctrl-C stops it.",
+            f"Its data is in {settings.HOOKGATE_DATA_DIR}.",
+        )
+        # The welcome holds a token and a sign-in link, which must not reach a collected log.
+        watched = not role and settings.HOOKGATE_LOG_FORMAT == "text"
+
+        def welcome() -> str:
+            return _first_run(gate.tls) if gate and watched else ""
+
+        def set_up() -> None:
+            if text := startup.once_database_is_ready(welcome):
+                self._say(text)
+
         with Supervisor() as supervisor:
             if gate:
-                supervisor.start("gate", gate.address, gate.port, gate.workers, gate.tls)
-            if roles & {"gate", "shipper"}:
-                supervisor.start("shipper", has_database)
-            while gate and not _is_ready(gate.near, gate.port, gate.tls):
-                if supervisor.stopping.wait(0.05):
+                supervisor.start("gate", run_gate, gate.address, gate.port, gate.workers, gate.tls)
+                if not supervisor.run(until=lambda: _is_ready(gate.near, gate.port, gate.tls)):
                     return
-                if supervisor.ended():
-                    raise CommandError(f"The {supervisor.ended()[0][0]} could not start.")
-            # The welcome holds a token and a sign-in link, which must not reach a collected log.
-            watched = not role and settings.HOOKGATE_LOG_FORMAT == "text"
-            welcome = _first_run(gate.tls) if gate and has_database and watched else ""
-            # These two come last, so that on a small machine agents are answered sooner.
-            for queue in queues.THREADS if "worker" in roles else ():
-                supervisor.start("worker", queue)
-            if "scheduler" in roles:
-                supervisor.start("scheduler")
-            doing = (
-                f"serving at {settings.HOOKGATE_URL}"
-                if gate
-                else f"running as {', '.join(role or ())}"
-            )
-            self._say(
-                f"Hookgate is {doing}. Ctrl-C stops it.",
-                f"Its data is in {settings.HOOKGATE_DATA_DIR}.",
-                welcome,
-            )
-            supervisor.keep_running()
+            if has_saved_policy:
+                supervisor.start("setup", set_up, once=True)
+                self._say(*greeting, "")
+                if not supervisor.run(until=lambda: supervisor.is_done("setup")):
+                    return
+            _start_background(supervisor, roles)
+            if not has_saved_policy:
+                self._say(*greeting, welcome())
+            supervisor.run()
 
     def _say(self, *lines: str) -> None:
         if settings.HOOKGATE_LOG_FORMAT == "json":
@@ -153,22 +158,14 @@ class Command(HookgateCommand):
             log.warning("Running one gate: several need HOOKGATE_REDIS_URL to share sessions.")
         return 1
 
-    def _prepare_database(self) -> bool:
-        try:
-            migrate()
-            preflight.warn_of_another_key()
-        except OperationalError as error:
-            if not any((settings.HOOKGATE_DATA_DIR / "snapshots").glob("*.json")):
-                problem = f"The database cannot be used: {str(error).strip()}"
-                raise CommandError(f"{problem}\nCheck HOOKGATE_DATABASE_URL.") from error
-            log.error("Starting on the saved policy, as the database is away: %s", error)
-            return False
-        except DatabaseError as error:
-            raise CommandError(
-                f"The database cannot be set up: {str(error).strip()}\nHOOKGATE_DATABASE_URL must"
-                " name a user who owns the database, on PostgreSQL 14 or later with pg_trgm."
-            ) from error
-        return True
+
+def _start_background(supervisor: Supervisor, roles: Collection[str]) -> None:
+    if "gate" in roles or "shipper" in roles:
+        supervisor.start("shipper", shipper)
+    for queue in queues.THREADS if "worker" in roles else ():
+        supervisor.start(f"worker for {queue}", workers.worker, queue)
+    if "scheduler" in roles:
+        supervisor.start("scheduler", workers.scheduler)
 
 
 def _free_address(host: str, port: int) -> str:
@@ -224,8 +221,11 @@ def _is_ready(host: str, port: int, tls: Certificate | None) -> bool:
 
 
 def _first_run(tls: Certificate | None) -> str:
+    real = Organization.objects.exclude(onboarding__demo=True)
+    if real.exists():
+        return ""
     with setup_lock():
-        if Organization.objects.exclude(onboarding__demo=True).exists():
+        if real.exists():
             return ""
         member = enrol("default", "default", "owner@localhost")
     authority = shlex.quote(str(tls.authority)) if tls and tls.authority else ""
