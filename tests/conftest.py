@@ -11,7 +11,7 @@ from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 from tests.support.browsers import DESKTOP, THRIFTY
 from tests.support.gates import GateRig
-from tests.support.programs import Postgres, Redis, find_program
+from tests.support.programs import Postgres, Redis, find_program, on_the_real_clock
 from tests.support.services import Service
 
 PRODUCTION = settings.BACKEND == "postgres"
@@ -104,6 +104,8 @@ def new_page():
     """Gives pages in a real Chromium, each with cookies of its own."""
     chromium = find_program("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=THRIFTY)
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=THRIFTY, env=on_the_real_clock()
+        )
         yield functools.partial(browser.new_page, viewport=DESKTOP)
         browser.close()

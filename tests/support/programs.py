@@ -15,6 +15,13 @@ import pytest
 import redis
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+#: What `tests/clocks/run` set, for a child process that must share the tests' clock. It is read
+#: here because Django overwrites TZ as soon as its settings are loaded.
+CLOCK = {
+    name: value
+    for name, value in os.environ.items()
+    if "FAKETIME" in os.environ and name.startswith(("FAKETIME", "LD_PRELOAD", "PYTHONPATH", "TZ"))
+}
 
 
 def missing(reason):
@@ -25,8 +32,14 @@ def missing(reason):
 
 def find_program(name):
     debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-    path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *debian]))
+    folders = [os.environ["PATH"], "/usr/local/sbin", "/usr/sbin", "/sbin", *debian]
+    path = shutil.which(name, path=os.pathsep.join(folders))
     return path or missing(f"{name} is not installed")
+
+
+def on_the_real_clock():
+    """The environment for Redis and Chromium, whose allocators do not work with libfaketime."""
+    return {name: value for name, value in os.environ.items() if name not in CLOCK}
 
 
 def find_agent(relative):
@@ -72,8 +85,13 @@ class Server:
 
     def start(self):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self.process = subprocess.Popen(self.command(), cwd=self.folder, **quiet, **self.identity)
+        self.process = subprocess.Popen(
+            self.command(), cwd=self.folder, env=self.environment(), **quiet, **self.identity
+        )
         eventually(self.answers)
+
+    def environment(self):
+        return os.environ | CLOCK
 
     def stop(self):
         self.process.send_signal(self.stop_signal)
@@ -88,6 +106,9 @@ class Redis(Server):
     def command(self):
         options = ["--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
         return [find_program("redis-server"), *options]
+
+    def environment(self):
+        return on_the_real_clock()
 
     def answers(self):
         with contextlib.suppress(redis.RedisError), redis.Redis.from_url(self.url) as client:
@@ -111,6 +132,7 @@ class Postgres(Server):
             subprocess.run(
                 [initdb, *options, "data"],
                 cwd=self.folder,
+                env=self.environment(),
                 check=True,
                 capture_output=True,
                 **NOBODY,

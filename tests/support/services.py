@@ -11,9 +11,12 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.programs import eventually, free_port
+from tests.support.programs import CLOCK, eventually, free_port
 
-HOOKGATE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+#: An installed `hookgate` to run in place of the checkout's.
+INSTALLED = os.environ.get("HOOKGATE_TEST_COMMAND")
+MANAGE = str(Path(__file__).parents[2] / "manage.py")
+HOOKGATE = [str(Path(INSTALLED).absolute())] if INSTALLED else [sys.executable, MANAGE]
 
 
 class Service:
@@ -27,6 +30,7 @@ class Service:
             self.ca = Path(arguments[arguments.index("--tls-cert") + 1]).with_name("ca.pem")
         self.url = f"{'https' if self.ca else 'http'}://{host or '127.0.0.1'}:{self.port}"
         self.env = {"PATH": os.environ["PATH"], "HOOKGATE_DATA_DIR": str(self.data), **variables}
+        self.env = CLOCK | self.env
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
 
     def __enter__(self):
