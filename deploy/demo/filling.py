@@ -38,6 +38,7 @@ def fill(slug: str, days: int) -> Member:
     with agents_with(tokens) as agents:
         if not Record.objects.filter(org_id=org_id, event="PreToolUse").exists():
             _history(agents, days)
+        _routine(agents)
         _today(agents, members)
     while analyze_batch(org_id, READER, pipeline.analyze):
         pass
@@ -92,6 +93,15 @@ def _history(agents: Agents, days: int) -> None:
     for start, person in sorted(starts):
         if start < now - timedelta(minutes=10):
             agents.work(person, *session(rng, workspace_of(person)), at=start)
+
+
+def _routine(agents: Agents) -> None:
+    """Everyone who still works does so now. Before working hours, after a weekend or on a later
+    run, the history alone would leave some of them looking as if they had gone silent.
+    """
+    for person in PEOPLE:
+        if person.until == 0:
+            agents.work(person, "What has changed here?", [shell("git log --oneline -10")])
 
 
 def _today(agents: Agents, members: dict[Person, Member]) -> None:

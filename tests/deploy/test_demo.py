@@ -1,5 +1,7 @@
 import io
 import re
+import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -14,24 +16,74 @@ def demo(*arguments):
     return re.search(r"/sign-in/\S+", printed.getvalue())[0]
 
 
-def test_the_demo_fills_a_labelled_organization_of_its_own(transactional_db, owner, client, api_as):
+@pytest.fixture
+def set_clock(monkeypatch):
+    """Moves Django's clock and the gate's to a moment, from which they run on."""
+    real_ns = time.time_ns
+
+    class Shifted(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.fromtimestamp(time.time(), tz)
+
+    def move(moment):
+        offset = int(moment.timestamp() * 1e9) - real_ns()
+        monkeypatch.setattr(time, "time_ns", lambda: real_ns() + offset)
+        monkeypatch.setattr(time, "time", lambda: time.time_ns() / 1e9)
+        monkeypatch.setattr("django.utils.timezone.datetime", Shifted)
+
+    return move
+
+
+def overview(api_as):
+    api = api_as(Member.objects.get(user__email="demo-owner@example.com"))
+    return api.get("/api/v1/orgs/demo/overview").json()
+
+
+def assert_lively(figures):
+    assert sum(bool(one["verdicts"]) for one in figures["over_time"]) >= 4
+    assert min(figures["counts"].values()) > 0
+    assert figures["waiting"] == {"approvals": 1, "exceptions": 1, "reports": 1}
+    assert sum(figures["open_findings"].values()) >= 2
+    assert silent(figures) == ["demo-contractor@example.com"]
+
+
+def silent(figures):
+    return [one["person"] for one in figures["silent"]["people"]]
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        pytest.param("2028-02-28T00:00", id="as Monday begins"),
+        pytest.param("2028-02-29T04:00", id="on Tuesday before work"),
+        pytest.param("2028-12-31T23:30", id="on Sunday as the year ends"),
+    ],
+)
+def test_the_demo_is_right_at_any_hour(transactional_db, api_as, set_clock, moment):
+    set_clock(datetime.fromisoformat(moment).replace(tzinfo=UTC))
+    demo()
+    assert_lively(overview(api_as))
+
+
+def test_the_demo_fills_a_labelled_organization_of_its_own(
+    transactional_db, owner, client, api_as, set_clock
+):
+    set_clock(noon := datetime(2028, 3, 2, 12, tzinfo=UTC))
     ours = Record.objects.filter(org_id=owner.organization_id).count()
     assert "are made up" in client.get(demo(), follow=True).text
     assert Record.objects.filter(org_id=owner.organization_id).count() == ours
     call_command("audit", "verify", "--org", "demo", stdout=io.StringIO())
 
-    api = api_as(Member.objects.get(user__email="demo-owner@example.com"))
-    figures = api.get("/api/v1/orgs/demo/overview").json()
-    assert sum(bool(one["verdicts"]) for one in figures["over_time"]) >= 4
-    assert min(figures["counts"].values()) > 0
-    assert figures["waiting"] == {"approvals": 1, "exceptions": 1, "reports": 1}
-    assert sum(figures["open_findings"].values()) >= 2
-    assert [one["person"] for one in figures["silent"]["people"]] == ["demo-contractor@example.com"]
+    assert_lively(figures := overview(api_as))
 
     demo()
-    again = api.get("/api/v1/orgs/demo/overview").json()
-    assert again["over_time"][:-2] == figures["over_time"][:-2]
+    again = overview(api_as)
+    assert again["over_time"][:-1] == figures["over_time"][:-1]
     assert again["counts"]["decisions"] > figures["counts"]["decisions"]
+    set_clock(noon + timedelta(days=7))
+    demo()
+    assert silent(overview(api_as)) == ["demo-contractor@example.com"]
     client.force_login(owner.user)
     assert "are made up" not in client.get("/orgs/acme").text
 
