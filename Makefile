@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: run test test-agents test-faults bench lint pins
+.PHONY: run test test-agents test-faults test-wheel test-clocks bench lint pins
 
 # make run ARGS="--port 9000"
 run: .venv/.runtime
@@ -22,7 +22,22 @@ test-agents: .venv/.development
 
 # Every fault under load, with outages of a minute. See docs/faults.md.
 test-faults: .venv/.development
-	HOOKGATE_TEST_FAULTS=1 $(BIN)/python -m pytest tests/faults $(ARGS)
+	HOOKGATE_TEST_FAULTS=1 HOOKGATE_TEST_BACKEND=postgres $(BIN)/python -m pytest -m fault $(ARGS)
+
+# The main job on both backends, from a wheel that is installed without the test tools.
+test-wheel: .venv/.development
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/try-wheel $(ARGS)
+
+# A leap day that is a Tuesday, before work; a year's end; and a Sunday that starts a month after 2038.
+CLOCKS ?= 2028-02-29T04:00,Asia/Kolkata 2027-12-31T23:58,Pacific/Kiritimati \
+	2040-04-01T00:00,America/Los_Angeles
+
+# The tests once for each of CLOCKS: a moment in UTC to start at, and the machine's time zone.
+test-clocks: .venv/.development
+	for clock in $(CLOCKS); do \
+		PATH="$(CURDIR)/$(BIN):$$PATH" HOOKGATE_TEST_BACKEND=$(BACKEND) \
+			tests/clocks/run $${clock%,*} $${clock#*,} $(ARGS) || exit; \
+	done
 
 # make bench ARGS="cpu latency --commands FILE". See docs/performance.md.
 bench: .venv/.development

@@ -1,5 +1,6 @@
 import contextlib
 import functools
+from pathlib import Path
 
 import pytest
 from django.conf import settings
@@ -12,9 +13,16 @@ from policies.tenants.tokens import issue_token
 from tests.support.browsers import DESKTOP, THRIFTY
 from tests.support.gates import GateRig
 from tests.support.programs import Postgres, Redis, find_program, on_the_real_clock
-from tests.support.services import Service
+from tests.support.services import INSTALLED, Service
 
 PRODUCTION = settings.BACKEND == "postgres"
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses among the tests
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).with_name("faults")):
+            item.add_marker("fault")
 
 
 @pytest.fixture(scope="session")
@@ -88,7 +96,10 @@ def new_service(request, tmp_path_factory):
                 ).new_database()
                 variables["HOOKGATE_REDIS_URL"] = stack.enter_context(Redis()).url
             folder = tmp_path_factory.mktemp("service")
-            yield stack.enter_context(Service(folder, *arguments, **variables))
+            service = stack.enter_context(Service(folder, *arguments, **variables))
+            yield service
+        if INSTALLED:  # a process that lacks a package may crash where no test looks
+            assert not service.logged_an_error, service.output
 
     return new
 

@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.drive_clients import FORBIDDEN
 from tests.support.programs import eventually
 
 
+@pytest.mark.installed
 def test_it_is_stopped_told_why_and_both_decisions_show(patient_service, new_laptop, new_page):
     service = patient_service
     account = service.bootstrap("shop", email="clerk@example.com")

@@ -3,11 +3,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.drive_clients import CLIENTS, RECIPES
-from tests.support.programs import find_agent, find_program, missing
+from tests.support.programs import CLOCK, find_agent, find_program, missing
 
 
-def test_real_agents_in_a_network_with_only_loopback():
+@pytest.mark.installed
+@pytest.mark.skipif(bool(CLOCK), reason="agents keep the real clock, and would refuse certificates")
+def test_real_agents_in_a_network_with_only_loopback(pytestconfig):
     for client in CLIENTS:
         find_agent(RECIPES[client].program)
     as_user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
@@ -15,4 +19,5 @@ def test_real_agents_in_a_network_with_only_loopback():
     if subprocess.run([*unshare, "true"]).returncode:
         missing("this user cannot make a network namespace")
     tests = Path(__file__).parents[1] / "agents"
-    assert subprocess.run([*unshare, sys.executable, "-m", "pytest", tests]).returncode == 0
+    command = [sys.executable, "-m", "pytest", tests, "-m", pytestconfig.getoption("markexpr")]
+    assert subprocess.run([*unshare, *command]).returncode == 0

@@ -22,6 +22,7 @@ def service(new_service):
         yield running
 
 
+@pytest.mark.installed
 def test_an_invited_person_joins_adds_a_second_step_and_uses_the_provider(service, new_page):
     owner, person = new_page(), new_page()
     complaints = complaints_of(owner, person)

@@ -8,6 +8,8 @@ from tests.support.hooks import AWS_KEY, decision, event, post, pre, reason, tol
 from tests.support.mcp_server import Mcp
 from tests.support.programs import eventually
 
+pytestmark = pytest.mark.installed
+
 CALL = "mcp__docs__search", {"q": "x"}
 
 

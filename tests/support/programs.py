@@ -38,7 +38,7 @@ def find_program(name):
 
 
 def on_the_real_clock():
-    """The environment for Redis and Chromium, whose allocators do not work with libfaketime."""
+    """The environment for Redis, which cannot start under libfaketime, and for Chromium."""
     return {name: value for name, value in os.environ.items() if name not in CLOCK}
 
 

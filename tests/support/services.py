@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import ssl
 import subprocess
@@ -17,6 +18,8 @@ from tests.support.programs import CLOCK, eventually, free_port
 INSTALLED = os.environ.get("HOOKGATE_TEST_COMMAND")
 MANAGE = str(Path(__file__).parents[2] / "manage.py")
 HOOKGATE = [str(Path(INSTALLED).absolute())] if INSTALLED else [sys.executable, MANAGE]
+#: Celery imports from the working folder, so an installed copy must not run in the checkout.
+CWD = "/" if INSTALLED else None
 
 
 class Service:
@@ -53,7 +56,7 @@ class Service:
         command = [*HOOKGATE, "serve", "--port", str(self.port), *self.arguments]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                command, env=self.env, stdout=log, stderr=log, start_new_session=True
+                command, cwd=CWD, env=self.env, stdout=log, stderr=log, start_new_session=True
             )
         eventually(lambda: "Its data is in" in self.output or self.process.poll() is not None, 90)
         assert self.process.poll() is None, self.output
@@ -65,6 +68,10 @@ class Service:
     @property
     def output(self):
         return self.log.read_text()
+
+    @property
+    def logged_an_error(self):
+        return bool(re.search(r"Traceback|\b(ERROR|CRITICAL)\b", self.output))
 
     def signal_all(self, number):
         with contextlib.suppress(ProcessLookupError):
@@ -82,9 +89,14 @@ class Service:
 
     def command(self, *arguments, check=True, **variables):
         done = subprocess.run(
-            [*HOOKGATE, *arguments], env=self.env | variables, capture_output=True, text=True
+            [*HOOKGATE, *arguments],
+            cwd=CWD,
+            env=self.env | variables,
+            capture_output=True,
+            text=True,
         )
         assert done.returncode == 0 or not check, done.stderr
+        assert "Traceback" not in done.stderr or not check, done.stderr
         return done
 
     def bootstrap(self, org="acme", team="web", email="dev@example.com", *more):
