@@ -12,7 +12,7 @@ from approvals.sessions.state import Ages, SeenPaths
 from policies.analysis.keys import marks_key
 from policies.analysis.signs import SECRET_READ
 from policies.engine.calls import SessionView
-from policies.engine.rules import ActiveRule, judge
+from policies.engine.rules import ActiveRule, Meter, judge
 from policies.engine.verdicts import Note, Outcome
 
 log = logging.getLogger(__name__)
@@ -58,10 +58,10 @@ TABLE: dict[str, Sequence[Row]] = {
 }
 
 
-def run(step: Step) -> None:
+def run(step: Step, meter: Meter | None = None) -> None:
     policy = step.request.caller.policy
     if step.event.name == events.PRE_TOOL:
-        step.verdict = judge(policy, step.call, step.effects, _view(step))
+        step.verdict = judge(policy, step.call, step.effects, _view(step), meter)
         if step.verdict.hits:
             _defer_notes(step)
     active = policy.scope(step.call.workspace).active

@@ -1,24 +1,21 @@
 """The way of one call from a known caller: read, judge, hold, record, answer."""
 
-import asyncio
-
 from approvals.clients.events import PRE_TOOL, Event, Malformed
 from approvals.gate import faults
 from approvals.gate.asgi import Receive, Response
 from approvals.gate.holding import Holder
 from approvals.gate.judging import Judge, Judged
+from approvals.gate.metering import Unfinished
 from approvals.gate.reading import foregone, read_event
 from approvals.gate.recording import NAME_LENGTH, redactor_for
-from approvals.gate.refusals import TOO_SLOW, malformed
-from approvals.gate.requests import INLINE_BYTES, Request
+from approvals.gate.refusals import malformed
+from approvals.gate.requests import Request
 from approvals.gate.responding import refuse, respond
 from approvals.holds.exceptions import spend
 from approvals.holds.overrides import Excused
 from approvals.holds.steps import Person
 from audit.entries import column_text
 from audit.journal import Journal
-from policies.engine.effects import ToolKind
-from policies.engine.tools import kind_of
 from policies.engine.verdicts import Outcome
 
 SPEND_SECONDS = 1.5
@@ -45,6 +42,8 @@ class Decider:
                 judged = await self._settle(request, event, receive)
             else:
                 judged = await self.judge.judge(request, event)
+        except Unfinished as unfinished:  # padding a call until its hook times out must not run it
+            faults.deny(request, judged, unfinished.why)
         except Exception as error:
             faults.note_fault(request, event, judged, error)
         return await request.compute(respond, self.journal, request, event, judged)
@@ -60,10 +59,7 @@ class Decider:
             offered = caller.overrides.current_exceptions(caller.policy.settings.dry_run)
         while True:
             request.exemptions = tuple([one.exemption for one in offered]) if offered else ()
-            if request.size > INLINE_BYTES and kind_of(event.tool) == ToolKind.SHELL:
-                judged = await self._judge_in_time(request, event)
-            else:
-                judged = await self.judge.judge(request, event)
+            judged = await self.judge.judge(request, event)
             if judged.verdict and judged.verdict.hits:
                 await self.holder.hold(request, event, judged, receive)
             ids = judged.verdict.exempted if judged.verdict else []
@@ -74,15 +70,6 @@ class Decider:
                 judged.extra["exceptions"] = ids
                 return judged
             offered = [one for one in offered if one not in used]
-
-    async def _judge_in_time(self, request: Request, event: Event) -> Judged:
-        """Padding a command until the agent's hook times out must not get it run."""
-        try:
-            return await asyncio.wait_for(self.judge.judge(request, event), request.time_left)
-        except TimeoutError:
-            judged = Judged(event.workspace or event.cwd)
-            faults.deny(request, judged, TOO_SLOW)
-            return judged
 
     async def _spend(self, request: Request, event: Event, used: list[Excused]) -> bool:
         caller, who = request.caller, request.caller.identity

@@ -24,22 +24,18 @@ def note_fault(request: Request, event: Event, judged: Judged, error: Exception)
     judged.faults.append(f"Hookgate failed with {type(error).__name__}.")
     if event.name != PRE_TOOL:
         return
-    unchecked = judged.verdict is None and _has_locked_rules(request)
+    unchecked = judged.verdict is None and request.caller.policy.has_locks
     if unchecked or request.caller.policy.settings.on_error == "deny":
         deny(request, judged, FAULT)
 
 
 def deny(request: Request, judged: Judged, why: Refusal) -> None:
     """A dry run lets the call through, unless a locked rule never got to see it."""
-    unchecked = judged.verdict is None and _has_locked_rules(request)
+    unchecked = judged.verdict is None and request.caller.policy.has_locks
     enforced = unchecked or not request.caller.policy.settings.dry_run
     judged.verdict = judged.verdict or verdict_of()
     judged.verdict.hits.append(Hit(why.rule, Outcome.DENY, why.reason, enforced=enforced))
     judged.approved = judged.approved and not enforced
-
-
-def _has_locked_rules(request: Request) -> bool:
-    return any(rule.locked and rule.effect.stops for rule in request.caller.policy.rules)
 
 
 def log_fault(error: Exception) -> None:

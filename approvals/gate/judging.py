@@ -10,6 +10,7 @@ from approvals.checks import running
 from approvals.checks.step import Step
 from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE, Event
 from approvals.gate import metrics
+from approvals.gate.metering import metered
 from approvals.gate.requests import Request
 from approvals.sessions.bulletins import Board, Bulletins
 from approvals.sessions.state import IDLE_SECONDS, Health, Session, fit_to_keep, pack, unpack
@@ -19,6 +20,7 @@ from policies.engine.calls import Call
 from policies.engine.effects import Effects, ToolKind
 from policies.engine.paths import Place
 from policies.engine.reading import read_effects
+from policies.engine.rules import Meter
 from policies.engine.tools import split_mcp
 from policies.engine.verdicts import Verdict
 
@@ -118,9 +120,13 @@ class Case:
         self._effects: dict[str, Effects] = {}
 
     def attempt(self, stored: dict[str, bytes], away: bool) -> Awaitable[tuple[Judged, Changes]]:
+        if self.event.name == PRE_TOOL:
+            return metered(self.request, self.judge, stored, away)
         return self.request.compute(self.judge, stored, away)
 
-    def judge(self, stored: Mapping[str, bytes], away: bool) -> tuple[Judged, Changes]:
+    def judge(
+        self, stored: Mapping[str, bytes], away: bool, meter: Meter | None = None
+    ) -> tuple[Judged, Changes]:
         request, event, now = self.request, self.event, self.request.at / 1e6
         session = unpack(Session, stored.get(self.session_key, b""))
         health = unpack(Health, stored.get(self.health_key, b""))
@@ -138,7 +144,7 @@ class Case:
             *(request, event, call, effects, Verdict(effects), now),
             *(self.session_key, session, health, self.bulletins, away),
         )
-        running.run(step)
+        running.run(step, meter)
 
         verdict = step.verdict
         said = event.name == PRE_TOOL or verdict.hits or verdict.notes

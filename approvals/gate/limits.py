@@ -63,14 +63,20 @@ class Shares:
 class Share:
     """One call's part of the memory and the threads. An ordinary call takes none of either."""
 
-    __slots__ = ("_bytes", "_org", "_running", "_shares", "_turns", "has_turn", "was_refused")
+    __slots__ = ("_bytes", "_org", "_running", "_shares", "_turns", "is_heavy", "was_refused")
 
     def __init__(self, shares: Shares, org_id: UUID) -> None:
         self._shares, self._org = shares, shares.by_org[org_id]
         self._bytes = 0
         self._turns: tuple[asyncio.Lock | asyncio.Semaphore, ...] = ()
         self._running: tuple[asyncio.Future[Any], ...] = ()
-        self.has_turn = self.was_refused = False
+        #: It has had a turn, so the rest of its work stays off the event loop too.
+        self.is_heavy = False
+        self.was_refused = False
+
+    @property
+    def has_turn(self) -> bool:
+        return bool(self._turns)
 
     @property
     def in_debt(self) -> bool:
@@ -96,8 +102,10 @@ class Share:
                 for turn in turns:
                     await turn.acquire()
                     self._turns += (turn,)
-                self.has_turn = True
-        return self.has_turn
+                self.is_heavy = True
+                return True
+        self.end_turn()
+        return False
 
     def charged(self, work: Callable[..., T], *arguments: Any) -> T:
         started = time.thread_time()

@@ -62,7 +62,7 @@ TOO_LARGE = Refusal(
     " Do the work in smaller pieces.",
 )
 TOO_SLOW = Refusal(
-    413, "gate.size", "The command is too long to check before the hook times out. Split it up."
+    413, "gate.size", "The call is too long to check before the hook times out. Split it up."
 )
 TOO_OFTEN = Refusal(
     429, "gate.rate", "This token has reached its rate limit. Wait a second and try again."

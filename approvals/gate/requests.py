@@ -68,6 +68,6 @@ class Request:
     async def compute(self, work: Callable[..., T], *arguments: Any) -> T:
         if self.size > INLINE_BYTES:
             return await self.share.in_thread(work, *arguments)
-        if self.share.has_turn:
+        if self.share.is_heavy:
             return await self.share.in_thread(self.share.charged, work, *arguments)
         return self.share.charged(work, *arguments)

@@ -65,6 +65,8 @@ class Verdict:
     notes: list[Note] = field(default_factory=list)
     #: The ids of the exemptions without which some rule would have given a hit.
     exempted: list[str] = field(default_factory=list)
+    #: The work ran out before every rule was tried. One of the hits denies the call for that.
+    cut_off: bool = False
 
     @property
     def binding(self) -> Hit | None:

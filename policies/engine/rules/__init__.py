@@ -4,6 +4,7 @@ from policies.engine.rules.checking import check_policy_set, unknown_rule_ids
 from policies.engine.rules.evaluation import evaluate, judge
 from policies.engine.rules.exemptions import check_exemption
 from policies.engine.rules.loader import load_policy_set
+from policies.engine.rules.metering import Meter
 from policies.engine.rules.model import Layer, PolicySet, Profile, Rule, TeamSettings
 from policies.engine.rules.policy import (
     ActiveRule,
@@ -18,6 +19,7 @@ from policies.engine.rules.tracing import render_trace, trace
 __all__ = [
     "ActiveRule",
     "Layer",
+    "Meter",
     "Policy",
     "PolicyError",
     "PolicySet",

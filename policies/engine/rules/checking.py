@@ -7,6 +7,7 @@ from policies.engine.calls import SessionView
 from policies.engine.paths import Place
 from policies.engine.rules.evaluation import evaluate
 from policies.engine.rules.index import Index, index_of
+from policies.engine.rules.metering import CALL_LIMIT, Meter
 from policies.engine.rules.model import (
     Example,
     Layer,
@@ -21,6 +22,9 @@ from policies.engine.rules.policy import Policy, compile_policy
 from policies.engine.rules.problems import PolicyError, Problem, suggestion
 from policies.engine.rules.tracing import shorten
 from policies.engine.verdicts import Outcome, Verdict
+
+#: What all the tests of one set may spend together.
+TESTS_LIMIT = 10 * CALL_LIMIT
 
 
 def unknown_rule_ids(patterns: Iterable[str], sets: Iterable[PolicySet]) -> list[str]:
@@ -45,11 +49,12 @@ def check_policy_set(policy_set: PolicySet, known: Iterable[PolicySet]) -> None:
     ]
     for tuning in policy_set.tunings:
         problems += [Problem(tuning.target.line, text) for text in _tuning_faults(tuning, sets)]
-    problems += _rule_test_faults(policy_set)
+    runner = _Runner()
+    problems += _rule_test_faults(policy_set, runner)
     builtin = [other for other in others if other.builtin]
     for test in policy_set.tests:
         settings = TeamSettings(test.profile or Profile.STANDARD)
-        verdict = _run(compile_policy(builtin, [Layer(policy_set)], settings), test)
+        verdict = runner.run(compile_policy(builtin, [Layer(policy_set)], settings), test)
         problems += _mismatch(test, "the set", verdict.outcome, verdict)
     if problems:
         raise PolicyError(problems)
@@ -75,13 +80,13 @@ def _tuning_faults(tuning: Tuning, sets: Sequence[PolicySet]) -> Iterator[str]:
             yield f"The setting `{name}` takes a value like `{shown}`."
 
 
-def _rule_test_faults(policy_set: PolicySet) -> Iterator[Problem]:
+def _rule_test_faults(policy_set: PolicySet, runner: "_Runner") -> Iterator[Problem]:
     """A rule's tests are about that rule: another one that stops the call does not count."""
     index = index_of((policy_set,)) if any(rule.tests for rule in policy_set.rules) else Index(())
     policies = {profile: Policy(index, (), TeamSettings(profile)) for profile in Profile}
     for rule in policy_set.rules:
         for test in rule.tests:
-            verdict = _run(policies[test.profile or _usual_profile(rule)], test)
+            verdict = runner.run(policies[test.profile or _usual_profile(rule)], test)
             own = replace(
                 verdict,
                 hits=[hit for hit in verdict.hits if hit.rule == rule.id],
@@ -95,17 +100,30 @@ def _usual_profile(rule: Rule) -> Profile:
     return next(profile for profile in order if profile in rule.profiles)
 
 
-def _run(policy: Policy, test: Example) -> Verdict:
-    place = Place.of(test.call.cwd, test.call.workspace)
-    seen = {place.resolve(path) for path in test.seen}
-    return evaluate(policy, test.call, SessionView(seen, test.marks, test.recent))
+class _Runner:
+    """Runs each test as the gate would judge it, and bounds their work together too."""
+
+    def __init__(self) -> None:
+        self._left = TESTS_LIMIT
+
+    def run(self, policy: Policy, test: Example) -> Verdict:
+        if self._left < 0:
+            text = "The set's tests take too much work together. Split it into several sets."
+            raise PolicyError([Problem(test.line, text)])
+        place = Place.of(test.call.cwd, test.call.workspace)
+        seen, meter = {place.resolve(path) for path in test.seen}, Meter()
+        verdict = evaluate(policy, test.call, SessionView(seen, test.marks, test.recent), meter)
+        self._left -= CALL_LIMIT - max(meter.left, 0)
+        return verdict
 
 
 def _mismatch(test: Example, owner: str, got: Outcome, verdict: Verdict) -> list[Problem]:
-    failed = any(note.text.startswith("Failed") for note in verdict.notes)
+    failed = verdict.cut_off or any(note.text.startswith("Failed") for note in verdict.notes)
     if not failed and (got == test.expect or (test.expect == "stop" and got.stops)):
         return []
     call = shorten(verdict.effects.script or test.call.tool, 120)
     why = "".join(f" {note.text.rstrip('.')}." for note in verdict.notes[:3])
+    if verdict.cut_off:
+        why = " Checking it takes more work than one call may have."
     message = f"A test of {owner} does not hold: `{call}` expected {test.expect}, got {got}.{why}"
     return [Problem(test.line, message)]

@@ -20,7 +20,8 @@ from policies.engine.effects import (
 from policies.engine.paths import Zone
 from policies.engine.rules.command_patterns import CommandPattern, read_forms, switched_on
 from policies.engine.rules.document import Node
-from policies.engine.rules.matching import Clause, Part, Scene, Test
+from policies.engine.rules.matching import Clause, Part, Scene, Test, count_recent
+from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.path_patterns import PathPattern, probe, spellings
 from policies.engine.rules.patterns import (
     RegexSet,
@@ -94,16 +95,23 @@ def _one_of(attribute: str, choices: Sequence[str]) -> Callable[[Node], Test]:
 def _has_word(attribute: str) -> Callable[[Node], Test]:
     def read(node: Node) -> Test:
         words = _words(node)
-        return lambda subject, _: any(word.lower() in words for word in getattr(subject, attribute))
+
+        def test(subject: object, scene: Scene) -> bool:
+            given = getattr(subject, attribute)
+            scene.meter.spend(STEP * len(given))
+            return any(word.lower() in words for word in given)
+
+        return test
 
     return read
 
 
-def _values(value: object, names: Sequence[str]) -> Iterator[str]:
+def _values(value: object, names: Sequence[str], meter: Meter) -> Iterator[str]:
     """Each scalar at or under a dotted name, as text. Lists are looked through."""
     waiting = [(value, 0)]
     while waiting:
         value, depth = waiting.pop()
+        meter.spend(STEP + (5 * len(value) if isinstance(value, list | dict) else 0))
         if isinstance(value, list):
             waiting += [(item, depth) for item in value]
         elif isinstance(value, Mapping):
@@ -115,8 +123,9 @@ def _values(value: object, names: Sequence[str]) -> Iterator[str]:
 
 def _argument_test(name: str, pattern: TextPattern, generous: bool) -> Test:
     def test(_: object, scene: Scene) -> bool:
-        values = list(_values(scene.effects.arguments, name.split(".")))
-        return bool(values) and (any if generous else all)(map(pattern.found_in, values))
+        values = list(_values(scene.effects.arguments, name.split("."), scene.meter))
+        found = (pattern.found_in(value, scene.meter) for value in values)
+        return bool(values) and (any if generous else all)(found)
 
     return test
 
@@ -124,9 +133,13 @@ def _argument_test(name: str, pattern: TextPattern, generous: bool) -> Test:
 def _place(attribute: str) -> Callable[[Node], Test]:
     def read(node: Node) -> Test:
         pattern = read_paths(node)
-        return lambda _, scene: pattern.matches(
-            probe(getattr(scene.effects.place, attribute), scene.effects.place)
-        )
+
+        def test(_: object, scene: Scene) -> bool:
+            folder = getattr(scene.effects.place, attribute)
+            scene.meter.spend(5 * STEP + len(folder))
+            return pattern.matches(probe(folder, scene.effects.place))
+
+        return test
 
     return read
 
@@ -138,7 +151,7 @@ def _client(node: Node) -> Test:
 
 def _script(node: Node) -> Test:
     pattern = _text(node)
-    return lambda _, scene: pattern.found_in(scene.effects.script)
+    return lambda _, scene: pattern.found_in(scene.effects.script, scene.meter)
 
 
 def _recent(node: Node) -> Test:
@@ -147,15 +160,23 @@ def _recent(node: Node) -> Test:
         fields = window.fields(("at_least", "within"), required=("at_least", "within"))
         windows.append((kind, fields["at_least"].whole_number(), fields["within"].whole_number()))
 
-    def test(_: SessionView, scene: Scene) -> bool:
-        return all(scene.count(kind, seconds) >= least for kind, least, seconds in windows)
+    def test(session: SessionView, scene: Scene) -> bool:
+        return all(
+            count_recent(session, scene.meter, kind, seconds) >= least
+            for kind, least, seconds in windows
+        )
 
     return test
 
 
 def _flags(node: Node) -> Test:
     flags = [row.text() for row in node.some()]
-    return lambda command, _: any(switched_on(command.flags, flag) for flag in flags)
+
+    def test(command: Command, scene: Scene) -> bool:
+        scene.meter.spend(10 * len(flags))
+        return any(switched_on(command.flags, flag) for flag in flags)
+
+    return test
 
 
 def _without_flags(node: Node) -> Test:
@@ -169,6 +190,7 @@ def _env(node: Node) -> Test:
     def test(command: Command, scene: Scene) -> bool:
         # Many commands share one environment.
         if (key := (test, id(command.env))) not in scene.memo:
+            scene.meter.spend(STEP * (1 + len(command.env) * len(wanted)))
             scene.memo[key] = any(
                 name.lower() in names and value.lower() in values
                 for name, value in command.env.items()
@@ -183,6 +205,7 @@ def _operands(node: Node) -> Test:
     pattern = read_paths(node)
 
     def test(command: Command, scene: Scene) -> bool:
+        scene.meter.spend(8 * STEP * len(command.args) + len(command.text))
         place = scene.effects.place
         if command.cwd not in ("", place.cwd):
             place = place.at(command.cwd)
@@ -211,7 +234,9 @@ def _existing(node: Node) -> Test:
 
 def _content(node: Node) -> Test:
     pattern = _text(node)
-    return lambda effect, _: bool(effect.content) and pattern.found_in(effect.content)
+    return lambda effect, scene: (
+        bool(effect.content) and pattern.found_in(effect.content, scene.meter)
+    )
 
 
 def _statement(node: Node) -> Test:
@@ -223,7 +248,9 @@ def _mentions(node: Node) -> Test:
     words = _words(node)
 
     def test(part: Unreadable, scene: Scene) -> bool:
-        found = set(_WORD.findall((part.text or scene.effects.script).lower()))
+        text = part.text or scene.effects.script
+        scene.meter.spend(STEP + 5 * len(text))
+        found = set(_WORD.findall(text.lower()))
         guarded = "guarded-program" in words.literals
         return any(word in words or (guarded and scene.guards(word)) for word in found)
 
@@ -302,7 +329,10 @@ class _ClauseReader:
         commands, rows = None, self.fields["command"].some() if "command" in self.fields else []
         if rows:
             commands = pattern = CommandPattern(f for row in rows for f in row.compiled(read_forms))
-            command_tests = (lambda command, _: pattern.matches(command), *command_tests)
+            command_tests = (
+                lambda command, scene: pattern.matches(command, scene.meter),
+                *command_tests,
+            )
         parts = [*self.path_parts(), *self.host_parts()]
         for kind, readers in ((Statement, _STATEMENT), (Unreadable, _UNREADABLE)):
             if tests := self.tests(readers):
@@ -378,17 +408,29 @@ class _ClauseReader:
 
 def _tool_test(source: str) -> Test:
     tools = RegexSet([source])
-    return lambda _, scene: any(map(tools.matching, scene.tool_names))
+
+    def test(_: object, scene: Scene) -> bool:
+        names = scene.tool_names
+        scene.meter.spend(len(names) * (STEP + len(scene.call.tool) // 8))
+        return any(map(tools.matching, names))
+
+    return test
 
 
 def _path_test(pattern: PathPattern, generous: bool) -> Test:
-    return lambda effect, scene: any(map(pattern.matches, scene.probes(effect, generous)))
+    def test(effect: PathEffect, scene: Scene) -> bool:
+        probes = scene.probes(effect, generous)
+        scene.meter.spend(len(probes) * (3 * STEP + len(effect.path)))
+        return any(map(pattern.matches, probes))
+
+    return test
 
 
 def _upload_test(pattern: PathPattern, generous: bool) -> Test:
     matches = _path_test(pattern, generous)
 
     def test(effect: HostEffect, scene: Scene) -> bool:
+        scene.meter.spend(STEP * len(effect.uploads))
         reads = [PathEffect(Access.READ, path, recursive=True) for path in effect.uploads]
         return bool(reads) and (any if generous else all)(matches(read, scene) for read in reads)
 

@@ -11,6 +11,7 @@ from math import prod
 from policies.engine.effects import UNKNOWN, Command
 from policies.engine.programs import knows_flags, parse_command
 from policies.engine.programs.syntax import Syntax, parse
+from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.patterns import (
     RegexSet,
     Words,
@@ -64,18 +65,21 @@ class _Form:
                 return words.literals
         return (ANY,)
 
-    def matches(self, command: Command) -> bool:
+    def matches(self, command: Command, meter: Meter) -> bool:
+        meter.spend(STEP + 10 * len(self.flags) + len(command.text) // 64)
         if self.needs_separator and command.separator is None:
             return False
         for flag, wanted in self.flags:
             if not wanted and not switched_on(command.flags, flag):
                 return False
             for words in wanted:
-                if not any(value.lower() in words for value in command.flags.get(flag, ())):
+                values = command.flags.get(flag, ())
+                meter.spend(STEP * len(values))
+                if not any(value.lower() in words for value in values):
                     return False
-        return self._fits(command.args)
+        return self._fits(command.args, meter)
 
-    def _fits(self, args: Sequence[str]) -> bool:
+    def _fits(self, args: Sequence[str], meter: Meter) -> bool:
         """Wildcard matching that only ever returns to the latest gap, so it stays linear."""
         pattern, at, seen = self.args, 0, 0
         gap, gap_seen = -1, 0
@@ -90,6 +94,7 @@ class _Form:
             elif gap < 0:
                 return False
             else:
+                meter.spend(STEP // 2 * (at - gap))
                 gap_seen += 1
                 at, seen = gap + 1, gap_seen
         return all(words is None for words in pattern[at:])
@@ -105,10 +110,12 @@ def _values_attached(command: Command) -> list[str]:
     return words
 
 
-def _with_values_guessed(command: Command) -> Command | None:
+def _with_values_guessed(command: Command, meter: Meter | None = None) -> Command | None:
     """For a program with no table row: the reading in which `--env prod` is one flag."""
     if not command.flags or knows_flags(command.program):
         return None
+    if meter:
+        meter.spend(STEP * (5 + len(command.words)))
     words = _values_attached(command)
     return parse_command(words) if len(words) < len(command.words) else None
 
@@ -185,12 +192,13 @@ class CommandPattern:
         self.by_key = dict(by_key)
         self._keys = CommandKeys(by_key)
 
-    def matches(self, command: Command) -> bool:
+    def matches(self, command: Command, meter: Meter | None = None) -> bool:
         if not (keys := self._keys.of(command)):
             return False
+        meter = meter or Meter()
         forms = [form for key in keys for form in self.by_key.get(key, ())]
         for form in forms:
-            if form.matches(command):
+            if form.matches(command, meter):
                 return True
-        guessed = _with_values_guessed(command) if forms else None
-        return guessed is not None and any(form.matches(guessed) for form in forms)
+        guessed = _with_values_guessed(command, meter) if forms else None
+        return guessed is not None and any(form.matches(guessed, meter) for form in forms)

@@ -3,23 +3,23 @@
 import re
 import sys
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from policies.engine.effects import Command, HostEffect, PathEffect
-from policies.engine.rules.matching import Scene, SessionAway, Subject, command_of
-from policies.engine.rules.patterns import encoded, regex
+from policies.engine.rules.matching import Scene, SessionAway, Subject, command_of, count_recent
+from policies.engine.rules.metering import STEP, Meter
+from policies.engine.rules.patterns import cost_of_search, encoded, regex
 from policies.engine.rules.problems import BadPattern, suggestion
 
 MAX_LENGTH = 1000
 MAX_BRACKETS = 16
 MAX_LOOP_DEPTH = 2
-#: What one rule's condition may spend on one call. A unit is roughly 20 ns.
-BUDGET = 2_000_000
-_COST_OF_A_RUN = 1000
-_COST_OF_A_VALUE = 50
+#: The most that one run, or its inputs, may cost. Nothing can interrupt a run once it has begun.
+RUN_LIMIT = 40_000 * STEP
+_COST_OF_A_CONTEXT = 20 * STEP
 
 _STRING = re.compile(r"""[rR]"[^"]*"|[rR]'[^']*'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|filter)\s*\(\s*(\w+)")
@@ -33,6 +33,9 @@ _NO_COMMAND = Command("")
 
 class Overrun(Exception):
     """The call is too large for this condition."""
+
+    def __init__(self) -> None:
+        super().__init__("the call is too large for the condition")
 
 
 @cache
@@ -119,7 +122,8 @@ class Condition:
             cause = str(error).partition("ERROR: <input>:")[2].partition("\n")[0]
             raise BadPattern(f"not valid CEL, at {cause.partition(' expecting')[0]}.") from None
         self._program = _cel().compile(_MATCHES.sub(_onto_re2, source))
-        self._variables = set(written.variables()) - set(_LOOP.findall(code)).difference(_VARIABLES)
+        loop_variables = set(_LOOP.findall(code)).difference(_VARIABLES)
+        self._variables = frozenset(written.variables()) - loop_variables
         functions = {name for name in written.functions() if name[0].isalpha()}
         for what, used, known in (
             ("variable", self._variables, {*_VARIABLES, "settings"}),
@@ -128,62 +132,112 @@ class Condition:
             for name in sorted(used - known):
                 raise BadPattern(f"unknown {what} `{name}`.{suggestion(name, known)}")
         self._needs_session = "session" in self._variables or "count" in functions
+        #: Subjects for which this gives the same object get the same answer.
+        self._depends_on: Callable[[Subject], object] = lambda _: None
+        if self._variables & {"path", "content", "host"}:
+            self._depends_on = lambda subject: subject
+        elif "command" in self._variables:
+            self._depends_on = command_of
 
     def bind(self, scene: Scene, settings: Mapping[str, Any]) -> Callable[[Subject], bool]:
-        """The condition for one call. Every subject that it is asked about shares one budget."""
+        """The condition for one call."""
         if self._needs_session and not scene.session.available:
             raise SessionAway
-        meter = _Meter()
-
-        def search(text: str, pattern: str) -> bool:
-            meter.spend(_COST_OF_A_RUN + len(text))
-            return regex(pattern).search(encoded(text)) is not None
-
-        functions: dict[str, Callable[..., Any]] = {
-            "re2Matches": search,
-            "lowerAscii": str.lower,
-            "count": scene.count,
-        }
+        meter = scene.meter
+        meter.spend(2 * STEP)
+        if (shared := scene.memo.get(_SharedInputs)) is None:
+            shared = scene.memo[_SharedInputs] = _SharedInputs()
+        kept = shared.of(self._variables, id(settings) if "settings" in self._variables else 0)
+        answers: dict[int, bool] = {}
 
         def holds(subject: Subject) -> bool:
-            values = {
-                name: meter.plain(
-                    settings if name == "settings" else _VARIABLES[name](scene, subject)
-                )
-                for name in self._variables
-            }
-            rounds = (max(meter.widest, self._listed) * self._joined) ** self._depth
-            work = len(self.source) + meter.longest * self._joined // 64
-            meter.spend(_COST_OF_A_RUN + rounds * work)
-            result = self._program.execute(_cel().Context(values, functions))
-            if not isinstance(result, bool):
-                raise TypeError("the condition gave neither true nor false")
-            return result
+            meter.spend(STEP)
+            if (key := id(self._depends_on(subject))) in answers:
+                return answers[key]
+            if (inputs := kept.get(key)) is None:
+                inputs = _Inputs(self._variables, scene, subject, settings)
+                if shared.has_room_for(inputs):
+                    kept[key] = inputs
+            answers[key] = answer = self._run(inputs, meter)
+            return answer
 
         return holds
 
+    def _run(self, inputs: "_Inputs", meter: Meter) -> bool:
+        rounds = (max(inputs.widest, self._listed) * self._joined) ** self._depth
+        most = rounds * (len(self.source) + inputs.longest * self._joined // 64)
+        if most > RUN_LIMIT:
+            raise Overrun
+        # `most` is the worst case. Few runs come near it, and honest ones must not be cut off.
+        meter.spend(STEP + most // 4)
+        result = self._program.execute(inputs.context)
+        meter.spend(0)  # CEL can swallow an error from one of our functions, as in `error || true`.
+        if not isinstance(result, bool):
+            raise TypeError("the condition gave neither true nor false")
+        return result
 
-class _Meter:
-    def __init__(self) -> None:
-        self.left = BUDGET
-        self.widest = self.longest = 0
 
-    def spend(self, cost: int) -> None:
-        self.left -= cost
-        if self.left < 0:
-            raise Overrun("the call is too large for the condition")
+def _search(meter: Meter, text: str, pattern: str) -> bool:
+    meter.spend(3 * STEP + cost_of_search(text))
+    return regex(pattern).search(encoded(text)) is not None
 
-    def plain(self, value: object, depth: int = 0) -> object:
-        """The value in types that CEL takes, paid for by its size."""
-        self.spend(_COST_OF_A_VALUE if depth < MAX_BRACKETS else BUDGET)
+
+class _Inputs:
+    """Some variables' values for one subject, as CEL takes them."""
+
+    def __init__(
+        self, names: frozenset[str], scene: Scene, subject: Subject, settings: Mapping[str, Any]
+    ) -> None:
+        self._meter = meter = scene.meter
+        self.size = self.widest = self.longest = 0
+        self._pay(_COST_OF_A_CONTEXT)
+        values = {
+            name: self._plain(settings if name == "settings" else _VARIABLES[name](scene, subject))
+            for name in names
+        }
+        # No function may refer to the scene: the collector cannot see a cycle through the library.
+        functions: dict[str, Callable[..., Any]] = {
+            "re2Matches": partial(_search, meter),
+            "lowerAscii": str.lower,
+            "count": partial(count_recent, scene.session, meter),
+        }
+        self.context = _cel().Context(values, functions)
+
+    def _pay(self, cost: int) -> None:
+        self._meter.spend(cost)
+        self.size += cost
+        if self.size > RUN_LIMIT:
+            raise Overrun
+
+    def _plain(self, value: object, depth: int = 0) -> object:
+        if depth >= MAX_BRACKETS:
+            raise Overrun
         if isinstance(value, str):
-            self.spend(len(value) // 16)
+            self._pay(STEP + len(value) // 16)
             self.longest = max(self.longest, len(value))
             return encoded(value).decode()
+        self._pay(STEP)
         if isinstance(value, Mapping):
             self.widest = max(self.widest, len(value))
-            return {self.plain(key): self.plain(item, depth + 1) for key, item in value.items()}
+            return {self._plain(key): self._plain(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple):
             self.widest = max(self.widest, len(value))
-            return [self.plain(item, depth + 1) for item in value]
+            return [self._plain(item, depth + 1) for item in value]
         return value
+
+
+class _SharedInputs:
+    """Making inputs costs many times what a run does, so a call's conditions share them."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[frozenset[str], int], dict[int, _Inputs]] = {}
+        self._room = RUN_LIMIT
+
+    def of(self, names: frozenset[str], settings_id: int) -> dict[int, _Inputs]:
+        """By the id of what they depend on."""
+        return self._kept.setdefault((names, settings_id), {})
+
+    def has_room_for(self, inputs: _Inputs) -> bool:
+        """Each may hold a copy of the whole script, so only so many are kept."""
+        self._room -= inputs.size
+        return self._room >= 0

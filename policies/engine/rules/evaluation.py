@@ -7,49 +7,80 @@ from policies.engine.calls import Call, Exemption, SessionView
 from policies.engine.effects import Effects
 from policies.engine.reading import read_effects
 from policies.engine.rules.allowing import uncovered
+from policies.engine.rules.conditions import Overrun
 from policies.engine.rules.exemptions import granted_for, with_exemptions
 from policies.engine.rules.matching import Clause, Scene, SessionAway, Subject, unexcused
-from policies.engine.rules.policy import ActiveRule, Policy
+from policies.engine.rules.metering import STEP, Meter, OutOfWork
+from policies.engine.rules.policy import ActiveRule, Policy, Scope
 from policies.engine.rules.tracing import describe
-from policies.engine.verdicts import Note, Outcome, Verdict
+from policies.engine.verdicts import Hit, Note, Outcome, Verdict
 
 _Candidates = Sequence[tuple[Clause, Sequence[Subject]]]
 _Allowed = list[tuple[ActiveRule, list[tuple[Clause, Subject]]]]
 
+#: The rule id under which a call is denied when its meter runs out.
+CUT_OFF_RULE = "gate.cost"
+#: Each hit is later redacted, recorded and put into words, which costs more than finding it.
+_COST_OF_A_HIT = 40 * STEP
 
-def evaluate(policy: Policy, call: Call, session: SessionView) -> Verdict:
-    return judge(policy, call, read_effects(call), session)
+
+def evaluate(
+    policy: Policy, call: Call, session: SessionView, meter: Meter | None = None
+) -> Verdict:
+    return judge(policy, call, read_effects(call), session, meter)
 
 
-def judge(policy: Policy, call: Call, effects: Effects, session: SessionView) -> Verdict:
-    verdict = Verdict(effects)
+def judge(
+    policy: Policy, call: Call, effects: Effects, session: SessionView, meter: Meter | None = None
+) -> Verdict:
+    """A call that uses up the meter is denied, whatever `on_error` says: padding must not pay."""
+    verdict, meter = Verdict(effects), meter or Meter()
     scope = policy.scope(effects.place.workspace)
     allowed: _Allowed = []
     in_doubt = False
-    for layer, index in scope.indexes:
-        scene = Scene(call, effects, session, index.names, scope.guards)
-        for rule, candidates in index.candidates(scene).items():
-            active = scope.resolve(rule, layer)
-            if not active.on:
-                continue
-            finding = _Finding(active, scene)
-            try:
-                matches = finding.matches(candidates)
-                if active.effect is Outcome.ALLOW:
-                    if subjects := list(matches):
-                        allowed.append((active, subjects))
-                elif first := next(matches, None):
-                    _record_match(verdict, active, scene, candidates, first[1])
-                    continue
-            except Exception as error:  # One rule's fault must not cancel another's denial.
-                _record_fault(verdict, active, error, policy.settings.on_error)
-                finding.undecided = True
-            if finding.note:
-                verdict.notes.append(Note(rule.id, finding.note))
-            in_doubt |= finding.undecided and active.effect.stops and active.enforced
+    for at, (layer, index) in enumerate(scope.indexes):
+        scene = Scene(call, effects, session, index.names, scope.guards, meter)
+        try:
+            for rule, candidates in index.candidates(scene).items():
+                active = scope.resolve(rule, layer, meter)
+                if active.on:
+                    in_doubt |= _try_rule(verdict, allowed, active, scene, candidates, scope)
+        except OutOfWork:
+            enforced = any(scope.enforces(*untried) for untried in scope.indexes[at:])
+            _record_cut_off(verdict, enforced)
+            in_doubt |= enforced
+            break
     if allowed and not in_doubt:
         _record_allowed(verdict, allowed)
     return verdict
+
+
+def _try_rule(
+    verdict: Verdict,
+    allowed: _Allowed,
+    active: ActiveRule,
+    scene: Scene,
+    candidates: _Candidates,
+    scope: Scope,
+) -> bool:
+    """Records what the rule says. True if it might have stopped the call, but could not tell."""
+    finding = _Finding(active, scene)
+    try:
+        matches = finding.matches(candidates)
+        if active.effect is Outcome.ALLOW:
+            if subjects := list(matches):
+                scene.meter.spend(_COST_OF_A_HIT + STEP * len(subjects))
+                allowed.append((active, subjects))
+        elif first := next(matches, None):
+            _record_match(verdict, active, scene, candidates, first[1])
+            return False
+    except Exception as error:  # One rule's fault must not cancel another's denial.
+        scene.meter.spend(_COST_OF_A_HIT)  # This raises again if the fault was `OutOfWork`.
+        _record_fault(verdict, active, error, scope.settings.on_error)
+        finding.undecided = True
+    if finding.note:
+        verdict.notes.append(Note(active.id, finding.note))
+    return finding.undecided and active.effect.stops and active.enforced
 
 
 class _Finding:
@@ -93,9 +124,10 @@ def _record_match(
     verdict: Verdict, active: ActiveRule, scene: Scene, candidates: _Candidates, first: Subject
 ) -> None:
     def left_by(exemptions: Sequence[Exemption]) -> Subject | None:
-        finding = _Finding(with_exemptions(active, exemptions), scene)
+        finding = _Finding(with_exemptions(active, exemptions, scene.meter), scene)
         return next((subject for _, subject in finding.matches(candidates)), None)
 
+    scene.meter.spend(_COST_OF_A_HIT + 10 * len(scene.session.exemptions))
     granted = granted_for(active, scene.session.exemptions)
     try:
         left = left_by(granted) if granted else first
@@ -105,6 +137,7 @@ def _record_match(
                 if left_by(others := [each for each in granted if each is not spare]) is None:
                     granted = others
     except Exception as error:  # A faulty exemption excuses nothing.
+        scene.meter.spend(STEP)  # This raises again if the fault was `OutOfWork`.
         verdict.notes.append(Note(active.id, _failure(error)))
         left = first
     if left is not None:
@@ -128,7 +161,8 @@ def _failure(error: Exception) -> str:
 
 def _record_fault(verdict: Verdict, active: ActiveRule, error: Exception, on_error: str) -> None:
     verdict.notes.append(Note(active.id, _failure(error)))
-    if active.effect.stops and (active.locked or on_error == "deny"):
+    # An agent can make a call too large at will, so that is never a way past the rule.
+    if active.effect.stops and (active.locked or on_error == "deny" or isinstance(error, Overrun)):
         verdict.hits.append(
             active.hit(
                 reason="This rule could not be checked, and the policy then stops the call.",
@@ -136,6 +170,19 @@ def _record_fault(verdict: Verdict, active: ActiveRule, error: Exception, on_err
                 outcome=Outcome.DENY,
             )
         )
+
+
+def _record_cut_off(verdict: Verdict, enforced: bool) -> None:
+    verdict.cut_off = True
+    verdict.hits.append(
+        Hit(
+            CUT_OFF_RULE,
+            Outcome.DENY,
+            "Checking this call against all of the team's rules takes too much work.",
+            instead="Split it into smaller calls. If a small one is denied too, tell the user.",
+            enforced=enforced,
+        )
+    )
 
 
 def _record_allowed(verdict: Verdict, allowed: _Allowed) -> None:

@@ -10,6 +10,7 @@ from policies.engine.rules.clauses import read_clauses
 from policies.engine.rules.command_patterns import CommandPattern, read_forms
 from policies.engine.rules.document import Node
 from policies.engine.rules.matching import Clause, Scene, Test
+from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.policy import ActiveRule
 
 
@@ -27,8 +28,13 @@ def granted_for(active: ActiveRule, exemptions: Sequence[Exemption]) -> list[Exe
     ]
 
 
-def with_exemptions(active: ActiveRule, exemptions: Sequence[Exemption]) -> ActiveRule:
-    clauses = (_clause(exemption.command, exemption.path) for exemption in exemptions)
+def with_exemptions(
+    active: ActiveRule, exemptions: Sequence[Exemption], meter: Meter
+) -> ActiveRule:
+    clauses = []
+    for exemption in exemptions:
+        meter.spend(2 * STEP)
+        clauses.append(_clause(exemption.command, exemption.path))
     return replace(active, unless=(*active.unless, *clauses))
 
 
@@ -50,10 +56,11 @@ def _no_further_paths(pattern: str) -> Test:
     named = max(len(form.args) for _, form in closed)
 
     def test(command: Command, scene: Scene) -> bool:
-        if exact.matches(command):
+        if exact.matches(command, scene.meter):
             return True
         place = scene.effects.place.at(command.cwd)
         effects = scene.caused_by.get(command, ())
+        scene.meter.spend(STEP * (5 * named + len(effects)))
         touched = {effect.path for effect in effects if isinstance(effect, PathEffect)}
         return touched.isdisjoint(map(place.resolve, command.args[:named]))
 

@@ -9,28 +9,41 @@ from weakref import WeakKeyDictionary
 from policies.engine.effects import Access, Command, How, PathEffect
 from policies.engine.rules.command_patterns import ANY, CommandKeys
 from policies.engine.rules.matching import Clause, Scene, Subject
+from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.model import PolicySet, Rule
 from policies.engine.rules.path_patterns import KnownNames
-from policies.engine.rules.patterns import RegexSet, encoded, regex
+from policies.engine.rules.patterns import RegexSet, cost_of_search, encoded, regex
 from policies.engine.rules.problems import BadPattern
 
 _ANY_PATH = "(?s:.*)"
 #: Longer text is left to each clause: on it, one large pattern can be slower than many small.
 _LONGEST_SIFTED = 1 << 16
+#: Characters of patterns compiled as one. RE2 holds the interpreter's lock while it compiles, which
+#: would stop every tenant's calls; this many take some tens of milliseconds.
+_SHARD_LENGTH = 200_000
 
 
 class _Filed:
     """Clauses filed under regular expressions."""
 
     def __init__(self, entries: Sequence[tuple[str, Clause]]) -> None:
-        self._clauses = [clause for _, clause in entries]
-        self._set = RegexSet(source for source, _ in entries) if entries else None
+        shards: dict[int, list[tuple[str, Clause]]] = defaultdict(list)
+        length = 0
+        for source, clause in entries:
+            length += len(source)
+            shards[length // _SHARD_LENGTH].append((source, clause))
+        self._shards = [
+            (RegexSet(source for source, _ in shard), [clause for _, clause in shard])
+            for shard in shards.values()
+        ]
+        #: How many passes each text takes.
+        self.passes = len(self._shards)
 
     def under(self, texts: Sequence[bytes]) -> set[Clause]:
         found: set[Clause] = set()
-        if self._set is not None:
+        for patterns, clauses in self._shards:
             for text in texts:
-                found.update(map(self._clauses.__getitem__, self._set.matching(text)))
+                found.update(map(clauses.__getitem__, patterns.matching(text)))
         return found
 
 
@@ -41,6 +54,7 @@ class _ByPath:
         self._clauses = [clause for _, clause in entries]
         self._plain = _Filed([entry for entry in entries if not entry[1].parts[0].content])
         self._on_content = _Filed([entry for entry in entries if entry[1].parts[0].content])
+        self._passes = self._plain.passes + self._on_content.passes
         self._in_manner: dict[tuple[How, bool, bool], set[Clause]] = {}
         self._any_content = None
         if sources := {clause.parts[0].content for clause in self._clauses} - {""}:
@@ -59,13 +73,16 @@ class _ByPath:
             return set()
         probes = scene.probes(effect, generous=True)
         found = self._plain.under(probes)
-        if effect.content and self._may_match(effect.content):
+        if effect.content and self._may_match(effect.content, scene.meter):
             found |= self._on_content.under(probes)
+        searching = self._passes * (STEP + len(effect.path))
+        scene.meter.spend(len(probes) * (searching + 10 * len(found)))
         return found & fitting
 
-    def _may_match(self, content: str) -> bool:
+    def _may_match(self, content: str, meter: Meter) -> bool:
         if self._any_content is None or len(content) > _LONGEST_SIFTED:
             return True
+        meter.spend(cost_of_search(content))
         return self._any_content.search(encoded(content)) is not None
 
 
@@ -80,18 +97,20 @@ class _ByCommand:
                     self._filed.setdefault(key, {}).setdefault(word, set()).add(clause)
         self._keys = CommandKeys(self._filed)
 
-    def of(self, command: Command) -> set[Clause]:
+    def of(self, command: Command, meter: Meter) -> set[Clause]:
         found: set[Clause] = set()
         for key in self._keys.of(command):
             if by_word := self._filed.get(key):
                 words = map(str.lower, (ANY, *command.args, *command.words))
                 found.update(*map(by_word.__getitem__, by_word.keys() & words))
+                meter.spend(2 * STEP + 10 * (len(command.words) + len(found)))
         return found
 
 
 class Index:
     def __init__(self, sets: Sequence[PolicySet]) -> None:
         self.rules = [rule for policy_set in sets for rule in policy_set.rules]
+        self.has_locked_rules = any(rule.locked and rule.effect.stops for rule in self.rules)
         self.by_id = {rule.id: rule for rule in self.rules}
         self._owners = {clause: rule for rule in self.rules for clause in rule.match}
         self._positions = {clause: at for at, clause in enumerate(self._owners)}
@@ -133,16 +152,21 @@ class Index:
 
     def candidates(self, scene: Scene) -> dict[Rule, list[tuple[Clause, list[Subject]]]]:
         """In the order of the file: each rule's clauses worth trying, and on what."""
-        effects = scene.effects
+        effects, meter = scene.effects, scene.meter
+        meter.spend(STEP * (5 + len(effects.commands) + len(effects.paths)))
         likely: dict[Clause, list[Subject]] = defaultdict(list)
         for command in effects.commands:
-            for clause in self._by_command.of(command):
+            for clause in self._by_command.of(command, meter):
                 likely[clause].append(command)
         for path in effects.paths:
             for clause in self._by_path[path.access].of(path, scene):
                 likely[clause].append(path)
         for host in effects.hosts:
-            for clause in self._by_host.under([encoded(host.host)]):
+            reaching = self._by_host.under([encoded(host.host)])
+            meter.spend(
+                self._by_host.passes * cost_of_search(host.host) + STEP + 10 * len(reaching)
+            )
+            for clause in reaching:
                 likely[clause].append(host)
         unfiltered = [*self._always, *self._by_tool(scene.tool_names)]
         if effects.hosts or effects.statements or effects.unreadable:
@@ -151,6 +175,7 @@ class Index:
         found: dict[Rule, list[tuple[Clause, list[Subject]]]] = {}
         if not (likely or unfiltered):
             return found
+        meter.spend(STEP * (len(likely) + len(unfiltered)))
         for clause in sorted((*likely, *unfiltered), key=self._positions.__getitem__):
             found.setdefault(self._owners[clause], []).append((clause, likely[clause]))
         return found

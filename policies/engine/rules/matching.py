@@ -22,6 +22,7 @@ from policies.engine.effects import (
 )
 from policies.engine.paths import Zone
 from policies.engine.rules.command_patterns import CommandPattern
+from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.path_patterns import KnownNames, PathPattern, probe
 from policies.engine.rules.patterns import tool_names
 
@@ -43,6 +44,12 @@ def command_of(subject: Subject) -> Command | None:
     return subject if isinstance(subject, Command) else getattr(subject, "command", None)
 
 
+def count_recent(session: SessionView, meter: Meter, kind: str, seconds: float) -> int:
+    ages = session.recent.get(kind, ())
+    meter.spend(STEP + 5 * len(ages))
+    return sum(age <= seconds for age in ages)
+
+
 @dataclass(slots=True)
 class Scene:
     """One call as the rules of one index see it, with what they work out kept for the next."""
@@ -53,6 +60,7 @@ class Scene:
     names: KnownNames
     #: Whether some rule that stops calls names this program.
     guards: Callable[[str], bool]
+    meter: Meter = field(default_factory=Meter)
     memo: dict[object, Any] = field(default_factory=dict)
     _probes: dict[object, Sequence[bytes]] = field(default_factory=dict)
     _zones: dict[str, Zone] = field(default_factory=dict)
@@ -68,16 +76,13 @@ class Scene:
             return (probe(effect.path, self.effects.place),)
         key = effect.path, effect.access, effect.how, effect.recursive, effect.filtered
         if (probes := self._probes.get(key)) is None:
-            probes = self._probes[key] = self.names.probes(effect, self.effects.place)
+            probes = self._probes[key] = self.names.probes(effect, self.effects.place, self.meter)
         return probes
 
     def zone(self, path: str) -> Zone:
         if path not in self._zones:
             self._zones[path] = self.effects.place.zone(path)
         return self._zones[path]
-
-    def count(self, kind: str, seconds: float) -> int:
-        return sum(age <= seconds for age in self.session.recent.get(kind, ()))
 
     def all_of(self, kind: type) -> Sequence[Subject]:
         subjects: Sequence[Subject] = getattr(self.effects, _LISTS[kind])
@@ -116,10 +121,12 @@ class Part:
         return isinstance(subject, self.kind)
 
     def holds(self, subject: Subject, scene: Scene) -> bool:
+        scene.meter.spend(STEP * len(self.tests))
         return all(test(subject, scene) for test in self.tests)
 
     def among(self, subjects: Sequence[Subject], scene: Scene) -> Sequence[Subject]:
         for test in self.tests:
+            scene.meter.spend(STEP // 2 * len(subjects))
             if not (subjects := [subject for subject in subjects if test(subject, scene)]):
                 return ()
         return [subject for subject in subjects if self.is_about(subject)]
@@ -145,6 +152,7 @@ class Clause:
 
         `likely` is what the index found for the first part, or for `command`.
         """
+        scene.meter.spend(3 * STEP)
         if not self._holds_for_call(scene):
             return []
         groups: list[Sequence[Subject]] = []
@@ -158,11 +166,13 @@ class Clause:
         if not groups:
             commands: Sequence[Subject] = likely or scene.effects.commands
             for test in self.command_tests:
+                scene.meter.spend(STEP // 2 * len(commands))
                 commands = [command for command in commands if test(command, scene)]
             groups = [commands if self.command_tests else [scene.call]]
         return groups if all(groups) and self._holds_for_session(scene) else []
 
     def holds_for(self, subject: Subject, scene: Scene) -> bool:
+        scene.meter.spend(2 * STEP)
         own = [part for part in self.parts if part.is_about(subject)]
         return (
             (bool(own) or not self.parts)
@@ -188,6 +198,9 @@ class Clause:
         if not self.command_tests:
             return True
         command = command_of(subject)
+        scene.meter.spend(STEP * len(self.command_tests))
+        if command is subject:
+            return all(test(command, scene) for test in self.command_tests)
         # Remembered, as a command with many arguments has as many effects.
         if (key := (self, command)) not in scene.memo:
             scene.memo[key] = command and all(test(command, scene) for test in self.command_tests)
@@ -201,6 +214,7 @@ class Clause:
 
 def _holds_throughout(part: Part, scene: Scene) -> bool:
     if part not in scene.memo:
+        scene.meter.spend(STEP // 4 * len(scene.all_of(part.kind)))
         subjects = [subject for subject in scene.all_of(part.kind) if part.is_about(subject)]
         scene.memo[part] = subjects and all(part.holds(subject, scene) for subject in subjects)
     return bool(scene.memo[part])
@@ -240,4 +254,5 @@ def unexcused(
 
 def _related(part: Part, command: Command | None, scene: Scene) -> list[Subject]:
     subjects = scene.caused_by.get(command, ()) if command else scene.all_of(part.kind)
+    scene.meter.spend(STEP + STEP // 4 * len(subjects))
     return [subject for subject in subjects if part.is_about(subject)]

@@ -15,6 +15,7 @@ from itertools import pairwise
 
 from policies.engine.effects import Access, How, PathEffect
 from policies.engine.paths import Place, within
+from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.patterns import RegexSet, encoded, glob_source, has_glob
 from policies.engine.rules.problems import BadPattern
 
@@ -132,7 +133,7 @@ class KnownNames:
                     children[parent].add(name.replace("*", ""))
         self._children = {parent: sorted(names) for parent, names in children.items()}
 
-    def probes(self, effect: PathEffect, place: Place) -> list[bytes]:
+    def probes(self, effect: PathEffect, place: Place, meter: Meter) -> list[bytes]:
         """One probe for each path that the effect may touch."""
         reach = ""
         if effect.access is Access.DELETE and (effect.recursive or effect.how is How.MOVE):
@@ -142,21 +143,24 @@ class KnownNames:
         reach = "" if effect.filtered else reach
         probes = [probe(effect.path, place, reach)]
         if has_glob(effect.path) and len(effect.path) <= _LONGEST_GLOB:
-            probes += [probe(path, place, reach) for path in self._expand(effect.path, place)]
+            paths = self._expand(effect.path, place, meter)
+            probes += [probe(path, place, reach) for path in paths]
+        meter.spend(len(probes) * (3 * STEP + len(effect.path)))
         return probes
 
-    def _expand(self, glob: str, place: Place) -> list[str]:
+    def _expand(self, glob: str, place: Place, meter: Meter) -> list[str]:
         fixed = _WILDCARD.split(glob, maxsplit=1)[0].rpartition("/")[0]
         paths = [fixed]
         for name in glob[len(fixed) + 1 :].split("/"):
             paths = [
                 f"{folder}/{guess}"
                 for folder in paths
-                for guess in (name, *self._guesses(folder, name.lower(), place))
+                for guess in (name, *self._guesses(folder, name.lower(), place, meter))
             ][:_MOST_GUESSES]
         return paths[1:] if glob.startswith(f"{fixed}/") else []
 
-    def _guesses(self, folder: str, glob: str, place: Place) -> list[str]:
+    def _guesses(self, folder: str, glob: str, place: Place, meter: Meter) -> list[str]:
+        meter.spend(STEP)
         if not has_glob(glob):
             return []
         parents = [folder.rpartition("/")[2].lower()]
@@ -172,6 +176,7 @@ class KnownNames:
         for parent in parents:
             known = self._children.get(parent, [])
             names += known[bisect_left(known, start) : bisect_left(known, start + "\uffff")]
+        meter.spend(STEP * (5 + len(names)))
         if not glob.startswith("."):
             names = [name for name in names if not name.startswith(".")]
         return names_matching(names, glob) if names else []

@@ -9,6 +9,7 @@ from typing import Any
 import re2
 
 from policies.engine.effects import ToolKind
+from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.problems import BadPattern
 from policies.engine.tools import mcp_spellings
 
@@ -48,6 +49,10 @@ def regex(source: str) -> Any:
         raise BadPattern(
             f"not a valid regular expression ({cause}). RE2 has no look-around or back-references."
         ) from None
+
+
+def cost_of_search(text: str) -> int:
+    return 3 * STEP + len(text) // 32
 
 
 def checked(source: str) -> str:
@@ -132,11 +137,13 @@ class TextPattern:
         self._wanted = regex(self.source)
         self._unwanted = regex("|".join(unwanted)) if unwanted else None
 
-    def found_in(self, text: str) -> bool:
+    def found_in(self, text: str, meter: Meter) -> bool:
+        meter.spend(cost_of_search(text))
         if self._unwanted is None:
             return self._wanted.search(encoded(text)) is not None
         # Each search can run to the end of the text, so their number is bounded.
         finds = list(islice(self._wanted.finditer(encoded(text)), _MOST_EXCLUDED))
+        meter.spend(6 * STEP * len(finds))
         return len(finds) == _MOST_EXCLUDED or any(
             not self._unwanted.search(find.group()) for find in finds
         )

@@ -10,6 +10,7 @@ from policies.engine.paths import Place
 from policies.engine.rules.document import Node
 from policies.engine.rules.index import Index, index_of
 from policies.engine.rules.matching import Clause
+from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.model import (
     Layer,
     PolicySet,
@@ -133,20 +134,32 @@ class Scope:
         in_order = sorted(layers, key=lambda at: (at.dry_run, bool(at.workspace_glob)))
         self._tunings = [(at, tuning) for at in in_order for tuning in at.policy_set.tunings]
         self._resolved: dict[tuple[Rule, int], ActiveRule] = {}
+        switches = len(settings.disabled) + len(settings.trial) + len(settings.enabled)
+        self._cost_of_resolving = STEP * (10 + switches + len(self._locks) + len(self._tunings))
         self.active = _Active(self, builtin)
 
     def guards(self, program: str) -> bool:
         return any(program in index.guarded_programs for _, index in self.indexes)
 
-    def resolve(self, rule: Rule, layer: Layer | None) -> ActiveRule:
+    def has_locks(self, layer: Layer | None, index: Index) -> bool:
+        """Whether one of its rules may be locked. It is known without resolving any."""
+        return _is_lockable(layer) and (index.has_locked_rules or bool(self._locks))
+
+    def enforces(self, layer: Layer | None, index: Index) -> bool:
+        """Whether one of its rules may be enforced."""
+        in_dry_run = self.settings.dry_run or (layer is not None and layer.dry_run)
+        return not in_dry_run or self.has_locks(layer, index)
+
+    def resolve(self, rule: Rule, layer: Layer | None, meter: Meter | None = None) -> ActiveRule:
         key = rule, id(layer)
         if (active := self._resolved.get(key)) is None:
+            if meter:
+                meter.spend(self._cost_of_resolving)
             active = self._resolved[key] = self._resolve(rule, layer)
         return active
 
     def _resolve(self, rule: Rule, layer: Layer | None) -> ActiveRule:
-        lockable = layer is None or (layer.baseline and not layer.dry_run)
-        locked = lockable and (rule.locked or any(map(rule.is_named_by, self._locks)))
+        locked = _is_lockable(layer) and (rule.locked or any(map(rule.is_named_by, self._locks)))
         profile = self.settings.profile
         if locked and profile == Profile.MINIMAL:
             profile = Profile.STANDARD
@@ -183,6 +196,10 @@ class Scope:
         return RuleState.DRY_RUN if settings.dry_run or on_trial else RuleState.ENFORCING
 
 
+def _is_lockable(layer: Layer | None) -> bool:
+    return layer is None or (layer.baseline and not layer.dry_run)
+
+
 def _tuned(active: ActiveRule, tuning: Tuning, tuner: Layer, profile: Profile) -> ActiveRule:
     effect = tuning.effect or active.effect
     tighter = effect.rank < active.effect.rank
@@ -211,9 +228,13 @@ class Policy:
         self.settings = settings
         self.versions = tuple(dict.fromkeys(layer.label for layer in layers))
         self._builtin = builtin
-        self._layers = sorted(layers, key=lambda layer: not layer.baseline)
+        # Sets in dry run are tried last, so that their cost never leaves an enforced rule untried.
+        self._layers = sorted(layers, key=lambda layer: (layer.dry_run, not layer.baseline))
         self._limited = any(layer.workspace_glob for layer in layers)
         self._everywhere = self._scope_of([at for at in self._layers if not at.workspace_glob])
+        # This indexes the sets for some workspaces now, rather than during their first call.
+        self._whole = self._scope_of(self._layers) if self._limited else self._everywhere
+        self.has_locks = any(self._whole.has_locks(*each) for each in self._whole.indexes)
         self._scope_in = lru_cache(maxsize=64)(self._find_scope)
 
     def scope(self, workspace: str) -> Scope:
@@ -226,7 +247,7 @@ class Policy:
     @cached_property
     def rules(self) -> tuple[ActiveRule, ...]:
         """Every rule, on or off. One from a limited assignment is shown as it stands there."""
-        limited = self._scope_of(self._layers)
+        limited = self._whole
         return tuple(
             (limited if layer and layer.workspace_glob else self._everywhere).resolve(rule, layer)
             for layer, index in limited.indexes

@@ -5,6 +5,8 @@ import random
 import re
 from pathlib import Path
 
+import pytest
+
 from policies.engine import paths
 from policies.engine.calls import Call, SessionView
 from policies.engine.reading import read_effects
@@ -56,7 +58,9 @@ def test_a_plain_path_resolves_as_any_other(monkeypatch):
     assert quick == [place.resolve(text) for place, text in cases]
 
 
-def test_the_index_passes_over_no_clause_that_holds():
+@pytest.mark.parametrize("shard_length", [10**9, 500])
+def test_the_index_passes_over_no_clause_that_holds(monkeypatch, shard_length):
+    monkeypatch.setattr("policies.engine.rules.index._SHARD_LENGTH", shard_length)
     index = Index([*builtin_sets(), load_policy_set(OWN)])
     lines = (CASES / "labelled.jsonl").read_text().splitlines()
     calls = [Call(case["tool"], case["input"], case["cwd"]) for case in map(json.loads, lines)]

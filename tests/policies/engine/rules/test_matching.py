@@ -175,7 +175,9 @@ def test_a_broken_rule_follows_on_error_and_cancels_nothing():
 def test_a_costly_condition_is_not_run():
     rule = deny("match: {tool: x}, when: 'input.l.exists(a, input.l.exists(b, a + b < 0))'")
     assert judge(rule, tool("x", l=[1, -2])).outcome == "deny"
-    assert "Overrun" in judge(rule, tool("x", l=[1] * 5000)).notes[0].text
+    padded = judge(rule, tool("x", l=[1] * 5000))
+    assert "Overrun" in padded.notes[0].text
+    assert padded.outcome == "deny"  # although `on_error` is `pass`
 
 
 def test_one_of_two_thousand_rules_is_found():
