@@ -16,6 +16,7 @@ from django.conf import settings
 
 from approvals.gate.asgi import App, Receive, Response, Scope, Send
 from approvals.gate.bodies import UPLOAD_SECONDS, VALUE_LIMIT, read_body
+from deploy.readers import Reader
 from deploy.visitors import Visitor, Visitors
 
 #: Any body may be this large. A larger one needs a known caller, and a turn.
@@ -23,8 +24,9 @@ STRANGER_LIMIT = 64 * 1024
 #: Requests at once. All strangers count as one person.
 PERSON_TURNS, ORG_TURNS, ALL_TURNS = 3, 6, 10
 ORG_UPLOADS, ALL_UPLOADS = 2, 6
-#: An export can last an hour, so it takes none of the other turns.
-ORG_EXPORTS, ALL_EXPORTS = 2, 4
+#: An export can last an hour, so it takes none of the other turns. Two organizations that
+#: take all they may still leave some for the rest.
+ORG_EXPORTS, ALL_EXPORTS = 2, 6
 COLLECTED_BYTES = 1 << 20
 #: One person's requests that are sending, waiting or being answered.
 PERSON_LIMIT = 500
@@ -121,12 +123,14 @@ class Admission:
                 await body.read_past(STRANGER_LIMIT)
                 if body.size > STRANGER_LIMIT:
                     await self._upload(visitor, body, held)
-                if "/export." in scope["path"] and visitor.org_id:
+                is_export = "/export." in scope["path"] and visitor.org_id is not None
+                if is_export:
                     await _take(self._exports, visitor, held)
                 else:
                     await held.enter_async_context(self._people.take(visitor.person_id))
                     await _take(self._pages, visitor, held)
-                await self.pages(scope, body.receive, send)
+                reader = Reader(body.receive, send, is_export=is_export)
+                await self.pages(scope, reader.receive, reader.send)
         except Refused as refused:
             await body.drop()
             await refused.response.send(send)

@@ -2,9 +2,12 @@ import asyncio
 
 import httpx
 import pytest
+from django.core.handlers.asgi import ASGIHandler
+from django.core.signals import request_finished
+from django.http import HttpResponse, StreamingHttpResponse
 
 from approvals.gate.asgi import Response
-from deploy import admission
+from deploy import admission, readers
 from deploy.admission import STRANGER_LIMIT, Admission
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
@@ -135,3 +138,62 @@ def test_a_request_that_cannot_wait_is_told_to_come_back(tokens, monkeypatch, li
         assert (await crowd.ask(tokens[0])).status_code == 200
 
     asyncio.run(flood())
+
+
+@pytest.mark.fault
+def test_two_organizations_cannot_take_all_the_exports(tokens):
+    third = issue_token(enrol("third", "web", "e@example.com"), "api", "t", actor=None)[1]
+
+    async def flood():
+        crowd = Crowd()
+        await crowd.flood(tokens * 5, 2 * admission.ORG_EXPORTS, "/trail/export.csv")
+        await crowd.flood([third], 2 * admission.ORG_EXPORTS + 1, "/trail/export.csv")
+        assert await crowd.let_go() == [200] * 21
+
+    asyncio.run(flood())
+
+
+class LongAnswers(ASGIHandler):
+    """Django, answering everything with 40 chunks."""
+
+    async def get_response_async(self, request):
+        async def chunks():
+            for _ in range(40):
+                yield bytes(self.chunk_size)
+
+        if "export" in request.path:
+            return StreamingHttpResponse(chunks())
+        return HttpResponse(bytes(40 * self.chunk_size))
+
+
+@pytest.mark.fault
+@pytest.mark.parametrize(
+    ("path", "pause", "least_rate", "is_whole"),
+    [
+        pytest.param("/export.csv", 3600, 1, False, id="a stalled export"),
+        pytest.param("/export.csv", 0.03, 10**9, False, id="a trickling export"),
+        pytest.param("/export.csv", 0.03, 1, True, id="a long export that keeps up"),
+        pytest.param("/page", 3600, 1, False, id="a stalled page"),
+        pytest.param("/page", 0.03, 1, False, id="a trickling page"),
+    ],
+)
+def test_a_slow_reader_is_hung_up_on(tokens, monkeypatch, path, pause, least_rate, is_whole):
+    monkeypatch.setattr(readers, "PATIENCE_SECONDS", 0.8)
+    monkeypatch.setattr(readers, "EXPORT_BYTES_A_SECOND", least_rate)
+    headers = [(b"authorization", f"Bearer {tokens[0]}".encode())]
+    scope = {"type": "http", "method": "GET", "path": path, "headers": headers}
+    incoming, sent, finished = asyncio.Queue(), [], []
+    incoming.put_nowait({"type": "http.request"})
+
+    async def send(message):
+        sent.append(message)
+        await asyncio.sleep(pause)
+
+    def note(**_):  # Django closes the request's database connection on this signal
+        finished.append(True)
+
+    request_finished.connect(note)
+    asyncio.run(asyncio.wait_for(Admission(LongAnswers())(scope, incoming.get, send), 30))
+    request_finished.disconnect(note)
+    ended = sent[-1]["type"] == "http.response.body" and not sent[-1].get("more_body")
+    assert (ended, finished) == (is_whole, [True])
