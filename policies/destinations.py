@@ -13,10 +13,10 @@ from audit.changes import record_change
 from audit.models import Chain, Destination
 from audit.outbound import check_url
 from audit.sealing import seal
+from policies.tenants import quotas
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role
 
-MOST = 10
 HEC_PATH = "/services/collector/event"
 
 
@@ -30,8 +30,7 @@ def add_destination(
     actor: Member, *, kind: str, url: str, format: str, secret: str = "", history: bool = False
 ) -> tuple[Destination, str]:
     """Returns it with its secret, which is made here if a webhook was given none."""
-    if destinations_for(actor).count() >= MOST:
-        raise ValidationError(f"An organization can have {MOST} destinations. Remove one first.")
+    existing = destinations_for(actor)
     try:
         check_url(url)
         parts = urlsplit(url)
@@ -45,6 +44,8 @@ def add_destination(
         if parts.path in ("", "/"):
             url = parts._replace(path=HEC_PATH).geturl()
     secret = secret or "whsec_" + base64.b64encode(secrets.token_bytes(33)).decode()
+    # Not sooner: looking up the address can be slow, and this takes the organization's lock.
+    quotas.DESTINATIONS.check(actor.organization, existing)
     end = Chain.objects.filter(org_id=actor.organization_id).first()
     destination = Destination.objects.create(
         org_id=actor.organization_id,

@@ -21,6 +21,7 @@ from policies.engine.rules import (
 from policies.models import StoredSet
 from policies.publishing import claim, keep_draft, name_in, require_an_admin, text_diff
 from policies.rewriting import keyword, tidy
+from policies.tenants import quotas
 from policies.tenants.models import Member, Organization
 
 
@@ -63,6 +64,7 @@ def create_set(organization: Organization, source: str, *, actor: Member | None)
     organization.announce_change()
     if organization.policy_sets.filter(name__iexact=name).exists():
         raise ValidationError(f"There is a set named {name} already.")
+    quotas.SETS.check(organization, organization.policy_sets.all())
     stored = StoredSet(organization=organization, name=name)
     _change(stored, source, actor)
     return stored

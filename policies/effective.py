@@ -85,7 +85,8 @@ def load_org_policy(org_id: UUID) -> OrgPolicy:
         assigned[team_id].append(LayerData(name, workspace_glob=glob, dry_run=dry_run))
 
     sets, baseline = {}, []
-    for stored in StoredSet.objects.filter(organization_id=org_id).select_related("current"):
+    stored_sets = StoredSet.objects.filter(organization_id=org_id).defer("draft")
+    for stored in stored_sets.select_related("current"):
         if stored.current:
             sets[stored.name] = (stored.current.number, stored.current.source)
             if stored.baseline:

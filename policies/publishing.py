@@ -5,13 +5,15 @@ from collections.abc import Iterable
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
+from django.db.models.functions import Length
 from django.utils import timezone
 
 from audit.changes import record_change
 from policies.effective import known_sets, parsed
-from policies.engine.rules import PolicyError, check_policy_set, check_workspace_glob
+from policies.engine.rules import PolicyError, PolicySet, check_policy_set, check_workspace_glob
 from policies.models import Assignment, StoredSet, Version
+from policies.tenants import quotas
 from policies.tenants.access import require
 from policies.tenants.models import Member, Organization, Role, Team
 
@@ -80,7 +82,11 @@ def _name_of(actor: Member | None) -> str:
 def save_draft(organization: Organization, source: str, *, actor: Member | None) -> StoredSet:
     """Keep the text as the draft of the set that it names. Its tests need not hold yet."""
     organization.announce_change()
-    stored, _ = organization.policy_sets.get_or_create(name=name_in(source))
+    name, sets = name_in(source), organization.policy_sets
+    stored = sets.filter(name=name).first()
+    if stored is None:
+        quotas.SETS.check(organization, sets.all())
+        stored = sets.create(name=name)
     claim(stored, None, actor)
     if source != stored.draft:
         keep_draft(stored, source, actor)
@@ -139,7 +145,9 @@ def _add_version(stored: StoredSet, source: str, note: str, actor: Member | None
     previous = stored.current
     if previous and previous.source == source:
         return previous
-    check_policy_set(parsed(source), known_sets(stored.organization, besides=stored))
+    known = known_sets(stored.organization, besides=stored)
+    _check_size(stored, source, known)
+    check_policy_set(parsed(source), known)
     stored.current = version = stored.versions.create(
         number=previous.number + 1 if previous else 1,
         source=source,
@@ -156,6 +164,17 @@ def _add_version(stored: StoredSet, source: str, note: str, actor: Member | None
         after={"version": version.number, "note": note, "diff": diff(previous, version)},
     )
     return version
+
+
+def _check_size(stored: StoredSet, source: str, known: Iterable[PolicySet]) -> None:
+    """Whether the organization has room for this text in place of the set's published one."""
+    old = stored.current.source if stored.current else ""
+    others = stored.organization.policy_sets.exclude(pk=stored.pk)
+    text = others.aggregate(size=Sum(Length("current__source")))["size"] or 0
+    quotas.POLICY_TEXT.check_growth(text + len(old), text + len(source))
+    rules = sum(len(one.rules) for one in known if not one.builtin)
+    old_rules = len(parsed(old).rules) if old else 0
+    quotas.RULES.check_growth(rules + old_rules, rules + len(parsed(source).rules))
 
 
 def diff(old: Version | None, new: Version | StoredSet) -> str:
@@ -175,6 +194,9 @@ def text_diff(old: str, new: str, old_label: str, new_label: str) -> str:
 def set_baseline(stored: StoredSet, baseline: bool, *, actor: Member | None) -> None:
     require(actor, Role.ADMIN)
     stored.organization.announce_change()
+    baselines = stored.organization.policy_sets.filter(baseline=True)
+    if baseline and not baselines.filter(pk=stored.pk).exists():
+        quotas.BASELINES.check(stored.organization, baselines)
     if StoredSet.objects.filter(pk=stored.pk, baseline=not baseline).update(baseline=baseline):
         record_change(
             stored.organization_id,
@@ -206,6 +228,10 @@ def assign(
     team.organization.announce_change()
     same = team.assignments.filter(policy_set=stored, workspace_glob=workspace_glob)
     before = same.values("workspace_glob", "dry_run").first()
+    if before is None:
+        quotas.TEAM_ASSIGNMENTS.check(team.organization, team.assignments.all())
+        everyones = Assignment.objects.filter(team__organization_id=team.organization_id)
+        quotas.ASSIGNMENTS.check(team.organization, everyones)
     assignment, _ = team.assignments.update_or_create(
         policy_set=stored, workspace_glob=workspace_glob, defaults={"dry_run": dry_run}
     )

@@ -12,6 +12,7 @@ from policies import publishing
 from policies.engine.rules import Profile
 from policies.models import Assignment, StoredSet
 from policies.switches import set_switches
+from policies.tenants import quotas
 from policies.tenants.access import require, teams_for
 from policies.tenants.models import Member, Organization, Role, Team
 
@@ -44,6 +45,7 @@ def create_team(
     team.clean_fields()
     if organization.teams.filter(slug=slug).exists():
         raise ValidationError({"slug": f"There is a team named {slug} already."})
+    quotas.TEAMS.check(organization, organization.teams.all())
     team.save()
     record_change(organization.id, actor, "team.created", slug, team=team, after=team.settings)
     return team

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from approvals.fleet.models import DeviceCode
 from policies.tenants.models import Member, Token
-from policies.tenants.tokens import digest, issue_token
+from policies.tenants.tokens import check_room_for_token, digest, issue_token
 
 LIFE = timedelta(minutes=10)
 POLL_SECONDS = 1
@@ -48,6 +48,7 @@ def waiting(typed: str, members: Iterable[Member]) -> QuerySet[DeviceCode]:
 
 
 def approve(typed: str, member: Member) -> None:
+    check_room_for_token(member)  # or the page would say that a sign-in worked which cannot
     if not waiting(typed, [member]).update(state=DeviceCode.State.APPROVED, member=member):
         raise ValidationError(NO_SUCH_CODE)
 

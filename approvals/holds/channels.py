@@ -15,6 +15,7 @@ from approvals.holds.notices import Notice
 from audit.changes import record_change
 from audit.outbound import check_url
 from audit.sealing import seal
+from policies.tenants import quotas
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role, Team
 
@@ -37,7 +38,10 @@ def add_channel(
         label = httpx2.URL(target).host
     signed = kind == Channel.Kind.WEBHOOK
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(24)).decode() if signed else ""
-    channel = actor.organization.channels.create(
+    existing = actor.organization.channels
+    quotas.TEAM_CHANNELS.check(actor.organization, existing.filter(team=team))
+    quotas.CHANNELS.check(actor.organization, existing.all())
+    channel = existing.create(
         team=team,
         kind=kind,
         label=label,

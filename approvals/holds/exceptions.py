@@ -16,6 +16,7 @@ from audit.changes import Actor, record_change
 from audit.models import Record
 from policies.effective import policy_of
 from policies.engine.rules import ActiveRule, PolicyError, check_exemption
+from policies.tenants import quotas
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role, Team
 
@@ -112,6 +113,8 @@ def may_grant(exception: RuleException, member: Member) -> bool:
 @transaction.atomic
 def grant(exception: RuleException, note: str = "", *, actor: Member) -> None:
     locked = may_grant(exception, actor)
+    others = in_force(exception.organization_id).exclude(pk=exception.pk)
+    quotas.EXCEPTIONS.check(exception.organization, others)
     expires_at = timezone.now() + timedelta(hours=exception.hours)
     terms = {"approver": actor.user, "note": typed(note, actor), "expires_at": expires_at}
     _move(exception, [State.PENDING], State.APPROVED, actor, **terms, locked_too=locked)

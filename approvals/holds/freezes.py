@@ -9,6 +9,7 @@ from approvals.holds.models import Approval, Freeze
 from approvals.holds.steps import AlreadyDecided, team_of, typed
 from audit.changes import record_change
 from audit.models import Record
+from policies.tenants import quotas
 from policies.tenants.access import decisions_for, require
 from policies.tenants.models import Member, Role
 
@@ -32,6 +33,9 @@ def freeze(scope: str, target: str, reason: str, *, actor: Member) -> Freeze:
     same = {name: getattr(frozen, name) for name in ("scope", "team", "person", "session")}
     if organization.freezes.filter(**same, lifted_at=None).exists():
         raise AlreadyDecided(f"There is a freeze on {frozen} already.")
+    if frozen.person_id:  # a team or the organization can always be stopped
+        narrow = organization.freezes.filter(lifted_at=None).exclude(person=None)
+        quotas.FREEZES.check(organization, narrow)
     frozen.save()
     _record(frozen, actor, "set")
     return frozen

@@ -16,10 +16,10 @@ from approvals.mcp.tasks import queue_reconnect
 from audit.changes import record_change
 from audit.outbound import check_url
 from audit.sealing import CannotUnseal
+from policies.tenants import quotas
 from policies.tenants.access import require
 from policies.tenants.models import Member, Organization, Role
 
-SERVER_LIMIT = 200
 _NO_ACCESS = {"url": "", "headers": {}, "restart_url": "", "restart_secret": ""}
 _HEADER = re.compile(r"[A-Za-z0-9-]{1,100}: [ -~]{1,8000}")
 #: The HTTP client's own business.
@@ -42,8 +42,7 @@ def register_server(name: str, access: Mapping[str, Any], *, actor: Member) -> M
         raise ValidationError({"name": error}) from None
     if servers_for(actor).filter(name=server.name).exists():
         raise ValidationError({"name": "A server of this name is registered already."})
-    if servers_for(actor).count() >= SERVER_LIMIT:
-        raise ValidationError(f"An organization can register {SERVER_LIMIT} servers at most.")
+    quotas.MCP_SERVERS.check(actor.organization, servers_for(actor))
     _set_access(server, {**_NO_ACCESS, **access})
     _probe_soon(server)
     _record(server, actor, "registered", after=_described(server))

@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from audit.changes import record_change
+from policies.tenants import quotas
 from policies.tenants.membership import keep_an_owner, record_standing, standing_of
 from policies.tenants.models import Member, Organization, Role, Team, TeamRole, User
 
@@ -79,8 +80,10 @@ def _organization(slug: str) -> Organization:
 
 def _team(organization: Organization, slug: str) -> Team:
     _check(Team(slug=slug), "slug", "team")
-    team, new = organization.teams.get_or_create(slug=slug)
-    if new:
+    team = organization.teams.filter(slug=slug).first()
+    if team is None:
+        quotas.TEAMS.check(organization, organization.teams.all())
+        team = organization.teams.create(slug=slug)
         record_change(organization.id, None, "team.created", slug, team=team, after=team.settings)
     return team
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from audit.changes import record_change
 from audit.redactors import redactor_of
+from policies.tenants import quotas
 from policies.tenants.access import afresh, require
 from policies.tenants.models import Member, Role, SignInLink, Team, Token
 
@@ -48,9 +49,19 @@ def issue_token(
         prefix=secret[:8],
     )
     token.full_clean()
+    check_room_for_token(member, personal=service_team is None)
     token.save()
     _record(token, "token.issued", actor)
     return token, secret
+
+
+@transaction.atomic
+def check_room_for_token(member: Member, *, personal: bool = True) -> None:
+    organization, unrevoked = member.organization, Token.objects.filter(revoked_at=None)
+    if personal:
+        own = unrevoked.filter(member=member, service_team=None)
+        quotas.PERSONAL_TOKENS.check(organization, own)
+    quotas.TOKENS.check(organization, unrevoked.filter(member__organization=organization))
 
 
 @transaction.atomic
