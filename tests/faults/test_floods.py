@@ -1,6 +1,6 @@
 """Each limit, and floods below and past it, on a real service with a cap on its memory.
 
-It prints the figures of docs/limits.md. No time is asserted.
+It prints the figures of docs/limits.md. Times are asserted only where a delay would be a failure.
 """
 
 import contextlib
@@ -10,16 +10,21 @@ import re
 import resource
 import socket
 import subprocess
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from approvals.gate.strangers import STRANGERS_AT_ONCE
+from deploy.admission import ORG_EXPORTS
+from deploy.readers import PATIENCE_SECONDS
 from tests.faults import faults
 from tests.support.hooks import FORBIDDEN, bash, pre, reason, told
+from tests.support.policies import conditional_rules, git_adds
 from tests.support.programs import Postgres, Redis, eventually
 from tests.support.scrapes import METRICS_TOKEN, SCRAPER, Scrape
 from tests.support.services import Account, Service
@@ -253,7 +258,99 @@ def test_hook_flood(service, say, name):
     assert set(answers) <= expected
 
 
-#: The same, with the method and the path in front.
+def apply(service, folder, org, source):
+    (path := folder / "set.yaml").write_text(source)
+    service.command("policy", "apply", path, "--org", org, "--team", "web")
+
+
+def test_costly_conditions(service, say, tmp_path):
+    account = service.bootstrap("careful", "web", "careful@example.com")
+    service.quiet.api("teams/web")  # the first one loads Django's routes, which is slow too
+    with Watch(service) as compiling:
+        apply(service, tmp_path, "careful", conditional_rules(2000))
+        eventually(lambda: rule_in(account.hook(bash("git add secret7"))) == "r7")
+    with Watch(service) as watch, ThreadPoolExecutor(8) as pool:
+        judged, taken = timed(account.hook, bash(git_adds(99) + "; git add secret1999"))
+        padded, cut_in = timed(
+            account.hook, bash(git_adds(3000) + "; git add secret1999"), timeout=300
+        )
+        hurried = {"params": {"timeout": 2}}
+        answers = list(
+            pool.map(lambda _: timed(account.hook, bash(git_adds(400)), **hurried), range(16))
+        )
+    say(f"compiling: {compiling}. Judged in {taken} ms, cut off in {cut_in} ms; {watch}")
+    assert rule_in(judged) == "r1999"
+    assert rule_in(padded) == "gate.cost"
+    assert {rule_in(one) for one, _ in answers} <= {"gate.cost", "gate.size", "gate.busy"}
+    assert max(ms for _, ms in answers) < 2000
+    assert max(watch.hooks[-1], compiling.hooks[-1]) < 1000
+
+
+#: Gives each organization that is named a trail which is larger than a socket's buffers.
+LONG_TRAILS = """
+import sys, django, msgspec
+django.setup()
+from audit import chain
+from policies.tenants.models import Organization
+from tests.support.records import entry
+payload = msgspec.Raw(msgspec.json.encode({"subject": "word " * 2000}))
+for org in Organization.objects.filter(slug__in=sys.argv[1:]):
+    chain.append(org.id, [entry(org.id, kind="change", payload=payload) for _ in range(1000)])
+"""
+
+
+def begin_download(account):
+    """An export whose answer has begun, on a socket that holds little."""
+    connection = socket.socket()
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    connection.settimeout(60)
+    connection.connect(("127.0.0.1", account.service.port))
+    connection.sendall(
+        f"GET /api/v1/orgs/{account.org}/trail/export.jsonl HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+        f"Authorization: Bearer {account.api_token}\r\n\r\n".encode()
+    )
+    assert connection.recv(12) == b"HTTP/1.1 200"
+    return connection
+
+
+def test_downloads_that_stall_or_trickle(service, say):
+    accounts = [service.bootstrap(org, "web", f"{org}@example.com") for org in ("idle", "slow")]
+    seeding = [sys.executable, "-c", LONG_TRAILS, *(one.org for one in accounts)]
+    variables = service.env | {"DJANGO_SETTINGS_MODULE": "deploy.settings"}
+    subprocess.run(seeding, env=variables, cwd=Path(__file__).parents[2], check=True)
+
+    def connections():
+        """Those of the database that were opened since the downloads began."""
+        newer = (
+            "SELECT count(*) FROM pg_stat_activity WHERE backend_start > %s AND query ~ 'audit_'"
+        )
+        return database.execute(newer, [began]).fetchone()[0]
+
+    with contextlib.ExitStack() as stack:
+        url = service.env["HOOKGATE_DATABASE_URL"]
+        database = stack.enter_context(psycopg.connect(url, autocommit=True))
+        (began,) = database.execute("SELECT now()").fetchone()
+        readers = [stack.enter_context(begin_download(one)) for one in accounts * ORG_EXPORTS]
+        stalled = time.monotonic()
+        others, taken = timed(service.quiet.api, "trail/export.jsonl")
+        assert (others.status_code, taken < PATIENCE_SECONDS * 1000 / 2) == (200, True)
+        assert connections() >= len(readers)
+
+        def trickle():
+            for reader in readers[1::2]:
+                reader.recv(100)
+            return connections() == 0
+
+        eventually(trickle, 2 * PATIENCE_SECONDS)
+        say(f"another's export took {taken} ms; ended after {time.monotonic() - stalled:.0f} s")
+        for account in accounts:
+            assert len(account.api("trail/export.jsonl").content) > 8 * MIB
+        for reader in readers:  # the connection ends without the chunk that marks a whole body
+            with reader.makefile("rb") as rest:
+                assert not rest.read().endswith(b"\r\n0\r\n\r\n")
+
+
+#: As `HOOK_FLOODS`, with the method and the path in front.
 API_FLOODS = {
     "searches": ("GET decisions", lambda: b"", 90, 300, {200}),
     "made-up tokens": ("GET decisions", lambda: b"", 90, 300, {401}),
