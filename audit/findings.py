@@ -6,12 +6,11 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from django.db import transaction
-from django.db.models import F, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import QuerySet
 
+from audit import cursors
 from audit.entries import column_text
-from audit.models import Chain, Cursor, Finding, Record
+from audit.models import Finding, Record
 
 BATCH = 2000
 
@@ -46,22 +45,17 @@ def raise_findings(findings: Iterable[Finding]) -> None:
     Finding.objects.bulk_create(findings, ignore_conflicts=True)
 
 
-@transaction.atomic
 def analyze_batch(org_id: UUID, reader: str, analyze: Callable[[QuerySet[Record]], None]) -> bool:
-    """Give the reader its next records. True if there may be more.
+    """Give the reader its next records. True if there may be more, and no other worker is on them.
 
     What it writes and the cursor commit together, so a killed worker loses and doubles nothing.
     """
-    cursor, _ = Cursor.objects.select_for_update().get_or_create(org_id=org_id, reader=reader)
-    after = Record.objects.filter(org_id=org_id, seq__gt=cursor.seq).order_by("seq")
-    if places := list(after.values_list("seq", flat=True)[:BATCH]):
-        analyze(after.filter(seq__lte=places[-1]))
-        cursor.seq = places[-1]
-        cursor.save(update_fields=["seq"])
+    with cursors.claimed(org_id, reader) as cursor:
+        if cursor is None:
+            return False
+        after = Record.objects.filter(org_id=org_id, seq__gt=cursor.seq).order_by("seq")
+        if places := list(after.values_list("seq", flat=True)[:BATCH]):
+            analyze(after.filter(seq__lte=places[-1]))
+            cursor.seq = places[-1]
+            cursor.save(update_fields=["seq"])
     return len(places) == BATCH
-
-
-def organizations_behind(reader: str) -> list[UUID]:
-    reached = Cursor.objects.filter(org_id=OuterRef("org_id"), reader=reader).values("seq")
-    chains = Chain.objects.alias(reached=Coalesce(Subquery(reached), 0))
-    return list(chains.filter(seq__gt=F("reached")).values_list("org_id", flat=True))

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 from django.db import models
-from django.utils import timezone
 
+from audit import clock
 from audit.entries import new_id
 
 
@@ -183,9 +183,11 @@ class Destination(models.Model):
     #: The last record that it accepted.
     seq = models.BigIntegerField(default=0)
     #: No worker starts on it before this: one is at work, or it is backing off.
-    due_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=clock.now)
     failures = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
+    #: The batches after `seq` that Splunk has yet to acknowledge: a sealed `splunk.Pending`.
+    sealed_pending = models.TextField(blank=True, default="", db_default="")
 
     def __str__(self) -> str:
         return f"{self.kind} at {self.origin}"

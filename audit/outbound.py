@@ -2,6 +2,9 @@
 
 Tenants type these addresses, so each is resolved here, checked, and connected to by number: a
 name cannot answer with a public address for the check and a private one for the request.
+
+An egress proxy is given the name of an https address, since proxies allow by name. It could find
+another address than was checked, but whatever is there must hold a certificate for that name.
 """
 
 import base64
@@ -9,10 +12,15 @@ import hashlib
 import hmac
 import re
 import socket
+import ssl
+import threading
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import anyio
@@ -21,8 +29,14 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 
 MAX_REPLY_BYTES = 1024 * 1024
+LONGEST_RETRY_AFTER = timedelta(minutes=15)
+#: Behind a proxy, a machine's queries for outside names may never be answered.
+_PROXIED_LOOKUP_SECONDS = 1.5
+_INSIDE_NAME = re.compile(r"[^.]*|.*\.(localhost|local|localdomain|internal|home\.arpa|svc|\d+)")
+_COOKIE = re.compile(r"([!-:<>-~]{1,100})=([ -:<-~]{0,1000})(?:;|$)")
 _HOST = re.compile(rb"[\w.:-]+")
 _NAT64 = ip_network("64:ff9b::/96")
+_loading_authorities = threading.Lock()
 
 
 class OutboundError(Exception):
@@ -37,6 +51,8 @@ class OutboundRefused(OutboundError):
 class Reply:
     status: int
     body: bytes
+    retry_after: timedelta = timedelta()
+    cookies: dict[str, str] = field(default_factory=dict)
 
 
 def post(url: str, content: bytes, headers: Mapping[str, str], *, timeout: float = 5) -> Reply:
@@ -47,10 +63,33 @@ def post(url: str, content: bytes, headers: Mapping[str, str], *, timeout: float
         with anyio.move_on_after(timeout):
             async with guarded_client(headers) as client:
                 response = await client.post(target, content=content)
-                return Reply(response.status_code, response.content)
+                found = map(_COOKIE.match, response.headers.get_list("set-cookie")[:10])
+                cookies = {cookie[1]: cookie[2] for cookie in found if cookie}
+                return Reply(response.status_code, response.content, retry_after(response), cookies)
         raise OutboundError(f"{target.host} did not answer within {timeout:g} s.")
 
     return anyio.run(exchange)
+
+
+def retry_after(response: httpx2.Response) -> timedelta:
+    """How long a refusal asks us to stay away, or zero."""
+    asked = response.headers.get("retry-after", "").strip()
+    seconds = 0.0
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked):
+        seconds = float(asked)
+    elif until := _http_date(asked):
+        # The date is by the receiver's clock, which need not agree with ours.
+        now = _http_date(response.headers.get("date", "")) or datetime.now(UTC)
+        seconds = (until - now).total_seconds()
+    longest = 0 if response.is_success else LONGEST_RETRY_AFTER.total_seconds()
+    return timedelta(seconds=min(max(seconds, 0), longest))
+
+
+def _http_date(text: str) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(text)
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return None
 
 
 def guarded_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
@@ -96,15 +135,26 @@ def signature_headers(secret: str, body: bytes) -> dict[str, str]:
 
 
 def is_permitted(address: IPv4Address | IPv6Address) -> bool:
-    if isinstance(address, IPv6Address):
-        # These are IPv4 addresses in IPv6 dress, and are routed as such.
-        translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
-        address = address.ipv4_mapped or address.sixtofour or translated or address
-    allowed = filter(None, map(str.strip, settings.HOOKGATE_OUTBOUND_ALLOW.split(",")))
-    if any(address in ip_network(network, strict=False) for network in allowed):
-        return True
+    return _is_listed(address) or _is_public(address)
+
+
+def _is_listed(address: IPv4Address | IPv6Address) -> bool:
+    listed = filter(None, map(str.strip, settings.HOOKGATE_OUTBOUND_ALLOW.split(",")))
+    return any(_as_routed(address) in ip_network(network, strict=False) for network in listed)
+
+
+def _is_public(address: IPv4Address | IPv6Address) -> bool:
+    address = _as_routed(address)
     site_local = isinstance(address, IPv6Address) and address.is_site_local
     return address.is_global and not (address.is_multicast or address.is_reserved or site_local)
+
+
+def _as_routed(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+    if isinstance(address, IPv4Address):
+        return address
+    # These are IPv4 addresses in IPv6 dress, and are routed as such.
+    translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+    return address.ipv4_mapped or address.sixtofour or translated or address
 
 
 def _parse(url: str) -> httpx2.URL:
@@ -125,24 +175,69 @@ def _check(host: str, addresses: list[str]) -> list[str]:
     """Those that may be reached."""
     if permitted := [address for address in addresses if is_permitted(ip_address(address))]:
         return permitted
-    raise OutboundRefused(
+    raise _not_public(host)
+
+
+def _not_public(host: str) -> OutboundRefused:
+    return OutboundRefused(
         f"{host} is not a public address. The operator can allow its network in"
         " HOOKGATE_OUTBOUND_ALLOW."
     )
 
 
-class _Guard(httpx2.AsyncHTTPTransport):
+async def _route(url: httpx2.URL) -> tuple[list[str], str | None]:
+    """The hosts to try in place of the URL's own, and the proxy to reach them by, if any."""
+    host, proxy = url.raw_host.decode(), settings.HOOKGATE_OUTBOUND_PROXY
+    by_name = proxy and url.scheme == "https"
+    found: list[str] = []
+    with (
+        suppress(OSError, UnicodeError),
+        anyio.move_on_after(_PROXIED_LOOKUP_SECONDS if by_name else None),
+    ):
+        found = await anyio.to_thread.run_sync(_resolve, host, abandon_on_cancel=True)
+    if not found:
+        if by_name and ":" not in host and not _INSIDE_NAME.fullmatch(host.rstrip(".")):
+            return [host], proxy
+        raise OutboundError(f"The name {host} was not found.")
+    permitted = _check(host, found)
+    if not proxy:
+        return permitted, None
+    if listed := [address for address in found if _is_listed(ip_address(address))]:
+        return listed, None
+    if by_name and permitted != found:  # the proxy could pick any of them
+        raise _not_public(host)
+    return [host] if by_name else permitted, proxy
+
+
+@cache
+def _authorities() -> ssl.SSLContext:
+    """Loading them costs several times what a request does, so all requests share them."""
+    return httpx2.create_ssl_context()
+
+
+class _Guard(httpx2.AsyncBaseTransport):
     def __init__(self) -> None:
-        # A kept connection is found by its address, and could belong to another host's name.
-        super().__init__(limits=httpx2.Limits(max_keepalive_connections=0))
+        self._transports: dict[str | None, httpx2.AsyncHTTPTransport] = {}
+
+    async def aclose(self) -> None:
+        for transport in self._transports.values():
+            await transport.aclose()
+
+    def _transport(self, proxy: str | None) -> httpx2.AsyncHTTPTransport:
+        if proxy not in self._transports:
+            # A kept connection is found by its address, and could belong to another host's name.
+            limits = httpx2.Limits(max_keepalive_connections=0)
+            with _loading_authorities:
+                trust = _authorities()
+            secure = proxy and httpx2.URL(proxy).scheme == "https"
+            through = httpx2.Proxy(proxy, ssl_context=trust if secure else None) if proxy else None
+            self._transports[proxy] = httpx2.AsyncHTTPTransport(trust, limits=limits, proxy=through)
+        return self._transports[proxy]
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         host = request.url.raw_host.decode()
-        try:
-            found = await anyio.to_thread.run_sync(_resolve, host, abandon_on_cancel=True)
-        except (OSError, UnicodeError):
-            raise OutboundError(f"The name {host} was not found.") from None
-        for address in _check(host, found):
+        addresses, proxy = await _route(request.url)
+        for address in addresses:
             pinned = httpx2.Request(
                 request.method,
                 request.url.copy_with(host=address),
@@ -151,13 +246,17 @@ class _Guard(httpx2.AsyncHTTPTransport):
                 extensions={**request.extensions, "sni_hostname": host},
             )
             try:
-                response = await super().handle_async_request(pinned)
+                response = await self._transport(proxy).handle_async_request(pinned)
+            except httpx2.ProxyError as error:
+                raise _proxy_refusal(host, str(error)[:3]) from None
             except httpx2.ConnectError as error:
-                untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
-                trouble = "has an untrusted certificate" if untrusted else "refused the connection"
+                trouble = _connect_trouble(error, proxy)
                 continue
             except (httpx2.HTTPError, OSError):
                 raise OutboundError(f"{host} closed the connection without an answer.") from None
+            if proxy and response.status_code == 407:
+                await response.aclose()
+                raise _proxy_refusal(host, "407")
             # Without these two, nothing follows a redirect or inflates a reply past the limit.
             response.headers.pop("location", None)
             response.headers.pop("content-encoding", None)
@@ -165,6 +264,21 @@ class _Guard(httpx2.AsyncHTTPTransport):
             response.stream = _Limited(response.stream, host)
             return response
         raise OutboundError(f"{host} {trouble}.")
+
+
+def _connect_trouble(error: httpx2.ConnectError, proxy: str | None) -> str:
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        either = "or the outbound proxy " if proxy and proxy.startswith("https:") else ""
+        return f"{either}has an untrusted certificate"
+    return "could not be reached through the outbound proxy" if proxy else "refused the connection"
+
+
+def _proxy_refusal(host: str, status: str) -> OutboundError:
+    fix = " The operator should check the password in HOOKGATE_OUTBOUND_PROXY."
+    return OutboundError(
+        f"The outbound proxy did not connect to {host} (HTTP {status})."
+        + (fix if status in ("401", "407") else "")
+    )
 
 
 class _Limited(httpx2.AsyncByteStream):

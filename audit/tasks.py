@@ -8,6 +8,7 @@ from django.core.cache import cache
 from django.utils import timezone
 
 from audit import checkpoints, postgres, push, retention
+from audit.lanes import Lane
 from audit.models import Chain, Checkpoint
 from audit.refusals import forget_refusals
 from audit.verification import Fault
@@ -16,34 +17,44 @@ log = logging.getLogger(__name__)
 
 UPKEEP_SECONDS = 60
 
+pushes = Lane("pushes", threads=64, connections=2)
+upkeep = Lane("upkeep", threads=2)
+
 
 @shared_task(name="audit.sweep")
 def sweep() -> None:
     """Start whatever upkeep of the trail is due."""
-    for destination_id in push.destinations_due():
-        deliver.delay(str(destination_id))
+    _start_pushes()
     if cache.add("audit.upkeep", True, UPKEEP_SECONDS):
         for org_id in Chain.objects.values_list("org_id", flat=True):
-            tend.delay(str(org_id))
+            tend(str(org_id))
         forget_refusals(timezone.now())
         postgres.keep_partitions(timezone.now())
 
 
 @shared_task(name="audit.deliver")
 def deliver(destination_id: str) -> None:
-    if push.push(UUID(destination_id)):
-        deliver.delay(destination_id)
+    """An older worker sends this during an upgrade."""
+    _start_pushes()
+
+
+def _start_pushes() -> None:
+    for destination_id, org_id in push.destinations_due().items():
+        pushes.add(org_id, push.push, destination_id)
 
 
 @shared_task(name="audit.tend")
 def tend(org_id: str) -> None:
-    """Store a checkpoint if the chain has grown, then apply retention."""
-    org = UUID(org_id)
+    upkeep.add(UUID(org_id), _sign_and_expire, UUID(org_id))
+
+
+def _sign_and_expire(org_id: UUID) -> bool:
+    """Store a checkpoint if the chain has grown, then take one step of retention."""
     try:
-        end, last = checkpoints.advance(org), checkpoints.marker(org, Checkpoint.Kind.HEAD)
+        end, last = checkpoints.advance(org_id), checkpoints.marker(org_id, Checkpoint.Kind.HEAD)
         if end and (last is None or last.seq < end.seq):
             checkpoints.store(end)
-        if retention.expire(org, timezone.now()):
-            tend.delay(org_id)
+        return retention.expire(org_id, timezone.now())
     except (checkpoints.Broken, Fault) as error:
         log.error("The trail of %s is broken, so it is not signed or expired: %s", org_id, error)
+        return False

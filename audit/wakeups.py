@@ -37,7 +37,7 @@ class Wakeups:
             while self._waiting:
                 org_id = self._waiting.pop()
                 try:
-                    current_app.send_task(ANALYZE_TASK, [str(org_id)], retry=False, expires=60)
+                    current_app.send_task(ANALYZE_TASK, [str(org_id)], retry=False)
                 except (KombuError, RedisError, OSError) as error:
                     log.warning("The worker could not be woken: %s", error)
             time.sleep(PAUSE_SECONDS)

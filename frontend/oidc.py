@@ -1,6 +1,7 @@
 """allauth's OpenID Connect client, aimed at one organization's provider through the guard."""
 
 import io
+import math
 import secrets
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest
 from django.urls import reverse
 
-from audit.outbound import OutboundError
+from audit.outbound import OutboundError, retry_after
 from audit.sealing import CannotUnseal, unseal
 from policies.tenants.discovery import discover, exchange
 from policies.tenants.models import Provider
@@ -34,6 +35,9 @@ def callback_url(org: str) -> str:
 class _Guarded(requests.adapters.BaseAdapter):
     def send(self, request: Any, *args: Any, **kwargs: Any) -> requests.Response:
         reply = exchange(request.method, request.url, request.body, request.headers)
+        if seconds := math.ceil(retry_after(reply).total_seconds()):
+            # A person is waiting and a code works once, so the retry is theirs to make.
+            raise OutboundError(f"The provider is busy. Sign in again in {seconds} s.")
         response = requests.Response()
         response.status_code, response.raw = reply.status_code, io.BytesIO(reply.content)
         response.headers["Content-Type"] = reply.headers.get("Content-Type", "")

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.holds.demands import Demand
+from audit import clock
 from audit.entries import new_id
 from policies.tenants.models import Organization, Team, User
 
@@ -224,6 +225,10 @@ class Channel(models.Model):
     sealed_secret = models.TextField(blank=True)
     last_error = models.TextField(blank=True)
     last_sent_at = models.DateTimeField(null=True)
+    #: When the first of its current run of failures happened.
+    failing_since = models.DateTimeField(null=True)
+    #: After a failure, nothing but an admin's test is sent to it before this.
+    paused_until = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"{self.kind} to {self.label}"
@@ -236,7 +241,7 @@ class Delivery(models.Model):
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
     notice = models.JSONField()
     attempts = models.PositiveIntegerField(default=0)
-    due_at = models.DateTimeField(default=timezone.now, db_index=True)
+    due_at = models.DateTimeField(default=clock.now, db_index=True)
 
     def __str__(self) -> str:
         return f"{self.id} by {self.channel}"

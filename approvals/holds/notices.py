@@ -7,6 +7,8 @@ import msgspec
 
 from audit.entries import column_text
 
+#: Slack refuses a message with more characters in one block. A single fact has at most half.
+SLACK_BLOCK = 3000
 # Chat tools make mentions, markup and links out of these, so each gives way to a look-alike.
 _LOOK_ALIKES = str.maketrans(
     {"<": "\u2039", ">": "\u203a", "@": "\uff20", "&": "\uff06", "`": "\u02cb", "*": "\u2217"}
@@ -40,17 +42,20 @@ def as_email(notice: Notice) -> str:
 
 
 def as_slack(notice: Notice) -> dict[str, Any]:
-    plain = {
-        "type": "plain_text",
-        "text": "\n".join([notice.title, *lines(notice)]),
-        "emoji": False,
-    }
+    texts = [notice.title]
+    for line in lines(notice):
+        # Counted in UTF-16, where an emoji is two characters, to be safe however Slack counts.
+        if len((joined := f"{texts[-1]}\n{line}").encode("utf-16-le")) // 2 <= SLACK_BLOCK:
+            texts[-1] = joined
+        else:
+            texts.append(line)
+    plain = [{"type": "plain_text", "text": text, "emoji": False} for text in texts]
     link = {"type": "mrkdwn", "text": f"<{notice.link}|Look and decide>"}
     return {
         "text": notice.title,
         "mrkdwn": False,
         "unfurl_links": False,
-        "blocks": [{"type": "section", "text": plain}, {"type": "section", "text": link}],
+        "blocks": [{"type": "section", "text": text} for text in (*plain, link)],
     }
 
 

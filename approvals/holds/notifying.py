@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from approvals.holds.models import Approval, Channel, Delivery, Report, RuleException
 from approvals.holds.notices import Notice, inert
+from audit import clock
 from policies.tenants.models import Member, Organization, Role, Team
 
 #: An agent in a loop must not flood a channel. Its further requests are in the inbox only.
@@ -89,5 +90,7 @@ def _reviewers(organization: Organization, team: Team) -> Iterable[Member]:
 
 
 def queue(channels: Iterable[Channel], notice: Notice) -> None:
-    data = msgspec.to_builtins(notice)
-    Delivery.objects.bulk_create(Delivery(channel=channel, notice=data) for channel in channels)
+    data, now = msgspec.to_builtins(notice), clock.now()
+    Delivery.objects.bulk_create(
+        Delivery(channel=channel, notice=data, due_at=now) for channel in channels
+    )

@@ -1,18 +1,26 @@
-from uuid import UUID
-
 from celery import shared_task
 
 from approvals.holds import delivering, requesting
+from audit.lanes import Lane
+
+lane = Lane("notices", threads=128, connections=2)
+
+
+@shared_task(name="holds.notify")
+def notify() -> None:
+    """Send the notifications that are due."""
+    for channel_id, org_id in delivering.due().items():
+        lane.add(org_id, delivering.deliver, channel_id)
 
 
 @shared_task(name="holds.sweep")
 def sweep() -> None:
-    """Queue the notifications that are due, and close the requests that have run out."""
-    for delivery_id in delivering.due():
-        deliver.apply_async((str(delivery_id),), expires=10)
+    """Close the requests that have run out."""
+    notify.delay()  # during an upgrade, an older scheduler starts only this task
     requesting.sweep()
 
 
 @shared_task(name="holds.deliver")
 def deliver(delivery_id: str) -> None:
-    delivering.deliver(UUID(delivery_id))
+    """An older worker sends this during an upgrade."""
+    notify.delay()

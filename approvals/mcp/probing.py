@@ -1,16 +1,22 @@
 """A real MCP handshake, through the guarded client."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from datetime import timedelta
 
 import anyio
 import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from audit.outbound import OutboundError, guarded_client
+from audit.outbound import OutboundError, guarded_client, retry_after
 
 
-def probe(url: str, headers: Mapping[str, str], seconds: float) -> str:
+def probe(
+    url: str,
+    headers: Mapping[str, str],
+    seconds: float,
+    on_retry_after: Callable[[timedelta], None] = lambda wait: None,
+) -> str:
     """What is wrong, or nothing. A 4xx proves the server reachable: a developer's login differs."""
     statuses: list[int] = []
     greeted = False
@@ -18,6 +24,7 @@ def probe(url: str, headers: Mapping[str, str], seconds: float) -> str:
     async def note(response: httpx2.Response) -> None:
         if response.request.method == "POST":
             statuses.append(response.status_code)
+            on_retry_after(retry_after(response))
 
     async def handshake() -> None:
         nonlocal greeted

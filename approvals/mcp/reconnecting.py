@@ -13,8 +13,9 @@ from django.utils import timezone
 
 from approvals.mcp.models import McpServer
 from approvals.mcp.outages import backoff
-from audit import outbound
-from audit.sealing import CannotUnseal
+from audit import clock, outbound, wrong_key
+from audit.lanes import without_database
+from audit.sealing import CannotUnseal, unseal
 from policies.analysis.bulletins import bulletin, post
 from policies.analysis.keys import recovery_key
 from policies.analysis.signs import settings_of
@@ -47,7 +48,7 @@ def note_failures(results: Sequence[Stored]) -> set[UUID]:
         server.timing = dict(rule.settings)
         if server.state != McpServer.State.UNHEALTHY:
             # Soon after a success it is more likely one laptop's trouble, and no cause to restart.
-            server.next_retry_at = max(timezone.now(), server.trusted_until or record.at)
+            server.next_retry_at = max(clock.now(), server.trusted_until or record.at)
             server.state, server.attempts = McpServer.State.UNHEALTHY, 0
             server.last_error = f"A call failed ({cause})."
             scheduled.add(server.id)
@@ -57,26 +58,23 @@ def note_failures(results: Sequence[Stored]) -> set[UUID]:
 
 
 def due() -> QuerySet[McpServer]:
-    now = timezone.now()
+    now = clock.now()
     free = Q(claimed_until=None) | Q(claimed_until__lt=now)
     return McpServer.objects.filter(free, next_retry_at__lte=now)
 
 
 def reconnect(server_id: UUID) -> None:
-    began = timezone.now()
-    if not due().filter(id=server_id).update(claimed_until=began + _CLAIM):
+    if not (claimed := _claim(server_id)):
         return
-    claimed = McpServer.objects.get(id=server_id)
     timing = _default_timing() | claimed.timing
-    try:
-        problem = _attempt(claimed, min(timing["probe_seconds"], _LONGEST_PROBE))
-    except CannotUnseal as error:
-        problem = str(error)
+    asked_waits = [timedelta()]
+    with without_database():
+        problem = _attempt(claimed, min(timing["probe_seconds"], _LONGEST_PROBE), asked_waits)
 
     with transaction.atomic():
         if not (server := McpServer.objects.select_for_update().filter(id=server_id).first()):
             return
-        now = timezone.now()
+        now = clock.now()
         server.claimed_until = None
         # If an admin changed it meanwhile, this outcome is about another address.
         if server.sealed == claimed.sealed:
@@ -84,7 +82,8 @@ def reconnect(server_id: UUID) -> None:
             if problem:
                 server.state, server.attempts = McpServer.State.UNHEALTHY, server.attempts + 1
                 first, longest = timing["backoff_seconds"], timing["max_backoff_seconds"]
-                server.next_retry_at = _after(now, backoff(server.attempts, first, longest))
+                retry_at = _after(now, backoff(server.attempts, first, longest))
+                server.next_retry_at = max(retry_at, now + max(asked_waits))
             else:
                 # A check on a server that nobody had found down earns it no trust.
                 if _has_failed(server):
@@ -97,32 +96,49 @@ def reconnect(server_id: UUID) -> None:
             post([bulletin(key, now, _RECOVERY_LASTS, "")])
 
 
+@transaction.atomic
+def _claim(server_id: UUID) -> McpServer | None:
+    free = due().select_related("organization").select_for_update(skip_locked=True, of=["self"])
+    if not (server := free.filter(id=server_id).first()):
+        return None
+    row = McpServer.objects.filter(id=server_id)
+    try:
+        unseal(server.sealed)
+    except CannotUnseal as error:
+        if wrong_key.report("MCP server", server_id):
+            row.exclude(last_error=str(error)).update(last_error=str(error))
+        return None
+    row.update(claimed_until=clock.now() + _CLAIM)
+    return server
+
+
 def _has_failed(server: McpServer) -> bool:
     """Whether a call has failed since the last success."""
     failed_at, healthy_at = server.failed_at, server.healthy_at
     return failed_at is not None and (healthy_at is None or failed_at > healthy_at)
 
 
-def _attempt(server: McpServer, seconds: float) -> str:
+def _attempt(server: McpServer, seconds: float, asked_waits: list[timedelta]) -> str:
+    """What is wrong, or nothing. Each `Retry-After` that it meets is added to `asked_waits`."""
     # The SDK takes a second to import, which only a worker that probes should pay.
     from approvals.mcp.probing import probe
 
     access = server.access
 
     def handshake() -> str:
-        return probe(access["url"], access["headers"], seconds)
+        return probe(access["url"], access["headers"], seconds, asked_waits.append)
 
     if not (_has_failed(server) and access["restart_url"]):
         return handshake()
     # A server that was slow to come up after the last restart must not be restarted again.
     if server.attempts and not handshake():
         return ""
-    restart_problem = _restart(server, access)
+    restart_problem = _restart(server, access, asked_waits)
     problem = handshake()
     return problem and f"{problem} {restart_problem}".strip()
 
 
-def _restart(server: McpServer, access: dict[str, Any]) -> str:
+def _restart(server: McpServer, access: dict[str, Any], asked_waits: list[timedelta]) -> str:
     message = {
         "type": "mcp.restart",
         "organization": server.organization.slug,
@@ -138,6 +154,7 @@ def _restart(server: McpServer, access: dict[str, Any]) -> str:
         )
     except outbound.OutboundError as error:
         return f"The restart webhook failed: {error}"
+    asked_waits.append(reply.retry_after)
     return "" if reply.status < 300 else f"The restart webhook answered HTTP {reply.status}."
 
 

@@ -6,27 +6,36 @@ from uuid import UUID
 
 from celery import shared_task
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from approvals.mcp import reconnecting
+from approvals.mcp.models import McpServer
+from audit.lanes import Lane
 from policies.analysis.pipeline import tools_ran
 from policies.analysis.tally import Stored
+
+lane = Lane("reconnects", threads=64, connections=2)
 
 
 @shared_task(name="mcp.reconnect")
 def reconnect(server_id: str) -> None:
-    reconnecting.reconnect(UUID(server_id))
+    _start(reconnecting.due().filter(id=server_id))
 
 
 @shared_task(name="mcp.sweep")
 def sweep() -> None:
-    for server_id in reconnecting.due().values_list("id", flat=True):
-        queue_reconnect(server_id)
+    _start(reconnecting.due())
+
+
+def _start(servers: QuerySet[McpServer]) -> None:
+    for server_id, org_id in servers.values_list("id", "organization"):
+        lane.add(org_id, reconnecting.reconnect, server_id)
 
 
 def queue_reconnect(server_id: UUID) -> None:
     def send() -> None:
-        reconnect.apply_async((str(server_id),), retry=False, expires=60)
+        reconnect.apply_async((str(server_id),), retry=False)
 
     transaction.on_commit(send, robust=True)
 

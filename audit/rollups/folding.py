@@ -7,10 +7,10 @@ arrives and however often a task is repeated.
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import Model, UUIDField
 
-from audit import postgres
+from audit import cursors, postgres
 from audit.models import Chain, Cursor, TrailSettings
 from audit.rollups.models import (
     BANDS,
@@ -78,10 +78,14 @@ def _totals(model: type[Model], columns: dict[str, str], condition: str = "TRUE"
     """
 
 
-@transaction.atomic
 def fold(org_id: UUID) -> bool:
-    """Count the next batch of records. True if there are more."""
-    cursor, _ = Cursor.objects.select_for_update().get_or_create(org_id=org_id, reader=READER)
+    """Count the next batch of records. True if there are more, and no other worker is on them."""
+    with cursors.claimed(org_id, READER) as cursor:
+        return cursor is not None and _fold_after(cursor)
+
+
+def _fold_after(cursor: Cursor) -> bool:
+    org_id = cursor.org_id
     end = Chain.objects.filter(org_id=org_id).values_list("seq", flat=True).first() or 0
     if end <= cursor.seq:
         return False

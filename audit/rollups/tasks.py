@@ -3,22 +3,24 @@ from uuid import UUID
 from celery import shared_task
 from django.utils import timezone
 
-from audit.findings import organizations_behind
+from audit import cursors
 from audit.models import Chain
 from audit.rollups import folding
 
 
 @shared_task(name="rollups.sweep")
 def sweep() -> None:
-    """One batch for each organization, so that a long backlog delays nobody else."""
-    for org_id in organizations_behind(folding.READER):
+    for org_id in cursors.organizations_behind(folding.READER):
         fold(str(org_id))
 
 
 @shared_task(name="rollups.fold")
 def fold(org_id: str) -> None:
-    if folding.fold(UUID(org_id)):
-        fold.delay(org_id)
+    cursors.lane.add(UUID(org_id), _fold_batch, UUID(org_id))
+
+
+def _fold_batch(org_id: UUID) -> bool:
+    return cursors.make_way(folding.fold(org_id))
 
 
 @shared_task(name="rollups.forget")

@@ -26,7 +26,7 @@ from policies.tenants.models import Member, Role, Team
 
 TASK = "replay.advance"
 BATCH, MOST_DAYS, USUAL_DAYS = 1000, 3650, 30
-#: How long one task works before it queues the rest behind other work.
+#: How long one replay runs before another organization's has its turn.
 TURN_SECONDS = 5
 _COLUMNS = ("id", "team_id", "team", "person", "tool", "client", "workspace", "rule")
 
@@ -74,7 +74,7 @@ def start(
 
 
 def queue(replay_id: UUID) -> None:
-    current_app.send_task(TASK, [str(replay_id)], retry=False, expires=60)
+    current_app.send_task(TASK, [str(replay_id)], retry=False)
 
 
 def cancel(replay: Replay, *, actor: Member) -> None:

@@ -5,23 +5,30 @@ from celery import shared_task
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
+from audit.lanes import Lane
 from policies.replay import running
 from policies.replay.models import Replay
 
 STALLED, KEPT = timedelta(seconds=20), timedelta(days=14)
 
+lane = Lane("replays", threads=2)
+
 
 @shared_task(name=running.TASK)
 def advance(replay_id: str) -> None:
+    replay = Replay.objects.filter(id=replay_id)
+    if org_id := replay.values_list("policy_set__organization", flat=True).first():
+        lane.add(org_id, _take_turn, UUID(replay_id))
+
+
+def _take_turn(replay_id: UUID) -> bool:
     try:
-        more = running.advance(UUID(replay_id))
+        return running.advance(replay_id)
     except (InterfaceError, OperationalError):  # the database is away, and the sweep will retry
         raise
     except Exception:
         Replay.objects.filter(id=replay_id).update(state=Replay.State.FAILED)
         raise
-    if more:
-        running.queue(UUID(replay_id))
 
 
 @shared_task(name="replay.sweep")

@@ -17,6 +17,7 @@ from audit import outbound
 from audit.outbound import OutboundError, OutboundRefused, check_url, post
 from audit.sealing import CannotUnseal, seal, unseal
 from tests.support.programs import free_port
+from tests.support.receivers import Receiver
 
 PACKED = gzip.compress(bytes(5_000_000))
 
@@ -131,3 +132,25 @@ def test_sealed_text_opens_only_under_the_same_key(settings):
     settings.SECRET_KEY = "another" * 8
     with pytest.raises(CannotUnseal):
         unseal(sealed)
+
+
+@pytest.mark.fault
+@pytest.mark.parametrize(
+    ("status", "asked", "seconds"),
+    [
+        (429, "30", 30),
+        (503, "Sun, 06 Nov 1994 08:51:00 GMT", 120),
+        (503, "Sun Nov  6 08:51:00 1994", 120),
+        (503, "Sun, 06 Nov 1994 08:00:00 GMT", 0),
+        (429, "9" * 400, 900),
+        (429, "-5", 0),
+        (429, "nan", 0),
+        (200, "30", 0),
+    ],
+)
+def test_retry_after_is_read_by_the_receivers_clock_and_capped(settings, status, asked, seconds):
+    settings.HOOKGATE_OUTBOUND_ALLOW = "127.0.0.1"
+    with Receiver() as receiver:
+        receiver.status = status
+        receiver.headers = {"Retry-After": asked, "Date": "Sun, 06 Nov 1994 08:49:00 GMT"}
+        assert post(receiver.url, b"", {}).retry_after.total_seconds() == seconds

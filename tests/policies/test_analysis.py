@@ -1,4 +1,4 @@
-from audit.findings import organizations_behind
+from audit.cursors import organizations_behind
 from audit.models import Cursor, Finding
 from policies import tasks
 from policies.switches import set_switches

@@ -43,7 +43,6 @@ def test_counting_gives_what_reading_each_record_gives(owner, monkeypatch):
     ]
     chain.append(org_id, entries)
     monkeypatch.setattr("audit.findings.BATCH", 40)
-    monkeypatch.setattr(tasks.analyze, "delay", tasks.analyze)
     tasks.analyze(str(org_id))
     counted = outcome()
     assert len(counted[0]) == 8

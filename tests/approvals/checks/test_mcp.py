@@ -10,6 +10,7 @@ from approvals.mcp.probing import probe
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 from tests.support.mcp_server import Mcp
+from tests.support.receivers import Receiver
 
 CALL = "mcp__docs__search", {"q": "x"}
 DOWN = "connect ECONNREFUSED"
@@ -128,3 +129,23 @@ def test_an_error_can_be_an_object(agent):
     agent.did(("mcp__d__x", {}), {"error": {"code": 401, "message": "no"}})
     agent.did(("mcp__e__x", {}), {"error": None, "text": "A page about HTTP 503"})
     assert [name for name in "abcde" if agent.asks((f"mcp__{name}__x", {}))] == [*"abd"]
+
+
+@pytest.mark.fault
+def test_a_server_is_not_probed_again_sooner_than_it_asks(owner, mcp):
+    with Receiver() as busy:
+        busy.status, busy.headers = 503, {"Retry-After": "600"}
+        server = servers.register_server("docs", {"url": busy.url}, actor=owner)
+        tasks.sweep()
+    server.refresh_from_db()
+    assert 500 < (server.next_retry_at - timezone.now()).total_seconds() <= 600
+
+
+@pytest.mark.fault
+def test_another_secret_key_leaves_the_reconnect_to_a_right_worker(owner, mcp, settings, caplog):
+    servers.register_server("docs", {"url": mcp.url}, actor=owner)
+    before = McpServer.objects.values().get()
+    settings.SECRET_KEY = "another" * 8
+    tasks.sweep()
+    assert McpServer.objects.values().get() == before
+    assert "HOOKGATE_SECRET_KEY" in caplog.text

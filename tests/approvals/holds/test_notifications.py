@@ -3,15 +3,21 @@ import email
 import email.policy
 import hmac
 import json
+from datetime import timedelta
 
+import msgspec
 import pytest
 from aiosmtpd.controller import Controller
 from django.core.exceptions import ValidationError
+from django.db import connection
 from django.utils import timezone
 
-from approvals.holds import delivering, exceptions, notifying
+from approvals.holds import delivering, exceptions, notices, notifying, tasks
 from approvals.holds.channels import add_channel, try_channel
 from approvals.holds.models import Approval, Channel, Delivery
+from approvals.holds.notices import Notice
+from audit import clock, wrong_key
+from audit.entries import first_id_at
 from policies.tenants.enrolment import enrol
 from tests.support.hooks import AWS_KEY, bash
 from tests.support.programs import free_port
@@ -46,8 +52,30 @@ def mailbox(settings):
 
 
 def deliver_all():
-    for delivery_id in delivering.due():
-        delivering.deliver(delivery_id)
+    tasks.notify()
+
+
+def wait_out_pauses():
+    Delivery.objects.update(due_at=clock.now())
+    Channel.objects.update(paused_until=clock.now())
+
+
+def pause_seconds():
+    return (Channel.objects.get().paused_until - clock.now()).total_seconds()
+
+
+def announce(channel, *titles):
+    for title in titles:
+        notifying.queue([channel], Notice("report.filed", "1", title, {}, "link"))
+
+
+def titles(receiver):
+    return [json.loads(body)["title"] for *_, body in receiver.received]
+
+
+@pytest.fixture
+def channel(owner, receiver):
+    return add_channel("webhook", receiver.url, actor=owner)[0]
 
 
 def test_each_channel_gets_a_link_and_text_that_can_do_nothing(
@@ -91,25 +119,106 @@ def test_each_channel_gets_a_link_and_text_that_can_do_nothing(
     assert not Delivery.objects.exists()
 
 
-def test_a_failed_delivery_is_tried_again_and_at_last_given_up(owner, receiver):
-    channel, _ = add_channel("slack", receiver.url, actor=owner)
+@pytest.mark.fault
+def test_a_failing_receiver_is_left_alone_until_an_admins_test_gets_through(
+    owner, channel, receiver
+):
     receiver.status = 503
-    try_channel(channel, actor=owner)
+    announce(channel, "a", "b", "c")
     deliver_all()
-    delivering.deliver(Delivery.objects.get().id)  # a doubled message, before it is due
-    assert (len(receiver.received), Channel.objects.get().last_error) == (
-        1,
-        "It answered with HTTP 503.",
-    )
-    for _ in delivering.RETRIES:
-        Delivery.objects.update(due_at=timezone.now())
-        deliver_all()
-    assert (len(receiver.received), Delivery.objects.count()) == (1 + len(delivering.RETRIES), 0)
+    announce(channel, "d")
+    deliver_all()
+    assert titles(receiver) == ["a"]
+    assert Channel.objects.get().last_error == "It answered with HTTP 503."
 
-    receiver.status = 200
+    Channel.objects.update(failing_since=clock.now() - timedelta(minutes=10))
+    wait_out_pauses()
+    deliver_all()
+    assert len(receiver.received) == 2
+    assert 20 < pause_seconds() <= 30
+
+    Delivery.objects.update(due_at=clock.now())
+    receiver.status, receiver.received = 200, []
     try_channel(channel, actor=owner)
     deliver_all()
-    assert Channel.objects.get().last_error == ""
+    assert titles(receiver)[0] == "A test from Hookgate"
+    assert sorted(titles(receiver)[1:]) == ["a", "b", "c", "d"]
+    assert Channel.objects.values_list("last_error", "failing_since").get() == ("", None)
+
+
+@pytest.mark.fault
+def test_a_channel_is_paused_for_as_long_as_it_asks(channel, receiver):
+    receiver.status, receiver.headers = 429, {"Retry-After": "120"}
+    announce(channel, "a", "b")
+    deliver_all()
+    assert titles(receiver) == ["a"]
+    assert 100 < pause_seconds() <= 120
+
+
+def test_a_refused_message_holds_up_no_other_and_is_at_last_given_up(
+    channel, receiver, monkeypatch
+):
+    monkeypatch.setattr(delivering, "PATIENCE", timedelta(seconds=-1))
+    receiver.answer = lambda path, headers, body: (400 if b"bad" in body else 200, b"")
+    announce(channel, "bad", "good")
+    deliver_all()
+    assert titles(receiver) == ["bad", "good"]
+    for _ in range(delivering.ATTEMPTS):
+        wait_out_pauses()
+        deliver_all()
+    assert (titles(receiver).count("bad"), Delivery.objects.count()) == (delivering.ATTEMPTS, 0)
+
+
+def test_old_notices_are_given_up_only_when_their_channel_has_long_failed(channel, receiver):
+    receiver.status, long_ago = 503, clock.now() - timedelta(hours=1)
+    announce(channel, "old")
+    Delivery.objects.update(id=first_id_at(long_ago))
+    announce(channel, "new")
+    deliver_all()
+    assert Delivery.objects.count() == 2
+    Channel.objects.update(failing_since=long_ago)
+    wait_out_pauses()
+    deliver_all()
+    assert Delivery.objects.get().notice["title"] == "new"
+
+
+@pytest.mark.fault
+def test_another_secret_key_uses_up_nothing(channel, receiver, settings, caplog, monkeypatch):
+    announce(channel, "a")
+    rows = list(Delivery.objects.values()), list(Channel.objects.values())
+    key, settings.SECRET_KEY = settings.SECRET_KEY, "another" * 8
+    for _ in range(10):
+        deliver_all()
+    assert (list(Delivery.objects.values()), list(Channel.objects.values())) == rows
+    assert caplog.text.count("HOOKGATE_SECRET_KEY") == 1
+    monkeypatch.setattr(wrong_key, "LASTING_SECONDS", 0)
+    deliver_all()
+    assert "Add it again" in Channel.objects.get().last_error
+    settings.SECRET_KEY = key
+    deliver_all()
+    assert (titles(receiver), Channel.objects.get().last_error) == (["a"], "")
+
+
+@pytest.mark.fault
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="embedded roles share one clock")
+def test_a_worker_whose_clock_is_behind_sends_at_once(channel, receiver, monkeypatch):
+    announce(channel, "a")
+    behind = timezone.now() - timedelta(hours=1)
+    monkeypatch.setattr(timezone, "now", lambda: behind)
+    deliver_all()
+    assert titles(receiver) == ["a"]
+
+
+@pytest.mark.fault
+@pytest.mark.parametrize("character", ["\n", "\U0001f600", "x"])
+def test_the_longest_notice_fits_slack_and_teams(character):
+    names = ("Rule", "Who", "Team", "For", "Reason")
+    facts = {name: notices.inert(character * 2000) for name in names}
+    notice = Notice("exception.requested", "1", "An exception is asked for", facts, "link")
+    texts = [block["text"]["text"] for block in notices.as_slack(notice)["blocks"]]
+    assert max(len(text.encode("utf-16-le")) // 2 for text in texts) <= 3000
+    assert "\n".join(texts[:-1]).split("\n") == [notice.title, *notices.lines(notice)]
+    assert len(msgspec.json.encode(notices.as_teams(notice))) < 28_000
 
 
 def test_a_flood_and_a_developers_own_confirmation_notify_nobody(

@@ -1,5 +1,6 @@
 from urllib.parse import parse_qs, urlsplit
 
+import msgspec
 import pytest
 from django.test import Client
 
@@ -12,6 +13,7 @@ from policies.tenants.invitations import invite
 from policies.tenants.membership import remove_member, standing_of
 from policies.tenants.models import Member, Provider, Role, User
 from tests.support.providers import running_provider
+from tests.support.receivers import Receiver
 from tests.support.sign_ins import (
     NEW_PASSWORD,
     code_for,
@@ -225,3 +227,12 @@ def test_only_owners_set_it_up_and_mistakes_are_named(configured, owner, api_as,
     assert [str(one) for one in Provider.objects.get(issuer=url).groups.all()] == [
         "Staff: admin of web"
     ]
+
+
+@pytest.mark.fault
+def test_a_busy_provider_says_how_long_to_wait(arrive, provider, monkeypatch):
+    with Receiver() as busy:
+        busy.status, busy.headers = 429, {"Retry-After": "40"}
+        found = msgspec.structs.replace(discover(provider.url), token_endpoint=busy.url)
+        monkeypatch.setattr("frontend.oidc.discover", lambda issuer: found)
+        assert "Sign in again in 40 s" in arrive("dev@example.com").answer.text

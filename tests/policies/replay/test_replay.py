@@ -110,7 +110,7 @@ def test_it_survives_a_lost_message_a_second_worker_and_a_new_draft(owner, queue
         called(owner, "make deploy")
     replay = running.start(stored, actor=owner)
     publishing.save_draft(owner.organization, "name: ours", actor=None)
-    tasks.advance(str(replay.id))
+    assert running.advance(replay.id) is True
     assert Replay.objects.values_list("done", "total").get() == (2, 5)
 
     judged = running._judged
