@@ -8,7 +8,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from celery import signals
@@ -93,8 +93,8 @@ def of_gate(app: App) -> App:
 
         await app(scope, receive, follow)
 
-    def route(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        return (live if scope["type"] == "lifespan" else app)(scope, receive, send)
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        await (live if scope["type"] == "lifespan" else app)(scope, receive, send)
 
     return route
 

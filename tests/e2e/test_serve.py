@@ -3,13 +3,17 @@ import os
 import re
 import shlex
 import signal
+import socket
+import subprocess
+import sys
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
 from approvals.gate.bodies import BODY_LIMIT
 from tests.support.hooks import AWS_KEY, FORBIDDEN, bash, decision, post, pre, reason
-from tests.support.programs import Postgres, Redis, eventually
+from tests.support.programs import Postgres, Redis, eventually, free_port
 from tests.support.services import Service
 
 
@@ -116,3 +120,17 @@ def test_on_postgresql_and_redis_the_gates_outlast_the_database(tmp_path):
             postgres.start()
             eventually(lambda: len(account.listed("decisions")) == 2)
             assert not (service.data / "hookgate.sqlite3").exists()
+
+
+def test_the_asgi_app_runs_under_another_server(service, account):
+    port = free_port()
+    command = ["-m", "uvicorn", "--factory", "deploy.asgi:create_app", "--port", str(port)]
+    with subprocess.Popen([sys.executable, *command], env=service.env) as server:
+        try:
+            eventually(lambda: not socket.socket().connect_ex(("127.0.0.1", port)))
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http:
+                answer = account.hook(bash(FORBIDDEN), through=SimpleNamespace(http=http))
+                assert "git.skip-hooks" in reason(answer)
+                assert "Sign in" in http.get("/", follow_redirects=True).text
+        finally:
+            server.terminate()
