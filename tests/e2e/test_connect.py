@@ -10,7 +10,7 @@ import pytest
 from django.conf import settings
 
 from approvals.connect.agents import AGENTS
-from tests.support.programs import eventually
+from tests.support.programs import CLOCK, eventually
 
 
 @pytest.mark.skipif(settings.BACKEND != "embedded", reason="it is the same on both backends")
@@ -20,7 +20,7 @@ def test_the_pages_command_signs_in_connects_checks_and_undoes(new_service, tmp_
         (tmp_path / f".{name}").mkdir()
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
     variables = {"HOME": str(tmp_path), "PATH": path, "GROK_EXTRA_CA_BUNDLE": "hookgate-ca.pem"}
-    shell = {"shell": True, "cwd": tmp_path, "env": variables, "text": True}
+    shell = {"shell": True, "cwd": tmp_path, "env": variables | CLOCK, "text": True}
 
     def run(command):
         done = subprocess.run(command, capture_output=True, **shell)

@@ -120,3 +120,7 @@ def test_the_other_commands_run(service, people, tmp_path):
     laptop = {"HOME": str(tmp_path), "HOOKGATE_TOKEN": people[0].hook_token}
     service.command("connect", "claude", "--url", service.url, **laptop)
     assert "PreToolUse" in json.loads((tmp_path / ".claude/settings.json").read_text())["hooks"]
+
+
+def test_status_finds_it_healthy(service):
+    eventually(lambda: service.command("status", check=False).returncode == 0, 60)

@@ -12,9 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+import pytest
 import yaml
 
-from tests.support.programs import Postgres, Redis, Server, find_program, free_port
+from tests.support.programs import CLOCK, Postgres, Redis, Server, find_program, free_port
 from tests.support.scrapes import METRICS_TOKEN
 from tests.support.services import Service
 
@@ -80,6 +81,8 @@ class Caddy(Server):
     """Compose's proxy, with a certificate from its own local authority."""
 
     def __init__(self, gate):
+        if CLOCK:
+            pytest.skip("libfaketime cannot shift a Go program, so its certificate looks expired")
         super().__init__()
         self.gate, self.url = gate, f"https://localhost:{self.port}"
 
