@@ -8,9 +8,10 @@ the work itself is in rows, where the schedule finds it again after a crash.
 
 import logging
 import threading
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -34,15 +35,17 @@ class _Job(NamedTuple):
 
 class Lane:
     def __init__(self, name: str, *, threads: int, connections: int | None = None) -> None:
-        """Only `connections` steps work at once. Others wait for that, or for a receiver."""
+        """Only `connections` steps use the database at once. The rest wait for receivers."""
         self._name, self._threads = name, threads
         self._pool = ThreadPoolExecutor(threads, name)
-        self._connections = threading.Semaphore(connections or threads)
+        self._free_connections = connections or threads
         self._lock = threading.Lock()
         #: Each organization's jobs. Both are in the order of their turns.
         self._waiting: dict[UUID, dict[_Job, None]] = {}
         #: For each running job, whether it was added again meanwhile.
         self._running: dict[_Job, bool] = {}
+        #: The steps that have finished waiting for a receiver, and need a connection again.
+        self._answered: deque[threading.Event] = deque()
 
     def add(self, org_id: UUID, step: Step, subject: UUID) -> None:
         """Have `step(subject)` repeated until it is done. Outside a worker, the caller does it."""
@@ -56,33 +59,41 @@ class Lane:
                 self._running[job] = True
             else:
                 self._waiting.setdefault(org_id, {})[job] = None
-                self._start_jobs()
+                self._hand_out_connections()
 
-    def _start_jobs(self) -> None:
-        while len(self._running) < self._threads and not _stopping.is_set():
-            # Half of the threads are kept for organizations that have none.
-            crowded = len(self._running) >= self._threads / 2
-            served = {job.org_id for job in self._running} if crowded else set()
-            org_id = next((one for one in self._waiting if one not in served), None)
-            if org_id is None:
+    def _hand_out_connections(self) -> None:
+        """First to organizations with no step running, then to steps that have their answer."""
+        while self._free_connections:
+            held = Counter(job.org_id for job in self._running)
+            org_id = min(self._waiting, key=held.__getitem__, default=None)
+            if org_id is None or _stopping.is_set():
+                room = 0
+            elif held[org_id]:  # half of the threads are kept for organizations that have none
+                room = 0 if self._answered else self._threads // 2
+            else:
+                room = self._threads
+            if org_id is not None and len(self._running) < room:
+                self._start_next(org_id)
+            elif self._answered:
+                self._answered.popleft().set()
+            else:
                 return
-            jobs = self._waiting.pop(org_id)
-            job = next(iter(jobs))
-            del jobs[job]
-            if jobs:
-                self._waiting[org_id] = jobs
-            self._running[job] = False
-            self._pool.submit(self._take_turn, job)
+            self._free_connections -= 1
+
+    def _start_next(self, org_id: UUID) -> None:
+        jobs = self._waiting.pop(org_id)
+        job = next(iter(jobs))
+        del jobs[job]
+        if jobs:
+            self._waiting[org_id] = jobs
+        self._running[job] = False
+        self._pool.submit(self._take_turn, job)
 
     def _take_turn(self, job: _Job) -> None:
-        more = None
-        _this_thread.connections = self._connections
+        more, _this_thread.lane = None, self
         try:
-            with self._connections:
-                try:
-                    more = job.step(job.subject)
-                finally:
-                    connection.close()
+            with closing(connection):
+                more = job.step(job.subject)
         except (InterfaceError, OperationalError) as error:
             log.error("Work on %s is put off, as the database failed: %s", self._name, error)
         except Exception:
@@ -93,22 +104,28 @@ class Lane:
                 jobs[job] = None
             if jobs:
                 self._waiting[job.org_id] = jobs
-            self._start_jobs()
+            self._free_connections += 1
+            self._hand_out_connections()
+
+    @contextmanager
+    def _lending_connection(self) -> Iterator[None]:
+        connection.close()
+        with self._lock:
+            self._free_connections += 1
+            self._hand_out_connections()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._answered.append(turn := threading.Event())
+                self._hand_out_connections()
+            turn.wait()
 
 
-@contextmanager
-def without_database() -> Iterator[None]:
+def without_database() -> AbstractContextManager[None]:
     """Wait for a receiver in here, so that the step's database connection is free for another."""
-    connections = getattr(_this_thread, "connections", None)
-    if connections is None:
-        yield
-        return
-    connection.close()
-    connections.release()
-    try:
-        yield
-    finally:
-        connections.acquire()
+    lane: Lane | None = getattr(_this_thread, "lane", None)
+    return lane._lending_connection() if lane else nullcontext()
 
 
 @worker_init.connect

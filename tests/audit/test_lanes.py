@@ -52,10 +52,28 @@ def test_hanging_steps_leave_threads_and_connections_for_others(go, transactiona
             lane.add(org, hang, receiver)
     lane.add("quiet", lambda _: done.set(), 0)
     assert done.wait(30)
-    eventually(lambda: len(hanging) == 6)
+    eventually(lambda: len(hanging) >= 4)
+    assert len(hanging) < 8
     go.set()
     eventually(lambda: len(hanging) == 60)
     assert hanging == [None] * 60
+
+
+def test_a_quiet_organization_goes_before_a_burst_that_was_added_first(go):
+    lane, steps = Lane("test", threads=64, connections=1), []
+
+    def step(name):
+        go.wait()
+        steps.append(name)
+        with without_database():
+            pass
+
+    for number in range(20):
+        lane.add("noisy", step, number)
+    lane.add("quiet", step, "quiet")
+    go.set()
+    eventually(lambda: len(steps) == 21)
+    assert steps.index("quiet") == 1
 
 
 def test_a_step_that_crashes_is_logged_and_stops_no_other(go, caplog):
