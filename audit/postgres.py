@@ -68,13 +68,13 @@ def among(model: type[Model], ids: Iterable[str]) -> list[UUID]:
     return [UUID(str(id)) for (id,) in found]
 
 
-def insert(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Ids are in hex, and times and JSON are text."""
     table = f"{model._meta.db_table} ({', '.join(columns)})"
     with connection.cursor() as cursor:
         if not in_use():
             marks = ", ".join(["%s"] * len(columns))
-            cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+            cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", list(rows))
             return
         with (
             connection.wrap_database_errors,

@@ -9,7 +9,8 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from audit.sealing import seal
-from deploy import backups
+from deploy.backups import pg_tools, sqlite
+from tests.releases.stored import RELEASES
 from tests.support.hooks import FORBIDDEN, bash
 from tests.support.services import Service
 
@@ -49,13 +50,18 @@ def saved(gate, settings, monkeypatch, tmp_path_factory):
     return path, [stored, waiting]
 
 
+@pytest.mark.fault
 def test_a_backup_brings_back_records_tokens_and_keys(saved, gate, request, tmp_path_factory):
     path, ids = saved
     assert path.stat().st_mode & 0o077 == 0
     other = Service(tmp_path_factory.mktemp("other machine"))
     if connection.vendor == "postgresql":
         other.env["HOOKGATE_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+    stale = other.data / "snapshots" / "of-another-history.json"
+    stale.parent.mkdir(parents=True)
+    stale.touch()
     assert "Restored" in other.command("restore", str(path)).stdout
+    assert not stale.exists()
     known = {"TOKEN": gate.token, "SEALED": seal("a webhook's secret")}
     found = json.loads(other.command("shell", "--no-imports", "-c", INSPECTION, **known).stdout)
     assert sorted(found.pop("ids")) == sorted(ids)
@@ -91,7 +97,14 @@ def test_a_restore_that_would_do_harm_is_refused(saved, settings, monkeypatch):
         raise OSError(28, "No space left on device")
 
     whole = path.read_bytes()
-    monkeypatch.setattr(backups, "_dump", fail)
+    for module in (pg_tools, sqlite):
+        monkeypatch.setattr(module, "dump", fail)
     with pytest.raises(CommandError, match="No space"):
         call_command("backup", str(path))
     assert path.read_bytes() == whole
+
+
+def test_postgresql_does_not_go_into_an_embedded_database(tmp_path):
+    done = Service(tmp_path).command("restore", RELEASES[0] / "postgres-backup.zip", check=False)
+    assert done.returncode == 1
+    assert "cannot be restored into an embedded database" in done.stderr

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from deploy.backups import back_up
+from deploy.backups.archive import back_up
 from deploy.management.base import HookgateCommand
 
 

@@ -1,34 +1,40 @@
+import sqlite3
 import zlib
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
+import msgspec
 from django.core.management import CommandError
+from django.db import DatabaseError
 
 from audit import checkpoints
 from audit.models import Chain
-from deploy.backups import restore
+from deploy.backups.archive import DAMAGED, restore
 from deploy.management.base import HookgateCommand
-from deploy.schema import migrate
 from policies.tenants.models import Organization
 
 
 class Command(HookgateCommand):
-    help = "Restore what `hookgate backup` saved, into an empty database."
+    help = (
+        "Restore what `hookgate backup` saved, into an empty database. An embedded backup can go"
+        " into PostgreSQL, but not the other way round."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
 
     def handle(self, *args: Any, file: Path, **_: Any) -> None:
         try:
-            restore(file)
-        except (BadZipFile, zlib.error) as error:
-            raise CommandError("That is not a Hookgate backup, or it is damaged.") from error
-        except OSError as error:
-            raise CommandError(f"{file} could not be restored: {error}.") from error
-        migrate()
+            notes = restore(file)
+        except (BadZipFile, zlib.error, msgspec.DecodeError) as error:
+            raise CommandError(DAMAGED) from error
+        except (OSError, sqlite3.Error, DatabaseError) as error:
+            raise CommandError(f"{file} could not be restored: {str(error).strip()}.") from error
         self.stdout.write("Restored. Tokens that were revoked after the backup work again.")
+        for note in notes:
+            self.stdout.write(note)
         ends = dict(Chain.objects.values_list("org_id", "seq"))
         for org in Organization.objects.all():
             signed = checkpoints.anchor(org.id)

@@ -1,0 +1,1 @@
+"""Backups: the zip file, and the ways a database gets into it and out again."""
