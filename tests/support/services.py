@@ -33,7 +33,8 @@ class Service:
             self.ca = Path(arguments[arguments.index("--tls-cert") + 1]).with_name("ca.pem")
         self.url = f"{'https' if self.ca else 'http'}://{host or '127.0.0.1'}:{self.port}"
         self.env = {"PATH": os.environ["PATH"], "HOOKGATE_DATA_DIR": str(self.data), **variables}
-        self.env = CLOCK | self.env
+        if "PYTHONPATH" not in variables:  # or it would hide the sitecustomize that CLOCK needs
+            self.env = CLOCK | self.env
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
 
     def __enter__(self):
