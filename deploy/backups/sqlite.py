@@ -18,6 +18,7 @@ from django.db import connection
 import deploy
 
 FILE = "hookgate.sqlite3"
+_SCRATCH = ".unpacked-backup-"
 
 
 def dump(target: IO[bytes]) -> None:
@@ -32,7 +33,9 @@ def dump(target: IO[bytes]) -> None:
 @contextmanager
 def unpacked(source: IO[bytes]) -> Iterator[Path]:
     """The saved database as a file, in a scratch data folder of its own."""
-    with tempfile.TemporaryDirectory(prefix="restore-", dir=settings.HOOKGATE_DATA_DIR) as folder:
+    for abandoned in settings.HOOKGATE_DATA_DIR.glob(f"{_SCRATCH}*"):  # by a killed restore
+        shutil.rmtree(abandoned)
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=settings.HOOKGATE_DATA_DIR) as folder:
         copy = Path(folder, FILE)
         with copy.open("wb") as file:
             shutil.copyfileobj(source, file)

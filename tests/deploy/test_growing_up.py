@@ -126,7 +126,9 @@ def test_a_failure_halfway_leaves_what_a_second_try_accepts(backup, target, tmp_
     orphans = ("DELETE FROM tenants_user",)
     assert "foreign key" in target.refusal(altered(backup, tmp_path, orphans))
     assert [path.name for path in target.data.rglob("*") if path.is_file()] == ["secret-key"]
+    (left_by_a_kill := target.data / ".unpacked-backup-1").mkdir()
     target.command("restore", str(backup))
+    assert not left_by_a_kill.exists()
     assert (target.data / "secret-key").read_text() != key
     assert "whole" in target.command("audit", "verify", "--org", "acme").stdout
 
