@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
+from audit import clock
 from audit.changes import record_change
 from audit.models import Chain, Destination
 from audit.outbound import check_url
@@ -73,4 +73,4 @@ def remove_destination(destination: Destination, *, actor: Member) -> None:
 
 def retry_now(destination: Destination, *, actor: Member) -> None:
     require(actor, Role.ADMIN)
-    Destination.objects.filter(id=destination.id, failures__gt=0).update(due_at=timezone.now())
+    Destination.objects.filter(id=destination.id, failures__gt=0).update(due_at=clock.now())

@@ -11,6 +11,7 @@ from approvals.gate.asgi import Receive
 from approvals.gate.database import Database, DatabaseAway
 from approvals.gate.faults import log_fault
 from approvals.gate.judging import Judged
+from approvals.gate.metering import Unfinished, metered
 from approvals.gate.recording import conclude
 from approvals.gate.refusals import BAD_TOKEN
 from approvals.gate.requests import Request
@@ -29,6 +30,7 @@ from policies.engine.verdicts import Hit, Outcome
 #: Long enough for a burst of requests to be opened one after another.
 OPEN_SECONDS = 30
 
+_CHANGED = "The policy changed while it was held. Send the call again."
 _RETRY = (
     "The request stays open, and the same call, with exactly the same input, will pass once it"
     " is approved. Tell the developer, and go on with other work meanwhile."
@@ -79,7 +81,7 @@ class Holder:
                     await self._snapshots.catch_up(min(1, request.time_left / 2))
                 elif wake != Wake.CHANGED:
                     break
-                if await request.compute(self._overruled, request, event, judged, demands):
+                if await self._overruled(request, event, judged, demands):
                     break
                 if wake == Wake.DECIDED:
                     seconds = min(QUERY_SECONDS, request.time_left)
@@ -96,7 +98,7 @@ class Holder:
             judged.remarks.append(f"It could not be held. {cause}")
         _tell(request, event, judged, standing, wake)
 
-    def _overruled(
+    async def _overruled(
         self, request: Request, event: Event, judged: Judged, demands: list[Demand]
     ) -> bool:
         """Whether something newer than the call forbids it, whatever the reviewers say."""
@@ -111,12 +113,18 @@ class Holder:
         where = (event.cwd, judged.workspace, request.client.NAME)
         call = Call(event.tool, event.input, *where, event.mcp, event.truncated)
         view = SessionView(available=False, exemptions=request.exemptions)
-        verdict = evaluate(caller.policy, call, view)
+        try:
+            verdict = await metered(request, evaluate, caller.policy, call, view)
+        except Unfinished:
+            judged.remarks.append(_CHANGED)
+            return True
+        finally:
+            request.share.release()  # a call that goes on waiting must not keep a turn
         if frozen := caller.overrides.freeze_on(event.session):
             verdict.hits.insert(0, frozen)
         binding = verdict.binding
         if set(demands_of(verdict, request.client.ENFORCES_ASK)) - set(demands):
-            judged.remarks.append("The policy changed while it was held. Send the call again.")
+            judged.remarks.append(_CHANGED)
         elif binding is None or binding.outcome != Outcome.DENY:
             return False
         judged.verdict = verdict

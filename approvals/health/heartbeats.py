@@ -2,13 +2,13 @@
 
 import os
 import socket
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from django.db import connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from approvals.health.models import Heartbeat
+from audit import clock
 from audit.signing import public_key
 
 ROLES = ("gate", "shipper", "worker", "scheduler")
@@ -19,7 +19,7 @@ KEPT = timedelta(days=1)
 
 
 def beat(role: str, *, first: bool = False, stopped: bool = False) -> None:
-    before, now, after = timezone.now(), database_time(), timezone.now()
+    before, now, after = timezone.now(), clock.now(), timezone.now()
     # The database read its clock at some moment in between, so only what lies outside is offset.
     offset = min(max(before, now), after) - now
     host = socket.gethostname()
@@ -40,13 +40,3 @@ def beat(role: str, *, first: bool = False, stopped: bool = False) -> None:
     )
     if first:
         Heartbeat.objects.filter(role=role, at__lt=now - KEPT).delete()
-
-
-def database_time() -> datetime:
-    """Heartbeats go by this one clock, so that a machine whose own is wrong is still heard."""
-    if connection.vendor != "postgresql":
-        return timezone.now()
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT statement_timestamp()")
-        now: datetime = cursor.fetchone()[0]
-    return now

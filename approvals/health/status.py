@@ -13,8 +13,9 @@ from django.db import connection
 from approvals.health import database
 from approvals.health.backlogs import Backlog, backlogs
 from approvals.health.broker import queue_names
-from approvals.health.heartbeats import ROLES, SILENT_SECONDS, database_time
+from approvals.health.heartbeats import ROLES, SILENT_SECONDS
 from approvals.health.models import Heartbeat, Tick
+from audit import clock
 from audit.signing import public_key
 
 #: Past this, a clock shortens or lengthens holds and exceptions enough to be noticed.
@@ -80,7 +81,7 @@ class Status:
 
 def read_status(org_id: UUID | None = None) -> Status:
     """With an organization, the backlogs are its own."""
-    now, beats = database_time(), list(Heartbeat.objects.all())
+    now, beats = clock.now(), list(Heartbeat.objects.all())
     roles = {name: _role(name, [one for one in beats if one.role == name], now) for name in ROLES}
     ticks = dict(Tick.objects.values_list("queue", "at"))
     # While the scheduler or the worker is silent, that is the cause, and no queue is to blame.

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from approvals.mcp.models import McpServer, name_validator
 from approvals.mcp.tasks import queue_reconnect
+from audit import clock
 from audit.changes import record_change
 from audit.outbound import check_url
 from audit.sealing import CannotUnseal
@@ -83,7 +83,7 @@ def reconnect_now(server: McpServer, *, actor: Member) -> McpServer:
 
 
 def _probe_soon(server: McpServer) -> None:
-    server.next_retry_at = timezone.now()
+    server.next_retry_at = clock.now()
     server.save()
     queue_reconnect(server.id)
 

@@ -112,7 +112,7 @@ def test_a_worker_on_another_key_is_named(seen, settings):
 
 def test_a_clock_that_is_behind_is_named(seen, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(heartbeats, "database_time", lambda: ago(-45))
+        patch.setattr(heartbeats.clock, "now", lambda: ago(-45))
         heartbeats.beat("scheduler")
     code, printed, metrics, banner = seen()
     assert (code, round(metrics("clock_offset_seconds", role="scheduler"))) == (1, -45)
