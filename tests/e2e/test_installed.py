@@ -123,4 +123,9 @@ def test_the_other_commands_run(service, people, tmp_path):
 
 
 def test_status_finds_it_healthy(service):
-    eventually(lambda: service.command("status", check=False).returncode == 0, 60)
+    def healthy():
+        done = service.command("status", check=False)
+        print(done.stdout, done.stderr)  # shown if the test fails
+        return done.returncode == 0
+
+    eventually(healthy, 60)
