@@ -1,25 +1,30 @@
-"""The gate, mounted in front of Django."""
+"""The service as ASGI apps. `serve` runs the gate and the pages in processes of their own."""
 
 import os
-from typing import cast
 
+import django
 from django.conf import settings
-from django.core.asgi import get_asgi_application
 
-from approvals.gate.asgi import App
+from approvals.gate.http.asgi import App
 
 
 def create_app() -> App:
+    """The gate with the pages behind it in one process, for a server of your own."""
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "deploy.settings")
-    pages = cast(App, get_asgi_application())
+    django.setup(set_prefix=False)
+    from deploy import liveness
+    from deploy.pages import Pages
 
+    return liveness.of_app(create_gate(Pages()), "pages")
+
+
+def create_gate(pages: App) -> App:
     # These import models, so they have to wait until Django is set up.
     from approvals.gate.app import Gate
     from approvals.sessions.stores import LocalStore, RedisStore
     from deploy import liveness
-    from deploy.admission import Admission
 
     redis_url = settings.HOOKGATE_REDIS_URL
     store = RedisStore(redis_url) if redis_url else LocalStore()
     rates = settings.HOOKGATE_RATE_LIMIT, settings.HOOKGATE_ORG_RATE_LIMIT
-    return liveness.of_gate(Gate(Admission(pages), settings.HOOKGATE_DATA_DIR, store, *rates))
+    return liveness.of_app(Gate(pages, settings.HOOKGATE_DATA_DIR, store, *rates), "gate")

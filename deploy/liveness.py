@@ -14,7 +14,7 @@ from typing import Any
 from celery import signals
 from django.db import Error, connection
 
-from approvals.gate.asgi import App, Receive, Scope, Send
+from approvals.gate.http.asgi import App, Receive, Scope, Send
 from approvals.health import database, heartbeats
 from approvals.health.broker import queue_depth
 from deploy import watchdog
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 #: By role: the seconds without progress after which a process is hung. Calls to a hung gate run
 #: unguarded, so it gets the least.
-PATIENCE = {"gate": 6, "shipper": 45, "worker": 45, "scheduler": 30}
+PATIENCE = {"gate": 6, "pages": 30, "shipper": 45, "worker": 45, "scheduler": 30}
 PULSE_SECONDS = 0.5
 #: After this long without progress, a process looks at whether it has anything to do.
 IDLE_SECONDS = 10
@@ -74,11 +74,11 @@ class Liveness:
             self._stopping.wait(heartbeats.BEAT_SECONDS if heard and not trouble else 1)
 
 
-def of_gate(app: App) -> App:
-    """A gate works while its event loop turns."""
+def of_app(app: App, role: str) -> App:
+    """A gate, or a server of pages, works while its event loop turns."""
 
     async def live(scope: Scope, receive: Receive, send: Send) -> None:
-        liveness, loop = Liveness("gate"), asyncio.get_running_loop()
+        liveness, loop = Liveness(role), asyncio.get_running_loop()
 
         def keep_pulsing() -> None:
             liveness.progress()

@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
-from approvals.gate.asgi import Receive, Send
+from approvals.gate.http.asgi import Receive, Send
 
 #: How long a response may wait for its reader. It is less than a request waits for a turn.
 PATIENCE_SECONDS = 20

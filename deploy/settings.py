@@ -26,8 +26,9 @@ INSTALLED_APPS = [
     "approvals.health",
     "approvals.holds",
     "approvals.mcp",
+    "approvals.simulation",
     "policies",
-    "policies.analysis",
+    "approvals.analysis",
     "policies.onboarding",
     "policies.replay",
     "policies.tenants",
@@ -207,6 +208,7 @@ LOGGING: dict[str, Any] = {
     "root": {"handlers": ["watchdog", "stderr"], "level": "WARNING"},
     "loggers": {
         "deploy": {"level": "INFO"},
+        "uvicorn": {"level": "ERROR"},
         "django": {"handlers": [], "level": "ERROR"},
         # The SDK's messages quote a server's answers and its whole address.
         "mcp": {"level": "CRITICAL"},

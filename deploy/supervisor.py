@@ -1,20 +1,23 @@
 """Keeps the service's processes running, replaces hung ones, and stops them all together."""
 
 import logging
+import math
 import multiprocessing
 import os
 import signal
+import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from django.core.management import CommandError
 from django.db import connection
+from setproctitle import setproctitle
 
-from deploy import roles, watchdog
+from deploy import watchdog
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +37,12 @@ class Child:
     arguments: tuple[Any, ...]
     #: It is meant to end once its work is done.
     once: bool
+    niceness: int
     process: multiprocessing.Process
     started_at: float = 0
     ended_at: float | None = None
+    #: The seconds left for its next pulse.
+    patience: float = 0
     pulsed: bool = False
     crashes: int = 0
     #: The last exception that it logged.
@@ -47,9 +53,8 @@ class Supervisor:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self._children: dict[str, Child] = {}
+        self._sockets: list[socket.socket] = []
         self._listener = watchdog.Listener()
-        #: By process id: whose process it is, and the seconds left for its next pulse.
-        self._awaited: dict[int, tuple[str, float]] = {}
 
     def __enter__(self) -> "Supervisor":
         # What is loaded here need not be loaded again, and the watchdog's socket is inherited.
@@ -60,13 +65,22 @@ class Supervisor:
         return self
 
     def __exit__(self, *_: object) -> None:
+        for listener in self._sockets:
+            listener.close()
         # The shipper goes last, once the gates have written their last records.
         _stop([child.process for child in self._children.values() if child.name != "shipper"])
         _stop([child.process for child in self._children.values()])
 
-    def start(self, name: str, work: Callable[..., None], *given: Any, once: bool = False) -> None:
-        child = self._children[name] = Child(name, work, given, once, multiprocessing.Process())
-        self._fork(child)
+    def keep(self, listener: socket.socket) -> socket.socket:
+        """Keep it open until the end. Only the children that are given it inherit it."""
+        self._sockets.append(listener)
+        return listener
+
+    def start(
+        self, name: str, work: Callable[..., None], *given: Any, once: bool = False, nice: int = 0
+    ) -> None:
+        self._children[name] = Child(name, work, given, once, nice, multiprocessing.Process())
+        self._fork(self._children[name])
 
     def is_done(self, name: str) -> bool:
         return self._children[name].process.exitcode == 0
@@ -84,17 +98,31 @@ class Supervisor:
         return False
 
     def _fork(self, child: Child) -> None:
-        def run() -> None:
-            self._listener.speak_as(child.name)
-            roles.run(child.name, child.work, *child.arguments)
-
         connection.close()  # or the child would talk over it
-        child.process = multiprocessing.Process(target=run, name=child.name)
+        child.process = multiprocessing.Process(target=self._live, args=[child], name=child.name)
         child.process.start()
         child.started_at, child.ended_at = time.monotonic(), None
         child.pulsed, child.error = False, ""
-        if child.process.pid and not child.once:
-            self._awaited[child.process.pid] = child.name, START_SECONDS
+        child.patience = math.inf if child.once else START_SECONDS
+
+    def _live(self, child: Child) -> None:
+        """The life of a child, in its own process."""
+        setproctitle(f"hookgate {child.name}")
+        self._listener.speak_as(child.name)
+        for listener in self._sockets:
+            if listener not in child.arguments:
+                listener.close()
+        # Ctrl-C reaches every process at once, but `serve` stops them in the right order.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        os.nice(child.niceness)
+        threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
+        logging.captureWarnings(True)
+        try:
+            child.work(*child.arguments)
+        except Exception:  # through the log, secrets are masked and `serve` is told the cause
+            log.exception("The %s crashed", child.name)
+            sys.exit(1)
 
     def _listen(self) -> None:
         for message in self._listener.messages():
@@ -102,25 +130,23 @@ class Supervisor:
             if message.error:
                 child.error = message.error
             else:
-                self._awaited[message.pid] = child.name, message.patience
-                child.pulsed = True
+                child.patience, child.pulsed = message.patience, True
 
     def _kill_the_hung(self) -> None:
         """Rounds are counted instead of time, so that a machine that was asleep kills nothing."""
-        for pid, (name, left) in list(self._awaited.items()):
-            if left > 0 and _is_ours(pid):
-                self._awaited[pid] = name, left - ROUND_SECONDS
-                continue
-            del self._awaited[pid]
-            if _is_ours(pid):
-                log.error("Process %d of the %s is hung, and is killed to be replaced", pid, name)
-                with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+        for child in self._children.values():
+            child.patience -= ROUND_SECONDS
+            if child.patience < 0 and child.process.is_alive():
+                pid, child.patience = child.process.pid, math.inf
+                log.error(
+                    "The %s (process %s) is hung, and is killed to be replaced", child.name, pid
+                )
+                child.process.kill()
 
     def _replace(self, child: Child) -> None:
         now, code = time.monotonic(), child.process.exitcode or 0
         if child.ended_at is not None:
-            if now - child.ended_at >= RESTART_SECONDS:
+            if now - child.ended_at >= RESTART_SECONDS or not child.crashes:
                 self._fork(child)
             return
         self._listen()  # its last words
@@ -136,12 +162,11 @@ class Supervisor:
         log.error("The %s ended with %s, and is started again", child.name, ending)
 
 
-def _is_ours(pid: int) -> bool:
-    """The id of a process that has ended can be given to a stranger's."""
-    try:
-        return os.getpgid(pid) == os.getpgrp()
-    except OSError:
-        return False
+def _end_with_parent(parent: int) -> None:
+    """A process that outlived a killed `serve` would hold its port and its work for ever."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _stop(processes: list[multiprocessing.Process]) -> None:

@@ -1,7 +1,6 @@
 """How a process tells `serve` that it is working, or why it is not, over an inherited socket."""
 
 import logging
-import os
 import socket
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,9 +13,7 @@ _ERROR_LENGTH = 1000
 
 
 class Message(msgspec.Struct):
-    #: The name of the child of `serve` that the sender is, or was started by.
     child: str
-    pid: int
     #: The sender is hung if it says nothing more for this many seconds.
     patience: int = 0
     error: str = ""
@@ -59,4 +56,4 @@ class ReportErrors(logging.Handler):
 def _send(patience: int = 0, error: str = "") -> None:
     if _sender:  # not so under a server or worker that was started by hand
         with suppress(OSError, UnicodeError):
-            _sender[0].send(msgspec.json.encode(Message(_sender[1], os.getpid(), patience, error)))
+            _sender[0].send(msgspec.json.encode(Message(_sender[1], patience, error)))

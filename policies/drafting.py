@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from audit.changes import record_change
 from policies.attaching import place_of, rules_in, with_rule
-from policies.effective import LayerData, OrgPolicy, known_sets
+from policies.compiled import LayerData, OrgPolicy
+from policies.effective import known_sets
 from policies.engine.rules import (
     PolicyError,
     PolicySet,

@@ -4,73 +4,15 @@ from collections import defaultdict
 from functools import lru_cache
 from uuid import UUID
 
-import msgspec
-
 from audit.models import TrailSettings
+from policies.compiled import LayerData, OrgPolicy, TeamData, parsed
 from policies.engine.rules import (
-    Layer,
     Policy,
     PolicySet,
-    TeamSettings,
-    compile_policy,
-    load_policy_set,
 )
 from policies.models import Assignment, StoredSet
 from policies.packs import builtin_sets
 from policies.tenants.models import Organization, Team
-
-
-class LayerData(msgspec.Struct, frozen=True):
-    set_name: str
-    baseline: bool = False
-    workspace_glob: str = ""
-    dry_run: bool = False
-
-
-class TeamData(msgspec.Struct, frozen=True):
-    slug: str
-    settings: TeamSettings
-    layers: tuple[LayerData, ...]
-    metadata_only: bool = False
-
-
-class OrgPolicy(msgspec.Struct, frozen=True):
-    """All that is needed to judge an organization's calls, as plain data that can be saved."""
-
-    #: Each set's current version number and text.
-    sets: dict[str, tuple[int, str]]
-    teams: dict[UUID, TeamData]
-    #: What the organization wants redacted besides the built-in shapes.
-    secret_patterns: tuple[str, ...] = ()
-
-    def policy_for(self, team_id: UUID) -> Policy:
-        team = self.teams[team_id]
-        layers = tuple((layer, *self.sets[layer.set_name]) for layer in team.layers)
-        return _compiled(team.settings, layers)
-
-
-@lru_cache(maxsize=1024)
-def parsed(source: str) -> PolicySet:
-    return load_policy_set(source)
-
-
-@lru_cache(maxsize=4096)
-def _compiled(settings: TeamSettings, layers: tuple[tuple[LayerData, int, str], ...]) -> Policy:
-    """Teams with the same switches and sets share one compiled policy."""
-    return compile_policy(
-        builtin_sets(),
-        [
-            Layer(
-                parsed(source),
-                version=number,
-                baseline=layer.baseline,
-                workspace_glob=layer.workspace_glob,
-                dry_run=layer.dry_run,
-            )
-            for layer, number, source in layers
-        ],
-        settings,
-    )
 
 
 def load_org_policy(org_id: UUID) -> OrgPolicy:

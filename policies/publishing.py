@@ -10,7 +10,8 @@ from django.db.models.functions import Length
 from django.utils import timezone
 
 from audit.changes import record_change
-from policies.effective import known_sets, parsed
+from policies.compiled import parsed
+from policies.effective import known_sets
 from policies.engine.rules import PolicyError, PolicySet, check_policy_set, check_workspace_glob
 from policies.models import Assignment, StoredSet, Version
 from policies.tenants import quotas

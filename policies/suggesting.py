@@ -19,7 +19,7 @@ from policies.engine.verdicts import Outcome
 from policies.models import StoredSet
 from policies.packs import builtin_sets
 from policies.publishing import claim
-from policies.replay.judging import call_of
+from policies.replay.calls import call_of
 from policies.rewriting import data_of, rewritten, rows_of, updated, value_of, written
 from policies.tenants.models import Member
 

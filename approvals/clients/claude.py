@@ -6,31 +6,13 @@ then runs the tool. An explicit allow skips the developer's own prompt, so no op
 
 from typing import Any
 
-from approvals.clients.events import (
-    POST_TOOL,
-    PRE_TOOL,
-    PROMPT,
-    SESSION_START,
-    STOP,
-    TOOL_FAILURE,
-    Answer,
-    Event,
-    Malformed,
-    read_common,
-    take,
-)
+from approvals.clients.client import Client
+from approvals.clients.events import PRE_TOOL, STOP, Answer, Event, Malformed, read_common, take
 from policies.engine.verdicts import Outcome
-
-NAME = "claude"
-ENFORCES_ASK = True
-TIMEOUT_SECONDS = 600
-CONTEXT_EVENTS = frozenset({SESSION_START, PROMPT, PRE_TOOL, POST_TOOL, TOOL_FAILURE, STOP})
-
-_NOT_KEPT = ("context_window", "effort", "mcp_server")
 
 
 def read(body: dict[str, Any]) -> Event:
-    take(body, *_NOT_KEPT)
+    take(body, "context_window", "effort", "mcp_server")  # not worth recording
     event = read_common(body)
     if event.name == PRE_TOOL and not isinstance(event.input, dict):
         raise Malformed("`tool_input` is not an object")
@@ -47,3 +29,6 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.context:
         output["additionalContext"] = answer.context
     return {"hookSpecificOutput": {"hookEventName": event, **output}} if output else {}
+
+
+CLIENT = Client("claude", read, write, timeout_seconds=600, enforces_ask=True, shared_route=True)

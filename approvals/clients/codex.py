@@ -5,27 +5,16 @@ without a reason each void the answer, and the tool then runs.
 """
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from approvals.clients import claude
-from approvals.clients.events import (
-    POST_TOOL,
-    PRE_TOOL,
-    PROMPT,
-    SESSION_START,
-    STOP,
-    Answer,
-    Event,
-    read_common,
-)
+from approvals.clients.client import Client
+from approvals.clients.events import CONTEXT_EVENTS, TOOL_FAILURE, Answer, Event, read_common
 from policies.engine.verdicts import Outcome
 
-NAME = "codex"
-ENFORCES_ASK = False
-TIMEOUT_SECONDS = 600
-CONTEXT_EVENTS = frozenset({SESSION_START, PROMPT, PRE_TOOL, POST_TOOL, STOP})
-
-#: Only a patch's result has one. A command's exit code is not sent at all.
+_NOTE_EVENTS = CONTEXT_EVENTS - {TOOL_FAILURE}
+#: Only a patch's result shows an exit code. A command's is not sent at all.
 _FAILED = re.compile(r"Exit code: -?[1-9]")
 
 
@@ -40,3 +29,12 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.outcome != Outcome.DENY:
         answer = Answer(context=answer.context)
     return claude.write(event, answer)
+
+
+def recognises(body: Mapping[str, Any]) -> bool:
+    return "turn_id" in body and "model" in body and not body.keys() & {"timestamp", "prompt_id"}
+
+
+CLIENT = Client(
+    "codex", read, write, timeout_seconds=600, context_events=_NOTE_EVENTS, recognises=recognises
+)

@@ -5,48 +5,29 @@ camelCase keys and no event name, and obeys only a flat answer. So a decision is
 """
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
-from approvals.clients import claude
-from approvals.clients.events import (
-    POST_TOOL,
-    PRE_COMPACT,
-    PRE_TOOL,
-    PROMPT,
-    SESSION_END,
-    SESSION_START,
-    STOP,
-    TOOL_FAILURE,
-    Answer,
-    Event,
-    event_name,
-    take,
-    take_text,
-    unwrapped,
-)
-from policies.engine.verdicts import Outcome
+from approvals.clients import claude, events, gemini
+from approvals.clients.client import Client
+from approvals.clients.events import Answer, Event, event_name, take, take_text, unwrapped
 
-NAME = "copilot"
-ENFORCES_ASK = True
-TIMEOUT_SECONDS = 30
-CONTEXT_EVENTS = frozenset({SESSION_START, PROMPT, PRE_TOOL, POST_TOOL, STOP})
-
-#: The keys that tell each unnamed event. The first row whose keys are all there holds.
+#: The keys that identify an unnamed event. The first row whose keys are all present wins.
 _IMPLIED = (
-    (("toolResult",), POST_TOOL),
-    (("toolName", "error"), TOOL_FAILURE),
-    (("toolName",), PRE_TOOL),
-    (("toolArgs",), PRE_TOOL),
+    (("toolResult",), events.POST_TOOL),
+    (("toolName", "error"), events.TOOL_FAILURE),
+    (("toolName",), events.PRE_TOOL),
+    (("toolArgs",), events.PRE_TOOL),
     (("agentName", "stopReason"), "SubagentStop"),
     (("agentName",), "SubagentStart"),
-    (("stopReason",), STOP),
-    (("source",), SESSION_START),
-    (("prompt",), PROMPT),
-    (("trigger",), PRE_COMPACT),
+    (("stopReason",), events.STOP),
+    (("source",), events.SESSION_START),
+    (("prompt",), events.PROMPT),
+    (("trigger",), events.PRE_COMPACT),
     (("error",), "ErrorOccurred"),
-    (("reason",), SESSION_END),
+    (("reason",), events.SESSION_END),
 )
+_RENAMED = {"initialPrompt": "initial_prompt", "customInstructions": "custom_instructions"}
 _FAILED = re.compile(r"with exit code -?[1-9]\d*>\s*\Z")
 
 
@@ -54,13 +35,17 @@ def implied_event(keys: Container[str]) -> str:
     return next((name for needed, name in _IMPLIED if all(key in keys for key in needed)), "")
 
 
+def recognises(body: Mapping[str, Any]) -> bool:
+    """It runs a repository's Claude Code hooks, with a timestamp and without several usual keys."""
+    if "timestamp" not in body or body.keys() & {"tool_call_id", "permission_mode", "tool_use_id"}:
+        return False
+    return not gemini.recognises(body) and ("transcript_path" not in body or "stop_reason" in body)
+
+
 def read(body: dict[str, Any]) -> Event:
     name = event_name(take_text(body, "hook_event_name", "hookName") or implied_event(body))
     take(body, "transcript_path", "transcriptPath")
-    for sent, usual in (
-        ("initialPrompt", "initial_prompt"),
-        ("customInstructions", "custom_instructions"),
-    ):
+    for sent, usual in _RENAMED.items():
         if sent in body:
             body[usual] = body.pop(sent)
     output = take(body, "tool_result", "toolResult", "error")
@@ -86,9 +71,17 @@ def _failed(result: dict[str, Any]) -> bool:
 
 def write(event: str, answer: Answer) -> dict[str, Any]:
     reply = claude.write(event, answer)
-    if answer.outcome != Outcome.PASS:
-        reply["permissionDecision"] = answer.outcome.value
-        reply["permissionDecisionReason"] = answer.reason
-    if answer.context and event != STOP:
-        reply["additionalContext"] = answer.context
-    return reply
+    nested = reply.get("hookSpecificOutput", {})
+    return reply | {key: value for key, value in nested.items() if key != "hookEventName"}
+
+
+CLIENT = Client(
+    "copilot",
+    read,
+    write,
+    timeout_seconds=30,
+    context_events=events.CONTEXT_EVENTS - {events.TOOL_FAILURE},
+    enforces_ask=True,
+    implied_event=implied_event,
+    recognises=recognises,
+)

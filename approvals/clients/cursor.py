@@ -3,26 +3,10 @@
 import re
 from typing import Any
 
-from approvals.clients.events import (
-    POST_TOOL,
-    PRE_TOOL,
-    PROMPT,
-    SESSION_START,
-    STOP,
-    Answer,
-    Event,
-    event_name,
-    spelling,
-    take,
-    take_text,
-    unwrapped,
-)
+from approvals.clients import events
+from approvals.clients.client import Client
+from approvals.clients.events import Answer, Event, event_name, spelling, take, take_text, unwrapped
 from policies.engine.verdicts import Outcome
-
-NAME = "cursor"
-ENFORCES_ASK = False
-TIMEOUT_SECONDS = 60
-CONTEXT_EVENTS = frozenset({SESSION_START, POST_TOOL, STOP})
 
 #: Events that imply their tool, and carry its input beside them.
 _IMPLIED = {
@@ -33,7 +17,7 @@ _IMPLIED = {
     "afterfileedit": ("Edit", ("file_path", "edits")),
     "aftertabfileedit": ("Edit", ("file_path", "edits")),
 }
-#: A file's text comes before the read is allowed, and a server's address can hold credentials.
+#: Not recorded: `content` is a file whose read is not yet allowed, and `url` can hold credentials.
 _NOT_KEPT = ("transcript_path", "user_email", "content", "command", "url")
 _DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
 
@@ -65,7 +49,7 @@ def read(body: dict[str, Any]) -> Event:
         failed=isinstance(output, dict) and bool(output.get("exitCode")),
         details=body,
     )
-    if event.name == STOP:
+    if event.name == events.STOP:
         event.final = bool(body.get("loop_count")) or body.get("status") in ("aborted", "error")
     return event
 
@@ -80,12 +64,22 @@ def _root_of(cwd: str, sent: Any) -> str:
 
 def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.outcome == Outcome.DENY:
-        # Accounts differ on which of the two reaches the model.
+        # Accounts differ on which of the two messages reaches the model.
         return {"permission": "deny", "user_message": answer.reason, "agent_message": answer.reason}
-    if event in (PRE_TOOL, "SubagentStart"):
-        return {"permission": "allow"}  # its word for no opinion: it skips no prompt
-    if event == PROMPT:
+    if event in (events.PRE_TOOL, "SubagentStart"):
+        return {"permission": "allow"}  # to Cursor this means no opinion, and skips no prompt
+    if event == events.PROMPT:
         return {"continue": True}
     if not answer.context:
         return {}
-    return {"followup_message" if event == STOP else "additional_context": answer.context}
+    return {"followup_message" if event == events.STOP else "additional_context": answer.context}
+
+
+CLIENT = Client(
+    "cursor",
+    read,
+    write,
+    timeout_seconds=60,
+    context_events=frozenset({events.SESSION_START, events.POST_TOOL, events.STOP}),
+    marker="cursor_version",
+)

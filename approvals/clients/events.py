@@ -1,4 +1,4 @@
-"""The one shape that every agent's request is read into, and the one that answers start from."""
+"""The event that every agent's request is read into, and the answer that is written back."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +19,8 @@ PRE_COMPACT = "PreCompact"
 POST_COMPACT = "PostCompact"
 #: A prompt that nobody typed. It starts no new turn, and is no part of the session's memory.
 CONTINUATION = "Continuation"
+#: The events on which an agent can pass a note on to the model. Most agents do on fewer.
+CONTEXT_EVENTS = frozenset({SESSION_START, PROMPT, PRE_TOOL, POST_TOOL, TOOL_FAILURE, STOP})
 
 #: How a note for the model starts.
 NOTE = "A note from Hookgate"
@@ -31,24 +33,16 @@ _ALIASES = {
     POST_TOOL: "PostTool AfterTool AfterToolUse AfterToolCall AfterShellExecution"
     " AfterMCPExecution AfterFileEdit AfterTabFileEdit PostToolCall PostToolExecution"
     " AfterToolExecution AfterWriteFile AfterFileWrite AfterEditFile AfterFileRead AfterReadFile",
-    TOOL_FAILURE: "",
     PROMPT: "UserPromptSubmitted BeforeSubmitPrompt BeforeAgent",
     STOP: "AgentStop AfterAgent",
-    SESSION_START: "",
-    SESSION_END: "",
     PRE_COMPACT: "PreCompress",
-    POST_COMPACT: "",
-    "SubagentStart": "",
-    "SubagentStop": "",
-    "PermissionRequest": "",
-    "PermissionDenied": "",
-    "Notification": "",
-    "StopFailure": "",
-    "StopCancelled": "",
 }
-_NAMES = {
-    alias.lower(): name for name, aliases in _ALIASES.items() for alias in (name, *aliases.split())
-}
+_WITHOUT_ALIASES = """
+    PostToolUseFailure SessionStart SessionEnd PostCompact SubagentStart SubagentStop
+    PermissionRequest PermissionDenied Notification StopFailure StopCancelled
+"""
+_NAMES = {name.lower(): name for name in (*_ALIASES, *_WITHOUT_ALIASES.split())}
+_NAMES |= {alias.lower(): name for name, aliases in _ALIASES.items() for alias in aliases.split()}
 
 
 class Malformed(Exception):
@@ -57,7 +51,7 @@ class Malformed(Exception):
 
 @dataclass(slots=True)
 class Event:
-    #: Claude Code's name for it where it has one, else as it was sent.
+    #: Claude Code's name for the event if it has one, or else the name that was sent.
     name: str
     session: str = ""
     cwd: str = ""
@@ -85,7 +79,7 @@ class Event:
             raise Malformed("it names no tool")
         if self.name == PRE_TOOL and self.input is None:
             raise Malformed("it has no tool input")
-        self.failed = self.failed or self.name == TOOL_FAILURE or _tells_of_failure(self.output)
+        self.failed = self.failed or self.name == TOOL_FAILURE or _reports_failure(self.output)
         milliseconds = self.details.get("duration_ms", self.details.get("durationMs"))
         if isinstance(milliseconds, int | float) and 0 <= milliseconds < 1e9:
             self.seconds = milliseconds / 1000
@@ -97,7 +91,7 @@ class Event:
             self.final = any(flags) or self.details.get("reason") == "shutdown"
 
 
-def _tells_of_failure(output: Any) -> bool:
+def _reports_failure(output: Any) -> bool:
     """A non-zero exit and an MCP error can come as ordinary results."""
     if not isinstance(output, dict):
         return False
@@ -121,7 +115,7 @@ def event_name(sent: str) -> str:
 
 
 def spelling(sent: str) -> str:
-    """The same for PascalCase, camelCase, snake_case and kebab-case."""
+    """Normalises a name, so that PascalCase, camelCase, snake_case and kebab-case compare equal."""
     return sent.strip().replace("_", "").replace("-", "").lower()
 
 
@@ -143,7 +137,7 @@ def take_text(body: dict[str, Any], *keys: str) -> str:
 
 
 def read_common(body: dict[str, Any]) -> Event:
-    """Claude Code's body, which Qwen Code, Codex and Gemini CLI took over and added to."""
+    """Reads Claude Code's body, which Qwen Code, Codex and Gemini CLI took over and added to."""
     body.pop("transcript_path", None)
     return Event(
         name=event_name(take_text(body, "hook_event_name")),
@@ -159,7 +153,7 @@ def read_common(body: dict[str, Any]) -> Event:
 
 
 def unwrapped(value: Any) -> Any:
-    """An object that was sent as JSON in a string. Other text, such as a patch, stays text."""
+    """Decodes an object that was sent as a JSON string. Other text, such as a patch, stays text."""
     if isinstance(value, str) and value.startswith("{"):
         with suppress(ValueError):
             return msgspec.json.decode(value)

@@ -1,46 +1,39 @@
 """Gemini CLI. It obeys only a top-level `decision`, and with no terminal an ask hangs it."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
-from approvals.clients.events import (
-    NOTE,
-    POST_TOOL,
-    PROMPT,
-    SESSION_START,
-    STOP,
-    Answer,
-    Event,
-    read_common,
-    take,
-    take_text,
-)
+from approvals.clients import events
+from approvals.clients.client import Client
+from approvals.clients.events import NOTE, POST_TOOL, PROMPT, Answer, Event, read_common, take
 from policies.engine.tools import split_mcp
 from policies.engine.verdicts import Outcome
 
-NAME = "gemini"
-ENFORCES_ASK = False
-TIMEOUT_SECONDS = 60
 #: Its own names for the events on which a note reaches the model.
-_NOTED = {SESSION_START: "SessionStart", PROMPT: "BeforeAgent", POST_TOOL: "AfterTool"}
-CONTEXT_EVENTS = frozenset({*_NOTED, STOP})
+_NOTE_EVENTS = {events.SESSION_START: "SessionStart", PROMPT: "BeforeAgent", POST_TOOL: "AfterTool"}
 
 _FAILED = re.compile(r"\nExit Code: -?[1-9]\d*\n(?:[A-Z][\w ]+: .*\n)*</untrusted_context>\Z")
 
 
+def recognises(body: Mapping[str, Any]) -> bool:
+    own_events = ("BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent")
+    return "timestamp" in body and body.get("hook_event_name") in own_events
+
+
 def read(body: dict[str, Any]) -> Event:
-    # The rest of it is the server's command line, which can hold its credentials.
+    # Only the names are kept: this also has the server's command line, which can hold credentials.
     server = take(body, "mcp_context")
     if isinstance(prompt := body.get("prompt"), str) and prompt.startswith(f"<hook_context>{NOTE}"):
         # It puts the note that it was given at the session's start before the first prompt.
         body["prompt"] = prompt.partition("</hook_context>")[2].lstrip() or prompt
     event = read_common(body)
     if isinstance(server, dict):
-        mcp = take_text(server, "server_name"), take_text(server, "tool_name")
+        mcp = events.take_text(server, "server_name"), events.take_text(server, "tool_name")
         # `mcp_my_db_run` could be split in two ways, and the trail keeps only the name.
         if all(mcp) and mcp != split_mcp(event.tool):
             event.mcp, event.tool = mcp, "mcp__{}__{}".format(*mcp)
-    if event.name == STOP:
+    if event.name == events.STOP:
         body.pop("prompt", None)  # recorded, or withheld, when it was submitted
     event.output = without_diff(event.output)
     if event.tool == "run_shell_command" and isinstance(event.output, dict):
@@ -61,9 +54,19 @@ def without_diff(result: Any) -> Any:
 def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.outcome == Outcome.DENY:
         return {"decision": "deny", "reason": answer.reason}
-    if answer.context and event == STOP:
+    if answer.context and event == events.STOP:
         return {"decision": "block", "reason": answer.context}
-    if answer.context and event in _NOTED:
-        note = {"hookEventName": _NOTED[event], "additionalContext": answer.context}
+    if answer.context and event in _NOTE_EVENTS:
+        note = {"hookEventName": _NOTE_EVENTS[event], "additionalContext": answer.context}
         return {"hookSpecificOutput": note}
     return {}
+
+
+CLIENT = Client(
+    "gemini",
+    read,
+    write,
+    timeout_seconds=60,
+    context_events=frozenset({*_NOTE_EVENTS, events.STOP}),
+    recognises=recognises,
+)

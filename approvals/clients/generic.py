@@ -2,14 +2,9 @@
 
 from typing import Any
 
-from approvals.clients import claude
+from approvals.clients.client import Client
 from approvals.clients.events import Answer, Event, event_name, spelling, take, take_text
 from policies.engine.verdicts import Outcome
-
-NAME = "generic"
-ENFORCES_ASK = False
-TIMEOUT_SECONDS = 5
-CONTEXT_EVENTS = claude.CONTEXT_EVENTS
 
 #: Events that imply their tool, and may carry its input beside them.
 _IMPLIED = {
@@ -47,3 +42,6 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.outcome == Outcome.DENY:
         return {"decision": "deny", "reason": answer.reason, "context": answer.context}
     return {"decision": "allow", "reason": "", "context": answer.context}
+
+
+CLIENT = Client("generic", read, write, timeout_seconds=5, exclusive_route=True)

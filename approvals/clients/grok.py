@@ -2,31 +2,16 @@
 
 The older generation sends camelCase keys only and obeys only a top-level `decision` of deny; the
 newer sends both spellings and prefers Claude Code's answer. So a denial is given both ways.
+Under `--always-approve` it runs a tool that it was told to ask about, so it is never told to ask.
 """
 
 from contextlib import suppress
 from typing import Any
 
-from approvals.clients import claude
-from approvals.clients.events import (
-    POST_TOOL,
-    PRE_TOOL,
-    STOP,
-    Answer,
-    Event,
-    event_name,
-    take,
-    take_text,
-)
+from approvals.clients import claude, events
+from approvals.clients.client import Client
+from approvals.clients.events import Answer, Event, event_name, take, take_text
 from policies.engine.verdicts import Outcome
-
-NAME = "grok"
-#: Under `--always-approve` it runs a tool that it was told to ask about.
-ENFORCES_ASK = False
-TIMEOUT_SECONDS = 5
-CONTEXT_EVENTS = frozenset({PRE_TOOL, POST_TOOL, STOP})
-#: The model is given no more of a denial's reason, and no note beside it.
-REASON_LENGTH = 256
 
 
 def read(body: dict[str, Any]) -> Event:
@@ -74,3 +59,15 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.outcome == Outcome.DENY:
         reply |= {"decision": "deny", "reason": answer.reason}
     return reply
+
+
+CLIENT = Client(
+    "grok",
+    read,
+    write,
+    timeout_seconds=5,
+    context_events=frozenset({events.PRE_TOOL, events.POST_TOOL, events.STOP}),
+    reason_length=256,
+    marker="hookEventName",
+    drops_headers=True,
+)

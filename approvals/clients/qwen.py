@@ -1,25 +1,11 @@
 """Qwen Code. It reads Claude Code's answers, but drops a note that comes before a tool."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from approvals.clients import claude, gemini
-from approvals.clients.events import (
-    CONTINUATION,
-    POST_TOOL,
-    PROMPT,
-    SESSION_START,
-    STOP,
-    TOOL_FAILURE,
-    Answer,
-    Event,
-    read_common,
-    take,
-)
-
-NAME = "qwen"
-ENFORCES_ASK = True
-TIMEOUT_SECONDS = 600
-CONTEXT_EVENTS = frozenset({SESSION_START, PROMPT, POST_TOOL, TOOL_FAILURE, STOP})
+from approvals.clients import claude, events, gemini
+from approvals.clients.client import Client
+from approvals.clients.events import CONTINUATION, PRE_TOOL, PROMPT, Event, read_common, take
 
 
 def read(body: dict[str, Any]) -> Event:
@@ -33,5 +19,16 @@ def read(body: dict[str, Any]) -> Event:
     return event
 
 
-def write(event: str, answer: Answer) -> dict[str, Any]:
-    return claude.write(event, answer)
+def recognises(body: Mapping[str, Any]) -> bool:
+    return "timestamp" in body and "tool_call_id" in body and not gemini.recognises(body)
+
+
+CLIENT = Client(
+    "qwen",
+    read,
+    claude.write,
+    timeout_seconds=600,
+    context_events=events.CONTEXT_EVENTS - {PRE_TOOL},
+    enforces_ask=True,
+    recognises=recognises,
+)

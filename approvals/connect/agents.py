@@ -1,41 +1,89 @@
-"""The agents: where each keeps its hooks, and what it can do."""
+"""How each agent is set up. What it sends and obeys is in its module in `approvals.clients`."""
 
 from __future__ import annotations
 
 import os
 import shutil
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-_NODE_TRUST = ("NODE_EXTRA_CA_CERTS",)
-_SESSION = ("UserPromptSubmit", "Stop", "SessionStart", "SessionEnd")
+from . import codex
+from .usage import TOTALS, Transcript
+
+if TYPE_CHECKING:
+    from .settings_file import SettingsFile
+
+_SESSION = ("SessionStart", "SessionEnd")
+_TURNS = ("UserPromptSubmit", "Stop", *_SESSION)
 _INNER = ("SubagentStart", "SubagentStop", "PreCompact", "PostCompact")
 _TOOLS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
+_MAC, _DATA = "/Library/Application Support", "C:/ProgramData"
 
 
 @dataclass(frozen=True)
 class Agent:
-    #: As in its route.
+    #: The name in its route, and of its module in `approvals.clients`.
     name: str
     title: str
-    #: Under its folder, which is `~/.NAME` unless `folder_variable` moves it.
+    #: Its settings file, within `~/.NAME` or the folder that `folder_variable` names.
     file: str
-    events: tuple[str, ...]
+    #: Where it reads managed settings on Linux, macOS and Windows. Empty where it reads none.
+    managed_folders: tuple[str, str, str] = ("", "", "")
+    #: The file in those folders, if its name differs from `file`.
+    managed_file: str = ""
+    #: Managed settings that keep a user's own settings from turning hooks off.
+    pinned: dict[str, Any] = field(default_factory=dict)
+    folder_variable: str = ""
+    #: `folder_variable` names the folder that holds `.NAME`, not the folder itself.
+    variable_is_home: bool = False
+    allows_comments: bool = False
+    #: Finds what in its other files would keep the hooks from running.
+    setup_problems: Callable[[SettingsFile], Iterable[str]] = lambda file: ()
+
+    events: tuple[str, ...] = (*_TOOLS, *_TURNS, *_INNER)
     #: The events whose answer decides whether a tool runs.
     guards: tuple[str, ...] = ("PreToolUse",)
     stop: str = "Stop"
     shell_tool: str = "Bash"
-    folder_variable: str = ""
-    #: In which it tells a command hook the project's root.
-    project_variable: str = ""
-    has_http_hooks: bool = False
-    #: In which it looks for more authorities to trust.
-    trust_variables: tuple[str, ...] = ()
-    #: Its settings have an `env` from which an http hook can take the token.
-    sets_variables: bool = False
+    #: Fields that the doctor adds to its call, so that the service takes it for this agent's.
+    probe_fields: dict[str, str] = field(default_factory=dict)
+    transcript: Transcript | None = None
+
     #: Each hook sits in a group that could have a matcher.
     grouped: bool = True
-    allows_comments: bool = False
+    timeout_key: str = "timeout"
+    #: What makes a hook block the tool when it fails, if the agent has such a setting.
+    fail_closed_fields: dict[str, Any] = field(default_factory=dict)
+    #: A command hook's fixed fields, and the key that holds its command on Unix and on Windows.
+    command_fields: dict[str, str] = field(default_factory=lambda: {"type": "command"})
+    command_keys: tuple[str, str] = ("command", "command")
+    command_timeout_in_ms: bool = False
+    #: What a relay prints to let an event pass, for events where the usual answer would not.
+    pass_answers: dict[str, str] = field(default_factory=dict)
+    #: The variable in which it gives command hooks the project's root.
+    project_variable: str = ""
+    #: The agents whose command hooks it runs too, and a variable that is set only when it does.
+    borrows_from: tuple[str, ...] = ()
+    borrower_variable: str = ""
+
+    has_http_hooks: bool = False
+    #: The events on which it sends no http hook.
+    relayed_events: tuple[str, ...] = ()
+    needs_https: bool = False
+    #: The variable that must be 1 for its http hooks to reach loopback, even without https.
+    loopback_variable: str = ""
+    #: The variables in which it looks for more certificate authorities to trust.
+    trust_variables: tuple[str, ...] = ("NODE_EXTRA_CA_CERTS",)
+    #: Its http hooks send no headers, so the token goes in the URL.
+    token_in_url: bool = False
+    #: Its settings have an `env` from which an http hook can take the token.
+    sets_variables: bool = False
+    #: An error in an http hook always blocks the tool.
+    http_fails_closed: bool = False
+    #: Follows the title, to say when its http hooks let a tool run although told to fail closed.
+    fail_closed_gap: str = "cannot fail closed on a timeout"
 
     @property
     def route(self) -> str:
@@ -47,102 +95,159 @@ class Agent:
         if not moved:
             return Path.home() / f".{self.name}"
         folder = Path(moved).expanduser().absolute()
-        return folder / ".gemini" if self.name == "gemini" else folder  # that one moves its home
+        return folder / f".{self.name}" if self.variable_is_home else folder
 
     @property
     def settings_path(self) -> Path:
         return self.folder / self.file
+
+    @property
+    def borrowers(self) -> list[Agent]:
+        """The other agents that run this one's command hooks."""
+        return [other for other in AGENTS.values() if self.name in other.borrows_from]
 
     def is_installed(self) -> bool:
         programs = (self.name, f"{self.name}-agent")
         return self.folder.is_dir() or any(map(shutil.which, programs))
 
 
-AGENTS = {
-    agent.name: agent
-    for agent in (
-        Agent(
-            "claude",
-            "Claude Code",
-            "settings.json",
-            (*_TOOLS, *_SESSION, *_INNER),
-            folder_variable="CLAUDE_CONFIG_DIR",
-            project_variable="CLAUDE_PROJECT_DIR",
-            has_http_hooks=True,
-            trust_variables=_NODE_TRUST,
-            sets_variables=True,
+_ROWS = (
+    Agent(
+        "claude",
+        "Claude Code",
+        "settings.json",
+        managed_folders=("/etc/claude-code", f"{_MAC}/ClaudeCode", "C:/Program Files/ClaudeCode"),
+        managed_file="managed-settings.d/hookgate.json",
+        folder_variable="CLAUDE_CONFIG_DIR",
+        transcript=Transcript(
+            "message.id", "message.usage", " ".join(TOTALS), input_includes_cache=False
         ),
-        Agent(
-            "grok",
-            "Grok Build",
-            "hooks/hookgate.json",
-            (*_TOOLS, *_SESSION, *_INNER),
-            shell_tool="run_terminal_command",
-            folder_variable="GROK_HOME",
-            has_http_hooks=True,
-            trust_variables=("GROK_EXTRA_CA_BUNDLE", "SSL_CERT_FILE"),
+        fail_closed_fields={"onFailure": "block"},
+        project_variable="CLAUDE_PROJECT_DIR",
+        has_http_hooks=True,
+        relayed_events=("SessionStart",),
+        sets_variables=True,
+        fail_closed_gap="before 2.1.295 cannot fail closed",
+    ),
+    Agent(
+        "grok",
+        "Grok Build",
+        "hooks/hookgate.json",
+        managed_folders=("/etc/grok", "/etc/grok", ""),
+        managed_file="requirements.toml",
+        folder_variable="GROK_HOME",
+        shell_tool="run_terminal_command",
+        probe_fields={"hookEventName": "pre_tool_use"},
+        # A turn's line comes after its Stop, but one more Stop comes when the session ends.
+        transcript=Transcript(
+            "params.update.prompt_id",
+            "params.update.usage",
+            "inputTokens outputTokens cachedReadTokens cacheCreationTokens",
         ),
-        Agent(
-            "qwen",
-            "Qwen Code",
-            "settings.json",
-            (*_TOOLS, *_SESSION, *_INNER),
-            shell_tool="run_shell_command",
-            folder_variable="QWEN_HOME",
-            project_variable="QWEN_PROJECT_DIR",
-            has_http_hooks=True,
-            trust_variables=_NODE_TRUST,
-            sets_variables=True,
-            allows_comments=True,
+        borrows_from=("claude", "cursor"),
+        borrower_variable="GROK_HOOK_EVENT",
+        has_http_hooks=True,
+        needs_https=True,
+        trust_variables=("GROK_EXTRA_CA_BUNDLE", "SSL_CERT_FILE"),
+        token_in_url=True,
+    ),
+    Agent(
+        "qwen",
+        "Qwen Code",
+        "settings.json",
+        managed_folders=("/etc/qwen-code", f"{_MAC}/QwenCode", f"{_DATA}/qwen-code"),
+        pinned={"disableAllHooks": False},
+        folder_variable="QWEN_HOME",
+        allows_comments=True,
+        shell_tool="run_shell_command",
+        transcript=Transcript(
+            "uuid", "usageMetadata", "promptTokenCount candidatesTokenCount cachedContentTokenCount"
         ),
-        Agent(
-            "copilot",
-            "Copilot CLI",
-            "hooks/hookgate.json",
-            (*_TOOLS, *_SESSION, "PreCompact"),
-            folder_variable="COPILOT_HOME",
-            project_variable="COPILOT_PROJECT_DIR",
-            has_http_hooks=True,
-            trust_variables=("SSL_CERT_FILE",),
-            grouped=False,
+        command_fields={"type": "command", "name": "hookgate"},
+        command_timeout_in_ms=True,  # newer releases read only 1,000 or more that way
+        project_variable="QWEN_PROJECT_DIR",
+        has_http_hooks=True,
+        sets_variables=True,
+    ),
+    Agent(
+        "copilot",
+        "Copilot CLI",
+        "hooks/hookgate.json",
+        managed_folders=("/etc/github-copilot", "/etc/github-copilot", f"{_DATA}/GitHub/Copilot"),
+        managed_file="policy.d/hookgate.json",
+        folder_variable="COPILOT_HOME",
+        events=(*_TOOLS, *_TURNS, "PreCompact"),
+        transcript=Transcript(
+            "id", "data.usage", "inputTokens outputTokens cacheReadTokens cacheWriteTokens"
         ),
-        Agent(
-            "codex",
-            "Codex",
-            "hooks.json",
-            ("PreToolUse", "PostToolUse", *_SESSION, *_INNER),
-            folder_variable="CODEX_HOME",
+        grouped=False,
+        timeout_key="timeoutSec",
+        command_keys=("bash", "powershell"),
+        project_variable="COPILOT_PROJECT_DIR",
+        has_http_hooks=True,
+        needs_https=True,
+        loopback_variable="COPILOT_HOOK_ALLOW_LOCALHOST",
+        trust_variables=("SSL_CERT_FILE",),
+        http_fails_closed=True,
+    ),
+    Agent(
+        "codex",
+        "Codex",
+        "hooks.json",
+        managed_folders=("/etc/codex", "/etc/codex", f"{_DATA}/OpenAI/Codex"),
+        managed_file="requirements.toml",
+        pinned={"features": {"hooks": True}},
+        folder_variable="CODEX_HOME",
+        setup_problems=codex.setup_problems,
+        events=("PreToolUse", "PostToolUse", *_TURNS, *_INNER),
+        transcript=Transcript(
+            "", "payload.info.total_token_usage", "input_tokens output_tokens cached_input_tokens"
         ),
-        Agent(
-            "gemini",
-            "Gemini CLI",
-            "settings.json",
-            (
-                *("BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent"),
-                # Not PreCompress, which comes before every turn, whether it compresses or not.
-                *("SessionStart", "SessionEnd"),
-            ),
-            guards=("BeforeTool",),
-            stop="AfterAgent",
-            shell_tool="run_shell_command",
-            folder_variable="GEMINI_CLI_HOME",
-            project_variable="GEMINI_PROJECT_DIR",
-            allows_comments=True,
+    ),
+    Agent(
+        "gemini",
+        "Gemini CLI",
+        "settings.json",
+        managed_folders=("/etc/gemini-cli", f"{_MAC}/GeminiCli", f"{_DATA}/gemini-cli"),
+        pinned={"hooksConfig": {"enabled": True}},
+        folder_variable="GEMINI_CLI_HOME",
+        variable_is_home=True,
+        allows_comments=True,
+        # Not PreCompress, which comes before every turn, whether it compresses or not.
+        events=("BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent", *_SESSION),
+        guards=("BeforeTool",),
+        stop="AfterAgent",
+        shell_tool="run_shell_command",
+        transcript=Transcript("id", "tokens", "input output+thoughts cached"),
+        command_fields={"type": "command", "name": "hookgate"},
+        command_timeout_in_ms=True,
+        project_variable="GEMINI_PROJECT_DIR",
+    ),
+    Agent(
+        "cursor",
+        "Cursor",
+        "hooks.json",
+        managed_folders=("/etc/cursor", f"{_MAC}/Cursor", f"{_DATA}/Cursor"),
+        events=(
+            # Only `beforeMCPExecution` names the server. Cursor's other events before a tool
+            # repeat `preToolUse`, and would have each call judged and held twice.
+            *("preToolUse", "beforeMCPExecution", "postToolUse", "postToolUseFailure"),
+            *("beforeSubmitPrompt", "stop", "sessionStart", "sessionEnd", "preCompact"),
         ),
-        Agent(
-            "cursor",
-            "Cursor",
-            "hooks.json",
-            (
-                # Only `beforeMCPExecution` names the server. Cursor's other events before a tool
-                # repeat `preToolUse`, and would have each call judged and held twice.
-                *("preToolUse", "beforeMCPExecution", "postToolUse", "postToolUseFailure"),
-                *("beforeSubmitPrompt", "stop", "sessionStart", "sessionEnd", "preCompact"),
-            ),
-            guards=("preToolUse", "beforeMCPExecution"),
-            stop="stop",
-            shell_tool="Shell",
-            grouped=False,
-        ),
-    )
-}
+        guards=("preToolUse", "beforeMCPExecution"),
+        stop="stop",
+        shell_tool="Shell",
+        probe_fields={"cursor_version": "doctor"},
+        grouped=False,
+        fail_closed_fields={"failClosed": True},
+        command_fields={},
+        pass_answers={
+            "preToolUse": '{"permission":"allow"}',
+            "beforeMCPExecution": '{"permission":"allow"}',
+            "beforeSubmitPrompt": '{"continue":true}',
+        },
+        borrows_from=("claude",),
+        borrower_variable="CURSOR_PROJECT_DIR",
+    ),
+)
+AGENTS = {agent.name: agent for agent in _ROWS}

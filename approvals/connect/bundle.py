@@ -7,8 +7,8 @@ from importlib.abc import InspectLoader
 from typing import cast
 
 MODULES = """
-    addresses agents bundle cli codex connection doctor files forwarding home hindrances hooks
-    installing jsonc merging options outage relay service settings_file signing_in transport usage
+    addresses agents bundle cli codex connection doctor files home hooks install jsonc login merge
+    options relay service settings_file setup_problems transport usage windows_relay
 """
 _QUOTES = "'" * 3
 _HEAD = """#!/usr/bin/env python3
@@ -22,7 +22,7 @@ import sys
 
 if sys.version_info < (3, 9):
     sys.exit("hookgate connect needs Python 3.9 or later.")
-# The current or the download folder, whose own json.py or token.py must not be run.
+# Drop the current or download folder from the path, so that a json.py there is never run.
 if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
     del sys.path[0]
 

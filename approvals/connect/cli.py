@@ -1,4 +1,4 @@
-"""`hookgate connect`, which the served script is too."""
+"""The entry point of `hookgate connect`, and of the script that the service serves."""
 
 from __future__ import annotations
 
@@ -10,18 +10,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from . import ConnectError, doctor, forwarding, home, hooks, installing, usage
+from . import ConnectError, doctor, home, hooks, install, usage, windows_relay
 from .agents import AGENTS, Agent
 from .connection import TOKEN_VARIABLE
 from .options import asked_for, connection_for, parse
 
 
 def main(arguments: list[str]) -> None:
-    if arguments[:1] == ["usage"]:  # this and the next are run by hooks
-        sys.stdout.buffer.write(usage.added_to(sys.stdin.buffer.read(), arguments[-1]))
+    if arguments[:1] == ["usage"]:  # hooks run `usage` and `relay`; people do not
+        layout = AGENTS[arguments[-1]].transcript
+        sys.stdout.buffer.write(usage.added_to(sys.stdin.buffer.read(), layout))
         return
     if arguments[:1] == ["relay"]:
-        sys.exit(forwarding.main(arguments[1:]))
+        sys.exit(windows_relay.main(arguments[1:]))
     options = parse(arguments)
     try:
         _ACTIONS[options.action](options)
@@ -35,19 +36,19 @@ def _install(options: Namespace) -> None:
     agents = options.agents or [agent for agent in AGENTS.values() if agent.is_installed()]
     if not agents:
         raise ConnectError(f"No agent was found here. Name one of: {', '.join(AGENTS)}.")
-    saved, trouble = connection_for(options)
+    saved, problem = connection_for(options)
 
-    def install(agent: Agent) -> Iterator[str]:
+    def connect(agent: Agent) -> Iterator[str]:
         earlier = home.load(agent.name) or saved
-        # Failing closed and the relay are safe to keep. Failing open is asked for each time.
+        # An earlier --fail-closed or --relay is kept, but --fail-open must be given each time.
         closed = (earlier.chose_closed or None) if options.closed is None else options.closed
         relay = options.relay or earlier.chose_relay
-        yield from installing.install(agent, replace(saved, chose_closed=closed, chose_relay=relay))
-        if trouble:
-            yield f"NOT GUARDED YET: {trouble}"
+        yield from install.install(agent, replace(saved, chose_closed=closed, chose_relay=relay))
+        if problem:
+            yield f"NOT GUARDED YET: {problem}"
 
-    with _leaving_no_spare_token(saved):
-        _each(agents, install)
+    with _revoking_unused_tokens(saved):
+        _each(agents, connect)
     script = shlex.quote(str(home.script()))
     print(f"\nStart a new session in each agent. To check them: python3 {script} doctor")
 
@@ -56,30 +57,30 @@ def _print(options: Namespace) -> None:
     (agent,) = options.agents
     saved, _ = connection_for(options)
     saved = replace(saved, chose_closed=options.closed, chose_relay=options.relay)
-    to = installing.fitted(agent, saved)
+    to = install.connection_here(agent, saved)
     settings = hooks.settings_for(agent, to)
     text = json.dumps(settings, indent=2)
     print(text)
-    print(installing.failing(agent, to), file=sys.stderr)
+    print(install.describe_failure_mode(agent, to), file=sys.stderr)
     if TOKEN_VARIABLE in text and "env" not in settings:
         print(f"Start {agent.title} with {TOKEN_VARIABLE} set.", file=sys.stderr)
 
 
 def _token(options: Namespace) -> None:
     saved, _ = connection_for(options)
-    with _leaving_no_spare_token(saved):
+    with _revoking_unused_tokens(saved):
         home.save(home.TOKEN_ONLY, saved, {})
     print(saved.connection.token)
 
 
 def _undo(options: Namespace) -> None:
-    agents = options.agents or list(filter(installing.is_connected, AGENTS.values()))
+    agents = options.agents or list(filter(install.is_connected, AGENTS.values()))
     if not (agents or home.load_all()):
         print("No agent is connected.")
     if not options.agents:
-        for line in installing.sign_out(home.TOKEN_ONLY):
+        for line in install.sign_out(home.TOKEN_ONLY):
             print(line)
-    _each(agents, installing.undo)
+    _each(agents, install.undo)
 
 
 def _doctor(options: Namespace) -> None:
@@ -105,17 +106,17 @@ def _doctor(options: Namespace) -> None:
 
 
 @contextmanager
-def _leaving_no_spare_token(new: home.Saved) -> Iterator[None]:
+def _revoking_unused_tokens(new: home.Saved) -> Iterator[None]:
     earlier = home.load_all().values()
     try:
         yield
     finally:
-        for line in installing.revoke_unused(earlier, [new, *home.load_all().values()]):
+        for line in install.revoke_unused(earlier, [new, *home.load_all().values()]):
             print(line, file=sys.stderr)
 
 
 def _each(agents: list[Agent], work: Callable[[Agent], Iterable[str]]) -> None:
-    """One agent's trouble does not keep the others from their turn."""
+    """Runs `work` for every agent, even if it fails for some."""
     failed = []
     for agent in agents:
         try:

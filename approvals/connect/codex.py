@@ -5,12 +5,27 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
-from .settings_file import SettingsFile
+if TYPE_CHECKING:
+    from .settings_file import SettingsFile
 
 
-def config_tables(file: SettingsFile) -> dict[str, str]:
+def setup_problems(file: SettingsFile) -> Iterator[str]:
+    tables, key = _config_tables(file), "(codex_)?hooks"
+    dotted_or_inline = rf"features\s*(\.|=\s*\{{(.*,)?)\s*{key}"
+    if _is_false(tables.get("features", ""), key) or _is_false(tables[""], dotted_or_inline):
+        yield "[features] in Codex's config.toml turns every hook off. Remove its `hooks = false`."
+    states = [text for header, text in tables.items() if "hooks.state" in header]
+    trusted = "".join(text for text in states if not _is_false(text, "enabled"))
+    events = [event for event, ours in file.hooks.items() if digest(event, ours[0]) not in trusted]
+    if events:
+        which = "these hooks" if len(events) == len(file.hooks) else ", ".join(events)
+        yield f"Codex skips {which} as untrusted. Start it, open /hooks and trust them."
+
+
+def _config_tables(file: SettingsFile) -> dict[str, str]:
     """Each table's text, by its header. Python 3.9 cannot read TOML."""
     path = file.backup.with_name("config.toml")
     text = path.read_text("utf-8-sig", "replace") if path.exists() else ""
@@ -18,20 +33,8 @@ def config_tables(file: SettingsFile) -> dict[str, str]:
     return {"": parts[0]} | dict(zip(map(str.strip, parts[1::2]), parts[2::2]))
 
 
-def hooks_are_off(file: SettingsFile) -> bool:
-    tables, key = config_tables(file), "(codex_)?hooks"
-    dotted_or_inline = rf"features\s*(\.|=\s*\{{(.*,)?)\s*{key}"
-    return is_false(tables.get("features", ""), key) or is_false(tables[""], dotted_or_inline)
-
-
-def is_false(table: str, key: str) -> bool:
+def _is_false(table: str, key: str) -> bool:
     return bool(re.search(rf"(?m)^\s*{key}\s*=\s*false", table))
-
-
-def untrusted_events(file: SettingsFile) -> list[str]:
-    states = [text for header, text in config_tables(file).items() if "hooks.state" in header]
-    enabled = "".join(text for text in states if not is_false(text, "enabled"))
-    return [event for event, ours in file.hooks.items() if digest(event, ours[0]) not in enabled]
 
 
 def digest(event: str, hook: dict[str, Any]) -> str:

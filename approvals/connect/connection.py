@@ -1,4 +1,4 @@
-"""What one agent's hooks are made from."""
+"""The service's address, the token and the choices that an agent's hooks are made from."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ TOKEN_VARIABLE = "HOOKGATE_TOKEN"
 @dataclass(frozen=True)
 class Connection:
     url: str
-    #: Empty in managed settings, which name the variable instead.
+    #: The token is empty in managed settings, which name its variable instead.
     token: str = ""
-    #: The file of the authority to trust, if the system's are not enough.
+    #: The file of a certificate authority to trust, if the system's own are not enough.
     ca: str = ""
     fail_closed: bool = False
     #: The longest that the service holds a call for a person.
@@ -25,7 +25,7 @@ class Connection:
     host: str = ""
     #: Why the agent's own http hooks would not reach the service. Empty if they would.
     relay_because: str = ""
-    #: Where the agent's token and relay are installed. Without one, hooks must stand alone.
+    #: Where the agent's token and relay are installed. If empty, the relay is written inline.
     folder: str = ""
     windows: bool = False
 
@@ -41,7 +41,7 @@ class Connection:
             return 3
         return 30 if "tool" in event.lower() else 15
 
-    def patience(self, agent: Agent, event: str) -> int:
-        """Seconds until a relay gives up. It must be first, to answer as the team chose."""
+    def relay_timeout(self, agent: Agent, event: str) -> int:
+        """Seconds until a relay gives up. It must beat the agent, to fail as the team chose."""
         timeout = self.timeout(agent, event)
         return timeout - min(timeout // 3, 5)

@@ -12,22 +12,22 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from . import ConnectError, home, hooks, merging, service, transport
+from . import ConnectError, home, hooks, merge, service, transport
 from .agents import Agent
 from .connection import Connection
 from .files import is_exposed
-from .hindrances import hindrances
-from .installing import settings_path
+from .install import settings_path
 from .settings_file import SettingsFile
+from .setup_problems import setup_problems
 
-#: Harmless if it runs, and denied whatever the policy.
+#: A command that is harmless if it runs, and that the gate denies whatever the policy.
 COMMAND = "echo hookgate-doctor"
 RULE = "gate.doctor"
-#: Starts the session id of a call that no agent made.
+#: The prefix of the doctor's own session ids, so that coverage can leave its calls out.
 SESSION = "hookgate-doctor-"
 _AGAIN = "Run connect again."
 
-#: The step, and what is wrong with it.
+#: The name of the step that failed, and what is wrong with it.
 Problem = tuple[str, str]
 
 
@@ -35,7 +35,7 @@ def examine(agent: Agent, asked: Connection | None, *, insist: bool) -> Iterator
     """`asked` is the service that the user has in mind. With `insist` it must be the agent's."""
     saved = home.load(agent.name)
     if saved is None:
-        if asked:  # which is all that can be checked of a managed machine
+        if asked:  # on a managed machine only the service can be checked
             yield from _service(home.Saved(asked, chose_closed=False))
         yield "settings", "It is not connected, unless by managed settings. Run connect with --url."
         return
@@ -57,31 +57,30 @@ def examine(agent: Agent, asked: Connection | None, *, insist: bool) -> Iterator
 
 
 def probe(agent: Agent) -> dict[str, Any]:
-    """The call, with the keys by which the service knows this agent's bodies."""
+    """The body of a call to run `COMMAND`, as this agent would send it."""
     session = f"{SESSION}{time.time_ns()}"
-    body = {
+    return {
         "hook_event_name": agent.guards[0],
         "session_id": session,
         "cwd": str(Path.home()),
         "tool_name": agent.shell_tool,
         "tool_input": {"command": COMMAND},
+        **agent.probe_fields,
     }
-    marks = {"grok": {"hookEventName": "pre_tool_use"}, "cursor": {"cursor_version": "doctor"}}
-    return body | marks.get(agent.name, {})
 
 
 def _service(saved: home.Saved) -> Iterator[Problem]:
     to = saved.connection
     try:
-        standing = service.ask(to, "GET", service.STANDING)
-    except service.Untrusted as error:
+        team = service.ask(to, "GET", service.CONNECTION_API)
+    except service.TlsError as error:
         yield "TLS", str(error)
     except service.Unreachable as error:
         yield "address", str(error)
     except service.Refused as error:
         yield "token" if service.is_bad_token(error) else "address", f"{error} {_AGAIN}"
     else:
-        closed = standing.get("on_error") == "deny"
+        closed = team.get("on_error") == "deny"
         if saved.chose_closed is None and closed != to.fail_closed:
             yield "team", f"The team now fails {'closed' if closed else 'open'}. {_AGAIN}"
 
@@ -91,17 +90,17 @@ def _settings(file: SettingsFile, to: Connection) -> Iterator[Problem]:
     if not file.hooks:
         yield "settings", f"The hooks are gone from {file.path}. {_AGAIN}"
         return
-    if merging.merged(agent, file.settings, hooks.settings_for(agent, to)) != file.settings:
+    if merge.merged(agent, file.settings, hooks.settings_for(agent, to)) != file.settings:
         yield "settings", f"The hooks in {file.path} are not as connect wrote them. {_AGAIN}"
     if file.path != agent.settings_path.resolve():
         yield "settings", f"From this shell it reads {agent.settings_path} instead. {_AGAIN}"
-    if not to.relay_because and (why := transport.obstacle_here(agent, to)):
+    if not to.relay_because and (why := transport.relay_reason_here(agent, to)):
         yield "settings", f"It cannot use its http hooks, as {why}. {_AGAIN}"
     for path in (Path(to.folder, "token"), file.path):
         if is_exposed(path) and to.token.encode() in path.read_bytes():
             yield "token", f"Other users can read it in {path}. {_AGAIN}"
-    for hindrance in hindrances(file, to):
-        yield "trust" if "untrusted" in hindrance else "settings", hindrance
+    for problem in setup_problems(file, to):
+        yield "trust" if "untrusted" in problem else "settings", problem
 
 
 def _denial(agent: Agent, hook: dict[str, Any], to: Connection) -> Iterator[Problem]:

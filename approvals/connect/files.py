@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def write_private(path: Path, data: bytes, mode: int = 0o600) -> bool:
-    """Replace the file in one step, for its owner alone. False if it already was just that."""
+    """Replaces the file atomically, for its owner alone. Returns whether anything changed."""
     same = path.exists() and path.read_bytes() == data
     if same and (os.name == "nt" or path.stat().st_mode & 0o777 == mode):
         return False
@@ -25,5 +25,5 @@ def write_private(path: Path, data: bytes, mode: int = 0o600) -> bool:
 
 
 def is_exposed(path: Path) -> bool:
-    """On Windows a mode says nothing, and a user's folder is their own."""
+    """Whether others can read it. Windows has no modes, and a user's folder there is private."""
     return os.name != "nt" and bool(path.stat().st_mode & 0o077)

@@ -12,7 +12,7 @@ from . import bundle
 from .connection import Connection
 from .files import write_private
 
-#: The folder of a token that was asked for by itself, for managed settings.
+#: The folder for the token that `connect token` gets for managed settings.
 TOKEN_ONLY = "managed"
 
 
@@ -22,7 +22,7 @@ class Saved:
     settings_path: str = ""
     #: The token came from the browser, so nothing else uses it.
     signed_in: bool = False
-    #: What was chosen on the command line, to hold for later runs.
+    #: What was chosen on the command line, which later runs keep.
     chose_closed: bool | None = None
     chose_relay: bool = False
 
@@ -46,21 +46,21 @@ def load(name: str) -> Saved | None:
 
 
 def load_all() -> dict[str, Saved]:
-    """The latest first."""
+    """Every saved connection, the most recent first."""
     found = sorted(root().glob("*/connection.json"), key=lambda path: -path.stat().st_mtime_ns)
     return {path.parent.name: saved for path in found if (saved := load(path.parent.name))}
 
 
-def settled(name: str, to: Connection) -> Connection:
+def as_saved(name: str, to: Connection) -> Connection:
     """The connection as it is once `save` has copied what it needs."""
     folder = (root() / name).as_posix()
     return replace(to, folder=folder, ca=to.ca and f"{folder}/ca.pem")
 
 
 def save(name: str, saved: Saved, programs: dict[str, str]) -> bool:
-    """False if nothing had to change."""
+    """Returns whether any of the agent's files changed."""
     to, folder = saved.connection, root() / name
-    fields = asdict(replace(saved, connection=settled(name, to)))
+    fields = asdict(replace(saved, connection=as_saved(name, to)))
     files = {"token": f"{fields['connection'].pop('token')}\n".encode()}
     files["connection.json"] = json.dumps(fields, indent=2).encode()
     if to.ca:

@@ -33,7 +33,7 @@ def rewritten(text: str, value: Any) -> str:
 
 
 def _blanked(text: str) -> str:
-    """With spaces for comments, so that every place in it stays the same."""
+    """Replaces comments with spaces, so that every offset in the text stays the same."""
 
     def blank(found: re.Match[str]) -> str:
         return found[0] if found[0][0] == '"' else re.sub(r"\S", " ", found[0])
@@ -45,10 +45,10 @@ def _blanked(text: str) -> str:
 class _Node:
     start: int
     end: int
-    #: Its name in an object, and where that name starts.
+    #: The node's key in its parent object, and the offset at which that key starts.
     key: str = ""
     begins: int = 0
-    #: Where the comma after it is.
+    #: The offset of the comma after the node, if there is one.
     comma: int | None = None
     children: list[_Node] = field(default_factory=list)
 
@@ -116,7 +116,7 @@ class _Editor:
 def _matched(
     node: _Node, old: Any, new: Any
 ) -> tuple[dict[int, tuple[Any, Any]], list[tuple[str, Any]]]:
-    """The children that stay, by place, with their old and new values; and what comes after."""
+    """The old and new values of the children that stay, by index; and the children to add."""
     if isinstance(new, dict):
         places = {child.key: index for index, child in enumerate(node.children)}
         kept = {

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from . import ConnectError, addresses, home, service, signing_in
+from . import ConnectError, addresses, home, login, service
 from .agents import AGENTS
 from .connection import TOKEN_VARIABLE, Connection
 
@@ -71,7 +71,7 @@ def asked_for(options: argparse.Namespace) -> home.Saved:
     to = Connection(
         url,
         token="" if options.sign_in else _given_token() or last.connection.token,
-        ca=last.connection.ca if options.ca is None else options.ca and _authority(options.ca),
+        ca=last.connection.ca if options.ca is None else options.ca and _checked_ca(options.ca),
         fail_closed=last.connection.fail_closed,
         hold_seconds=last.connection.hold_seconds,
         host=socket.gethostname(),
@@ -81,40 +81,40 @@ def asked_for(options: argparse.Namespace) -> home.Saved:
 
 
 def connection_for(options: argparse.Namespace) -> tuple[home.Saved, str]:
-    """Signs in if it must, and asks what the team chose. If it could not ask, says why too."""
+    """Signs in if needed and fetches the team's settings. Also returns why, if that failed."""
     saved = asked_for(options)
     to = saved.connection
     if to.url.startswith("http:") and not addresses.is_loopback(to.hostname):
         warn(f"{to.url} is not https, so the token and every call cross the network in the clear.")
     if to.token:
         try:
-            return replace(saved, connection=_as_the_team_chose(to, options.org)), ""
+            return replace(saved, connection=_with_team_settings(to, options.org)), ""
         except ConnectError as error:
             refused = service.is_bad_token(error) and not options.print
-            if not (refused or isinstance(error, _Elsewhere)):
+            if not (refused or isinstance(error, _WrongOrganization)):
                 warn(f"{error} Going on without the team's choice of failing open or closed.")
                 return saved, str(error)
             if _given_token():
                 raise ConnectError(f"{error} Unset {TOKEN_VARIABLE} to sign in.") from error
     to = replace(to, token="")
-    to = replace(to, token=signing_in.sign_in(to, options.org, open_browser=not options.no_browser))
-    return home.Saved(_as_the_team_chose(to, options.org), signed_in=True), ""
+    to = replace(to, token=login.sign_in(to, options.org, open_browser=not options.no_browser))
+    return home.Saved(_with_team_settings(to, options.org), signed_in=True), ""
 
 
 def warn(text: str) -> None:
     print(f"Warning: {text}", file=sys.stderr)
 
 
-class _Elsewhere(ConnectError):
+class _WrongOrganization(ConnectError):
     """The token is good, but not for the organization that was named."""
 
 
-def _as_the_team_chose(to: Connection, org: str) -> Connection:
-    told = service.ask(to, "GET", service.STANDING)
+def _with_team_settings(to: Connection, org: str) -> Connection:
+    told = service.ask(to, "GET", service.CONNECTION_API)
     if not told.keys() >= {"person", "org", "team", "on_error", "hold_seconds"}:
         raise service.Unreachable(f"{to.url} did not answer as Hookgate does. Check the address.")
     if org not in ("", told["org"]):
-        raise _Elsewhere(f"The token is for the organization {told['org']}, not {org}.")
+        raise _WrongOrganization(f"The token is for the organization {told['org']}, not {org}.")
     print("Signed in as {person}, in {org}'s team {team}.".format(**told), file=sys.stderr)
     return replace(to, fail_closed=told["on_error"] == "deny", hold_seconds=told["hold_seconds"])
 
@@ -128,7 +128,7 @@ def _given_token() -> str:
     return token
 
 
-def _authority(typed: str) -> str:
+def _checked_ca(typed: str) -> str:
     path = Path(typed).expanduser().absolute()
     try:
         ssl.create_default_context(cafile=path)

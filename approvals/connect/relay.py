@@ -1,24 +1,25 @@
 """The command hook that hands an event to curl, and prints the answer.
 
-The token reaches curl through a pipe, so that no process list shows it. A relay that stands alone
-in settings has no `$` either: Gemini would expand the variable, and print it in its errors.
+The token reaches curl through a pipe, so that no process list shows it. A relay written inline in
+the settings has no `$` either: Gemini would expand the variable, and print it in its errors.
 """
 
 from __future__ import annotations
 
+import json
 from shlex import quote
 
-from . import addresses, outage, transport
-from .agents import AGENTS, Agent
+from . import addresses, transport
+from .agents import Agent
 from .connection import TOKEN_VARIABLE, Connection
 
-#: Where device management puts the script, since Windows has no `sh` for a relay to stand alone in.
+#: Where device management puts the script. Windows has no `sh` to run an inline relay.
 WINDOWS_SCRIPT = "C:/ProgramData/Hookgate/connect.py"
-#: Agents that also run others' command hooks: a variable that only their hooks get, and whose.
-BORROWERS = {
-    "grok": ("GROK_HOOK_EVENT", ("claude", "cursor")),
-    "cursor": ("CURSOR_PROJECT_DIR", ("claude",)),
-}
+BLOCKED = (
+    "Hookgate blocked this call: the service did not answer, and this machine is set to fail"
+    " closed. Try again, and tell the developer if it goes on."
+)
+UNCHECKED = "Hookgate did not answer, so this call was not checked."
 
 
 def command(agent: Agent, event: str, to: Connection) -> str:
@@ -26,30 +27,44 @@ def command(agent: Agent, event: str, to: Connection) -> str:
         return _windows_command(agent, event, to)
     if to.folder:
         return f"{quote(f'{to.folder}/relay')} {event}"
-    line = f"{_send(agent, to, str(to.patience(agent, event)))} || {_give_up(agent, event, to)}"
+    send = _send(agent, to, str(to.relay_timeout(agent, event)))
+    line = f"{send} || {_on_outage(agent, event, to)}"
     return f"sh -c {quote(line)}"  # the user's own shell may be fish
 
 
 def script(agent: Agent, to: Connection) -> str:
-    """What an installed relay's command runs."""
+    """The shell script that is installed as the agent's relay."""
     lines = ["#!/bin/sh", f"# Relays {agent.title}'s hooks. `hookgate connect` rewrites this file."]
-    for name, (variable, lenders) in BORROWERS.items():
-        if agent.name in lenders:
-            lines += [
-                f"# {AGENTS[name].title} runs this too, and would have each call judged twice.",
-                f'[ -n "${variable}" ] && [ -d {quote(f"{to.folder}/../{name}")} ] &&',
-                "  { cat >/dev/null; echo '{}'; exit 0; }",
-            ]
+    for other in agent.borrowers:
+        connected = f"-d {quote(f'{to.folder}/../{other.name}')}"
+        lines += [
+            f"# {other.title} runs this too, and would have each call judged twice.",
+            f'[ -n "${other.borrower_variable}" ] && [ {connected} ] &&',
+            "  { cat >/dev/null; echo '{}'; exit 0; }",
+        ]
     lines += ["send() {", "  " + _send(agent, to, '"$1"'), "}", 'case "$1" in']
     for event in agent.events:
         if transport.is_relayed(agent, event, to):
-            send = f"send {to.patience(agent, event)}"
+            send = f"send {to.relay_timeout(agent, event)}"
             if transport.sends_usage(agent, event, to):
                 # Should Python be gone, nothing has read the body yet, and it goes on as it is.
                 usage = f"python3 -IS {quote(f'{to.folder}/connect.py')} usage {agent.name}"
                 send = f"{{ {usage} 2>/dev/null || cat; }} | {send}"
-            lines.append(f"  {event}) {send} || {_give_up(agent, event, to)} ;;")
+            lines.append(f"  {event}) {send} || {_on_outage(agent, event, to)} ;;")
     return "\n".join([*lines, "esac", ""])
+
+
+def outage_exit(agent: Agent, event: str, to: Connection) -> tuple[int, str]:
+    """The exit code and message when the service does not answer. With 2 it goes to stderr.
+
+    Only 0 and 2 are used, since Gemini and Copilot take other codes for a denial. And 2 is
+    used only before a tool: elsewhere 2 drops the prompt, or sends the agent back to work.
+    """
+    if event not in agent.guards:
+        return 0, agent.pass_answers.get(event, "{}")
+    if to.fail_closed:
+        return 2, BLOCKED
+    return 0, agent.pass_answers.get(event) or json.dumps({"systemMessage": UNCHECKED})
 
 
 def _send(agent: Agent, to: Connection, seconds: str) -> str:
@@ -59,10 +74,9 @@ def _send(agent: Agent, to: Connection, seconds: str) -> str:
     return f'{send} | grep -ax "{{.*}}"'
 
 
-def _give_up(agent: Agent, event: str, to: Connection) -> str:
-    code, stdout, stderr = outage.exit_for(agent, event, to)
-    says = f"echo {quote(stderr)} >&2" if stderr else f"echo {quote(stdout)}"
-    return f"{{ {says}; exit {code}; }}"
+def _on_outage(agent: Agent, event: str, to: Connection) -> str:
+    code, message = outage_exit(agent, event, to)
+    return f"{{ echo {quote(message)}{' >&2' if code else ''}; exit {code}; }}"
 
 
 def _headers(agent: Agent, to: Connection) -> str:
@@ -87,7 +101,7 @@ def _curl(agent: Agent, to: Connection, seconds: str) -> str:
 
 
 def _windows_command(agent: Agent, event: str, to: Connection) -> str:
-    """In words that cmd, PowerShell and Git Bash all read alike."""
+    """A command line that cmd, PowerShell and Git Bash all read alike."""
     path = f"{to.folder}/connect.py" if to.folder else WINDOWS_SCRIPT
     words = [f'python -IS "{path}" relay {agent.name} {event} --url {to.url}{agent.route}']
     words.append(f"--hold {to.hold_seconds:g}")

@@ -13,14 +13,14 @@ from typing import Any
 from . import ConnectError, addresses
 from .connection import Connection
 
-STANDING = "/api/v1/connection"
+CONNECTION_API = "/api/v1/connection"
 
 
 class Unreachable(ConnectError):
     """Nothing answered, or not as Hookgate does."""
 
 
-class Untrusted(Unreachable):
+class TlsError(Unreachable):
     """No TLS connection could be made."""
 
 
@@ -69,7 +69,7 @@ def send(
 
 
 def _opener(to: Connection) -> urllib.request.OpenerDirector:
-    """One that follows no redirect: hooks do not, and it could take the token elsewhere."""
+    """Follows no redirect, since hooks do not, and a redirect could take the token elsewhere."""
     opener = urllib.request.OpenerDirector()
     if not addresses.is_loopback(to.hostname):
         opener.add_handler(urllib.request.ProxyHandler())
@@ -78,7 +78,7 @@ def _opener(to: Connection) -> urllib.request.OpenerDirector:
         try:
             trust = ssl.create_default_context(cafile=to.ca or None)
         except OSError as error:
-            raise Untrusted(f"{to.ca} is gone or damaged. Connect again with --ca.") from error
+            raise TlsError(f"{to.ca} is gone or damaged. Connect again with --ca.") from error
         opener.add_handler(urllib.request.HTTPSHandler(context=trust))
     return opener
 
@@ -86,12 +86,12 @@ def _opener(to: Connection) -> urllib.request.OpenerDirector:
 def _explained(to: Connection, error: Exception) -> Unreachable:
     cause = error.reason if isinstance(error, urllib.error.URLError) else error
     if isinstance(cause, ssl.SSLCertVerificationError):
-        return Untrusted(
+        return TlsError(
             f"The certificate of {to.url} is not trusted ({cause.verify_message.rstrip('.')})."
             " If it is a local or a company one, connect with --ca and its authority's file."
         )
     if isinstance(cause, ssl.SSLError):
-        return Untrusted(f"TLS with {to.url} failed ({cause.reason}). Does it speak https?")
+        return TlsError(f"TLS with {to.url} failed ({cause.reason}). Does it speak https?")
     if isinstance(cause, (http.client.HTTPException, ConnectionResetError)):
         other = "http" if to.url.startswith("https:") else "https"
         return Unreachable(f"{to.url} hung up without an answer. Should it start with {other}://?")

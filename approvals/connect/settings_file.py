@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from . import ConnectError, jsonc, merging
+from . import ConnectError, hooks, jsonc, merge
 from .agents import Agent
 from .files import write_private
 
@@ -22,31 +22,31 @@ class SettingsFile:
             self.text = _decoded(self.saved)
             self.settings: dict[str, Any] = jsonc.loads(self.text)
         except OSError as error:
-            raise self._refusal(f"cannot be read ({error.strerror})") from error
+            raise self._error(f"cannot be read ({error.strerror})") from error
         except (ValueError, RecursionError) as error:
-            raise self._refusal(f"is not valid JSON ({error})") from error
-        if not merging.is_shaped(self.settings):
-            raise self._refusal(f"is not shaped like {agent.title}'s settings")
-        self.hooks = merging.our_hooks(agent, self.settings)
+            raise self._error(f"is not valid JSON ({error})") from error
+        if not merge.has_valid_shape(self.settings):
+            raise self._error(f"is not shaped like {agent.title}'s settings")
+        self.hooks = merge.our_hooks(agent, self.settings)
 
     def check_comments(self) -> None:
         if jsonc.comments(self.text) and not self.agent.allows_comments:
-            raise self._refusal(f"has comments, with which {self.agent.title} may not load it")
+            raise self._error(f"has comments, with which {self.agent.title} may not load it")
 
     def install(self, ours: dict[str, Any]) -> bool:
-        """False if nothing had to change."""
+        """Returns whether the file changed."""
         text = self._text_with(ours)
         try:
             if self.saved and not self.hooks:
                 write_private(self.backup, self.saved)
-            # Without a byte-order mark, at which several agents stop reading.
+            # Written without a byte-order mark, since several agents cannot read a file with one.
             return write_private(self.path, text.encode())
         except OSError as error:
             how = "if something else makes it, add the hooks there from --print"
-            raise self._refusal(f"cannot be written ({error.strerror}; {how})") from error
+            raise self._error(f"cannot be written ({error.strerror}; {how})") from error
 
     def undo(self) -> bool:
-        """False if it had nothing of ours. Changes made since the backup stay."""
+        """Returns whether the file had our hooks. Changes made since the backup stay."""
         if not self.hooks:
             return False
         text = self._text_with({})
@@ -61,10 +61,10 @@ class SettingsFile:
         return True
 
     def _text_with(self, ours: dict[str, Any]) -> str:
-        wanted = merging.merged(self.agent, self.settings, ours)
+        wanted = merge.merged(self.agent, self.settings, ours)
         text = jsonc.rewritten(self.text, wanted)
         if json.dumps(jsonc.loads(text), sort_keys=True) != json.dumps(wanted, sort_keys=True):
-            raise self._refusal("could not be changed safely")
+            raise self._error("could not be changed safely")
         return text
 
     def _unchanged_since(self, earlier: bytes) -> bool:
@@ -74,14 +74,12 @@ class SettingsFile:
             before = jsonc.loads(text)
         except ValueError:
             return False
-        hooks = {e: [{"hooks": h}] if self.agent.grouped else h for e, h in self.hooks.items()}
-        ours = {"hooks": hooks} | ({} if self.agent.grouped else {"version": 1})
-        if token := self.settings.get("env", {}).get("HOOKGATE_TOKEN"):
-            ours["env"] = {"HOOKGATE_TOKEN": token}
-        same = merging.is_shaped(before) and merging.merged(self.agent, before, ours)
+        token = self.settings.get("env", {}).get("HOOKGATE_TOKEN")
+        ours = hooks.settings_with(self.agent, self.hooks, token)
+        same = merge.has_valid_shape(before) and merge.merged(self.agent, before, ours)
         return same == self.settings and jsonc.comments(text) == jsonc.comments(self.text)
 
-    def _refusal(self, problem: str) -> ConnectError:
+    def _error(self, problem: str) -> ConnectError:
         return ConnectError(f"{self.path} {problem}. It was left as it is.")
 
 

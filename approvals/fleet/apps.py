@@ -5,7 +5,7 @@ class FleetConfig(AppConfig):
     name = "approvals.fleet"
 
     def ready(self) -> None:
-        from approvals.fleet.denials import follow
-        from policies.analysis.pipeline import analyzed
+        from approvals.analysis.pipeline import analyzed
+        from approvals.fleet.denials import track_denials
 
-        analyzed.connect(follow)
+        analyzed.connect(track_denials)

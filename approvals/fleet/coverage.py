@@ -12,7 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from approvals.connect.agents import AGENTS
-from approvals.fleet.denials import telling
+from approvals.fleet.denials import most_informative
 from approvals.fleet.models import Denial
 from audit.rollups.models import SILENT_AFTER, Sighting
 from policies.tenants.access import scopes_of
@@ -49,7 +49,7 @@ class CoveredPerson:
 
 
 def people_for(viewer: Member, team: str = "", state: str = "") -> QuerySet[Member]:
-    """Those whose records the viewer may read."""
+    """The members whose records the viewer may read."""
     people = viewer.organization.members.select_related("user", "team")
     if not viewer.holds(Role.REVIEWER):
         people = people.filter(Q(pk=viewer.pk) | Q(team__in=viewer.teams_as(Role.REVIEWER)))
@@ -73,8 +73,8 @@ def coverage_of(people: Sequence[Member], viewer: Member) -> list[CoveredPerson]
     agents: dict[UUID, dict[tuple[str, str], CoveredAgent]] = defaultdict(dict)
     # Someone who changed teams has a row for each, and the latest is taken.
     for seen in Sighting.objects.filter(theirs).order_by("service", "client", "last_at"):
-        told = telling(denials[seen.person_id, seen.service, seen.client])
-        agent = CoveredAgent(seen.client, seen.service, seen.last_at, told)
+        shown = most_informative(denials[seen.person_id, seen.service, seen.client])
+        agent = CoveredAgent(seen.client, seen.service, seen.last_at, shown)
         agents[seen.person_id][seen.service, seen.client] = agent
     return [CoveredPerson(member, list(agents[member.user_id].values())) for member in people]
 

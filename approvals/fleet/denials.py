@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from approvals.analysis.obedience import ignored_denials
 from approvals.clients.events import PRE_TOOL, PROMPT, SESSION_END, STOP
 from approvals.connect import doctor
 from approvals.fleet.models import Denial
 from audit.models import Record
-from policies.analysis.obedience import ignored_denials
 
-#: For each agent, besides the latest whose outcome is known.
+#: How many denials are kept for each agent, besides the one that coverage shows.
 KEPT = 20
 _TURN_ENDS = (STOP, SESSION_END, PROMPT)
 _COPIED = ("id", "org_id", "person_id", "team_id", "service", "client", "session", "at")
 
 
-def follow(records: Sequence[Record], **_: Any) -> None:
+def track_denials(records: Sequence[Record], **_: Any) -> None:
     """Silence proves nothing, so a denial is obeyed only once its turn has ended without it."""
     records = [r for r in records if r.session and not r.session.startswith(doctor.SESSION)]
     if not records:
@@ -42,7 +42,7 @@ def follow(records: Sequence[Record], **_: Any) -> None:
     theirs.filter(id__in=[denial.id for denial in _superseded(followed)]).delete()
 
 
-def telling(denials: Sequence[Denial]) -> Denial | None:
+def most_informative(denials: Sequence[Denial]) -> Denial | None:
     """Of one agent's denials, newest first, the one that says most about it.
 
     That is the latest with an outcome, unless another in the same session was ignored.
@@ -57,4 +57,4 @@ def _superseded(newest_first: list[Denial]) -> list[Denial]:
     by_agent = defaultdict(list)
     for denial in newest_first:
         by_agent[denial.person_id, denial.service, denial.client].append(denial)
-    return [old for own in by_agent.values() for old in own[KEPT:] if old != telling(own)]
+    return [old for own in by_agent.values() for old in own[KEPT:] if old != most_informative(own)]

@@ -21,7 +21,7 @@ NO_SUCH_CODE = (
     "No sign-in waits for that code. It may have expired, or be for an organization that you are"
     " not signed in to. Run the command again."
 )
-#: Without vowels, so that no code spells a word or has an O to mistake for a zero.
+#: Codes have no vowels, so that none spells a word or has an O to mistake for a zero.
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
 
 
@@ -59,7 +59,7 @@ def refuse(typed: str, members: Iterable[Member]) -> None:
 
 
 def claim(secret: str) -> tuple[str, str]:
-    """Its state, and once the token. That is made only now, so it is never stored."""
+    """The sign-in's state and, once only, its token, which is made now so that it is not stored."""
     codes = _live().filter(digest=digest(secret))
     code = codes.first()
     if code is None or code.member is None:

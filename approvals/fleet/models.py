@@ -4,16 +4,16 @@ from policies.tenants.models import Member
 
 
 class DeviceCode(models.Model):
-    """A connect script that waits for someone to vouch for it in a browser."""
+    """A connect script that waits for someone to approve its sign-in in a browser."""
 
     class State(models.TextChoices):
         PENDING = "pending"
         APPROVED = "approved"
         REFUSED = "refused"
 
-    #: Of the secret that only the script has.
+    #: The digest of the secret that only the script has.
     digest = models.CharField(max_length=64, primary_key=True)
-    #: What the person compares, without its hyphen.
+    #: The code that the person compares in terminal and browser, without its hyphen.
     user_code = models.CharField(max_length=8, unique=True)
     #: The machine's name, as the script claims it.
     host = models.CharField(max_length=80)
@@ -38,7 +38,7 @@ class Denial(models.Model):
         OBEYED = "obeyed"
         IGNORED = "ignored"
 
-    #: The decision's.
+    #: The id of the decision that denied the call.
     id = models.UUIDField(primary_key=True)
     org_id = models.UUIDField()
     person_id = models.UUIDField()

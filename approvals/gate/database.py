@@ -1,4 +1,4 @@
-"""The few queries that held calls and exceptions need, kept off the event loop."""
+"""The gate's few queries, kept off the event loop."""
 
 import asyncio
 import logging
@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.db import Error, connection, transaction
 
+from approvals.gate.limits.rates import RateLimit
 from approvals.health.database import AWAY, describe, diagnose
 
 log = logging.getLogger(__name__)
@@ -17,6 +18,8 @@ T = TypeVar("T")
 
 #: Allowed for a commit that began in time.
 COMMIT_SECONDS = 0.2
+#: An outage fails every poll, so each cause is logged once a minute.
+_logged = RateLimit(1 / 60)
 
 
 class DatabaseAway(Exception):
@@ -32,8 +35,12 @@ class Database:
     def __init__(self, name: str, lanes: int = 1) -> None:
         self._lanes = [ThreadPoolExecutor(1, name) for _ in range(lanes)]
 
-    async def read(self, seconds: float, work: Callable[[], T]) -> T:
-        return await _within(seconds, self._lanes[0], work)
+    async def read(
+        self, seconds: float | None, work: Callable[[], T], org_id: UUID | None = None
+    ) -> T:
+        return await _within(
+            seconds, self._lanes[(org_id.int if org_id else 0) % len(self._lanes)], work
+        )
 
     async def change(self, org_id: UUID, seconds: float, work: Callable[..., T], *given: Any) -> T:
         """Work that ends too late is rolled back, or a denied call could spend an approval."""
@@ -46,8 +53,7 @@ class Database:
                 raise TimeoutError
             return result
 
-        lane = self._lanes[org_id.int % len(self._lanes)]
-        return await _within(seconds + COMMIT_SECONDS, lane, in_time)
+        return await self.read(seconds + COMMIT_SECONDS, in_time, org_id)
 
     async def close(self) -> None:
         closing = [lane.submit(lambda: connection.close()) for lane in self._lanes]
@@ -56,19 +62,24 @@ class Database:
             lane.shutdown(wait=False, cancel_futures=True)
 
 
-async def _within(seconds: float, lane: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+async def _within(seconds: float | None, lane: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     try:
         return await asyncio.wait_for(
             asyncio.wrap_future(lane.submit(_reconnecting, work)), seconds
         )
     except TimeoutError as error:
-        log.error(AWAY)
+        _log_once(AWAY, AWAY)
         raise DatabaseAway(AWAY) from error
     except Error as error:
         if not (diagnosis := diagnose(error)):
             raise
-        log.error(describe(error))
+        _log_once(diagnosis, describe(error))
         raise DatabaseAway(diagnosis) from error
+
+
+def _log_once(diagnosis: str, text: str) -> None:
+    if _logged.allows(diagnosis):
+        log.error(text)
 
 
 def _reconnecting(work: Callable[[], T]) -> T:
@@ -79,4 +90,8 @@ def _reconnecting(work: Callable[[], T]) -> T:
             raise
         # The connection may have died while it was idle, or lead to a server that was demoted.
         connection.close()
+    try:
         return work()
+    except Error:
+        connection.close()
+        raise

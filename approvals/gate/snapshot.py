@@ -4,42 +4,28 @@ import asyncio
 import logging
 import os
 import tempfile
-import threading
 import time
-from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
 
 import msgspec
-from django.db import InterfaceError, OperationalError, connection
+from django.conf import settings
+from django.db import connection
 
-from approvals.holds.overrides import Overrides, load_overrides
-from policies.effective import OrgPolicy, load_org_policy
-from policies.engine.rules import Policy
+from approvals.decision.inputs import Caller, Identity
+from approvals.decision.overrides import Overrides
+from approvals.gate.database import Database, DatabaseAway
+from approvals.holds.overrides import load_overrides
+from policies.compiled import OrgPolicy, compiled
+from policies.effective import load_org_policy
 from policies.tenants.models import Organization, Token
-from policies.tenants.tokens import PREFIXES, digest, live_tokens
+from policies.tenants.tokens import live_tokens
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.25
-#: The least time between two polls, however many unknown tokens ask for one.
-REST_SECONDS = 0.02
-#: How long a call with an unknown token waits for a poll.
-WAIT_SECONDS = 1.0
-#: How long a gate that has a saved policy keeps its port closed, in the hope of a newer one.
-START_SECONDS = 0.5
-#: After this long without a good poll, it does not wait.
-STUCK_SECONDS = 10
-
-
-class Identity(msgspec.Struct, frozen=True):
-    token_id: UUID
-    team_id: UUID
-    person_id: UUID
-    person: str
-    service: str
+#: An organization's id, slug and revision.
+Revision = tuple[UUID, str, int]
 
 
 class OrgSnapshot(msgspec.Struct, frozen=True):
@@ -52,21 +38,8 @@ class OrgSnapshot(msgspec.Struct, frozen=True):
     identities: dict[str, Identity]
 
 
-@dataclass(frozen=True, slots=True)
-class Caller:
-    org_id: UUID
-    org: str
-    team: str
-    identity: Identity
-    policy: Policy
-    overrides: Overrides
-    snapshot: OrgSnapshot
-    #: The digest of its token.
-    key: str
-
-
 class Snapshots:
-    """Follows the database from a thread, and keeps a copy on disk for when that is away."""
+    """Keeps a copy of each organization on disk too, for when the database is away."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -75,113 +48,94 @@ class Snapshots:
         self.generation = 0
         #: When the database last confirmed it, or else when this process began to ask.
         self.refreshed_at = time.time()
-        self._callers: dict[str, Caller] = {}
+        #: By the digest of their token.
+        self.callers: dict[str, Caller] = {}
         self._orgs: dict[UUID, OrgSnapshot] = {}
         #: The revision at which each organization was last read from the database. A saved copy
         #: has none, since it can come from before a restore.
         self._fetched: dict[UUID, int] = {}
         self._broken: dict[UUID, int] = {}
-        self._next_poll: Future[None] = Future()
-        self._wanted = threading.Event()
-        self._stopping = False
-        self._failing = False
-        self._thread = threading.Thread(target=self._follow, name="snapshots", daemon=True)
+        self._loading: dict[UUID, asyncio.Task[None]] = {}
+        # Apart from the poller, as a large policy takes seconds to compile.
+        self._database = Database("snapshots", lanes=2)
 
-    async def start(self) -> None:
-        self._load_saved()
-        self._thread.start()
-        await self.catch_up(START_SECONDS if self.loaded else 30)
-
-    async def stop(self) -> None:
-        self._stopping = True
-        self._wanted.set()
-        await asyncio.to_thread(self._thread.join, 1)
-
-    async def caller_for(self, token: str) -> Caller | None:
-        key = digest(token)
-        if (
-            key not in self._callers
-            and token.startswith(PREFIXES[Token.Kind.HOOK])
-            and time.time() - self.refreshed_at < STUCK_SECONDS  # a hung poll keeps its waiters
-        ):
-            await self.catch_up(WAIT_SECONDS)  # it may have been made a moment ago
-        return self._callers.get(key)
+    async def close(self) -> None:
+        for task in self._loading.values():
+            task.cancel()
+        await self._database.close()
 
     def now(self, caller: Caller) -> Caller | None:
         """The caller as things stand: the same object if nothing changed, None if revoked."""
-        return self._callers.get(caller.key)
+        return self.callers.get(caller.key)
 
-    async def catch_up(self, seconds: float) -> None:
-        """Wait for a poll that starts after now."""
-        poll = asyncio.wrap_future(self._next_poll)
-        self._wanted.set()
-        await asyncio.wait([poll], timeout=seconds)
-
-    def _follow(self) -> None:
-        while not self._stopping:
-            self._wanted.clear()
-            poll, self._next_poll = self._next_poll, Future()
-            try:
-                self._refresh()
-                self._failing, self.refreshed_at = False, time.time()
-            except Exception as error:
-                if not self._failing:
-                    log.error("Serving the last policy known, as none could be read: %s", error)
-                self._failing = True
-                connection.close()
-            poll.set_result(None)
-            time.sleep(REST_SECONDS)
-            self._wanted.wait(POLL_SECONDS - REST_SECONDS)
-        connection.close()
-
-    def _refresh(self) -> None:
-        # The revision is read before the data, so a change made in between is fetched again.
-        current = _revisions()
-        for org_id in self._orgs.keys() - {row[0] for row in current}:
+    def follow(self, revisions: list[Revision]) -> None:
+        """Start to load the organizations that have changed, and forget those that are gone."""
+        for org_id in self._orgs.keys() - {row[0] for row in revisions} - self._loading.keys():
             self._forget(org_id)
-        for org_id, slug, revision in current:
-            if self._fetched.get(org_id) == revision:
-                continue
-            try:
-                org = _fetch(org_id, slug, revision)
-            except (InterfaceError, OperationalError):
-                raise
-            except Exception:  # one organization's bad data must not hold up the others
-                if self._broken.get(org_id) != revision:
-                    log.exception("The policy of %s cannot be read", slug)
-                self._broken[org_id] = revision
-            else:
-                self._adopt(org)
-                self._fetched[org_id] = revision
-                self._save(org)
-        self.loaded = True
+        for org_id, slug, revision in revisions:
+            if self._fetched.get(org_id) != revision and org_id not in self._loading:
+                self._loading[org_id] = asyncio.create_task(self._load(org_id, slug, revision))
+        self._note_if_current()
+
+    async def settled(self, seconds: float, org_id: UUID | None = None) -> None:
+        """Wait until what is being loaded, of one organization or of all, has been taken up."""
+        if tasks := [task for id, task in self._loading.items() if org_id in (None, id)]:
+            await asyncio.wait(tasks, timeout=seconds)
+
+    async def _load(self, org_id: UUID, slug: str, revision: int) -> None:
+        def load() -> None:
+            # The revision was read before the data, so a change in between is fetched again.
+            self._adopt(org := _fetch(org_id, slug, revision))
+            self._fetched[org_id] = revision
+            self._save(org)
+
+        try:
+            await self._database.read(None, load, org_id)
+        except DatabaseAway:
+            return
+        except Exception:  # one organization's bad data must not hold up the others
+            if self._broken.get(org_id) != revision:
+                log.exception("The policy of %s cannot be read", slug)
+            self._broken[org_id] = revision
+        finally:
+            del self._loading[org_id]
+        self._note_if_current()
+
+    def _note_if_current(self) -> None:
+        if not self._loading:
+            self.loaded, self.refreshed_at = True, time.time()
 
     def _adopt(self, org: OrgSnapshot) -> None:
         """Revocations and freezes take hold even if one team's policy cannot be compiled."""
         previous = self._orgs.get(org.id)
         for key in previous.identities.keys() - org.identities.keys() if previous else ():
-            self._callers.pop(key, None)
+            self.callers.pop(key, None)
         self._orgs[org.id] = org
         policies = {}
         for team_id, team in org.policy.teams.items():
             try:
-                policies[team_id] = org.policy.policy_for(team_id)
+                source = org.policy.source_for(team_id)
+                policies[team_id] = compiled(source), source
             except Exception:
                 log.exception("The new policy of %s/%s cannot be used", org.slug, team.slug)
         for key, who in org.identities.items():
-            last = self._callers[key].policy if key in self._callers else None
-            if policy := policies.get(who.team_id, last):
+            last = self.callers.get(key)
+            if policy := policies.get(who.team_id, last and (last.policy, last.source)):
                 team = org.policy.teams[who.team_id]
-                overrides = org.overrides.binding(who.team_id, who.person_id)
-                self._callers[key] = Caller(
-                    org.id, org.slug, team.slug, who, policy, overrides, org, key
+                self.callers[key] = Caller(
+                    *(org.id, org.slug, team.slug, who, *policy),
+                    overrides=org.overrides.of(who.team_id, who.person_id),
+                    secret_patterns=org.policy.secret_patterns,
+                    metadata_only=team.metadata_only,
+                    url=settings.HOOKGATE_URL,
+                    key=key,
                 )
         self.generation += 1
 
     def _forget(self, org_id: UUID) -> None:
         self._fetched.pop(org_id, None)
         for key in self._orgs.pop(org_id).identities:
-            self._callers.pop(key, None)
+            self.callers.pop(key, None)
         self.generation += 1
         (self.folder / f"{org_id}.json").unlink(missing_ok=True)
 
@@ -201,7 +155,7 @@ class Snapshots:
                 (self.folder / f"{org.id}.json").unlink(missing_ok=True)
                 Path(name).unlink()
 
-    def _load_saved(self) -> None:
+    def load_saved(self) -> None:
         for path in self.folder.glob("*.json"):
             try:
                 self._adopt(msgspec.json.decode(path.read_bytes(), type=OrgSnapshot))
@@ -210,7 +164,7 @@ class Snapshots:
                 log.warning("Passing over the saved policy %s: %s", path.name, error)
 
 
-def _revisions() -> list[tuple[UUID, str, int]]:
+def read_revisions() -> list[Revision]:
     """Building a query with the ORM holds up calls for longer than deciding one takes."""
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT id, slug, revision FROM {Organization._meta.db_table}")

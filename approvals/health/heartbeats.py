@@ -11,7 +11,7 @@ from approvals.health.models import Heartbeat
 from audit import clock
 from audit.signing import public_key
 
-ROLES = ("gate", "shipper", "worker", "scheduler")
+ROLES = ("gate", "pages", "shipper", "worker", "scheduler")
 BEAT_SECONDS = 10
 #: A process that has missed three beats is silent.
 SILENT_SECONDS = 35

@@ -23,6 +23,7 @@ CLOCK_LIMIT_SECONDS = 15
 #: What is lost while a role is silent.
 _COSTS = {
     "gate": "Agents run unguarded.",
+    "pages": "Nobody can approve a call, or use the API.",
     "shipper": "Decisions are not reaching the trail.",
     "worker": "There are no notifications, findings, reconnects or pushes.",
     "scheduler": "Notifications, reconnects and pushes are not being started.",
@@ -129,10 +130,12 @@ def _role_lines(role: RoleStatus) -> Iterator[Line]:
     name, count = role.name, len(role.living)
     last = "never" if role.seconds is None else f"{duration(role.seconds)} ago"
     if not count:
-        yield Line(name, "silent", f"No {name} is running (last heard: {last}). {_COSTS[name]}")
+        yield Line(
+            name, "silent", f"No {name} process is running (last heard: {last}). {_COSTS[name]}"
+        )
     if others := role.with_another_key:
         text = (
-            f"A {name} has another secret key, so stored credentials cannot be shared with it."
+            f"A {name} process has another secret key, so it cannot read stored credentials."
             " Give every process the same HOOKGATE_SECRET_KEY."
         )
         yield Line(name, "wrong key", text, _hosts(others))
@@ -140,7 +143,10 @@ def _role_lines(role: RoleStatus) -> Iterator[Line]:
         offset = role.clock_offset
         way = f"{duration(abs(offset))} {'ahead of' if offset > 0 else 'behind'}"
         yield Line(
-            name, "wrong clock", f"A {name}'s clock is {way} the database's.", _hosts(skewed)
+            name,
+            "wrong clock",
+            f"The clock of a {name} process is {way} the database's.",
+            _hosts(skewed),
         )
     if count and not others and not skewed:
         text = f"{count} {'process' if count == 1 else 'processes'}, last heard {last}."

@@ -2,9 +2,10 @@
 
 from django.db.models import Q, QuerySet
 
+from approvals.decision.demands import Demand
 from approvals.holds.models import Approval, Channel, Freeze, Report, RuleException
 from policies.tenants.access import teams_run_by
-from policies.tenants.models import Member, Role
+from policies.tenants.models import Member, Role, Team
 
 
 def _or_reviewed(member: Member, own: Q) -> Q:
@@ -36,3 +37,12 @@ def freezes_for(member: Member) -> QuerySet[Freeze]:
 def channels_for(member: Member) -> QuerySet[Channel]:
     channels = member.organization.channels.select_related("team")
     return channels if member.holds(Role.ADMIN) else channels.filter(team__in=teams_run_by(member))
+
+
+def may_meet(demand: Demand, member: Member, team: Team) -> bool:
+    """Whether this member's approval of someone else's call counts towards the demand."""
+    if not member.holds(Role.REVIEWER, team):
+        return False
+    roles = [Role(name[5:]) for name in demand.approvers if name.startswith("role:")]
+    named = member.email in demand.approvers or any(member.holds(role, team) for role in roles)
+    return named or not demand.approvers

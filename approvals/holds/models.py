@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals.holds.demands import Demand
+from approvals.decision.demands import Demand
 from audit import clock
 from audit.entries import new_id
 from policies.tenants.models import Organization, Team, User

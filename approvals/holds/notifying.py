@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
+from approvals.holds.access import may_meet
 from approvals.holds.models import Approval, Channel, Delivery, Report, RuleException
 from approvals.holds.notices import Notice, inert
 from audit import clock
@@ -38,7 +39,7 @@ def announce_approval(approval: Approval) -> None:
             "A call is waiting for approval",
             {"Call": "" if approval.private else f"{approval.tool} {approval.summary}"},
             approval.person.email,
-            lambda member: any(one.accepts(member, team) for one in demands),
+            lambda member: any(may_meet(one, member, team) for one in demands),
         )
 
 

@@ -7,7 +7,8 @@ from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from approvals.holds.demands import Demand
+from approvals.decision.demands import Demand
+from approvals.holds.access import may_meet
 from approvals.holds.models import Approval
 from approvals.holds.requesting import close, record_step
 from approvals.holds.steps import AlreadyDecided, typed
@@ -28,7 +29,7 @@ def may_approve(approval: Approval, member: Member, *, in_browser: bool) -> list
     """The demands that this member's approval counts towards. Raises if there are none."""
     if member.user_id != approval.person_id:
         require(member, Role.REVIEWER, approval.team)
-        demands = [one for one in approval.demanded if one.accepts(member, approval.team)]
+        demands = [one for one in approval.demanded if may_meet(one, member, approval.team)]
         why_not = "The rule names who may approve this, and you are not among them."
     elif in_browser:
         demands = [one for one in approval.demanded if one.self_approval]

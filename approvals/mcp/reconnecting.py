@@ -11,20 +11,20 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from approvals.analysis.bulletins import bulletin, post
+from approvals.analysis.tally import Stored
+from approvals.decision.outages import backoff
+from approvals.decision.signs import settings_of
 from approvals.mcp.models import McpServer
-from approvals.mcp.outages import backoff
+from approvals.sessions.keys import recovery_key
 from audit import clock, outbound, wrong_key
 from audit.lanes import without_database
 from audit.sealing import CannotUnseal, unseal
-from policies.analysis.bulletins import bulletin, post
-from policies.analysis.keys import recovery_key
-from policies.analysis.signs import settings_of
-from policies.analysis.tally import Stored
 from policies.engine.rules import TeamSettings, compile_policy
 from policies.engine.tools import split_mcp
 from policies.packs import builtin_sets
+from policies.packs.checks import Check
 
-RULE = "mcp.health"
 _LONGEST_PROBE, _LONGEST_WAIT = 20, 86400
 #: Longer than two probes and a webhook. After it, a killed worker's reconnect is taken up again.
 _CLAIM = timedelta(seconds=60)
@@ -39,7 +39,7 @@ def note_failures(results: Sequence[Stored]) -> set[UUID]:
         record, cause = stored.record, stored.record.content.get("mcp_outage")
         if not (cause and (mcp := split_mcp(record.tool, record.client))):
             continue
-        rule = stored.rule(RULE)
+        rule = stored.rule(Check.MCP_HEALTH)
         named = McpServer.objects.filter(organization_id=record.org_id, name=mcp[0].lower())
         if not (rule and rule.enforced and (server := named.select_for_update().first())):
             continue
@@ -164,4 +164,6 @@ def _after(moment: datetime, seconds: float) -> datetime:
 
 @cache
 def _default_timing() -> dict[str, Any]:
-    return dict(settings_of(compile_policy(builtin_sets(), [], TeamSettings()), RULE, ""))
+    return dict(
+        settings_of(compile_policy(builtin_sets(), [], TeamSettings()), Check.MCP_HEALTH, "")
+    )

@@ -9,11 +9,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
+from approvals.analysis.pipeline import tools_ran
+from approvals.analysis.tally import Stored
 from approvals.mcp import reconnecting
 from approvals.mcp.models import McpServer
 from audit.lanes import Lane
-from policies.analysis.pipeline import tools_ran
-from policies.analysis.tally import Stored
 
 lane = Lane("reconnects", threads=64, connections=2)
 

@@ -14,7 +14,7 @@ from redis.asyncio import ConnectionPool
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from approvals.deadlines import Deadline
+from approvals.sessions.deadlines import Deadline
 
 _Asked = deque[tuple[bytes, asyncio.Future[Any]]]
 

@@ -14,14 +14,16 @@ from audit.secrets import find_shapes
 IDLE_SECONDS = 8 * 3600
 PATH_LIMIT = 500
 PATH_LENGTH = 1024
-#: Of digests in each list.
+#: How many digests each list keeps; older ones are dropped.
 LIST_LIMIT = 200
-#: Of the times of each kind of happening.
+#: How many recent times are kept for each kind of happening.
 RECENT_LIMIT = 100
 
 # What is known of a path, as bits.
 SEEN, EDITED, UNCHECKED, CREATED, GATED, GATED_IN_DRY_RUN, ASKED_FOR = (1 << n for n in range(7))
 
+#: For each key that is to change: its old value, and its new one.
+Changes = Mapping[str, tuple[bytes, bytes]]
 K = TypeVar("K")
 V = TypeVar("V")
 
@@ -132,7 +134,7 @@ class Health(msgspec.Struct, omit_defaults=True):
     servers: dict[int, Breaker] = {}
 
 
-State = TypeVar("State", Session, Health)
+Packed = TypeVar("Packed", Session, Health)
 _DECODERS: dict[type, Callable[[bytes], Any]] = {
     kind: msgspec.msgpack.Decoder(kind).decode for kind in (Session, Health)
 }
@@ -140,10 +142,10 @@ _encode = msgspec.msgpack.Encoder().encode
 _EMPTY = _encode({})
 
 
-def unpack(kind: type[State], stored: bytes) -> State:
+def unpack(kind: type[Packed], stored: bytes) -> Packed:
     """What another version wrote in another shape is forgotten, so that it fails no call."""
     try:
-        state: State = _DECODERS[kind](stored) if stored else kind()
+        state: Packed = _DECODERS[kind](stored) if stored else kind()
     except msgspec.DecodeError:
         return kind()
     return state

@@ -6,15 +6,13 @@ Every stateful rule is a pure function of such a value, so one atomic step serve
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from approvals.sessions.pipelining import Pipeline
+from approvals.sessions.state import Changes
 
 log = logging.getLogger(__name__)
-
-#: By key: the old value, and the new.
-Changes = Mapping[str, tuple[bytes, bytes]]
 
 
 class StoreAway(Exception):

@@ -14,7 +14,7 @@ import msgspec
 from django.test import override_settings
 
 from approvals.gate.app import Gate
-from approvals.gate.asgi import Receive, Response, Scope, Send
+from approvals.gate.http.forwarding import no_pages
 from approvals.sessions.stores import LocalStore
 from audit.entries import Entry, first_id_at, to_microseconds
 from audit.journal import Journal
@@ -40,9 +40,9 @@ class DatedJournal(Journal):
 class Agents:
     def __init__(self, runner: asyncio.Runner, folder: Path, tokens: dict[Person, str]) -> None:
         self._run, self._tokens = runner.run, tokens
-        self.gate = Gate(_no_pages, folder, LocalStore(), 0, 0)
-        self.gate.decider.journal.close()
-        self.gate.decider.journal = self._journal = DatedJournal(folder / "journal")
+        self.gate = Gate(no_pages, folder, LocalStore(), 0, 0)
+        self.gate.recorder.journal.close()
+        self.gate.recorder.journal = self._journal = DatedJournal(folder / "journal")
         self._shipper = Shipper(folder / "journal", lambda org_id: None)
         self._http = httpx2.AsyncClient(transport=httpx2.ASGITransport(self.gate))  # type: ignore[arg-type]
 
@@ -104,12 +104,8 @@ def agents_with(tokens: dict[Person, str]) -> Iterator[Agents]:
         agents = Agents(runner, Path(folder), tokens)
         runner.run(agents.gate.start())
         try:
-            runner.run(agents.gate.snapshots.catch_up(30))
+            runner.run(agents.gate.poller.catch_up(30))
             yield agents
         finally:
             runner.run(agents.gate.stop())
         agents.ship()
-
-
-async def _no_pages(scope: Scope, receive: Receive, send: Send) -> None:
-    await Response(404, {}).send(send)

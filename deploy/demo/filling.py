@@ -8,6 +8,8 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from approvals.analysis import pipeline
+from approvals.analysis.tasks import READER
 from approvals.holds import exceptions, reports, reviewing
 from approvals.holds.models import Approval
 from audit.findings import analyze_batch
@@ -16,10 +18,8 @@ from audit.rollups.folding import catch_up
 from deploy.demo.agents import Agents, agents_with, workspace_of
 from deploy.demo.script import INJECTION, LEAK, PEOPLE, SWITCHES, Person, session, shell
 from policies import publishing
-from policies.analysis import pipeline
 from policies.onboarding.models import Onboarding
 from policies.switches import set_switches
-from policies.tasks import READER
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Member, Organization, Token
 from policies.tenants.tokens import issue_token, revoke_token

@@ -5,10 +5,10 @@ from rest_framework.generics import ListAPIView, RetrieveAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from approvals.analysis.marks import set_finding_state
 from audit.models import Finding
 from frontend.analysis_filters import TriageFilter
 from frontend.api.base import OrgView, Strict
-from policies.analysis.marks import set_finding_state
 from policies.tenants.access import findings_for
 
 

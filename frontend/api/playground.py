@@ -5,8 +5,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals import playground
 from approvals.clients import CLIENTS
+from approvals.simulation import playground
 from frontend.api.base import OrgView, Strict
 from policies.publishing import sets_for
 
@@ -26,6 +26,7 @@ class JudgementSerializer(serializers.Serializer[Any]):
     verdict = serializers.CharField()
     rule = serializers.CharField()
     enforced = serializers.BooleanField()
+    once = serializers.BooleanField(help_text="The same call passes when it is sent again.")
     trace = serializers.DictField()
 
 

@@ -2,10 +2,10 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.generics import ListAPIView
 
+from approvals.analysis.models import SessionLog
+from approvals.analysis.review import reviews_for
 from frontend.analysis_filters import ReviewFilter
 from frontend.api.base import OrgView
-from policies.analysis.models import SessionLog
-from policies.analysis.review import reviews_for
 
 
 class SessionReviewSerializer(serializers.ModelSerializer[SessionLog]):

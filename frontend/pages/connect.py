@@ -5,9 +5,11 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.utils.http import content_disposition_header
+from django.utils.text import get_text_list
 from django.views.decorators.http import require_safe
 
 from approvals.connect import bundle, doctor
+from approvals.connect.agents import AGENTS
 from approvals.fleet import rollout
 from frontend.pages.base import org_page, show
 from policies.tenants.access import teams_for
@@ -34,11 +36,15 @@ class RolloutForm(forms.Form):
 @org_page
 def page(request: HttpRequest, member: Member) -> HttpResponse:
     form, org = RolloutForm(member, request.GET), member.organization.slug
+    files = form.managed_files()
+    managed = {file.client for file in files}
     return show(
         request,
         member,
         "connect",
-        files=form.managed_files(),
+        agents=get_text_list([agent.title for agent in AGENTS.values()], "and"),
+        unmanaged=[agent.title for agent in AGENTS.values() if agent.name not in managed],
+        files=files,
         form=form,
         token_command=rollout.command(org, "token"),
         command=rollout.command(org),

@@ -6,11 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_safe
 
+from approvals.analysis.marks import can_triage, set_finding_state
 from audit.models import Finding
 from frontend.analysis_filters import TriageFilter
 from frontend.pages.base import org_page, show
 from frontend.paging import page_of
-from policies.analysis.marks import can_triage, set_finding_state
 from policies.packs import builtin_sets
 from policies.tenants.access import decisions_for, findings_for
 from policies.tenants.models import Member

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from approvals.mcp import servers
 from frontend.pages.base import org_page, show
+from policies.packs.checks import Check
 from policies.tenants.access import decisions_for, require
 from policies.tenants.models import Member, Role
 
@@ -87,7 +88,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
         status=400 if form.errors else 200,
         form=form,
         servers=servers.servers_for(member),
-        recent=decisions_for(member).filter(rule="mcp.health").order_by("-id")[:_RECENT],
+        recent=decisions_for(member).filter(rule=Check.MCP_HEALTH).order_by("-id")[:_RECENT],
         is_admin=member.holds(Role.ADMIN),
     )
 

@@ -7,11 +7,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_http_methods
 
-from approvals import playground
 from approvals.clients import CLIENTS
+from approvals.simulation import playground
 from frontend.pages.base import org_page, show
 from frontend.pages.policies import show_set
-from policies.effective import parsed
+from policies.compiled import parsed
 from policies.models import StoredSet
 from policies.publishing import is_an_admin, require_editor, sets_for
 from policies.tenants.access import teams_for

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend.pages.base import org_page, show
 from policies import drafting, publishing
-from policies.effective import parsed
+from policies.compiled import parsed
 from policies.models import StoredSet
 from policies.publishing import can_edit, is_an_admin, require_an_admin, sets_for
 from policies.rewriting import written

@@ -1,10 +1,10 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
+from approvals.analysis.review import reviews_for
 from frontend.analysis_filters import ReviewFilter
 from frontend.pages.base import org_page, show
 from frontend.paging import page_of
-from policies.analysis.review import reviews_for
 from policies.tenants.models import Member
 
 

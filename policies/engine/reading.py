@@ -141,8 +141,8 @@ def _language(call: Call, text: str, place: Place) -> str:
     name = tools.plain_name(call.tool)
     if name in tools.SHELL_LANGUAGES:
         return tools.SHELL_LANGUAGES[name]
-    # Codex calls its shell `Bash` on every system. Claude Code's two shells are Git Bash.
-    if not place.windows or call.client == "claude" or (name == "bash" and call.client != "codex"):
+    git_bash = not place.windows or tools.dialect_of(call.client).git_bash
+    if git_bash or (git_bash is None and name == "bash"):
         return "bash"
     # The others run whichever shell the developer has, and the model writes for that one.
     start = text[:_LONGEST_PATH]

@@ -1,6 +1,34 @@
 """The tools of every known agent, by name, and the fields of their inputs."""
 
+from typing import NamedTuple
+
 from policies.engine.effects import ToolKind
+
+
+class Dialect(NamedTuple):
+    """How to read an agent's calls, where neither the call nor its stored record shows it."""
+
+    #: It names an MCP tool `server-tool`.
+    hyphenates_mcp: bool = False
+    #: On Windows, whether its shell tools run Git Bash. None means only the one named `Bash` does.
+    git_bash: bool | None = None
+    #: Another name for the agent in a tool matcher's prefix.
+    alias: str = ""
+    #: After an edit it sends a second result, with no id and an input unlike the call's.
+    repeats_edits: bool = False
+    #: It sends a failure event for a call that it blocked.
+    reports_denials: bool = False
+
+
+#: Policy tests and stored records give only the agent's name. Most agents need no row here.
+_DIALECTS = {
+    "claude": Dialect(git_bash=True),
+    "codex": Dialect(git_bash=False),
+    "copilot": Dialect(hyphenates_mcp=True),
+    "cursor": Dialect(repeats_edits=True, reports_denials=True),
+    "grok": Dialect(alias="grokbuild"),
+}
+_HYPHENATING = tuple(name for name, dialect in _DIALECTS.items() if dialect.hyphenates_mcp)
 
 _NAMES = {
     ToolKind.SHELL: """
@@ -74,6 +102,10 @@ URL_FIELDS = ("url", "urls")
 _MOST_SPLITS = 8
 
 
+def dialect_of(client: str) -> Dialect:
+    return _DIALECTS.get(client) or Dialect()
+
+
 def plain_name(tool: str) -> str:
     """A tool's name without its harness's prefix, letter case or underscores."""
     return tool.rpartition(":")[2].strip().lower().removeprefix("functions.").replace("_", "")
@@ -93,7 +125,7 @@ def split_mcp(tool: str, client: str = "") -> tuple[str, str] | None:
         server, _, name = tool.partition("__")
     elif start.startswith("mcp_"):
         server, _, name = tool[4:].partition("_")
-    elif client.startswith("copilot") and "-" in tool:
+    elif client.startswith(_HYPHENATING) and "-" in tool:
         # Servers' names often hold hyphens (`github-mcp-server`); tools' names seldom do.
         server, _, name = tool.rpartition("-")
     else:
@@ -102,10 +134,10 @@ def split_mcp(tool: str, client: str = "") -> tuple[str, str] | None:
 
 
 def mcp_spellings(tool: str, client: str) -> list[str]:
-    """The other names of an MCP tool: the agent's own, and each way to split Copilot's."""
+    """The other names of an MCP tool: the agent's own, and each split at a hyphen."""
     if ":" in tool or not split_mcp(tool, client):
         return []
-    parts = tool.split("-", _MOST_SPLITS) if client == "copilot" and "__" not in tool else []
+    parts = tool.split("-", _MOST_SPLITS) if client in _HYPHENATING and "__" not in tool else []
     splits = (("-".join(parts[:at]), "-".join(parts[at:])) for at in range(1, len(parts)))
     return [tool, *(f"mcp__{server}__{name}" for server, name in splits)]
 

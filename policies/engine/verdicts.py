@@ -1,7 +1,7 @@
 """What the engine answers."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 from policies.engine.effects import Effects
 
@@ -50,12 +50,26 @@ class Hit:
     self_approval: bool = False
 
 
+class NoteKind(Enum):
+    #: An `unless`, a condition or an exception let the call go, or the like.
+    REMARK = auto()
+    #: The rule needs the session's state, which was not there.
+    STEPPED_ASIDE = auto()
+    FAILED = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Note:
     """Why a rule that could have applied gave no hit: an `unless`, a condition, an error."""
 
     rule: str
     text: str
+    kind: NoteKind = NoteKind.REMARK
+
+    @classmethod
+    def stepped_aside(cls, rule: str) -> "Note":
+        text = "Stepped aside: the session's state is not available."
+        return cls(rule, text, NoteKind.STEPPED_ASIDE)
 
 
 @dataclass(slots=True)

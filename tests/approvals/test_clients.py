@@ -6,8 +6,8 @@ import pytest
 
 from approvals.clients import CLIENTS, sender
 from approvals.clients.events import PRE_TOOL
-from approvals.gate import bodies, refusals
-from approvals.gate.requests import Request
+from approvals.gate.http import bodies, refusals
+from approvals.gate.request import Request
 from audit.models import Finding
 from policies.engine.calls import Call
 from policies.engine.reading import read_effects
@@ -105,7 +105,7 @@ def test_every_captured_body_is_the_right_event_from_the_right_client():
         assert bool(event.tool) == event.name.startswith(("PreToolUse", "PostToolUse", "Perm"))
         fails = "failure" in name.lower() or name.endswith((".error", "after_tool.web_fetch"))
         # Codex does not send a command's exit code.
-        assert event.failed == (fails and client.NAME != "codex"), name
+        assert event.failed == (fails and client.name != "codex"), name
 
 
 def test_the_same_call_has_the_same_effects_from_every_client():
@@ -266,7 +266,7 @@ def test_a_body_sent_through_anothers_settings_gets_its_senders_answer(gate):
 def test_a_hold_ends_before_the_clients_default_timeout():
     defaults = {"claude": 600, "grok": 5, "qwen": 600, "copilot": 30, "codex": 600}
     for name, seconds in (defaults | {"gemini": 60, "cursor": 60}).items():
-        request = Request(CLIENTS[name], None, None)
+        request = Request(None, CLIENTS[name])
         assert 3 < request.hold_left < request.time_left < seconds
 
 

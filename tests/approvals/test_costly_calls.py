@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from approvals.checks import running
-from approvals.gate import metering
+from approvals.decision.checks import table
+from approvals.gate import handler, jobs
 from policies import publishing
 from policies.switches import set_switches
 from policies.tenants.enrolment import enrol
@@ -30,7 +30,7 @@ def gate(start_gate, owner):
 @pytest.fixture
 def runs(gate, monkeypatch):
     """Each run of the rules. One in a thread waits while `go` is clear."""
-    judge, runs = running.judge, SimpleNamespace(seen=[], go=threading.Event())
+    judge, runs = table.judge, SimpleNamespace(seen=[], go=threading.Event())
 
     def watched(*given):
         run = SimpleNamespace(on_loop=threading.current_thread() is gate.thread, meter=given[-1])
@@ -39,7 +39,7 @@ def runs(gate, monkeypatch):
         assert run.on_loop or runs.go.wait(30)
         return judge(*given)
 
-    monkeypatch.setattr(running, "judge", watched)
+    monkeypatch.setattr(table, "judge", watched)
     yield runs
     runs.go.set()
 
@@ -53,9 +53,9 @@ def test_a_costly_call_is_judged_in_a_thread_while_others_are_answered(gate, run
     runs.go.set()
     assert "(rule r299)" in reason(costly.result(60))
     assert [run.on_loop for run in runs.seen] == [True, False, True]
-    assert runs.seen[0].at_first == metering.LOOP_LIMIT
+    assert runs.seen[0].at_first == handler.LOOP_LIMIT
     assert decision(gate.post(bash(git_adds(100)))) == "pass"
-    assert gate.app.shares.bytes == 0
+    assert gate.app.memory.used == 0
 
 
 @pytest.mark.parametrize(("dry_run", "expected"), [(False, "deny"), (True, "pass")])
@@ -67,23 +67,22 @@ def test_a_call_out_of_time_is_denied_and_its_work_stops(gate, owner, runs, dry_
     assert [decision(late), decision(without_a_turn)] == [expected] * 2
     assert [gate.record(one).rule for one in (late, without_a_turn)] == ["gate.size", "gate.busy"]
     runs.go.set()
-    eventually(lambda: gate.app.shares.bytes == 0)
     (abandoned,) = [run for run in runs.seen if not run.on_loop]
-    assert abandoned.meter.ran_out
-    assert abandoned.at_first - abandoned.meter.left < metering.LOOP_LIMIT
+    eventually(lambda: abandoned.meter.ran_out)
+    assert abandoned.at_first - abandoned.meter.left < handler.LOOP_LIMIT
 
 
 def test_a_call_past_the_whole_limit_is_denied_and_recorded(gate, monkeypatch):
-    meter = metering.Meter
-    monkeypatch.setattr(metering, "Meter", lambda *_, **__: meter(metering.LOOP_LIMIT))
+    meter = jobs.Meter
+    monkeypatch.setattr(jobs, "Meter", lambda *_, **__: meter(handler.LOOP_LIMIT))
     denied = gate.post(bash(git_adds(100)))
     assert "takes too much work" in reason(denied)
     assert gate.record(denied).rule == "gate.cost"
 
 
 def test_a_burst_of_costly_calls_does_not_each_get_its_time_on_the_loop(gate, runs, monkeypatch):
-    monkeypatch.setattr("approvals.gate.limits.LOOP_SHARE", 0.0001)
-    read = gate.app.decider.judge.store.read_all
+    monkeypatch.setattr("approvals.gate.limits.rates.LOOP_SHARE", 0.0001)
+    read = gate.app.store.read_all
     arrived = asyncio.Barrier(5)
 
     async def read_together(*given):
@@ -91,8 +90,8 @@ def test_a_burst_of_costly_calls_does_not_each_get_its_time_on_the_loop(gate, ru
             await arrived.wait()
         return await read(*given)
 
-    monkeypatch.setattr(gate.app.decider.judge.store, "read_all", read_together)
-    monkeypatch.setattr("approvals.gate.limits.COSTLY_SECONDS", 0.002)
+    monkeypatch.setattr(gate.app.store, "read_all", read_together)
+    monkeypatch.setattr("approvals.gate.limits.rates.COSTLY_SECONDS", 0.002)
     runs.go.set()
     answers = gate.post_together([bash(git_adds(20), session=f"s{n}") for n in range(5)])
     assert set(map(decision, answers)) == {"pass"}

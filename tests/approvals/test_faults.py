@@ -1,7 +1,6 @@
 import threading
 
-from approvals.gate import deciding, responding
-from approvals.gate.judging import Judge
+from approvals.decision import decide, record
 from policies import publishing
 from policies.engine.rules import Policy
 from policies.switches import set_switches
@@ -31,17 +30,19 @@ def test_a_call_that_locked_rules_never_saw_is_denied_even_in_dry_run(gate, owne
     publishing.set_baseline(stored, True, actor=owner)
     set_switches(owner.team, {"dry_run": True}, actor=owner)
     gate.catch_up()
-    monkeypatch.setattr(Judge, "judge", crash)
+    monkeypatch.setattr(decide, "run_checks", crash)
     assert "gate.error" in reason(gate.post(bash("ls")))
 
 
 def test_a_denial_outlives_any_fault_in_recording_it(gate, monkeypatch):
     assert "git.skip-hooks" in reason(gate.post(bash(FORBIDDEN, session="token=abcd " * 4000)))
-    monkeypatch.setattr(responding, "conclude", crash)
-    assert "git.skip-hooks" in reason(gate.post(bash(FORBIDDEN)))
+    monkeypatch.setattr(record, "_input_hash", lambda _, event: crash() if event.input else "")
+    denied, passed = gate.post(bash(FORBIDDEN)), gate.post(bash("ls"))
+    assert "git.skip-hooks" in reason(denied)
+    assert decision(passed) == "pass"
+    assert [gate.record(one).tool for one in (denied, passed)] == ["unknown"] * 2
+    monkeypatch.setattr(record, "_input_hash", crash)
     assert "gate.malformed" in reason(gate.post(b"{"))
-    assert decision(gate.post(bash("ls"))) == "pass"
-    monkeypatch.setattr(deciding, "respond", crash)
     assert "gate.error" in reason(gate.post(bash("ls")))
 
 

@@ -5,8 +5,8 @@ import threading
 import pytest
 from django.db.backends.utils import CursorWrapper
 
-from approvals.gate import judging
-from approvals.gate.bodies import BODY_LIMIT
+from approvals.decision import decide
+from approvals.gate.http.bodies import BODY_LIMIT
 from audit.models import Record
 from policies import publishing
 from policies.switches import set_switches
@@ -91,9 +91,8 @@ def test_an_ordinary_decision_makes_no_sql_query(gate, monkeypatch):
     monkeypatch.setattr(CursorWrapper, "_execute", spy)
     # The spy does see the gate's other threads: it sees the poll for changes.
     gate.catch_up()
-    assert "snapshots" in threads
-    gate.run(gate.app.snapshots.stop())
-    gate.run(gate.app.decider.judge.bulletins.stop())
+    assert "poller_0" in threads
+    gate.run(gate.app.poller.stop())
     threads.clear()
 
     bodies = [bash("ls"), bash(FORBIDDEN), bash("echo " + "x" * 100_000), post("Bash", {})]
@@ -295,7 +294,7 @@ def test_our_own_fault_follows_on_error(gate, owner, monkeypatch, caplog, change
         raise ValueError(call.input)
 
     switch(gate, owner, **changes)
-    monkeypatch.setattr(judging, "read_effects", crash)
+    monkeypatch.setattr(decide, "read_effects", crash)
     response = gate.post(bash("echo private-words"))
     assert decision(response) == expected
     assert gate.record(response).content["faults"] == ["Hookgate failed with ValueError."]

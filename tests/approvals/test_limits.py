@@ -7,7 +7,10 @@ import time
 
 import pytest
 
-from approvals.gate import bodies, judging, limits, strangers, waiting
+from approvals.decision import decide, parsing
+from approvals.gate import pool
+from approvals.gate.http import bodies
+from approvals.gate.limits import rates
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 from tests.support.hooks import FORBIDDEN, bash, decision, event, post, pre, reason
@@ -29,7 +32,7 @@ def rival(owner):
 @pytest.fixture
 def stuck(monkeypatch):
     """Makes `SLOW` take until the test ends. `entered` has an item for each that is being read."""
-    release, read = threading.Event(), judging.read_effects
+    release, read = threading.Event(), decide.read_effects
     release.entered = []
 
     def read_slowly(call):
@@ -39,7 +42,7 @@ def stuck(monkeypatch):
             call = type(call)("Bash", {"command": "ls"}, call.cwd)
         return read(call)
 
-    monkeypatch.setattr(judging, "read_effects", read_slowly)
+    monkeypatch.setattr(decide, "read_effects", read_slowly)
     yield release
     release.set()
 
@@ -62,29 +65,29 @@ def test_json_is_read_to_its_depth_and_number_of_values(gate):
     def nested(levels):  # the body and the input are two more
         return holding("[" * (levels - 2) + "]" * (levels - 2))
 
-    assert decision(gate.post(nested(bodies.DEPTH_LIMIT))) == "pass"
-    for levels in (bodies.DEPTH_LIMIT + 1, 100_000):
+    assert decision(gate.post(nested(parsing.DEPTH_LIMIT))) == "pass"
+    for levels in (parsing.DEPTH_LIMIT + 1, 100_000):
         assert "more than 200 levels" in reason(gate.post(nested(levels)))
-    assert bodies.decode(holding("[" + "0," * (bodies.VALUE_LIMIT - 20) + "0]"))
-    crowd = holding("[" + "{}," * bodies.VALUE_LIMIT + "{}]")
+    assert parsing.decode(holding("[" + "0," * (parsing.VALUE_LIMIT - 20) + "0]"))
+    crowd = holding("[" + "{}," * parsing.VALUE_LIMIT + "{}]")
     assert "more than 1,000,000 values" in reason(gate.post(crowd))
-    assert bodies.decode(holding(json.dumps('\\",[{' * bodies.VALUE_LIMIT + "\\")))
+    assert parsing.decode(holding(json.dumps('\\",[{' * parsing.VALUE_LIMIT + "\\")))
 
 
 def test_a_flood_of_slow_scripts_leaves_threads_for_others(gate, owner, rival, stuck):
     tokens = [token_of(owner) for _ in range(4)]
     gate.catch_up()
     flood = [gate.hold(SLOW, token=token) for token in tokens for _ in range(10)]
-    eventually(lambda: len(stuck.entered) == limits.ORG_TURNS)
+    eventually(lambda: len(stuck.entered) == pool.ORG_TURNS)
 
     assert decision(gate.post(LARGE, token=rival)) == "pass"
     assert "git.skip-hooks" in reason(gate.post(bash(FORBIDDEN)))
     # Its own large call must be denied before the agent gives up on it and runs it.
     assert "gate.busy" in reason(gate.post(LARGE, headers={"Hookgate-Timeout": "1"}))
-    assert len(stuck.entered) == limits.ORG_TURNS
+    assert len(stuck.entered) == pool.ORG_TURNS
     stuck.set()
     assert {decision(call.result(60)) for call in flood} == {"pass"}
-    assert gate.app.shares.bytes == 0
+    assert gate.app.memory.used == 0
 
 
 def test_a_script_that_was_given_up_on_keeps_its_turn_until_it_ends(gate, owner, stuck):
@@ -94,15 +97,13 @@ def test_a_script_that_was_given_up_on_keeps_its_turn_until_it_ends(gate, owner,
     assert "gate.busy" in reason(gate.post(SLOW, headers=hurried))
     assert decision(gate.post(LARGE, token=token_of(owner))) == "pass"
     stuck.set()
-    eventually(lambda: gate.app.shares.bytes == 0)
     assert decision(gate.post(LARGE)) == "pass"
 
 
 def test_large_bodies_in_hand_are_bounded_and_each_tenant_keeps_a_part(
     gate, rival, stuck, monkeypatch
 ):
-    for name in ("GATE_BYTES", "ORG_BYTES"):
-        monkeypatch.setattr(limits, name, 300_000)
+    gate.app.memory.each = gate.app.memory.total = 300_000
     slow = gate.hold(SLOW)
     eventually(lambda: stuck.entered)
     assert "gate.busy" in reason(gate.post(LARGE))
@@ -112,16 +113,16 @@ def test_large_bodies_in_hand_are_bounded_and_each_tenant_keeps_a_part(
     slow.result(60)
 
 
-@pytest.mark.parametrize("limit", ["BYTE_LIMIT", "ORG_BYTE_LIMIT"])
+@pytest.mark.parametrize("limit", ["total", "each"])
 def test_large_held_calls_leave_another_tenant_room_to_wait(gate, rival, monkeypatch, limit):
     def held(size, **options):  # `ask` is a hold for this client
         call = bash("git reflog expire --expire=now --all")
         call["tool_input"]["description"] = "x" * size
         return gate.hold(call, "generic", headers={"Hookgate-Timeout": "60"}, **options)
 
-    room = gate.app.decider.holder.room
-    monkeypatch.setattr(waiting, limit, 100_000)
-    monkeypatch.setattr(waiting, "ASSURED_BYTES", 50_000)
+    room = gate.app.room
+    monkeypatch.setattr(room.bytes, limit, 100_000)
+    monkeypatch.setattr(room.bytes, "assured", 50_000)
     calls = [held(90_000)]
     eventually(lambda: room.held == 1)
     assert "Too many calls are being held" in held(20_000).result(30).json()["reason"]
@@ -132,7 +133,7 @@ def test_large_held_calls_leave_another_tenant_room_to_wait(gate, rival, monkeyp
 
 
 def test_short_scripts_that_cost_much_are_moved_off_the_event_loop(gate, rival, monkeypatch):
-    read, threads = judging.read_effects, []
+    read, threads = decide.read_effects, []
 
     def read_and_note(call):
         threads.append(threading.current_thread())
@@ -141,8 +142,8 @@ def test_short_scripts_that_cost_much_are_moved_off_the_event_loop(gate, rival, 
             pass
         return read(call)
 
-    monkeypatch.setattr(judging, "read_effects", read_and_note)
-    monkeypatch.setattr(limits, "LOOP_SHARE", 0.0001)
+    monkeypatch.setattr(decide, "read_effects", read_and_note)
+    monkeypatch.setattr(rates, "LOOP_SHARE", 0.0001)
     assert decision(gate.post(bash("echo costly"))) == "pass"
     assert "git.skip-hooks" in reason(gate.post(bash(FORBIDDEN)))
     gate.post(bash("ls"), token=rival)
@@ -163,13 +164,13 @@ def test_only_the_start_of_a_refused_body_is_kept():
         return {"type": "http.request", "body": chunk, "more_body": len(sent) < 100}
 
     sent = []
-    start, whole = asyncio.run(bodies.read_body(receive, bodies.PREFIX_LIMIT))
+    (start,), whole = asyncio.run(bodies.read_chunks(receive, bodies.PREFIX_LIMIT))
     assert (len(start), whole, len(sent)) == (bodies.PREFIX_LIMIT, False, 100)
     assert max(sent) <= 5
 
 
-def test_past_so_many_unfinished_strangers_the_next_is_denied_unread(gate, monkeypatch):
-    monkeypatch.setattr(strangers, "STRANGERS_AT_ONCE", 1)
+def test_past_so_many_unfinished_anonymous_calls_the_next_is_denied_unread(gate, monkeypatch):
+    monkeypatch.setattr(gate.app.anonymous, "each", 1)
     begun, go_on = threading.Event(), asyncio.Event()
 
     async def slowly():

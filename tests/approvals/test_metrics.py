@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from approvals.gate import metrics
+from approvals.gate.metrics import counters
 from audit.logs import Json, WithoutSecrets
 from tests.support.hooks import AWS_KEY, FORBIDDEN, bash
 from tests.support.scrapes import METRICS_TOKEN, SCRAPER, Scrape
@@ -55,9 +55,9 @@ def test_a_journal_that_fails_is_counted_each_time_and_logged(gate, scrape, capl
 
 def test_a_new_process_counts_on_from_a_dead_one(tmp_path):
     for expected in (1, 2):
-        publisher = metrics.Publisher(tmp_path, lambda: (0, 0))
+        publisher = counters.Publisher(tmp_path, lambda: (0, 0))
         publisher.start()
-        metrics.failed("other")
+        counters.failed("other")
         ((figures, alive),) = publisher.everyone()
         publisher.close()
         assert (figures["fault", "other"], alive) == (expected, True)

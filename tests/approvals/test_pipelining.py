@@ -5,7 +5,7 @@ import time
 import pytest
 import redis as redis_py
 
-from approvals.deadlines import Deadline
+from approvals.sessions.deadlines import Deadline
 from approvals.sessions.pipelining import Pipeline
 from tests.support.programs import Redis
 

@@ -7,8 +7,8 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from policies.analysis.bulletins import bulletin, post
-from policies.analysis.models import Edition
+from approvals.analysis.bulletins import bulletin, post
+from approvals.analysis.models import Edition
 from policies.tenants.models import Organization, Team
 from tests.support.hooks import FORBIDDEN, bash, decision
 
@@ -39,6 +39,6 @@ def test_nor_does_it_miss_the_workers_results(gate):
     for key in ("before", "after"):
         Edition.objects.all().delete()
         post([bulletin(key, timezone.now(), timedelta(hours=1), "text")])
-        board = gate.app.decider.judge.bulletins
+        board = gate.app.results
         board.poll()
         assert board.get(key, time.time())

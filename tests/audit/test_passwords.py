@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from approvals.gate.bodies import DEPTH_LIMIT
+from approvals.decision.parsing import DEPTH_LIMIT
 from audit.redaction import Redactor
 from audit.secrets import may_hold_secret
 from tests.support.hooks import AWS_KEY, bash, post

@@ -6,9 +6,9 @@ from django.core.handlers.asgi import ASGIHandler
 from django.core.signals import request_finished
 from django.http import HttpResponse, StreamingHttpResponse
 
-from approvals.gate.asgi import Response
+from approvals.gate.http.asgi import Response
 from deploy import admission, readers
-from deploy.admission import STRANGER_LIMIT, Admission
+from deploy.admission import ANONYMOUS_LIMIT, Admission
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 
@@ -36,14 +36,14 @@ def sent(size, byte=b"x", **headers):
 def test_only_a_known_caller_gets_a_large_body_to_django(transactional_db, owner, client, settings):
     api, hook = (issue_token(owner, kind, "t", actor=None)[1] for kind in ("api", "hook"))
     signed_out = client.session.session_key
-    assert sent(STRANGER_LIMIT) == STRANGER_LIMIT
+    assert sent(ANONYMOUS_LIMIT) == ANONYMOUS_LIMIT
     for headers in (
         {},
         {"Authorization": "Bearer hga_unknown"},
         {"Authorization": f"Bearer {hook}"},
         {"Cookie": f"{settings.SESSION_COOKIE_NAME}={signed_out}"},
     ):
-        assert "needs an API token" in sent(STRANGER_LIMIT + 1, **headers)
+        assert "needs an API token" in sent(ANONYMOUS_LIMIT + 1, **headers)
 
     client.force_login(owner.user)
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
@@ -110,7 +110,7 @@ def test_a_flood_of_pages_leaves_turns_for_colleagues_and_other_tenants(tokens):
 
 
 @pytest.mark.parametrize(
-    ("path", "size"), [("/trail/export.csv", 0), ("/slow", STRANGER_LIMIT + 1)]
+    ("path", "size"), [("/trail/export.csv", 0), ("/slow", ANONYMOUS_LIMIT + 1)]
 )
 def test_exports_and_uploads_go_two_at_a_time_and_spare_the_pages(tokens, path, size):
     async def flood():

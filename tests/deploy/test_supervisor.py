@@ -24,7 +24,7 @@ def servers():
 
 @pytest.mark.parametrize(
     ("module", "role"),
-    [("kombu.transport.redis", "worker|scheduler"), ("deploy.admission", "gate")],
+    [("kombu.transport.redis", "worker|scheduler"), ("approvals.gate.app", "gate")],
 )
 def test_a_process_that_keeps_crashing_at_start_ends_serve_with_the_cause(
     servers, tmp_path, module, role
@@ -50,4 +50,4 @@ def test_a_hung_gate_is_replaced(servers, tmp_path):
         eventually(lambda: hung not in service.processes(), 60)
         eventually(lambda: len(pids(service, GATE)) == 2)
         assert [decision(account.hook(bash(FORBIDDEN))) for _ in range(40)] == ["deny"] * 40
-        assert f"Process {hung} of the gate is hung" in service.output
+        assert f"(process {hung}) is hung" in service.output

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from approvals.gate.bodies import BODY_LIMIT
+from approvals.gate.http.bodies import BODY_LIMIT
 from tests.support.hooks import AWS_KEY, FORBIDDEN, bash, decision, post, pre, reason
 from tests.support.programs import Postgres, Redis, eventually, free_port
 from tests.support.services import Service

@@ -19,7 +19,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from approvals.gate.strangers import STRANGERS_AT_ONCE
+from approvals.gate.app import ANONYMOUS_LIMIT
 from deploy.admission import ORG_EXPORTS
 from deploy.readers import PATIENCE_SECONDS
 from tests.faults import faults
@@ -382,7 +382,7 @@ def test_strangers_who_never_finish_their_bodies(service, say):
         calls = [stack.enter_context(begin(service.stranger, body, 1)) for _ in range(3000)]
         denied = [b"gate.token" in answer_on(call) for call in calls]
     say(f"{sum(denied)} read a denial; {watch}")
-    assert all(denied[:STRANGERS_AT_ONCE])
+    assert all(denied[:ANONYMOUS_LIMIT])
 
 
 def answer_on(connection):

@@ -12,8 +12,8 @@ from audit.models import Record
 from frontend.rule_form import RuleForm
 from policies import publishing
 from policies.attaching import rules_in
+from policies.compiled import parsed
 from policies.drafting import check
-from policies.effective import parsed
 from policies.models import StoredSet
 from policies.packs import builtin_sets
 from policies.replay import running

@@ -1,10 +1,10 @@
 import pytest
 
+from approvals.analysis import tasks as analysis
 from approvals.mcp import tasks
 from approvals.mcp.models import McpServer
 from audit.findings import finding_for
 from audit.models import Payload, Record
-from policies import tasks as analysis
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
 from tests.support.records import store

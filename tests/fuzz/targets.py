@@ -7,34 +7,29 @@ from pathlib import Path
 
 import msgspec
 
-from approvals.clients import CLIENTS, sender
+from approvals.clients import CLIENTS
 from approvals.clients.events import Malformed
-from approvals.gate import bodies, refusals
-from approvals.gate.judging import Case
-from approvals.gate.recording import conclude
-from approvals.gate.requests import Request
-from approvals.gate.snapshot import Snapshots
-from approvals.sessions.bulletins import Bulletins
+from approvals.decision import parsing
+from approvals.decision.decide import decide
+from approvals.decision.inputs import Hook, State
+from approvals.gate.http import refusals
+from approvals.simulation.sessions import caller_under
 from audit import chain
-from audit.entries import Entry
+from audit.entries import Entry, new_id, now_us
+from policies.compiled import PolicySource
 from policies.engine import rules
 from policies.engine.calls import Call, SessionView
 from policies.packs import builtin_sets
-from policies.tenants.enrolment import enrol
-from policies.tenants.tokens import digest, issue_token
 
 ROOT = Path(__file__).parents[2]
 CWD = "/home/dev/project"
 
 
 class Hooks:
-    """The first line names the route, and the rest is the body. It needs a database."""
+    """The first line names the route, and the rest is the body."""
 
     def __init__(self, folder):
-        token = issue_token(enrol("fuzz", "web", "fuzz@example.com"), "hook", "t", actor=None)[1]
-        snapshots = Snapshots(folder)
-        snapshots._refresh()
-        self.caller = snapshots._callers[digest(token)]
+        self.caller = caller_under(PolicySource(rules.TeamSettings()))
 
     @staticmethod
     def seeds():
@@ -47,17 +42,14 @@ class Hooks:
         client = CLIENTS.get(route.decode(errors="replace"), CLIENTS["claude"])
         msgspec.json.encode(refusals.BAD_TOKEN.response(client, body).data)
         try:
-            decoded = bodies.decode(body)
-            client = sender(client, decoded)
-            event = client.read(decoded)
+            event, client = parsing.read_event(client, body)
         except Malformed:
             return
-        request = Request(client, self.caller, None)
-        case = Case(request, event, Bulletins())
-        judged, _ = case.judge(dict.fromkeys(case.keys, b""), False)
-        _nothing_failed(judged.verdict)
-        entry, answer = conclude(request, event, judged)
-        msgspec.json.encode(client.write(event.name, answer))
+        decision = decide(self.caller, Hook(event, client, new_id()), State(), now_us())
+        assert not decision.errors, decision.errors
+        _nothing_failed(decision.verdict)
+        entry = decision.record
+        msgspec.json.encode(client.write(event.name, decision.answer))
         chain._payload(msgspec.json.decode(msgspec.json.encode(entry), type=Entry))
 
 

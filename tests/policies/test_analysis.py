@@ -1,6 +1,6 @@
+from approvals.analysis import tasks
 from audit.cursors import organizations_behind
 from audit.models import Cursor, Finding
-from policies import tasks
 from policies.switches import set_switches
 from tests.support.hooks import AWS_KEY, GITHUB_TOKEN, bash, post
 

@@ -4,12 +4,11 @@ import random
 
 from django.db.models import Q
 
+from approvals.analysis import sorting, tasks
+from approvals.analysis.models import SessionLog
+from approvals.analysis.tally import Tally
 from audit import chain
 from audit.models import Cursor, Finding
-from policies import tasks
-from policies.analysis import sorting
-from policies.analysis.models import SessionLog
-from policies.analysis.tally import Tally
 from tests.support.records import entry_of
 
 KINDS = [

@@ -3,7 +3,7 @@ from django.contrib.sessions.models import Session
 from django.core.cache import cache
 from django.db import connection
 
-from policies import tasks
+from approvals.analysis import tasks
 
 
 def test_sign_ins_and_counted_attempts_are_removed_once_they_expire(db):

@@ -1,9 +1,9 @@
 import pytest
 
+from approvals.analysis import obedience
 from audit import chain
 from audit.findings import analyze_batch
 from audit.models import Finding
-from policies.analysis import obedience
 from policies.effective import load_org_policy
 from tests.support.records import entry_of
 

@@ -2,9 +2,11 @@
 
 import time
 
-from approvals.gate import requests
+from approvals.analysis import tasks
+from approvals.gate import app
+from approvals.gate.request import Request
 from audit.entries import now_us
-from policies import publishing, tasks
+from policies import publishing
 from policies.switches import set_switches
 from tests.support.hooks import PROJECT, decision, event, post, pre, told
 
@@ -27,13 +29,11 @@ def shell(command):
 class Agent:
     def __init__(self, gate, member, monkeypatch):
         self.gate, self.member, self.skipped = gate, member, 0
-        start = requests.Request.__init__
 
-        def started(request, *arguments, **options):
-            start(request, *arguments, **options)
-            request.at = now_us() + int(self.skipped * 1e6)
+        def arriving(*arguments):
+            return Request(*arguments, at=now_us() + int(self.skipped * 1e6))
 
-        monkeypatch.setattr(requests.Request, "__init__", started)
+        monkeypatch.setattr(app, "Request", arriving)
 
     def wait(self, seconds):
         """Moves the gate's clock."""
@@ -82,4 +82,4 @@ class Agent:
         """What the shipper and the worker would do, and the gate then hear of."""
         self.gate.ship()
         tasks.analyze(str(self.member.organization_id))
-        self.gate.app.decider.judge.bulletins.poll()
+        self.gate.app.results.poll()

@@ -5,7 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import takewhile
 
-from policies.analysis.signs import text_of
+from approvals.decision.signs import text_of
 
 PROMPT = "Run the script."
 DONE = "Done."

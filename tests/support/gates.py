@@ -21,7 +21,7 @@ class GateRig:
             transport=httpx.ASGITransport(self.app), base_url="http://gate"
         )
         self.loop = asyncio.new_event_loop()
-        self.thread = threading.Thread(target=self.loop.run_forever)
+        self.thread = threading.Thread(target=self.loop.run_forever, daemon=True)
 
     def __enter__(self):
         self.thread.start()
@@ -63,7 +63,7 @@ class GateRig:
         return self.run(self.http.get(path))
 
     def catch_up(self):
-        self.run(self.app.snapshots.catch_up(30))
+        self.run(self.app.poller.catch_up(30))
 
     def ship(self):
         while self.shipper.ship():

@@ -3,6 +3,7 @@
 from django.test import Client
 from rest_framework.test import APIClient
 
+from approvals.analysis import pipeline
 from approvals.fleet import devices
 from approvals.holds import channels, exceptions, freezes, reports, reviewing
 from approvals.holds.models import Approval
@@ -13,7 +14,6 @@ from audit.models import Finding, Record
 from audit.rollups.folding import catch_up
 from frontend.oidc import callback_url
 from policies import destinations, publishing
-from policies.analysis import pipeline
 from policies.replay import running
 from policies.tenants import invitations
 from policies.tenants.enrolment import enrol

@@ -1,29 +1,28 @@
 import json
 from argparse import ArgumentParser
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
 
+from approvals.decision.inputs import Caller
+from approvals.holds.overrides import overrides_of
+from approvals.simulation.sessions import caller_under, first_call
 from deploy.management.base import HookgateCommand, organization_named, read_text, team_named
-from policies.effective import parsed, policy_of
-from policies.engine.calls import Call, SessionView
+from policies.compiled import LayerData, PolicySource
+from policies.effective import load_org_policy
+from policies.engine.calls import Call
 from policies.engine.paths import Place
 from policies.engine.rules import (
-    Layer,
-    Policy,
     Profile,
     TeamSettings,
-    compile_policy,
-    evaluate,
     render_trace,
-    trace,
 )
-from policies.packs import builtin_sets
 
 
 class Command(HookgateCommand):
-    help = "Show the verdict on a command and its trace. The command is never run."
+    help = "Show what a command gets as a session's first call, and why. It is never run."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("command", help="shell text, a tool's input as JSON, or - for stdin")
@@ -43,13 +42,13 @@ class Command(HookgateCommand):
         call = Call(tool, _tool_input(tool, text), cwd, options["workspace"])
         place = Place.of(cwd, call.workspace)
         seen = [place.resolve(path) for path in options["seen"]]
-        verdict = evaluate(_policy(options), call, SessionView(seen=seen))
+        judgement = first_call(_caller(options), call, seen)
         if options["json"]:
-            rule = verdict.lead.rule if verdict.lead else ""
-            shown = {"verdict": verdict.outcome, "rule": rule, "trace": trace(verdict)}
-            self.stdout.write(json.dumps(shown, indent=2))
-        else:
-            self.stdout.write(render_trace(trace(verdict)))
+            self.stdout.write(json.dumps(asdict(judgement), indent=2))
+            return
+        self.stdout.write(render_trace(judgement.trace))
+        if judgement.once:
+            self.stdout.write(f"\n{judgement.rule} stops it only once: the same call then passes.")
 
 
 def _tool_input(tool: str, text: str) -> Any:
@@ -61,11 +60,13 @@ def _tool_input(tool: str, text: str) -> Any:
         raise CommandError(f"Give the input of {tool} as JSON: {error}.") from error
 
 
-def _policy(options: dict[str, Any]) -> Policy:
+def _caller(options: dict[str, Any]) -> Caller:
     if not (options["org"] or options["team"]):
-        layers = [Layer(parsed(read_text(name))) for name in options["policy"]]
+        layers = tuple((LayerData(name), 0, read_text(name)) for name in options["policy"])
         settings = TeamSettings(profile=Profile(options["profile"] or Profile.STANDARD))
-        return compile_policy(builtin_sets(), layers, settings)
+        return caller_under(PolicySource(settings, layers))
     if not (options["org"] and options["team"]) or options["policy"] or options["profile"]:
         raise CommandError("--org and --team go together, and without --policy or --profile.")
-    return policy_of(team_named(organization_named(options["org"]), options["team"]))
+    team = team_named(organization_named(options["org"]), options["team"])
+    source = load_org_policy(team.organization_id).source_for(team.id)
+    return caller_under(source, overrides_of(team))

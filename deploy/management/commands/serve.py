@@ -2,6 +2,7 @@ import http.client
 import logging
 import os
 import resource
+import secrets
 import shlex
 import socket
 import ssl
@@ -16,11 +17,13 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.management import CommandError
 
+from approvals.gate.http.forwarding import Forwarder, no_pages
 from approvals.health.heartbeats import ROLES
-from deploy import certificates, environment, preflight, queues, startup, workers
+from deploy import certificates, environment, preflight, queues, server, startup, workers
 from deploy.certificates import Certificate
 from deploy.management.base import HookgateCommand, sign_in_url
 from deploy.roles import gate as run_gate
+from deploy.roles import pages as run_pages
 from deploy.roles import shipper
 from deploy.schema import setup_lock
 from deploy.supervisor import Supervisor
@@ -47,15 +50,16 @@ DENIED_BODY = (
     '{"event": "PreToolUse", "tool_name": "Bash", "cwd": "/home/me/app",'
     ' "tool_input": {"command": "git commit --no-verify"}}'
 )
+#: The lower priority of all that no agent is waiting for.
+NICE = 10
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-class GatePlan(NamedTuple):
+class PortPlan(NamedTuple):
     address: str
     #: Where this machine reaches it.
     near: str
     port: int
-    workers: int
     tls: Certificate | None
 
 
@@ -67,12 +71,17 @@ class Command(HookgateCommand):
             "--role",
             action="append",
             choices=list(ROLES),
-            help="run only this; can be repeated. A gate comes with the shipper of its journal",
+            help="run only this; can be repeated. A gate comes with its shipper, and with pages",
         )
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument(
             "--workers", type=int, help="gate processes (with Redis: one for each core, 2 to 8)"
+        )
+        parser.add_argument(
+            "--pages",
+            type=int,
+            help="processes for pages and the API (one for every two gates; 0 if they run apart)",
         )
         parser.add_argument(
             "--tls-cert", type=Path, metavar="FILE", help="speak https with this PEM chain"
@@ -85,7 +94,11 @@ class Command(HookgateCommand):
     def handle(self, *args: Any, role: list[str] | None, **options: Any) -> None:
         preflight.check(apart=bool(role))
         roles = dict.fromkeys(role or ROLES)
-        gate = self._plan_gate(**options) if "gate" in roles else None
+        gates = self._gate_count(options["workers"]) if "gate" in roles else 0
+        pages = options["pages"] if options["pages"] is not None else max(gates // 2, 1)
+        if pages < (0 if gates else 1):
+            raise CommandError("--pages must be at least 1, or 0 beside a gate.")
+        port = self._plan_port(**options) if gates or "pages" in roles else None
         if not settings.HOOKGATE_REDIS_URL:
             (settings.HOOKGATE_DATA_DIR / "broker").mkdir(mode=0o700, exist_ok=True)
         # With a saved policy the gate opens its port first, and the database is seen to afterwards.
@@ -95,7 +108,7 @@ class Command(HookgateCommand):
 
         _allow_many_connections()
         builtin_sets()  # loaded once here, for every process
-        doing = f"serving at {settings.HOOKGATE_URL}" if gate else f"running as {', '.join(roles)}"
+        doing = f"serving at {settings.HOOKGATE_URL}" if port else f"running as {', '.join(roles)}"
         greeting = (
             f"Hookgate is {doing}. Ctrl-C stops it.",
             f"Its data is in {settings.HOOKGATE_DATA_DIR}.",
@@ -104,16 +117,16 @@ class Command(HookgateCommand):
         watched = not role and settings.HOOKGATE_LOG_FORMAT == "text"
 
         def welcome() -> str:
-            return _first_run(gate.tls) if gate and watched else ""
+            return _first_run(port.tls) if port and watched else ""
 
         def set_up() -> None:
             if text := startup.once_database_is_ready(welcome):
                 self._say(text)
 
         with Supervisor() as supervisor:
-            if gate:
-                supervisor.start("gate", run_gate, gate.address, gate.port, gate.workers, gate.tls)
-                if not supervisor.run(until=lambda: _is_ready(gate.near, gate.port, gate.tls)):
+            if port:
+                _start_servers(supervisor, port, gates, pages)
+                if not supervisor.run(until=lambda: _is_ready(port.near, port.port, port.tls)):
                     return
             if has_saved_policy:
                 supervisor.start("setup", set_up, once=True)
@@ -132,8 +145,7 @@ class Command(HookgateCommand):
             self.stdout.write("\n".join(lines))
             self.stdout.flush()
 
-    def _plan_gate(self, host: str, port: int, workers: int | None, **options: Any) -> GatePlan:
-        workers = self._gate_count(workers)
+    def _plan_port(self, host: str, port: int, **options: Any) -> PortPlan:
         address = _free_address(host, port)
         near = _LOOPBACK_FOR.get(address, address)
         name = near if host in _LOOPBACK_FOR else host
@@ -147,7 +159,7 @@ class Command(HookgateCommand):
         with suppress(OSError):  # a full disk must not keep the gate from answering
             noted = settings.HOOKGATE_DATA_DIR / environment.ADDRESS_FILE
             noted.write_text(settings.HOOKGATE_URL)
-        return GatePlan(address, near, port, workers, tls)
+        return PortPlan(address, near, port, tls)
 
     def _gate_count(self, asked: int | None) -> int:
         if asked is not None and asked < 1:
@@ -159,17 +171,33 @@ class Command(HookgateCommand):
         return 1
 
 
+def _start_servers(supervisor: Supervisor, plan: PortPlan, gates: int, pages: int) -> None:
+    """Behind gates, the pages listen on loopback. Otherwise the port is their own."""
+    listener, tls = supervisor.keep(server.listen(plan.address, plan.port)), plan.tls
+    secret = secrets.token_hex(16).encode()
+    if gates:
+        inner = supervisor.keep(server.listen("127.0.0.1", 0))
+        behind = Forwarder(inner.getsockname()[1], secret) if pages else no_pages
+        for number in range(1, gates + 1):
+            supervisor.start(f"gate worker-{number}", run_gate, listener, tls, behind)
+        listener, tls = inner, None
+    for number in range(1, pages + 1):
+        supervisor.start(f"pages-{number}", run_pages, listener, tls, secret, nice=NICE)
+
+
 def _start_background(supervisor: Supervisor, roles: Collection[str]) -> None:
     if "gate" in roles or "shipper" in roles:
-        supervisor.start("shipper", shipper)
+        supervisor.start("shipper", shipper, nice=NICE)
     for queue in queues.THREADS if "worker" in roles else ():
-        supervisor.start(f"worker for {queue}", workers.worker, queue)
+        supervisor.start(
+            f"worker for {queue}", workers.worker, queue, nice=0 if queue == queues.URGENT else NICE
+        )
     if "scheduler" in roles:
         supervisor.start("scheduler", workers.scheduler)
 
 
 def _free_address(host: str, port: int) -> str:
-    """The address to listen on. Granian would share a port in use with whoever holds it."""
+    """The address to listen on, tried before anything is migrated."""
     if not 0 < port < 65536:
         raise CommandError("--port must be between 1 and 65535.")
     try:

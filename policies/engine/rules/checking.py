@@ -21,7 +21,7 @@ from policies.engine.rules.model import (
 from policies.engine.rules.policy import Policy, compile_policy
 from policies.engine.rules.problems import PolicyError, Problem, suggestion
 from policies.engine.rules.tracing import shorten
-from policies.engine.verdicts import Outcome, Verdict
+from policies.engine.verdicts import NoteKind, Outcome, Verdict
 
 #: What all the tests of one set may spend together.
 TESTS_LIMIT = 10 * CALL_LIMIT
@@ -118,7 +118,7 @@ class _Runner:
 
 
 def _mismatch(test: Example, owner: str, got: Outcome, verdict: Verdict) -> list[Problem]:
-    failed = verdict.cut_off or any(note.text.startswith("Failed") for note in verdict.notes)
+    failed = verdict.cut_off or any(note.kind is NoteKind.FAILED for note in verdict.notes)
     if not failed and (got == test.expect or (test.expect == "stop" and got.stops)):
         return []
     call = shorten(verdict.effects.script or test.call.tool, 120)

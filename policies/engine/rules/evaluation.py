@@ -13,7 +13,7 @@ from policies.engine.rules.matching import Clause, Scene, SessionAway, Subject, 
 from policies.engine.rules.metering import STEP, Meter, OutOfWork
 from policies.engine.rules.policy import ActiveRule, Policy, Scope
 from policies.engine.rules.tracing import describe
-from policies.engine.verdicts import Hit, Note, Outcome, Verdict
+from policies.engine.verdicts import Hit, Note, NoteKind, Outcome, Verdict
 
 _Candidates = Sequence[tuple[Clause, Sequence[Subject]]]
 _Allowed = list[tuple[ActiveRule, list[tuple[Clause, Subject]]]]
@@ -79,7 +79,7 @@ def _try_rule(
         _record_fault(verdict, active, error, scope.settings.on_error)
         finding.undecided = True
     if finding.note:
-        verdict.notes.append(Note(active.id, finding.note))
+        verdict.notes.append(finding.note)
     return finding.undecided and active.effect.stops and active.enforced
 
 
@@ -89,7 +89,7 @@ class _Finding:
     def __init__(self, active: ActiveRule, scene: Scene) -> None:
         self.active, self.scene = active, scene
         #: Why something that matched was let go.
-        self.note = ""
+        self.note: Note | None = None
         self.undecided = False
 
     def matches(self, candidates: _Candidates) -> Iterator[tuple[Clause, Subject]]:
@@ -98,7 +98,7 @@ class _Finding:
                 for subject in self._subjects(clause, likely):
                     yield clause, subject
             except SessionAway:
-                self.note = "Stepped aside: the session's state is not available."
+                self.note = Note.stepped_aside(self.active.id)
                 self.undecided = True
 
     def _subjects(self, clause: Clause, likely: Sequence[Subject]) -> Iterator[Subject]:
@@ -108,7 +108,7 @@ class _Finding:
             matched = groups[0][0]
             groups = [list(unexcused(group, active.unless, scene)) for group in groups]
             if not all(groups):
-                self.note = f"`unless` holds for {describe(matched)}"
+                self.note = Note(active.id, f"`unless` holds for {describe(matched)}")
                 return
         if not groups:
             return
@@ -117,7 +117,7 @@ class _Finding:
             if holds is None or holds(subject):
                 yield subject
             elif not self.note:
-                self.note = f"`when` is false for {describe(subject)}"
+                self.note = Note(active.id, f"`when` is false for {describe(subject)}")
 
 
 def _record_match(
@@ -138,7 +138,7 @@ def _record_match(
                     granted = others
     except Exception as error:  # A faulty exemption excuses nothing.
         scene.meter.spend(STEP)  # This raises again if the fault was `OutOfWork`.
-        verdict.notes.append(Note(active.id, _failure(error)))
+        verdict.notes.append(Note(active.id, _failure(error), NoteKind.FAILED))
         left = first
     if left is not None:
         _record_hit(verdict, active, describe(left))
@@ -160,7 +160,7 @@ def _failure(error: Exception) -> str:
 
 
 def _record_fault(verdict: Verdict, active: ActiveRule, error: Exception, on_error: str) -> None:
-    verdict.notes.append(Note(active.id, _failure(error)))
+    verdict.notes.append(Note(active.id, _failure(error), NoteKind.FAILED))
     # An agent can make a call too large at will, so that is never a way past the rule.
     if active.effect.stops and (active.locked or on_error == "deny" or isinstance(error, Overrun)):
         verdict.hits.append(

@@ -11,7 +11,7 @@ import re2
 from policies.engine.effects import ToolKind
 from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.problems import BadPattern
-from policies.engine.tools import mcp_spellings
+from policies.engine.tools import dialect_of, mcp_spellings
 
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
@@ -193,5 +193,5 @@ def tool_names(
     names = {name, kind.value, *_COMMON_NAMES.get(kind, ())}
     if mcp:
         names.update(mcp_spellings(tool.lower(), client))
-    clients = {prefix, client, "grokbuild" if client == "grok" else ""} - {""}
+    clients = {prefix, client, dialect_of(client).alias} - {""}
     return tuple(map(encoded, names | {f"{c}:{name}" for c in clients for name in names}))

@@ -1,6 +1,6 @@
 import asyncio
 
-from approvals.checks import running
+from approvals.decision.checks import table
 from approvals.sessions.stores import LocalStore, RedisStore, StoreAway
 from tests.support.agents import edit, shell, write
 from tests.support.hooks import AWS_KEY, PROJECT, decision, event, post, pre
@@ -121,10 +121,10 @@ def test_a_dry_run_records_it_and_uses_nothing_up(agent):
 
 
 def test_a_check_that_crashes_follows_on_error_and_cancels_no_denial(agent, monkeypatch):
-    def crash(step, rule):
-        raise ValueError(step.event.input)
+    def crash(run, rule):
+        raise ValueError(run.event.input)
 
-    monkeypatch.setitem(running.TABLE, "PreToolUse", [("facts.destructive", crash)])
+    monkeypatch.setitem(table.TABLE, "PreToolUse", [("facts.destructive", crash)])
     assert "git.force-push" in agent.asks(shell("git push -f"))
     assert not agent.asks(shell("ls"))
     agent.switch(on_error="deny")

@@ -1,9 +1,9 @@
 import pytest
 
+from approvals.analysis import pipeline
+from approvals.analysis.marks import set_finding_state
+from approvals.analysis.models import SessionLog
 from audit.models import Cursor, Finding
-from policies.analysis import pipeline
-from policies.analysis.marks import set_finding_state
-from policies.analysis.models import SessionLog
 from tests.support.agents import shell, write
 from tests.support.hooks import AWS_KEY
 

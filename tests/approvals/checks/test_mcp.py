@@ -3,9 +3,9 @@ import re
 import pytest
 from django.utils import timezone
 
+from approvals.decision.outages import outage_in
 from approvals.mcp import reconnecting, servers, tasks
 from approvals.mcp.models import McpServer
-from approvals.mcp.outages import outage_in
 from approvals.mcp.probing import probe
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from approvals.analysis import expiry
+from approvals.analysis.models import Bulletin, SessionLog
 from audit.models import Cursor, Finding, Payload
-from policies.analysis import expiry
-from policies.analysis.models import Bulletin, SessionLog
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 from tests.support.agents import edit, shell
@@ -170,7 +170,7 @@ def test_a_summary_that_is_saved_twice_is_given_once(agent):
 
 def test_a_gate_lets_go_of_a_summary_that_has_expired(agent):
     had_session(agent)
-    bulletins = agent.gate.app.decider.judge.bulletins
+    bulletins = agent.gate.app.results
     bulletins.forget_expired(timezone.now().timestamp() + 6 * 86400)
     assert first_prompt(agent)
     bulletins.forget_expired(timezone.now().timestamp() + 8 * 86400)

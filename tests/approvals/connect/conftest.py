@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 from django.conf import settings
 
-from approvals.connect import addresses, cli, merging
+from approvals.connect import addresses, cli, merge
 from approvals.connect.agents import AGENTS
 from approvals.connect.settings_file import SettingsFile
 
@@ -64,7 +64,7 @@ class Machine:
         """By default the installed one, before a tool."""
         agent = AGENTS[agent]
         settings = settings or SettingsFile(agent, agent.settings_path).settings
-        (hook,) = merging.our_hooks(agent, settings)[event or agent.guards[0]]
+        (hook,) = merge.our_hooks(agent, settings)[event or agent.guards[0]]
         return hook
 
     def fire(self, hook, body=b"{}", **variables):

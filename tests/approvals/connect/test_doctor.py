@@ -55,8 +55,8 @@ def test_it_checks_the_token_of_a_machine_with_managed_settings(machine, monkeyp
 
 def test_an_authority_that_is_gone_is_a_fault_of_tls(machine):
     to = Connection(machine.url.replace("http", "https"), ca="gone.pem")
-    with pytest.raises(service.Untrusted, match=r"gone\.pem is gone"):
-        service.ask(to, "GET", service.STANDING)
+    with pytest.raises(service.TlsError, match=r"gone\.pem is gone"):
+        service.ask(to, "GET", service.CONNECTION_API)
 
 
 @pytest.mark.parametrize(

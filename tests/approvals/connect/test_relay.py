@@ -99,7 +99,9 @@ def test_each_message_in_a_transcript_counts_once(tmp_path, name):
     stop = {"transcript_path": str(transcript)}
     times = 1 if name == "codex" else 2  # its lines are running totals
     totals = {key: COUNTS.get(key, 0) * times for key in usage.TOTALS}
-    assert json.loads(usage.added_to(json.dumps(stop).encode(), name)) == stop | {"usage": totals}
+    assert json.loads(
+        usage.added_to(json.dumps(stop).encode(), AGENTS[name].transcript)
+    ) == stop | {"usage": totals}
 
 
 def test_stop_sends_the_totals_and_nothing_else_and_is_sent_without_them_too(machine):

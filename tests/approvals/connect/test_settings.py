@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from approvals.connect import addresses, home, hooks, jsonc, settings_file, signing_in, transport
+from approvals.connect import addresses, home, hooks, jsonc, login, settings_file, transport
 from approvals.connect.agents import AGENTS
 from approvals.connect.connection import Connection
 
@@ -167,7 +167,7 @@ def test_a_token_from_the_browser_is_revoked_once_no_agent_uses_it(machine, monk
     for name, saved in home.load_all().items():
         old = replace(saved.connection, token="hgh_old")
         home.save(name, replace(saved, connection=old, signed_in=True), {})
-    monkeypatch.setattr(signing_in, "sign_in", lambda *_, **__: machine.token)
+    monkeypatch.setattr(login, "sign_in", lambda *_, **__: machine.token)
     machine.connect("claude", "--sign-in")
     assert machine.server.revoked == []
     machine.connect("codex", "--sign-in")
@@ -182,9 +182,7 @@ def test_another_organizations_token_is_not_used(machine, monkeypatch):
     with pytest.raises(SystemExit, match="is for the organization acme, not rival"):
         machine.connect("claude", "--org", "rival")
     monkeypatch.delenv("HOOKGATE_TOKEN")
-    monkeypatch.setattr(
-        signing_in, "sign_in", lambda to, org, **_: sys.exit(f"signing in to {org}")
-    )
+    monkeypatch.setattr(login, "sign_in", lambda to, org, **_: sys.exit(f"signing in to {org}"))
     with pytest.raises(SystemExit, match="signing in to rival"):
         machine.connect("claude", "--org", "rival")
 
@@ -219,7 +217,7 @@ def test_http_hooks_guard_tools_only_where_they_are_sent_and_fail_as_chosen(
     url, private, closed, native
 ):
     def kind(agent):
-        because = transport.obstacle(agent, Connection(url), private, {})
+        because = transport.relay_reason(agent, Connection(url), private, {})
         to = Connection(url, "hgh_x", fail_closed=closed, relay_because=because)
         return json.dumps(hooks.settings_for(agent, to)["hooks"][agent.guards[0]])
 

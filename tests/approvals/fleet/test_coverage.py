@@ -4,6 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from approvals.analysis import tasks
 from approvals.connect import doctor
 from approvals.connect.agents import AGENTS
 from approvals.fleet import denials
@@ -11,7 +12,6 @@ from approvals.fleet.models import Denial
 from audit.models import Finding
 from audit.rollups.folding import catch_up
 from audit.rollups.models import Sighting
-from policies import tasks
 from policies.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from approvals.connect import merging
+from approvals.connect import merge
 from approvals.connect.agents import AGENTS
 from policies.switches import set_switches
 from policies.tenants.enrolment import enrol
@@ -25,7 +25,7 @@ def test_each_managed_file_has_every_hook_and_only_names_the_token(owner, api_as
     assert found.keys() == AGENTS.keys() - ({"grok"} if system == "windows" else set())
     for name, file in found.items():
         settings = (tomllib if file["path"].endswith(".toml") else json).loads(file["content"])
-        hooks = merging.our_hooks(AGENTS[name], settings)
+        hooks = merge.our_hooks(AGENTS[name], settings)
         assert tuple(hooks) == AGENTS[name].events
         assert all("HOOKGATE_TOKEN" in str(hook) for hook in hooks.values())
         assert "hgh_" not in file["content"] and "env" not in settings

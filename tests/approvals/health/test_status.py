@@ -69,7 +69,7 @@ def test_a_service_that_is_well_has_a_line_for_each_role_and_backlog_and_no_bann
     assert (code, banner, metrics("database_up")) == (0, "", 1)
     for subject in (*heartbeats.ROLES, "analysis", "notices", "pushes"):
         assert re.search(rf"^{subject} +ok ", printed, re.M)
-    assert metrics("role_processes") == 4
+    assert metrics("role_processes") == len(heartbeats.ROLES)
     assert metrics("backlog_seconds", backlog="notices") == metrics("other_key_processes") == 0
 
 
@@ -79,7 +79,7 @@ def test_a_silent_role_is_named_everywhere(seen, role):
     code, printed, metrics, banner = seen()
     assert code == 1
     assert f"Not well: {role}." in printed
-    assert f"No {role} is running (last heard: 5 min ago)" in banner
+    assert f"No {role} process is running (last heard: 5 min ago)" in banner
     assert metrics("role_processes", role=role) == 0
     assert 300 <= metrics("heartbeat_age_seconds", role=role) < 400
 
@@ -116,8 +116,8 @@ def test_a_clock_that_is_behind_is_named(seen, monkeypatch):
         heartbeats.beat("scheduler")
     code, printed, metrics, banner = seen()
     assert (code, round(metrics("clock_offset_seconds", role="scheduler"))) == (1, -45)
-    assert "clock is 45 s behind" in printed
-    assert "clock is 45 s behind" in banner
+    assert "is 45 s behind" in printed
+    assert "is 45 s behind" in banner
 
 
 def test_a_queue_that_runs_nothing_is_named_although_every_role_lives(seen):

@@ -5,7 +5,6 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import OperationalError
 from django.utils import timezone
 
-from approvals.gate import deciding
 from approvals.holds import exceptions, freezes, reports
 from approvals.holds.models import Approval, RuleException
 from approvals.holds.reviewing import approve
@@ -92,7 +91,7 @@ def test_without_the_database_only_an_unlimited_exception_holds(gate, granted, m
 
     granted("banned", command="wipe a", max_uses=5)
     granted("banned", command="wipe b")
-    monkeypatch.setattr(deciding, "spend", away)
+    monkeypatch.setattr(exceptions, "spend", away)
     assert verdicts(gate, "wipe a", "wipe b") == ["deny", "pass"]
 
 

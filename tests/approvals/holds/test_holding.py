@@ -7,8 +7,8 @@ from django.core.exceptions import PermissionDenied
 from django.db import OperationalError, connection
 from django.utils import timezone
 
-from approvals.gate import waiting
-from approvals.gate.requests import Request
+from approvals.gate import poller
+from approvals.gate.request import Request
 from approvals.holds import freezes, requesting
 from approvals.holds.access import approvals_for
 from approvals.holds.models import Approval
@@ -33,8 +33,8 @@ def pending():
 
 def held(gate, count=1):
     """Waits until that many calls are waiting, and gives their request."""
-    room = gate.app.decider.holder.room
-    eventually(lambda: sum(room._calls.values()) == count)
+    room = gate.app.room
+    eventually(lambda: room.held == count)
     return pending()
 
 
@@ -102,8 +102,8 @@ def test_when_time_runs_out_the_request_stays_open_for_the_same_call(gate, revie
 
 @pytest.mark.parametrize(("timeout", "hold"), [(1, 0), (5, 4), (30, 27), (600, 120)])
 def test_a_hold_ends_before_the_agents_timeout(timeout, hold, monkeypatch):
-    monkeypatch.setattr("time.perf_counter_ns", lambda: 0)
-    request = Request(None, None, None, told_timeout=timeout, started=0)
+    monkeypatch.setattr("approvals.gate.request.Request.elapsed", 0)
+    request = Request(None, None, told_timeout=timeout)
     assert request.hold_left == hold
     assert hold < request.time_left < timeout
 
@@ -312,7 +312,7 @@ def test_losing_the_database_ends_held_calls_with_a_denial(gate, monkeypatch):
 
     answer = gate.hold(DEPLOY)
     held(gate)
-    monkeypatch.setattr(waiting, "recently_decided", away)
+    monkeypatch.setattr(poller, "recently_decided", away)
     assert decision(answer.result(30)) == "deny"
     assert "did not answer" in reason(answer.result())
 
@@ -332,7 +332,7 @@ def test_losing_redis_ends_held_calls_with_a_denial(start_gate, house):
 
 
 def test_past_the_limits_a_call_is_denied_at_once(gate, monkeypatch):
-    monkeypatch.setattr(waiting, "ORG_CALL_LIMIT", 0)
+    monkeypatch.setattr(gate.app.room.calls, "each", 0)
     monkeypatch.setattr(requesting, "PENDING_LIMIT", 1)
     assert "Too many calls are being held" in reason(gate.hold(DEPLOY).result(30))
     assert "Too many of this person's" in reason(gate.hold(bash("deploy two")).result(30))

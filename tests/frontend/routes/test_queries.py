@@ -3,13 +3,13 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from approvals.analysis.models import SessionLog
 from approvals.holds.models import Approval, Channel, Freeze, Report, RuleException, Vote
 from approvals.mcp.models import McpServer
 from audit import chain
 from audit.entries import new_id
 from audit.models import Destination, Finding
 from audit.rollups.folding import catch_up
-from policies.analysis.models import SessionLog
 from policies.models import Assignment, StoredSet, Version
 from policies.replay.models import Replay, Result
 from policies.tenants.models import Invitation, Member, Role, Team, TeamRole, Token, User

@@ -5,8 +5,9 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
+from approvals.simulation import tasks
 from policies import publishing
-from policies.replay import running, tasks
+from policies.replay import running
 from policies.replay.models import Replay
 from policies.replay.reporting import report_on
 from policies.switches import set_switches

@@ -1,0 +1,54 @@
+"""A finding marks its session with its rule's id, until it is dismissed."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.analysis.bulletins import bulletin, post
+from approvals.analysis.models import Bulletin
+from approvals.sessions.keys import marks_key
+from audit.changes import record_change
+from audit.models import Finding
+from policies.tenants.access import require
+from policies.tenants.models import Member, Role
+
+_LASTS = timedelta(days=7)
+
+
+def marks_after(findings: Iterable[Finding]) -> list[Bulletin]:
+    """The marks of these findings' sessions, from what is stored now."""
+    bulletins = []
+    for org_id, person_id, session in {(f.org_id, f.person_id, f.session) for f in findings}:
+        if person_id and session:
+            theirs = Finding.objects.filter(org_id=org_id, person_id=person_id, session=session)
+            rules = theirs.exclude(state=Finding.State.DISMISSED).values_list("rule", flat=True)
+            key, marks = marks_key(org_id, person_id, session), " ".join(rules.distinct())
+            bulletins.append(bulletin(key, timezone.now(), _LASTS, marks))
+    return bulletins
+
+
+def can_triage(member: Member, finding: Finding) -> bool:
+    return member.holds(Role.REVIEWER) or finding.team_id in member.teams_as(Role.REVIEWER)
+
+
+@transaction.atomic
+def set_finding_state(finding: Finding, state: str, *, actor: Member) -> None:
+    team = actor.organization.teams.filter(id=finding.team_id).first() if finding.team_id else None
+    require(actor, Role.REVIEWER, team)
+    before = Finding.objects.select_for_update().get(id=finding.id).state
+    finding.state = state
+    if before != state:
+        finding.save(update_fields=["state"])
+        record_change(
+            finding.org_id,
+            actor,
+            f"finding.{'reopened' if state == Finding.State.OPEN else state}",
+            f"{finding.rule} {finding.id}",
+            team=team,
+            session=finding.session,
+            before={"state": before},
+            after={"state": state},
+        )
+        post(marks_after([finding]))

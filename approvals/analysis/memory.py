@@ -1,0 +1,61 @@
+"""`memory.save`: a session's summary, for the gate to give back later."""
+
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from typing import Any
+
+from approvals.analysis.bulletins import bulletin
+from approvals.analysis.gathering import latest
+from approvals.analysis.models import Bulletin
+from approvals.analysis.tally import END, STOP, Stored, Tally
+from approvals.decision.signs import is_compaction, settings_of
+from approvals.sessions.keys import compaction_key, memory_key
+from policies.engine.paths import Place
+from policies.packs.checks import Check
+
+_LISTED = 15
+
+
+def save(stored: Stored, key: str) -> Iterator[Bulletin]:
+    record = stored.record
+    if record.subagent or record.event in ("PreToolUse", "PostToolUse"):
+        return
+    compaction = is_compaction(record.event, stored.details)
+    if not (compaction or record.event in (STOP, END)):
+        return
+    rule = stored.rule(Check.MEMORY_SAVE)
+    if not (rule and (text := summary(stored.tally, rule.settings))):
+        return
+    days = settings_of(stored.policy, Check.MEMORY_RESTORE, record.workspace)["days"]
+    lasts = timedelta(days=min(max(days, 0), 365))
+    if compaction:
+        yield bulletin(compaction_key(key), record.at, min(lasts, timedelta(days=1)), text)
+    if record.workspace and record.person_id:
+        workspace = Place.of(record.workspace).workspace
+        place = memory_key(record.org_id, record.person_id, record.service, workspace)
+        yield bulletin(place, record.at, lasts, text, source=key)
+
+
+def summary(tally: Tally, settings: Mapping[str, Any]) -> str:
+    """Empty for a session with nothing worth telling, so that it displaces no earlier one."""
+    prompts = latest(tally.prompts, settings["prompts"]) if settings["store_prompts"] else []
+    denials = [
+        f"{rule}{f' ({times} times)' if times > 1 else ''}{call and ': '}{call}"
+        for rule, (times, call) in tally.denials.items()
+    ]
+    check = tally.check and f"{tally.check[0]} ({'passed' if tally.check[1] else 'failed'})"
+    files = latest(tally.files, settings["files"])
+    if not (prompts or files or denials or check):
+        return ""
+    tools = sorted(tally.tools, key=lambda name: -tally.tools[name])[:_LISTED]
+    # What is cut to fit is cut from the end, so the shortest and surest parts lead.
+    sections = {
+        "The last check": [check] if check else [],
+        "Tools used": [", ".join(tools)] if tools else [],
+        "What the user asked, oldest first": prompts,
+        "Files edited": files,
+        "Denied by policy": denials[-_LISTED:],
+    }
+    return "\n".join(
+        "\n- ".join([f"{title}:", *lines]) for title, lines in sections.items() if lines
+    )

@@ -1,4 +1,0 @@
-"""The rules that span a session and answer in the same call.
-
-Each is a pure function of a `Step`, and may be run again if another call changed the state.
-"""

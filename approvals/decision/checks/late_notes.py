@@ -1,0 +1,33 @@
+"""Some agents drop a note that comes before a tool. Theirs waits for the tool's result."""
+
+from approvals.clients.events import NOTE, PRE_TOOL, STOP
+from approvals.decision.checks.run import CheckRun
+from audit.entries import column_text
+from policies.engine.verdicts import Outcome
+
+NOTE_LIMIT, NOTE_LENGTH = 5, 2000
+
+
+def defers(run: CheckRun) -> bool:
+    return run.event.name == PRE_TOOL and not run.carries_context
+
+
+def keep_notes(run: CheckRun) -> None:
+    """Without what each rule matched, since the session's state holds no command."""
+    if run.stopped():
+        return
+    owed = run.session.owed
+    for hit in run.verdict.hits:
+        if hit.outcome is Outcome.WARN and hit.enforced:
+            note = f"{NOTE} (rule {hit.rule}) on the call just made. {hit.reason}"
+            note += f"\nInstead: {hit.instead}" if hit.instead else ""
+            if (note := column_text(run.caller.redactor().derived(note), NOTE_LENGTH)) not in owed:
+                owed.append(note)
+    del owed[:-NOTE_LIMIT]
+
+
+def give_notes(run: CheckRun) -> None:
+    # At Stop a note would send the agent back to work.
+    if run.carries_context and run.event.name != STOP:
+        run.context = "\n\n".join(filter(None, [*run.session.owed, run.context]))
+        run.session.owed = []

@@ -1,0 +1,96 @@
+"""The one decision. The gate, its pool, `explain`, the playground and replay all come here."""
+
+from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE, Event
+from approvals.connect import doctor
+from approvals.decision.checks.run import CheckRun
+from approvals.decision.checks.table import run_checks
+from approvals.decision.faults import describe_error, following_on_error, without_text
+from approvals.decision.inputs import Caller, Hook, State
+from approvals.decision.lookups import state_keys
+from approvals.decision.outcome import Decision, deny_unjudged, write_up
+from approvals.decision.record import Ruling
+from approvals.sessions.state import Changes, Health, Session, fit_to_keep, pack, unpack
+from policies.engine.calls import Call
+from policies.engine.effects import Effects, ToolKind
+from policies.engine.paths import Place
+from policies.engine.reading import read_effects
+from policies.engine.rules import Meter
+from policies.engine.verdicts import Hit, Outcome, Verdict
+
+STATE_AWAY = "Session state could not be reached; rules that need it stood aside."
+#: The answer to the harmless command by which a developer sees that an agent is guarded.
+CONNECTION_TEST = Hit(
+    doctor.RULE,
+    Outcome.DENY,
+    "This command is a test of the connection, and is always denied.",
+    instead="Tell the developer that it was blocked, so Hookgate is working.",
+)
+_ABOUT_TOOLS = (PRE_TOOL, POST_TOOL, TOOL_FAILURE)
+
+
+def decide(
+    caller: Caller, hook: Hook, state: State, now: int, meter: Meter | None = None
+) -> Decision:
+    """`now` is in microseconds since 1970. It changes nothing that it is given, but the meter."""
+    event = hook.event
+    try:
+        if event.name == PRE_TOOL and (denial := _early_denial(caller, event)):
+            return deny_unjudged(caller, hook, now, denial)
+        ruling, changes, errors = _apply_rules(caller, hook, state, now, meter)
+    except Exception as error:
+        ruling, changes, errors = Ruling(event.workspace or event.cwd), {}, [error]
+        ruling = following_on_error(caller, event, ruling, error)
+    try:
+        decision = write_up(caller, hook, ruling, now)
+    except Exception as error:
+        decision, errors = without_text(caller, hook, now, ruling, error), [*errors, error]
+    decision.changes = changes
+    if errors:
+        decision.errors = list(map(describe_error, errors))
+    return decision
+
+
+def _early_denial(caller: Caller, event: Event) -> Hit | None:
+    if isinstance(event.input, dict) and event.input.get("command") == doctor.COMMAND:
+        return CONNECTION_TEST
+    return caller.overrides.freeze_on(event.session)
+
+
+def _apply_rules(
+    caller: Caller, hook: Hook, state: State, now: int, meter: Meter | None
+) -> tuple[Ruling, Changes, list[Exception]]:
+    event, stored, (session_key, health_key) = hook.event, state.stored, state_keys(caller, hook)
+    session = unpack(Session, stored.get(session_key, b""))
+    health = unpack(Health, stored.get(health_key, b""))
+    workspace = event.workspace or session.workspace or event.cwd
+    if not state.away:
+        session.started = session.started or now / 1e6
+        if workspace != session.workspace and fit_to_keep(workspace):
+            session.workspace = workspace
+    client = hook.client
+    call = Call(
+        event.tool, event.input, event.cwd, workspace, client.name, event.mcp, event.truncated
+    )
+    if event.name in _ABOUT_TOOLS:
+        effects = hook.effects or read_effects(call)
+    else:
+        effects = Effects(ToolKind.OTHER, Place.of(event.cwd, workspace))
+    run = CheckRun(
+        *(caller, client, event, call, effects, Verdict(effects), now / 1e6),
+        *(session_key, session, health, state.results, state.away),
+    )
+    run_checks(run, meter)
+
+    if event.failed and event.name == POST_TOOL:
+        run.extra["failed"] = True
+    changes = {}
+    if state.away:
+        run.extra["faults"] = [STATE_AWAY]
+    else:
+        for key, value in ((session_key, session), (health_key, health)):
+            if key and (new := pack(value)) != (old := stored.get(key, b"")):
+                changes[key] = old, new
+    verdict = run.verdict
+    said = event.name == PRE_TOOL or verdict.hits or verdict.notes
+    ruling = Ruling(workspace, verdict if said else None, run.context, run.extra, run.withheld)
+    return ruling, changes, run.errors

@@ -1,0 +1,54 @@
+"""What a fault of the service's own, or a lack of time, means for the call."""
+
+import dataclasses
+import traceback
+
+from msgspec.structs import replace
+
+from approvals.clients.events import PRE_TOOL, Event
+from approvals.decision.inputs import Caller, Hook
+from approvals.decision.outcome import Decision, verdict_of, write_up
+from approvals.decision.record import Ruling
+from policies.engine.verdicts import Hit, Outcome
+
+FAULT_RULE = "gate.error"
+FAULT_REASON = (
+    "Hookgate could not check or record it, and the policy then stops the call."
+    " Try again, and tell the developer if it goes on."
+)
+
+
+def unfinished(caller: Caller, rule: str, reason: str) -> Hit:
+    """The denial of a call that got no verdict. In a dry run it binds only if rules are locked."""
+    enforced = caller.policy.has_locks or not caller.policy.settings.dry_run
+    return Hit(rule, Outcome.DENY, reason, enforced=enforced)
+
+
+def following_on_error(caller: Caller, event: Event, ruling: Ruling, error: Exception) -> Ruling:
+    """A fault follows the team's `on_error`, but never lets a call past a locked rule unseen."""
+    policy, verdict = caller.policy, ruling.verdict
+    faults = [*ruling.extra.get("faults", ()), f"Hookgate failed with {type(error).__name__}."]
+    unchecked = verdict is None and policy.has_locks
+    if event.name == PRE_TOOL and (unchecked or policy.settings.on_error == "deny"):
+        enforced = unchecked or not policy.settings.dry_run
+        denial = Hit(FAULT_RULE, Outcome.DENY, FAULT_REASON, enforced=enforced)
+        verdict = verdict_of(*(verdict.hits if verdict else ()), denial)
+    return replace(ruling, verdict=verdict, extra=ruling.extra | {"faults": faults})
+
+
+def without_text(
+    caller: Caller, hook: Hook, now: int, ruling: Ruling, error: Exception
+) -> Decision:
+    """For a record that could not be made or written, perhaps for its text. A denial stands."""
+    ruling = following_on_error(caller, hook.event, ruling, error)
+    binding = ruling.verdict.binding if ruling.verdict else None
+    verdict = verdict_of(dataclasses.replace(binding, matched="")) if binding else None
+    bare = Hook(Event(hook.event.name[:200], tool="unknown", input={}), hook.client, hook.id)
+    decision = write_up(caller, bare, replace(ruling, workspace="", verdict=verdict), now)
+    decision.hold = None
+    return decision
+
+
+def describe_error(error: Exception) -> str:
+    """Without its message, which could quote the agent's text."""
+    return f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}"

@@ -1,0 +1,84 @@
+"""What `decide` is given: who asks, what they ask, and what is remembered of their session."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+from uuid import UUID
+
+import msgspec
+
+from approvals.clients import Client
+from approvals.clients.events import Event
+from approvals.decision.overrides import Overrides
+from audit.redaction import Redactor
+from policies.compiled import PolicySource
+from policies.engine.effects import Effects
+from policies.engine.rules import Policy
+
+
+class Identity(msgspec.Struct, frozen=True):
+    token_id: UUID
+    team_id: UUID
+    person_id: UUID
+    person: str
+    #: The name of a service's token. `person` is then its maker.
+    service: str
+
+
+class Caller(msgspec.Struct, frozen=True):
+    """One hook token's part of the gate's snapshot."""
+
+    org_id: UUID
+    org: str
+    team: str
+    identity: Identity
+    policy: Policy
+    source: PolicySource
+    overrides: Overrides = Overrides()
+    secret_patterns: tuple[str, ...] = ()
+    metadata_only: bool = False
+    #: The service's public address, for links to records.
+    url: str = ""
+    #: The digest of the token.
+    key: str = ""
+
+    def redactor(self) -> Redactor:
+        return Redactor(_text_of(self.org_id.int), self.secret_patterns)
+
+
+@lru_cache(maxsize=4096)
+def _text_of(id: int) -> str:
+    return str(UUID(int=id))
+
+
+class Hook(msgspec.Struct):
+    """One event, and what its request said besides."""
+
+    event: Event
+    client: Client
+    #: The id of its record.
+    id: UUID
+    #: The developer's machine, if the request names it.
+    host: str = ""
+    #: The size of the request's body, in bytes.
+    size: int = 0
+    #: The call's effects, from a caller that decides it several times and has read them already.
+    effects: Effects | None = None
+
+
+class WorkerResult(NamedTuple):
+    """A summary, a session's marks or an MCP server's recovery, as the worker posted it."""
+
+    at: float
+    expires_at: float
+    #: The key of the session that it comes from, if any.
+    source: str
+    text: str
+
+
+class State(msgspec.Struct):
+    #: The packed state of the session and of MCP servers' health, by the keys of `state_keys`.
+    stored: Mapping[str, bytes] = {}
+    results: Mapping[str, WorkerResult] = {}
+    #: The store could not be reached, so rules that need it stand aside.
+    away: bool = False

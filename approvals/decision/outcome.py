@@ -1,0 +1,123 @@
+"""A `Decision`, and how a ruling is written up as one."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from approvals.clients.events import PRE_TOOL, Answer
+from approvals.decision.demands import Demand, demands_of
+from approvals.decision.inputs import Caller, Hook
+from approvals.decision.messages import Wording, answer_for, wording_of
+from approvals.decision.record import Ruling, record_of
+from approvals.sessions.state import Changes
+from audit.entries import Entry
+from audit.redaction import fingerprint
+from policies.engine.effects import Effects, ToolKind
+from policies.engine.paths import Place
+from policies.engine.verdicts import Hit, Outcome, Verdict
+
+_NOTHING_TO_SAY, _NO_OPINION = Wording(), Answer()
+
+
+class Hold(NamedTuple):
+    """What is needed to ask people for an approval."""
+
+    demands: list[Demand]
+    #: Equal only for the very same call, by the same person, under the same demands.
+    key: str
+    #: The record with its text, which reviewers see even if the team stores metadata only.
+    record: Entry
+
+
+class Decision(msgspec.Struct):
+    #: None for an event on which no rule had anything to say.
+    verdict: Verdict | None
+    #: For a call with a `hold`, this is the denial that stands unless people approve.
+    answer: Answer
+    record: Entry
+    wording: Wording
+    #: To be stored by compare-and-swap. If that fails, the event is decided again.
+    changes: Changes = {}
+    hold: Hold | None = None
+    was_held: bool = False
+    #: The ids of the granted exceptions that the call uses up, since it goes on to run by them.
+    exceptions: Sequence[str] = ()
+    #: Tracebacks of the service's own faults, for the log. They quote none of the agent's text.
+    errors: Sequence[str] = ()
+
+
+def write_up(caller: Caller, hook: Hook, ruling: Ruling, now: int) -> Decision:
+    verdict, redactor = ruling.verdict, caller.redactor()
+    exceptions = (
+        verdict.exempted if verdict and verdict.exempted and not _blocks(verdict, hook) else ()
+    )
+    if exceptions:
+        ruling.extra["exceptions"] = exceptions
+    record = record_of(caller, hook, ruling, now, redactor, keep_text=not caller.metadata_only)
+    if verdict and verdict.hits:
+        wording = wording_of(verdict, ruling.context, redactor)
+        answer = answer_for(hook.client, wording, link_to(caller, hook))
+        decision = Decision(verdict, answer, record, wording, hold=_hold(caller, hook, ruling, now))
+    elif ruling.context:
+        wording = Wording(context=ruling.context)
+        decision = Decision(verdict, Answer(context=ruling.context), record, wording)
+    else:
+        decision = Decision(verdict, _NO_OPINION, record, _NOTHING_TO_SAY)
+    record.answer, decision.exceptions = str(decision.answer.outcome), exceptions
+    return decision
+
+
+def _blocks(verdict: Verdict, hook: Hook) -> bool:
+    """An agent that asks the developer itself goes on to run the call, as far as we know."""
+    outcome = verdict.binding.outcome if verdict.binding else Outcome.PASS
+    return outcome.stops and not (outcome == Outcome.ASK and hook.client.enforces_ask)
+
+
+def _hold(caller: Caller, hook: Hook, ruling: Ruling, now: int) -> Hold | None:
+    event, who = hook.event, caller.identity
+    demands = demands_of(ruling.verdict, hook.client.enforces_ask)
+    if not demands or event.name != PRE_TOOL:
+        return None
+    # Input that the client cut short could be the start of anything, so it matches no other call.
+    exact = [event.tool, event.mcp, event.input, hook.id if event.truncated else None]
+    bound = [who.person_id, who.team_id, ruling.workspace, event.cwd, exact, demands]
+    key = fingerprint(str(caller.org_id), msgspec.json.encode(bound, order="sorted"))
+    return Hold(demands, key, record_of(caller, hook, ruling, now, caller.redactor(), True))
+
+
+def link_to(caller: Caller, hook: Hook) -> str:
+    return f"{caller.url}/orgs/{caller.org}/decisions/{hook.id}"
+
+
+def deny_unjudged(caller: Caller, hook: Hook, now: int, denial: Hit) -> Decision:
+    """For a call that is stopped for a reason of the gate's own, without a look at the rules."""
+    ruling = Ruling(hook.event.workspace or hook.event.cwd, verdict_of(denial))
+    return write_up(caller, hook, ruling, now)
+
+
+def after_hold(
+    caller: Caller,
+    hook: Hook,
+    held: Decision,
+    remarks: Sequence[str],
+    approval: dict[str, str] | None,
+) -> Decision:
+    """A held call's last decision. If it is approved, `remarks` go to the model as a note."""
+    wording, extra = held.wording, dict[str, Any](approval=approval) if approval else {}
+    if approval and approval["state"] == "approved":
+        context = "\n\n".join(filter(None, [wording.context, *remarks]))
+        wording = wording._replace(outcome=Outcome.PASS, context=context)
+        if held.verdict and held.verdict.exempted:
+            extra["exceptions"] = held.verdict.exempted
+    answer = answer_for(hook.client, wording, link_to(caller, hook), remarks)
+    payload = msgspec.Raw(msgspec.json.encode(msgspec.json.decode(held.record.payload) | extra))
+    record = replace(held.record, answer=str(answer.outcome), payload=payload)
+    used = extra.get("exceptions", ())
+    return Decision(held.verdict, answer, record, wording, was_held=bool(approval), exceptions=used)
+
+
+def verdict_of(*hits: Hit) -> Verdict:
+    """A verdict with no effects, for a call that the engine did not read."""
+    return Verdict(Effects(ToolKind.OTHER, Place.of("")), list(hits))

@@ -1,6 +1,0 @@
-from importlib import import_module
-
-import django
-
-django.setup()
-import_module("approvals.gate.annex.process").main()

@@ -1,0 +1,1 @@
+"""Keeps a call waiting while people decide on it."""

@@ -1,0 +1,1 @@
+"""What a gate counts, and `/metrics`."""

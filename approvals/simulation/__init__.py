@@ -1,0 +1,1 @@
+"""Decides calls that no agent is waiting on: the playground, `explain` and replay."""
