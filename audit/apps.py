@@ -15,8 +15,9 @@ class AuditConfig(AppConfig):
 
 def _prepare(**_: Any) -> None:
     """After every migration, since SQLite loses a table's triggers when one remakes it."""
-    from audit import guards, postgres
+    from audit import postgres
+    from audit.integrity import triggers
 
     if "audit_record" in connection.introspection.table_names():
-        guards.install()
+        triggers.install()
         postgres.keep_partitions(timezone.now())

@@ -5,10 +5,10 @@ from uuid import UUID
 
 import msgspec
 
-from audit import chain
-from audit.entries import Entry, column_text, new_id, now_us
+from audit.ingest.entries import Entry, column_text, new_id, now_us
+from audit.integrity import chain
 from audit.models import Record
-from audit.redactors import redactor_of
+from audit.redaction.organizations import redactor_of
 
 
 class Actor(Protocol):

@@ -9,8 +9,8 @@ from django.db import connection, transaction
 from django.db.models import F, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
-from audit.lanes import Lane
 from audit.models import Chain, Cursor
+from audit.support.lanes import Lane
 
 _ONE_WRITER = connection.vendor == "sqlite"
 #: A writer that waits for SQLite's lock looks again every 100 ms, and has no place in a line.

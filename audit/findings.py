@@ -9,7 +9,7 @@ import msgspec
 from django.db.models import QuerySet
 
 from audit import cursors
-from audit.entries import column_text
+from audit.ingest.entries import column_text
 from audit.models import Finding, Record
 
 BATCH = 2000

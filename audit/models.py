@@ -7,7 +7,7 @@ import msgspec
 from django.db import models
 
 from audit import clock
-from audit.entries import new_id
+from audit.ingest.entries import new_id
 
 
 class Record(models.Model):
@@ -123,7 +123,7 @@ class Chain(models.Model):
 
 
 class Checkpoint(models.Model):
-    """A signed statement of the chain's hash at one place. See `audit.signing.Statement`."""
+    """A signed `Statement` of the chain's hash at one place."""
 
     class Kind(models.TextChoices):
         #: The chain reached this far.

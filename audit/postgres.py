@@ -18,7 +18,7 @@ from django.db import DataError, IntegrityError, OperationalError, connection, t
 from django.db.models import BooleanField, F, Func, Model, Q, QuerySet, Value
 from psycopg.errors import LockNotAvailable, ProgramLimitExceeded, QueryCanceled
 
-from audit.entries import first_id_at
+from audit.ingest.entries import first_id_at
 
 log = logging.getLogger(__name__)
 

@@ -18,8 +18,8 @@ from django.db.models.functions import Coalesce, Concat, Replace, Trunc
 from django.db.models.lookups import IContains, IsNull
 
 from audit import postgres
-from audit.entries import first_id_at
-from audit.lines import BATCH, Line, lines_of
+from audit.export.lines import BATCH, Line, lines_of
+from audit.ingest.entries import first_id_at
 from audit.models import Payload, Record
 
 SECONDS = 10

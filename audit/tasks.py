@@ -7,11 +7,13 @@ from celery import shared_task
 from django.core.cache import cache
 from django.utils import timezone
 
-from audit import checkpoints, postgres, push, retention
-from audit.lanes import Lane
+from audit import postgres
+from audit.export import siem
+from audit.ingest.refusals import forget_refusals
+from audit.integrity import checkpoints, retention
+from audit.integrity.verification import Fault
 from audit.models import Chain, Checkpoint
-from audit.refusals import forget_refusals
-from audit.verification import Fault
+from audit.support.lanes import Lane
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +41,8 @@ def deliver(destination_id: str) -> None:
 
 
 def _start_pushes() -> None:
-    for destination_id, org_id in push.destinations_due().items():
-        pushes.add(org_id, push.push, destination_id)
+    for destination_id, org_id in siem.destinations_due().items():
+        pushes.add(org_id, siem.push, destination_id)
 
 
 @shared_task(name="audit.tend")

@@ -8,7 +8,7 @@ class DeployConfig(AppConfig):
     def ready(self) -> None:
         # Without it, a page that queues a task would send it to Celery's own default broker.
         import deploy.celery  # noqa: F401
-        from deploy import liveness
+        from deploy.runtime import liveness
 
         signals.worker_init.connect(liveness.of_worker)
         signals.beat_init.connect(liveness.of_scheduler)

@@ -12,8 +12,8 @@ def create_app() -> App:
     """The gate with the pages behind it in one process, for a server of your own."""
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "deploy.settings")
     django.setup(set_prefix=False)
-    from deploy import liveness
-    from deploy.pages import Pages
+    from deploy.runtime import liveness
+    from deploy.web.app import Pages
 
     return liveness.of_app(create_gate(Pages()), "pages")
 
@@ -22,7 +22,7 @@ def create_gate(pages: App) -> App:
     # These import models, so they have to wait until Django is set up.
     from approvals.gate.app import Gate
     from approvals.sessions.stores import LocalStore, RedisStore
-    from deploy import liveness
+    from deploy.runtime import liveness
 
     redis_url = settings.HOOKGATE_REDIS_URL
     store = RedisStore(redis_url) if redis_url else LocalStore()

@@ -7,7 +7,7 @@ from celery import Celery
 from kombu import Exchange, Queue
 from kombu.exceptions import ChannelError
 
-from deploy import queues
+from deploy.runtime import queues
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "deploy.settings")
 # `serve` has checked the project already, and the checks would import every page.

@@ -1,7 +1,8 @@
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from deploy import environment, queues
+from deploy import environment
+from deploy.runtime import queues
 
 HOOKGATE_DATA_DIR = environment.data_dir()
 HOOKGATE_URL = environment.public_url(HOOKGATE_DATA_DIR)
@@ -55,7 +56,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "frontend.reach.Reach",
+    "frontend.auth.reach.Reach",
 ]
 ROOT_URLCONF = "frontend.urls"
 TEMPLATES = [
@@ -114,7 +115,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
-ACCOUNT_ADAPTER = "frontend.accounts.InvitedOnly"
+ACCOUNT_ADAPTER = "frontend.auth.accounts.InvitedOnly"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
@@ -131,11 +132,11 @@ ACCOUNT_RATE_LIMITS = {
 }
 ALLAUTH_TRUSTED_PROXY_COUNT = environment.proxies()
 PASSWORD_RESET_TIMEOUT = 3600
-MFA_ADAPTER = "frontend.accounts.SealedSecrets"
+MFA_ADAPTER = "frontend.auth.accounts.SealedSecrets"
 MFA_TOTP_ISSUER = "Hookgate"
 MFA_TOTP_TOLERANCE = 1
 MFA_RECOVERY_CODES_SHOW_ONCE = True
-SOCIALACCOUNT_ADAPTER = "frontend.oidc.GuardedRequests"
+SOCIALACCOUNT_ADAPTER = "frontend.auth.oidc.GuardedRequests"
 # Sign-in attempts are counted here, where every process sees them. A full cache drops live counts.
 CACHES = {
     "default": {
@@ -180,7 +181,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if HOOKGATE_REDIS_URL:
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 5}
 else:
-    CELERY_BROKER_TRANSPORT = "deploy.broker:Transport"
+    CELERY_BROKER_TRANSPORT = "deploy.runtime.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": str(HOOKGATE_DATA_DIR / "broker"),
         "data_folder_out": str(HOOKGATE_DATA_DIR / "broker"),
@@ -193,16 +194,16 @@ LOGGING: dict[str, Any] = {
     "disable_existing_loggers": False,
     "formatters": {
         "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
-        "json": {"()": "audit.logs.Json"},
+        "json": {"()": "audit.redaction.logs.Json"},
     },
-    "filters": {"secrets": {"()": "audit.logs.WithoutSecrets"}},
+    "filters": {"secrets": {"()": "audit.redaction.logs.WithoutSecrets"}},
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",
             "formatter": HOOKGATE_LOG_FORMAT,
             "filters": ["secrets"],
         },
-        "watchdog": {"class": "deploy.watchdog.ReportErrors", "level": "ERROR"},
+        "watchdog": {"class": "deploy.runtime.watchdog.ReportErrors", "level": "ERROR"},
     },
     # The watchdog's comes first, since the filter turns a record's exception into text.
     "root": {"handlers": ["watchdog", "stderr"], "level": "WARNING"},

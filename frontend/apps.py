@@ -9,7 +9,7 @@ class FrontendConfig(AppConfig):
         from allauth.mfa import signals as mfa
         from django.contrib.auth.signals import user_logged_in, user_logged_out, user_login_failed
 
-        from frontend import sign_ins
+        from frontend.auth import sign_ins
 
         user_logged_in.connect(sign_ins.signed_in)
         user_logged_out.connect(sign_ins.signed_out)

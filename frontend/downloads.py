@@ -8,11 +8,11 @@ from django.http import Http404, HttpRequest, StreamingHttpResponse
 from django.utils import timezone
 
 from audit.changes import record_change
-from audit.export import FORMATS, render
-from audit.lines import Line
+from audit.export.formats import FORMATS, render
+from audit.export.lines import Line
 from frontend.filters import RecordFilter
 from policies.tenants.models import Member
-from policies.trail import export_whole
+from policies.tenants.trail import export_whole
 
 
 def whole_trail(request: HttpRequest, member: Member, ending: str) -> StreamingHttpResponse:

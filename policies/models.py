@@ -3,7 +3,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-from audit.entries import new_id
+from audit.ingest.entries import new_id
 from policies.tenants.models import Organization, Team
 
 

@@ -2,7 +2,7 @@
 
 from approvals.analysis.tally import LIMIT, PRE_TOOL, PROMPT, STOP, Stored, count, keep
 from approvals.decision.signs import checks_in, edits, shown_path
-from audit.entries import column_text
+from audit.ingest.entries import column_text
 from policies.engine.effects import ToolKind
 from policies.packs.checks import Check
 

@@ -8,7 +8,7 @@ from approvals.analysis.tally import Stored
 from approvals.decision.signs import brings_untrusted_text, text_of
 from audit.findings import finding_for
 from audit.models import Finding
-from audit.redaction import PART_LIMIT
+from audit.redaction.redactor import PART_LIMIT
 from policies.engine.effects import ToolKind
 from policies.engine.rules import ActiveRule
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.analysis.bulletins import bulletin, post
 from approvals.analysis.models import Bulletin
+from approvals.analysis.worker_results import bulletin, post
 from approvals.sessions.keys import marks_key
 from audit.changes import record_change
 from audit.models import Finding

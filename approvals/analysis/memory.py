@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
-from approvals.analysis.bulletins import bulletin
 from approvals.analysis.gathering import latest
 from approvals.analysis.models import Bulletin
 from approvals.analysis.tally import END, STOP, Stored, Tally
+from approvals.analysis.worker_results import bulletin
 from approvals.decision.signs import is_compaction, settings_of
 from approvals.sessions.keys import compaction_key, memory_key
 from policies.engine.paths import Place

@@ -1,6 +1,6 @@
 from django.db import models
 
-from audit.entries import new_id
+from audit.ingest.entries import new_id
 
 
 class SessionLog(models.Model):
@@ -38,7 +38,7 @@ class SessionLog(models.Model):
 
 
 class Bulletin(models.Model):
-    """Something that the worker tells every gate. See `approvals.analysis.bulletins`."""
+    """Something that the worker tells every gate. See `approvals.analysis.worker_results`."""
 
     key = models.TextField(primary_key=True)
     edition = models.BigIntegerField(db_index=True)

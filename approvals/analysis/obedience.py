@@ -6,13 +6,13 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from audit.entries import first_id_at
 from audit.findings import finding_for
+from audit.ingest.entries import first_id_at
 from audit.models import Finding, Record
 from audit.pairing import REQUEST, RESULTS, pairs
-from policies.compiled import OrgPolicy
 from policies.engine.tools import dialect_of
 from policies.packs.checks import Check
+from policies.sets.compiled import OrgPolicy
 
 LONGEST_CALL = timedelta(days=7)
 

@@ -22,22 +22,22 @@ from approvals.analysis import (
     privilege,
     probing,
     secrets,
-    shapes,
     sorting,
+    unknown_shape,
 )
-from approvals.analysis.bulletins import post
 from approvals.analysis.gathering import gather
 from approvals.analysis.logs import Logs
 from approvals.analysis.marks import marks_after
 from approvals.analysis.models import Bulletin
 from approvals.analysis.review import review
 from approvals.analysis.tally import PRE_TOOL, Stored
+from approvals.analysis.worker_results import post
 from audit.findings import raise_findings
 from audit.models import Finding, Record
-from policies.compiled import OrgPolicy
-from policies.effective import current_org_policy
 from policies.engine.rules import ActiveRule, Policy
 from policies.packs.checks import Check
+from policies.sets.compiled import OrgPolicy
+from policies.sets.effective import current_org_policy
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +93,7 @@ def _read(
     with _survived("obedience", batch[0]):
         findings += obedience.find(batch, org)
     with _survived(Check.UNKNOWN_SHAPE, batch[0]):
-        findings += shapes.find(records, org)
+        findings += unknown_shape.find(records, org)
     bulletins: list[Bulletin] = []
     results = []
     for record in records:

@@ -7,7 +7,7 @@ from celery import shared_task
 from approvals.analysis import expiry, pipeline
 from audit import cursors
 from audit.findings import analyze_batch
-from audit.wakeups import ANALYZE_TASK
+from audit.ingest.wakeups import ANALYZE_TASK
 from policies.tenants.expiry import forget_sign_ins
 
 READER = "analysis"

@@ -10,10 +10,10 @@ import msgspec
 from approvals.clients import Client
 from approvals.clients.events import Event
 from approvals.decision.overrides import Overrides
-from audit.redaction import Redactor
-from policies.compiled import PolicySource
+from audit.redaction.redactor import Redactor
 from policies.engine.effects import Effects
 from policies.engine.rules import Policy
+from policies.sets.compiled import PolicySource
 
 
 class Identity(msgspec.Struct, frozen=True):

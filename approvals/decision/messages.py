@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from approvals.clients import Client
 from approvals.clients.events import NOTE, Answer
-from audit.entries import column_text
-from audit.redaction import Redactor
+from audit.ingest.entries import column_text
+from audit.redaction.redactor import Redactor
 from policies.engine.verdicts import Hit, Outcome, Verdict
 
 MATCH_LENGTH = 300

@@ -12,8 +12,8 @@ from approvals.decision.inputs import Caller, Hook
 from approvals.decision.messages import Wording, answer_for, wording_of
 from approvals.decision.record import Ruling, record_of
 from approvals.sessions.state import Changes
-from audit.entries import Entry
-from audit.redaction import fingerprint
+from audit.ingest.entries import Entry
+from audit.redaction.redactor import fingerprint
 from policies.engine.effects import Effects, ToolKind
 from policies.engine.paths import Place
 from policies.engine.verdicts import Hit, Outcome, Verdict

@@ -7,8 +7,8 @@ import msgspec
 from approvals.clients.events import Event
 from approvals.decision.inputs import Caller, Hook
 from approvals.decision.messages import shown
-from audit.entries import Entry, column_text
-from audit.redaction import PART_LIMIT, Redactor, fingerprint
+from audit.ingest.entries import Entry, column_text
+from audit.redaction.redactor import PART_LIMIT, Redactor, fingerprint
 from policies.engine.rules import Policy, trace
 from policies.engine.verdicts import Outcome, Verdict
 

@@ -30,8 +30,8 @@ from approvals.gate.request import Request
 from approvals.gate.results import WorkerResults
 from approvals.gate.snapshot import Snapshots
 from approvals.sessions.stores import Store
-from audit.journal import Journal
-from audit.refusals import RefusalCounter
+from audit.ingest.journal import Journal
+from audit.ingest.refusals import RefusalCounter
 from policies.tenants.models import Token
 from policies.tenants.tokens import PREFIXES, digest
 

@@ -18,9 +18,9 @@ from approvals.decision.decide import decide
 from approvals.decision.inputs import Caller, Hook, State
 from approvals.decision.outcome import Decision, verdict_of
 from approvals.decision.parsing import read_event
-from policies.compiled import compiled
 from policies.engine.rules import Meter
 from policies.packs import builtin_sets
+from policies.sets.compiled import compiled
 
 T = TypeVar("T")
 #: What `read_event` takes, with the body still in pieces.

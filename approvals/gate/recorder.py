@@ -15,9 +15,9 @@ from approvals.gate.http.refusals import Refusal
 from approvals.gate.limits.rates import RateLimit
 from approvals.gate.metrics import counters
 from approvals.gate.request import Request
-from audit.entries import Entry
-from audit.journal import Journal
-from audit.refusals import RefusalCounter
+from audit.ingest.entries import Entry
+from audit.ingest.journal import Journal
+from audit.ingest.refusals import RefusalCounter
 from policies.engine.verdicts import Hit, Outcome
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from approvals.clients import Client
 from approvals.decision.inputs import Caller
-from audit.entries import new_id, now_us
+from audit.ingest.entries import new_id, now_us
 
 
 class Request(msgspec.Struct):

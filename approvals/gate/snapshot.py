@@ -17,8 +17,8 @@ from approvals.decision.inputs import Caller, Identity
 from approvals.decision.overrides import Overrides
 from approvals.gate.database import Database, DatabaseAway
 from approvals.holds.overrides import load_overrides
-from policies.compiled import OrgPolicy, compiled
-from policies.effective import load_org_policy
+from policies.sets.compiled import OrgPolicy, compiled
+from policies.sets.effective import load_org_policy
 from policies.tenants.models import Organization, Token
 from policies.tenants.tokens import live_tokens
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from approvals.health.models import Heartbeat
 from audit import clock
-from audit.signing import public_key
+from audit.integrity.signing import public_key
 
 ROLES = ("gate", "pages", "shipper", "worker", "scheduler")
 BEAT_SECONDS = 10

@@ -16,7 +16,7 @@ from approvals.health.broker import queue_names
 from approvals.health.heartbeats import ROLES, SILENT_SECONDS
 from approvals.health.models import Heartbeat, Tick
 from audit import clock
-from audit.signing import public_key
+from audit.integrity.signing import public_key
 
 #: Past this, a clock shortens or lengthens holds and exceptions enough to be noticed.
 CLOCK_LIMIT_SECONDS = 15

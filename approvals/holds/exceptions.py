@@ -9,13 +9,13 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from approvals.holds import notifying
 from approvals.holds.models import RuleException
+from approvals.holds.notifications import announcements
 from approvals.holds.steps import AlreadyDecided, Person, team_of, typed
 from audit.changes import Actor, record_change
 from audit.models import Record
-from policies.effective import policy_of
 from policies.engine.rules import ActiveRule, PolicyError, check_exemption
+from policies.sets.effective import policy_of
 from policies.tenants import quotas
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role, Team
@@ -71,7 +71,7 @@ def ask_for_exception(
     )
     _check(wanted)
     wanted.save()
-    notifying.announce_exception(wanted)
+    announcements.announce_exception(wanted)
     terms = ("rule", "command", "path", "whole_team", "reason", "hours", "max_uses", "record_id")
     facts = {name: getattr(wanted, name) for name in terms}
     _record(wanted, actor, "requested", record.session if record else "", **facts)

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from approvals.decision.demands import Demand
 from audit import clock
-from audit.entries import new_id
+from audit.ingest.entries import new_id
 from policies.tenants.models import Organization, Team, User
 
 

@@ -4,16 +4,16 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
 from approvals.clients.events import PRE_TOOL
-from approvals.holds import notifying
 from approvals.holds.exceptions import rules_named
 from approvals.holds.models import Report
+from approvals.holds.notifications import announcements
 from approvals.holds.steps import AlreadyDecided, team_of, typed
 from audit.changes import record_change
 from audit.models import Record
-from policies import publishing
-from policies.attaching import as_test, with_test
 from policies.engine.rules import PolicyError
 from policies.engine.verdicts import Outcome
+from policies.sets import publishing
+from policies.sets.rule_edits import as_test, with_test
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role
 
@@ -40,7 +40,7 @@ def report_wrong_block(record: Record, comment: str = "", *, actor: Member) -> R
     )
     if not new:
         raise AlreadyDecided("This call has been reported already.")
-    notifying.announce_report(report)
+    announcements.announce_report(report)
     _record(report, actor, "filed", comment=report.comment)
     return report
 

@@ -10,8 +10,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from approvals.holds import notifying
 from approvals.holds.models import Approval
+from approvals.holds.notifications import announcements
 from approvals.holds.steps import Person
 from audit.changes import Actor, record_change
 
@@ -67,7 +67,7 @@ def _request(wanted: Approval) -> Standing:
         return Standing(Status.TOO_MANY)
     wanted.expires_at = timezone.now() + PENDING_LIFE
     wanted.save(force_insert=True)
-    notifying.announce_approval(wanted)
+    announcements.announce_approval(wanted)
     record_step(wanted, _requester(wanted), "requested", demands=wanted.demands)
     return Standing(Status.WAITING, wanted.id)
 

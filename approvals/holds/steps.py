@@ -5,8 +5,8 @@ from uuid import UUID
 
 from django.core.exceptions import ValidationError
 
-from audit.entries import column_text
-from audit.redactors import redactor_of
+from audit.ingest.entries import column_text
+from audit.redaction.organizations import redactor_of
 from policies.tenants.models import Member, Team
 
 TEXT_LIMIT = 2000

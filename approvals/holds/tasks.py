@@ -1,7 +1,8 @@
 from celery import shared_task
 
-from approvals.holds import delivering, requesting
-from audit.lanes import Lane
+from approvals.holds import requesting
+from approvals.holds.notifications import delivery
+from audit.support.lanes import Lane
 
 lane = Lane("notices", threads=128, connections=2)
 
@@ -9,8 +10,8 @@ lane = Lane("notices", threads=128, connections=2)
 @shared_task(name="holds.notify")
 def notify() -> None:
     """Send the notifications that are due."""
-    for channel_id, org_id in delivering.due().items():
-        lane.add(org_id, delivering.deliver, channel_id)
+    for channel_id, org_id in delivery.due().items():
+        lane.add(org_id, delivery.deliver, channel_id)
 
 
 @shared_task(name="holds.sweep")

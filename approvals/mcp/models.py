@@ -4,8 +4,8 @@ from typing import Any
 from django.core.validators import RegexValidator
 from django.db import models
 
-from audit.entries import new_id
-from audit.sealing import seal, unseal
+from audit.ingest.entries import new_id
+from audit.support.encryption import seal, unseal
 from policies.tenants.models import Organization
 
 name_validator = RegexValidator(

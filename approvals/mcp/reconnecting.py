@@ -11,15 +11,16 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from approvals.analysis.bulletins import bulletin, post
 from approvals.analysis.tally import Stored
+from approvals.analysis.worker_results import bulletin, post
 from approvals.decision.outages import backoff
 from approvals.decision.signs import settings_of
 from approvals.mcp.models import McpServer
 from approvals.sessions.keys import recovery_key
-from audit import clock, outbound, wrong_key
-from audit.lanes import without_database
-from audit.sealing import CannotUnseal, unseal
+from audit import clock
+from audit.support import outbound, wrong_key
+from audit.support.encryption import CannotUnseal, unseal
+from audit.support.lanes import without_database
 from policies.engine.rules import TeamSettings, compile_policy
 from policies.engine.tools import split_mcp
 from policies.packs import builtin_sets
@@ -121,7 +122,7 @@ def _has_failed(server: McpServer) -> bool:
 def _attempt(server: McpServer, seconds: float, asked_waits: list[timedelta]) -> str:
     """What is wrong, or nothing. Each `Retry-After` that it meets is added to `asked_waits`."""
     # The SDK takes a second to import, which only a worker that probes should pay.
-    from approvals.mcp.probing import probe
+    from approvals.mcp.handshake import probe
 
     access = server.access
 

@@ -14,8 +14,8 @@ from approvals.mcp.models import McpServer, name_validator
 from approvals.mcp.tasks import queue_reconnect
 from audit import clock
 from audit.changes import record_change
-from audit.outbound import check_url
-from audit.sealing import CannotUnseal
+from audit.support.encryption import CannotUnseal
+from audit.support.outbound import check_url
 from policies.tenants import quotas
 from policies.tenants.access import require
 from policies.tenants.models import Member, Organization, Role

@@ -13,7 +13,7 @@ from approvals.analysis.pipeline import tools_ran
 from approvals.analysis.tally import Stored
 from approvals.mcp import reconnecting
 from approvals.mcp.models import McpServer
-from audit.lanes import Lane
+from audit.support.lanes import Lane
 
 lane = Lane("reconnects", threads=64, connections=2)
 

@@ -8,7 +8,7 @@ import hashlib
 from functools import lru_cache
 from uuid import UUID
 
-from audit.entries import column_text
+from audit.ingest.entries import column_text
 
 #: What a record keeps of a session's id.
 _SESSION_LENGTH = 200

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from audit.redaction import fingerprint
-from audit.secrets import find_shapes
+from audit.redaction.redactor import fingerprint
+from audit.redaction.secrets import find_shapes
 
 IDLE_SECONDS = 8 * 3600
 PATH_LIMIT = 500

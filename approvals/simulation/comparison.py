@@ -13,8 +13,7 @@ from approvals.decision.decide import decide
 from approvals.decision.inputs import Hook, State
 from approvals.decision.outcome import verdict_of
 from approvals.simulation.sessions import caller_under, having_read, hook_for
-from audit.entries import now_us
-from policies.compiled import PolicySource
+from audit.ingest.entries import now_us
 from policies.engine.effects import Access
 from policies.engine.reading import read_effects
 from policies.engine.rules import PolicySet
@@ -22,6 +21,7 @@ from policies.engine.verdicts import NoteKind, Outcome, Verdict
 from policies.packs.checks import CHECKS
 from policies.replay.calls import call_of
 from policies.replay.models import Result
+from policies.sets.compiled import PolicySource
 
 Kind = Result.Kind
 _MASK = b"[redacted:"

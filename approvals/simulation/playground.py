@@ -10,11 +10,11 @@ from approvals.clients.events import PRE_TOOL, Malformed
 from approvals.decision.parsing import read_event
 from approvals.holds.overrides import overrides_of
 from approvals.simulation.sessions import Judgement, caller_under, first_call
-from policies.drafting import follows, with_draft
-from policies.effective import load_org_policy
 from policies.engine.calls import Call
 from policies.models import StoredSet
-from policies.publishing import require_an_admin
+from policies.sets.drafting import follows, with_draft
+from policies.sets.effective import load_org_policy
+from policies.sets.publishing import require_an_admin
 from policies.tenants.models import Member, Team
 
 TEXT_LIMIT = 200_000

@@ -11,11 +11,11 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from approvals.simulation.comparison import Comparison
-from audit.entries import first_id_at
+from audit.ingest.entries import first_id_at
 from audit.models import Payload, Record
-from policies.compiled import OrgPolicy, parsed
-from policies.drafting import with_draft
 from policies.replay.models import MOST_RECORDS, Replay, Result
+from policies.sets.compiled import OrgPolicy, parsed
+from policies.sets.drafting import with_draft
 
 BATCH = 1000
 #: How long one replay runs before another organization's has its turn.

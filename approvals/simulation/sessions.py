@@ -13,10 +13,10 @@ from approvals.decision.lookups import state_keys
 from approvals.decision.outcome import verdict_of
 from approvals.decision.overrides import Overrides
 from approvals.sessions.state import SEEN, Session, pack
-from audit.entries import now_us
-from policies.compiled import PolicySource, compiled
+from audit.ingest.entries import now_us
 from policies.engine.calls import Call
 from policies.engine.rules import trace
+from policies.sets.compiled import PolicySource, compiled
 
 _NOBODY = UUID(int=0)
 

@@ -6,7 +6,7 @@ from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from approvals.simulation import replay
-from audit.lanes import Lane
+from audit.support.lanes import Lane
 from policies.replay import running
 from policies.replay.models import Replay
 

@@ -18,10 +18,10 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from audit import postgres
-from audit.signing import public_key
+from audit.integrity.signing import public_key
 from deploy.backups import pg_tools, sqlite, transfer
 from deploy.environment import setting
-from deploy.schema import migrate
+from deploy.runtime.migration import migrate
 
 MANIFEST, DATABASE, KEY = "hookgate-backup.json", "database", "secret-key"
 DAMAGED = "That is not a Hookgate backup, or it is damaged."

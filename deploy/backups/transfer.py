@@ -17,8 +17,9 @@ from django.core.management import CommandError
 from django.db import DataError, IntegrityError, connection
 from django.db.models import CharField, DurationField, Field, JSONField, Model
 
-from audit import guards, postgres
-from audit.entries import column_text, first_id_at, to_datetime
+from audit import postgres
+from audit.ingest.entries import column_text, first_id_at, to_datetime
+from audit.integrity import triggers
 
 #: JSON's escapes for a NUL and for half of a surrogate pair, which `jsonb` may refuse.
 _SUSPECT_ESCAPE = re.compile(r"\\u(0000|d[89a-f])", re.IGNORECASE)
@@ -78,7 +79,7 @@ def _copy_table(source: sqlite3.Connection, model: type[Model], notes: list[str]
     stored = source.execute(f"SELECT {', '.join(columns)} FROM {_quoted(table)}")
     # The trail is hashed and signed, so it goes in unchanged or not at all. It was made fit for
     # either database when it was written.
-    rows = stored if table in guards.MAY_DELETE else _fitted(stored, fields, notes)
+    rows = stored if table in triggers.MAY_DELETE else _fitted(stored, fields, notes)
     postgres.insert(model, columns, rows)
 
 

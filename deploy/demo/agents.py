@@ -16,9 +16,9 @@ from django.test import override_settings
 from approvals.gate.app import Gate
 from approvals.gate.http.forwarding import no_pages
 from approvals.sessions.stores import LocalStore
-from audit.entries import Entry, first_id_at, to_microseconds
-from audit.journal import Journal
-from audit.shipper import Shipper
+from audit.ingest.entries import Entry, first_id_at, to_microseconds
+from audit.ingest.journal import Journal
+from audit.ingest.shipper import Shipper
 from deploy.demo.script import Person, Step
 
 PAUSE = timedelta(seconds=7)

@@ -17,9 +17,9 @@ from audit.models import Record
 from audit.rollups.folding import catch_up
 from deploy.demo.agents import Agents, agents_with, workspace_of
 from deploy.demo.script import INJECTION, LEAK, PEOPLE, SWITCHES, Person, session, shell
-from policies import publishing
 from policies.onboarding.models import Onboarding
-from policies.switches import set_switches
+from policies.sets import publishing
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Member, Organization, Token
 from policies.tenants.tokens import issue_token, revoke_token

@@ -10,7 +10,7 @@ from django.db import Error
 from django.urls import reverse
 
 from approvals.health import database
-from deploy.schema import migrate
+from deploy.runtime.migration import migrate
 from policies.engine.rules import PolicyError
 from policies.tenants.models import Member, Organization, Team
 from policies.tenants.tokens import issue_sign_in_link

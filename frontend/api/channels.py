@@ -7,9 +7,9 @@ from rest_framework.generics import ListAPIView, RetrieveDestroyAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals.holds import channels
 from approvals.holds.access import channels_for
 from approvals.holds.models import Channel
+from approvals.holds.notifications import channels
 from frontend.api.actions import Action
 from frontend.api.base import OrgView, Strict
 

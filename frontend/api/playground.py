@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from approvals.clients import CLIENTS
 from approvals.simulation import playground
 from frontend.api.base import OrgView, Strict
-from policies.publishing import sets_for
+from policies.sets.publishing import sets_for
 
 
 class NewTrialSerializer(Strict):

@@ -12,9 +12,9 @@ from rest_framework.response import Response
 
 from approvals.holds.steps import AlreadyDecided
 from frontend.api.base import OrgView, Strict
-from policies import drafting, publishing, suggesting
 from policies.engine.rules import PolicyError
 from policies.models import Assignment, StoredSet
+from policies.sets import drafting, publishing, suggestions
 from policies.tenants.access import decisions_for, teams_for
 from policies.tenants.models import Team
 
@@ -207,7 +207,7 @@ class SuggestionsSerializer(serializers.Serializer[Any]):
 
 
 class MakeRuleSerializer(SuggestionSerializer):
-    effect = serializers.ChoiceField(["deny", "review", "ask", "warn", "allow", suggesting.EXEMPT])
+    effect = serializers.ChoiceField(["deny", "review", "ask", "warn", "allow", suggestions.EXEMPT])
     set_name = serializers.CharField(max_length=100, help_text="A new name makes a new set.")
 
 
@@ -222,7 +222,7 @@ class RuleFromDecision(Sets):
         """What a rule could match in this call."""
         record = get_object_or_404(decisions_for(self.member), id=id)
         publishing.require_an_admin(self.member)
-        matches, rule = suggesting.suggestions_for(record), suggesting.exemptable_rule(record)
+        matches, rule = suggestions.suggestions_for(record), suggestions.exemptable_rule(record)
         return Response(SuggestionsSerializer({"matches": matches, "exemptable_rule": rule}).data)
 
     @extend_schema(request=MakeRuleSerializer, responses={201: MadeRuleSerializer})
@@ -230,8 +230,8 @@ class RuleFromDecision(Sets):
         """Add a rule with one of those matches to a draft, with the call as its test."""
         record = get_object_or_404(decisions_for(self.member), id=id)
         given = MakeRuleSerializer.checked(request.data)
-        chosen = suggesting.Suggestion(given["key"], given["pattern"])
-        stored, rule = suggesting.make_rule(
+        chosen = suggestions.Suggestion(given["key"], given["pattern"])
+        stored, rule = suggestions.make_rule(
             given["set_name"], record, chosen, given["effect"], actor=self.member
         )
         return Response(MadeRuleSerializer({"policy_set": stored, "rule": rule}).data, status=201)

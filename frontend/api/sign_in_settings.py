@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from frontend.api.base import OrgView, Strict
 from frontend.api.people import team_named
-from frontend.oidc import callback_url
+from frontend.auth.oidc import callback_url
 from policies.tenants.access import require
 from policies.tenants.models import Provider, Role
 from policies.tenants.providers import MAX_GROUPS, provider_of, remove_provider, set_provider

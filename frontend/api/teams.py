@@ -10,9 +10,9 @@ from rest_framework.response import Response
 from frontend.api.base import OrgView, Strict
 from policies.engine.rules import Profile, RuleState
 from policies.engine.verdicts import Outcome
-from policies.switches import METADATA_ONLY, set_switches
-from policies.team_rules import Switch, rules_of, switch_rule
-from policies.teams import change_teams, create_team, teams_in_full
+from policies.teams.changes import change_teams, create_team, teams_in_full
+from policies.teams.rules import Switch, rules_of, switch_rule
+from policies.teams.switches import METADATA_ONLY, set_switches
 from policies.tenants.access import require
 from policies.tenants.models import Role, Team
 

@@ -13,15 +13,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from audit import checkpoints
-from audit.export import as_json
-from audit.lines import lines_after
+from audit.export.formats import as_json
+from audit.export.lines import lines_after
+from audit.integrity import checkpoints
 from audit.models import Checkpoint, Destination
 from frontend import downloads
 from frontend.api.base import OrgView, Strict
 from frontend.api.decisions import parameters_of
 from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
-from policies import destinations, trail
+from policies.tenants import destinations, trail
 from policies.tenants.access import require
 from policies.tenants.models import Role
 

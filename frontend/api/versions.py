@@ -8,8 +8,8 @@ from rest_framework.response import Response
 
 from frontend.api.base import Strict
 from frontend.api.policy_sets import RevisionSerializer, Sets
-from policies import publishing
 from policies.models import Version
+from policies.sets import publishing
 
 
 class VersionSerializer(serializers.ModelSerializer[Version]):

@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from frontend.reach import keeps_to_reach, memberships, through_provider
+from frontend.auth.reach import keeps_to_reach, memberships, through_provider
 
 
 @keeps_to_reach

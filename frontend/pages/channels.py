@@ -8,9 +8,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
-from approvals.holds import channels
 from approvals.holds.access import channels_for
 from approvals.holds.models import Channel
+from approvals.holds.notifications import channels
 from frontend.pages.base import org_page, show
 from policies.tenants.access import teams_run_by
 from policies.tenants.models import Member, Role

@@ -14,11 +14,11 @@ from audit.models import Record
 from audit.postgres import TooSlow
 from audit.search import READ_WHOLE
 from frontend import downloads
-from frontend.chart import chart_of
 from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
+from frontend.overview.chart import chart_of
 from frontend.pages.base import org_page, show
 from frontend.paging import page_found
-from policies.publishing import is_an_admin
+from policies.sets.publishing import is_an_admin
 from policies.tenants.access import decisions_for, findings_for, records_for
 from policies.tenants.models import Member
 

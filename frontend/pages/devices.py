@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods
 from rest_framework.throttling import UserRateThrottle
 
 from approvals.fleet import devices
-from frontend.reach import keeps_to_reach, memberships
+from frontend.auth.reach import keeps_to_reach, memberships
 
 TEMPLATE = "hookgate/device.html"
 

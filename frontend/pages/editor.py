@@ -11,15 +11,15 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
+from frontend.editor.workbench import Workbench
 from frontend.pages.base import org_page
 from frontend.pages.policies import show_set
-from frontend.workbench import Workbench
-from policies import drafting
 from policies.engine.rules import PolicyError
-from policies.merging import merged
 from policies.models import StoredSet
-from policies.publishing import Stale, can_edit, require_editor, sets_for, text_diff
-from policies.rewriting import tidy
+from policies.sets import drafting
+from policies.sets.merge import merged
+from policies.sets.publishing import Stale, can_edit, require_editor, sets_for, text_diff
+from policies.sets.yaml_edits import tidy
 from policies.tenants.models import Member
 
 

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from frontend.reach import keeps_to_reach, memberships
+from frontend.auth.reach import keeps_to_reach, memberships
 
 
 @keeps_to_reach

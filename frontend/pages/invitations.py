@@ -9,8 +9,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
-from frontend.accounts import sign_in
-from frontend.reach import keeps_to_reach, through_provider
+from frontend.auth.accounts import sign_in
+from frontend.auth.reach import keeps_to_reach, through_provider
 from policies.tenants import invitations
 from policies.tenants.models import User
 from policies.tenants.providers import provider_of

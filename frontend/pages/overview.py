@@ -3,11 +3,11 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
 from audit.rollups.models import SILENT_AFTER
-from frontend.chart import chart_from
+from frontend.auth.reach import through_provider
+from frontend.overview.chart import chart_from
 from frontend.overview.figures import figures_in, window_for
 from frontend.overview.totals import PERIODS
 from frontend.pages.base import org_page, show, unchanged, version_of
-from frontend.reach import through_provider
 from policies.onboarding.checklist import checklist_for, hide_checklist
 from policies.tenants.access import teams_for
 from policies.tenants.models import Member, Role

@@ -11,9 +11,9 @@ from approvals.clients import CLIENTS
 from approvals.simulation import playground
 from frontend.pages.base import org_page, show
 from frontend.pages.policies import show_set
-from policies.compiled import parsed
 from policies.models import StoredSet
-from policies.publishing import is_an_admin, require_editor, sets_for
+from policies.sets.compiled import parsed
+from policies.sets.publishing import is_an_admin, require_editor, sets_for
 from policies.tenants.access import teams_for
 from policies.tenants.models import Member
 

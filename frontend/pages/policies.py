@@ -11,11 +11,11 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend.pages.base import org_page, show
-from policies import drafting, publishing
-from policies.compiled import parsed
 from policies.models import StoredSet
-from policies.publishing import can_edit, is_an_admin, require_an_admin, sets_for
-from policies.rewriting import written
+from policies.sets import drafting, publishing
+from policies.sets.compiled import parsed
+from policies.sets.publishing import can_edit, is_an_admin, require_an_admin, sets_for
+from policies.sets.yaml_edits import written
 from policies.tenants.access import teams_for, teams_run_by
 from policies.tenants.models import Member, Role
 

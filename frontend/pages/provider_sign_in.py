@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_http_methods
 
-from audit.refusals import add_refusals
-from frontend.accounts import sign_in
-from frontend.oidc import Client
-from frontend.reach import IDENTITY, keeps_to_reach
+from audit.ingest.refusals import add_refusals
+from frontend.auth.accounts import sign_in
+from frontend.auth.oidc import Client
+from frontend.auth.reach import IDENTITY, keeps_to_reach
 from policies.tenants.admission import admit
 from policies.tenants.models import Provider
 

@@ -9,9 +9,9 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from frontend.pages.base import org_page
 from frontend.pages.policies import show_set
 from frontend.paging import page_of
-from policies.publishing import require_an_admin, sets_for
 from policies.replay import reporting, running
 from policies.replay.models import Result
+from policies.sets.publishing import require_an_admin, sets_for
 from policies.tenants.access import teams_run_by
 from policies.tenants.models import Member
 

@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from frontend.oidc import callback_url
+from frontend.auth.oidc import callback_url
 from frontend.pages.base import org_page, show
 from policies.tenants.access import require, teams_for
 from policies.tenants.models import Member, Role, Team

@@ -11,10 +11,10 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
+from frontend.editor.rule_form import CONDITIONS, EFFECTS
 from frontend.pages.base import org_page, show
-from frontend.rule_form import CONDITIONS, EFFECTS
-from policies import suggesting
-from policies.publishing import can_edit, require_an_admin, sets_for
+from policies.sets import suggestions
+from policies.sets.publishing import can_edit, require_an_admin, sets_for
 from policies.tenants.access import decisions_for
 from policies.tenants.models import Member
 
@@ -35,7 +35,7 @@ class MakeRuleForm(forms.Form):
 def make_rule(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     record = get_object_or_404(decisions_for(member), id=id)
     require_an_admin(member)
-    offered = {f"{one.key}:{one.pattern}": one for one in suggesting.suggestions_for(record)}
+    offered = {f"{one.key}:{one.pattern}": one for one in suggestions.suggestions_for(record)}
     sets = [one for one in sets_for(member) if can_edit(one, member)]
     followed = (
         s.name for s in sets for one in s.assignments.all() if one.team_id == record.team_id
@@ -44,8 +44,8 @@ def make_rule(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     initial["set_name"] = next(followed, f"{record.team}-rules")
     form = MakeRuleForm(request.POST if request.method == "POST" else None, initial=initial)
     effects = dict(EFFECTS)
-    if builtin := suggesting.exemptable_rule(record):
-        effects[suggesting.EXEMPT] = f"Exempt: {builtin} leaves it alone"
+    if builtin := suggestions.exemptable_rule(record):
+        effects[suggestions.EXEMPT] = f"Exempt: {builtin} leaves it alone"
     fields: dict[str, Any] = form.fields
     fields["effect"].choices = effects
     fields["match"].choices = {
@@ -54,7 +54,7 @@ def make_rule(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         try:
-            stored, rule_id = suggesting.make_rule(
+            stored, rule_id = suggestions.make_rule(
                 given["set_name"], record, offered[given["match"]], given["effect"], actor=member
             )
         except ValidationError as error:

@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 
 from policies.engine.rules import Profile
-from policies.switches import METADATA_ONLY, RULE_LISTS, SWITCHES
-from policies.team_rules import Switch
+from policies.teams.rules import Switch
+from policies.teams.switches import METADATA_ONLY, RULE_LISTS, SWITCHES
 from policies.tenants.models import Team
 
 PROFILES = [

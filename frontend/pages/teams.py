@@ -11,9 +11,9 @@ from frontend.overview.totals import Window
 from frontend.pages.base import org_page, show
 from frontend.pages.team_forms import BulkForm, NewTeamForm, RuleSwitchForm, SwitchesForm
 from policies.onboarding.checklist import FIRST_TEAM
-from policies.switches import set_switches
-from policies.team_rules import Switch, rules_of, switch_rule
-from policies.teams import change_teams, create_team, published_sets, teams_in_full
+from policies.teams.changes import change_teams, create_team, published_sets, teams_in_full
+from policies.teams.rules import Switch, rules_of, switch_rule
+from policies.teams.switches import set_switches
 from policies.tenants.access import require, teams_for
 from policies.tenants.membership import update_member
 from policies.tenants.models import Member, Role

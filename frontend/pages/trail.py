@@ -13,7 +13,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from audit.models import Destination
 from frontend import downloads
 from frontend.pages.base import org_page, show
-from policies import destinations, trail
+from policies.tenants import destinations, trail
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role
 

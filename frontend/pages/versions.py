@@ -13,12 +13,12 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from frontend.pages.base import org_page
 from frontend.pages.policies import show_set
-from policies import drafting, publishing
 from policies.engine.rules import PolicyError
 from policies.models import StoredSet
-from policies.publishing import NOTE_LIMIT, Stale, require_editor, sets_for
 from policies.replay.reporting import report_on
 from policies.replay.running import replays_for
+from policies.sets import drafting, publishing
+from policies.sets.publishing import NOTE_LIMIT, Stale, require_editor, sets_for
 from policies.tenants.access import teams_run_by
 from policies.tenants.models import Member
 

@@ -5,11 +5,11 @@ from allauth.mfa.totp import views as totp
 from django.urls import path, re_path
 from django.views.generic import RedirectView
 
-from frontend import accounts
 from frontend.api import people as people_api
 from frontend.api import sign_in_settings as settings_api
+from frontend.auth import accounts
+from frontend.auth.reach import keeps_to_reach
 from frontend.pages import account, invitations, people, provider_sign_in, sign_in_settings
-from frontend.reach import keeps_to_reach
 
 pages = [
     path("people", people.listing, name="people"),

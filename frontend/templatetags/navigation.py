@@ -3,7 +3,7 @@ from typing import Any, NamedTuple
 
 from django import template
 
-from frontend.reach import memberships
+from frontend.auth.reach import memberships
 from policies.onboarding.models import Onboarding
 from policies.tenants.models import Member, Organization, Role
 

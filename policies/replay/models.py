@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-from audit.entries import new_id
+from audit.ingest.entries import new_id
 from policies.models import StoredSet
 
 MOST_RECORDS = 1_000_000

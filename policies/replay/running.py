@@ -11,11 +11,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from audit.entries import first_id_at
-from policies.effective import load_org_policy
+from audit.ingest.entries import first_id_at
 from policies.models import StoredSet
-from policies.publishing import require_an_admin
 from policies.replay.models import Replay
+from policies.sets.effective import load_org_policy
+from policies.sets.publishing import require_an_admin
 from policies.tenants.access import require, teams_run_by
 from policies.tenants.models import Member, Role, Team
 

@@ -10,7 +10,7 @@ import httpx2
 import msgspec
 from django.core.exceptions import ValidationError
 
-from audit.outbound import OutboundError, check_url, guarded_client
+from audit.support.outbound import OutboundError, check_url, guarded_client
 
 WELL_KNOWN = "/.well-known/openid-configuration"
 TIMEOUT = 10

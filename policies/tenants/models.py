@@ -9,7 +9,7 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from audit.entries import new_id, now_us
+from audit.ingest.entries import new_id, now_us
 from policies.engine.rules import Profile, TeamSettings
 
 slug_validator = RegexValidator(

@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from audit.changes import record_change
-from audit.sealing import seal
+from audit.support.encryption import seal
 from policies.tenants.access import afresh, require
 from policies.tenants.discovery import discover
 from policies.tenants.models import GroupMapping, Member, Organization, Provider, Role, Team

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.changes import record_change
-from audit.redactors import redactor_of
+from audit.redaction.organizations import redactor_of
 from policies.tenants import quotas
 from policies.tenants.access import afresh, require
 from policies.tenants.models import Member, Role, SignInLink, Team, Token

@@ -2,7 +2,7 @@
 
 import pytest
 
-from deploy import certificates
+from deploy.runtime import certificates
 from tests.agents.test_setups import assert_guarded, each_client
 from tests.support.drive_clients import in_the_full_run
 from tests.support.programs import NOBODY

@@ -8,8 +8,8 @@ import pytest
 
 from approvals.decision.checks import table
 from approvals.gate import handler, jobs
-from policies import publishing
-from policies.switches import set_switches
+from policies.sets import publishing
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 from tests.support.hooks import FORBIDDEN, bash, decision, reason

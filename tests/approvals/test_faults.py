@@ -1,9 +1,9 @@
 import threading
 
 from approvals.decision import decide, record
-from policies import publishing
 from policies.engine.rules import Policy
-from policies.switches import set_switches
+from policies.sets import publishing
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Team
 from policies.tenants.tokens import issue_token

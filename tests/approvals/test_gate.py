@@ -8,8 +8,8 @@ from django.db.backends.utils import CursorWrapper
 from approvals.decision import decide
 from approvals.gate.http.bodies import BODY_LIMIT
 from audit.models import Record
-from policies import publishing
-from policies.switches import set_switches
+from policies.sets import publishing
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token, revoke_token
 from tests.support.hooks import (

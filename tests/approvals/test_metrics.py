@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from approvals.gate.metrics import counters
-from audit.logs import Json, WithoutSecrets
+from audit.redaction.logs import Json, WithoutSecrets
 from tests.support.hooks import AWS_KEY, FORBIDDEN, bash
 from tests.support.scrapes import METRICS_TOKEN, SCRAPER, Scrape
 

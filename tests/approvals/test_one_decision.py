@@ -15,13 +15,13 @@ from approvals.decision.lookups import result_keys
 from approvals.decision.parsing import read_event
 from approvals.simulation import playground, replay
 from approvals.simulation.sessions import caller_under, hook_for
-from policies import publishing
-from policies.compiled import LayerData, PolicySource
 from policies.engine.calls import Call
 from policies.engine.rules import TeamSettings
 from policies.packs import builtin_sets
 from policies.packs.checks import CHECKS
 from policies.replay import running
+from policies.sets import publishing
+from policies.sets.compiled import LayerData, PolicySource
 from tests.support.hooks import PAYLOADS, PROJECT, bash, decision, post, pre
 from tests.support.score import load
 

@@ -10,14 +10,14 @@ import psutil
 import pytest
 from django.utils import timezone
 
-from approvals.analysis.bulletins import bulletin
-from approvals.analysis.bulletins import post as post_bulletins
+from approvals.analysis.worker_results import bulletin
+from approvals.analysis.worker_results import post as post_bulletins
 from approvals.decision import decide
 from approvals.gate import pool
 from approvals.gate.handler import PARSE_BYTES
 from approvals.sessions.keys import memory_key
 from audit.models import Record
-from policies.publishing import assign, publish, save_draft
+from policies.sets.publishing import assign, publish, save_draft
 from tests.support.hooks import AWS_KEY, FORBIDDEN, PROJECT, bash, post, pre, reason
 from tests.support.programs import eventually
 

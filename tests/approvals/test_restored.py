@@ -7,8 +7,8 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.analysis.bulletins import bulletin, post
 from approvals.analysis.models import Edition
+from approvals.analysis.worker_results import bulletin, post
 from policies.tenants.models import Organization, Team
 from tests.support.hooks import FORBIDDEN, bash, decision
 

@@ -5,7 +5,7 @@ import pytest
 
 from approvals.sessions.state import PATH_LIMIT, SEEN, Session, pack, unpack
 from approvals.sessions.stores import LocalStore, RedisStore
-from policies.switches import set_switches
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 from tests.support.hooks import FORBIDDEN, PROJECT, bash, decision, event, post, pre, reason

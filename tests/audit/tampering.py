@@ -4,7 +4,8 @@ from contextlib import contextmanager
 
 from django.db import connection
 
-from audit import guards, postgres
+from audit import postgres
+from audit.integrity import triggers
 
 
 @contextmanager
@@ -17,10 +18,10 @@ def unguarded():
             finally:
                 cursor.execute("RESET session_replication_role")
         else:
-            for table in guards.MAY_DELETE:
+            for table in triggers.MAY_DELETE:
                 cursor.execute(f"DROP TRIGGER {table}_update")
                 cursor.execute(f"DROP TRIGGER {table}_delete")
             try:
                 yield
             finally:
-                guards.install()
+                triggers.install()

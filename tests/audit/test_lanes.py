@@ -4,10 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from audit import cursors, lanes
+from audit import cursors
 from audit.findings import analyze_batch
-from audit.lanes import Lane, without_database
 from audit.rollups import folding
+from audit.support import lanes
+from audit.support.lanes import Lane, without_database
 from tests.support.programs import eventually
 from tests.support.records import store
 

@@ -13,9 +13,9 @@ from ipaddress import ip_address
 import pytest
 from django.core.exceptions import ValidationError
 
-from audit import outbound
-from audit.outbound import OutboundError, OutboundRefused, check_url, post
-from audit.sealing import CannotUnseal, seal, unseal
+from audit.support import outbound
+from audit.support.encryption import CannotUnseal, seal, unseal
+from audit.support.outbound import OutboundError, OutboundRefused, check_url, post
 from tests.support.programs import free_port
 from tests.support.receivers import Receiver
 

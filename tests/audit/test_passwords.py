@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from approvals.decision.parsing import DEPTH_LIMIT
-from audit.redaction import Redactor
-from audit.secrets import may_hold_secret
+from audit.redaction.redactor import Redactor
+from audit.redaction.secrets import may_hold_secret
 from tests.support.hooks import AWS_KEY, bash, post
 
 SECRET = "Zq8" + "vK2mPx7Lw"

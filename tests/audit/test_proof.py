@@ -5,13 +5,14 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection, transaction
 
-from audit import chain, checkpoints, postgres, tasks
-from audit.entries import new_id, to_microseconds
-from audit.export import WholeTrail, render
-from audit.lines import lines_after
+from audit import postgres, tasks
+from audit.export.formats import WholeTrail, render
+from audit.export.lines import lines_after
+from audit.ingest.entries import new_id, to_microseconds
+from audit.integrity import chain, checkpoints
+from audit.integrity.signing import public_key
+from audit.integrity.verification import verify, verify_export
 from audit.models import Chain, Checkpoint, Payload, Record
-from audit.signing import public_key
-from audit.verification import verify, verify_export
 from tests.audit.tampering import unguarded
 from tests.support.records import entry
 

@@ -5,9 +5,9 @@ import ssl
 
 import pytest
 
-from audit import outbound
-from audit.outbound import OutboundError, OutboundRefused, post
-from deploy import certificates
+from audit.support import outbound
+from audit.support.outbound import OutboundError, OutboundRefused, post
+from deploy.runtime import certificates
 from tests.support.programs import free_port
 from tests.support.receivers import Proxy, Receiver
 

@@ -8,9 +8,10 @@ from uuid import UUID
 
 import pytest
 
-from audit import clock, push
+from audit import clock
+from audit.export import siem as push
 from audit.models import Destination, Record
-from policies.destinations import add_destination, retry_now
+from policies.tenants.destinations import add_destination, retry_now
 from tests.support.hooks import AWS_KEY
 from tests.support.receivers import Receiver
 from tests.support.records import store

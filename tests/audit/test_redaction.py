@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from audit.logs import WithoutSecrets
-from audit.redaction import PART_LIMIT, Redactor
+from audit.redaction.logs import WithoutSecrets
+from audit.redaction.redactor import PART_LIMIT, Redactor
 from tests.support.hooks import AWS_KEY, GITHUB_TOKEN
 
 PRIVATE_KEY = (

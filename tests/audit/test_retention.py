@@ -5,12 +5,13 @@ import pytest
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from audit import chain, postgres, retention
-from audit.entries import first_id_at, new_id, to_microseconds
-from audit.export import WholeTrail, render
+from audit import postgres
+from audit.export.formats import WholeTrail, render
+from audit.ingest.entries import first_id_at, new_id, to_microseconds
+from audit.integrity import chain, retention
+from audit.integrity.signing import public_key
+from audit.integrity.verification import Fault, verify, verify_export
 from audit.models import Payload, Record, TrailSettings
-from audit.signing import public_key
-from audit.verification import Fault, verify, verify_export
 from tests.audit.tampering import unguarded
 from tests.support.records import entry
 

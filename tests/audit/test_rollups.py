@@ -6,8 +6,8 @@ import msgspec
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from audit import chain
-from audit.entries import to_microseconds
+from audit.ingest.entries import to_microseconds
+from audit.integrity import chain
 from audit.models import TrailSettings
 from audit.rollups import folding, tasks
 from audit.rollups.models import BANDS, EVERYONE, Sighting, TimeTotal, VerdictTotal

@@ -5,12 +5,13 @@ import msgspec
 import pytest
 from django.db import connection
 
-from audit import chain, shipper
-from audit.entries import new_id
-from audit.journal import Journal
+from audit.ingest import shipper
+from audit.ingest.entries import new_id
+from audit.ingest.journal import Journal
+from audit.ingest.shipper import Shipper
+from audit.integrity import chain
+from audit.integrity.verification import verify
 from audit.models import Record
-from audit.shipper import Shipper
-from audit.verification import verify
 from tests.support.records import entry
 
 ORG, OTHER = new_id(), new_id()

@@ -47,7 +47,7 @@ def reading(member):
 
 
 def folding(members):
-    from audit import chain
+    from audit.integrity import chain
     from audit.rollups.folding import fold
     from tests.support.records import entry_of
 
@@ -71,7 +71,7 @@ def main():
         os.environ["DJANGO_SETTINGS_MODULE"] = "deploy.settings"
         django.setup()
         from audit.rollups.folding import catch_up
-        from deploy.schema import migrate
+        from deploy.runtime.migration import migrate
         from policies.tenants.models import Member
         from tests.bench.trail_rows import load
 

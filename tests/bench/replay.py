@@ -82,13 +82,13 @@ def calls(rng):
 
 def load(size):
     """Each call is judged and redacted as the gate would, and is followed by its result."""
-    from audit import chain
+    from audit.integrity import chain
     from audit.models import Chain, Cursor
-    from audit.redaction import Redactor
-    from deploy.schema import migrate
-    from policies.effective import policy_of
+    from audit.redaction.redactor import Redactor
+    from deploy.runtime.migration import migrate
     from policies.engine.calls import Call, SessionView
     from policies.engine.rules import evaluate, trace
+    from policies.sets.effective import policy_of
     from policies.tenants.enrolment import enrol
     from tests.support.records import entry_of
 

@@ -97,8 +97,8 @@ def sizes():
 
 def proof():
     """On the small organization, whose rows lie among the large one's."""
-    from audit.export import WholeTrail, render
-    from audit.verification import verify
+    from audit.export.formats import WholeTrail, render
+    from audit.integrity.verification import verify
     from policies.tenants.models import Organization
 
     org_id = Organization.objects.get(slug="small").id
@@ -130,7 +130,7 @@ def main():
         os.environ["HOOKGATE_DATA_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
         os.environ |= {"HOOKGATE_DATABASE_URL": url, "DJANGO_SETTINGS_MODULE": "deploy.settings"}
         django.setup()
-        from deploy.schema import migrate
+        from deploy.runtime.migration import migrate
         from tests.bench.trail_rows import load
 
         migrate()

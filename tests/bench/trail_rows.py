@@ -15,8 +15,9 @@ import psycopg
 from django.db import connection
 from django.utils import timezone
 
-from audit import chain, postgres
-from audit.entries import to_datetime, to_microseconds
+from audit import postgres
+from audit.ingest.entries import to_datetime, to_microseconds
+from audit.integrity import chain
 from audit.models import Chain
 from policies.tenants.models import Organization, User
 

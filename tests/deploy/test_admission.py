@@ -7,8 +7,8 @@ from django.core.signals import request_finished
 from django.http import HttpResponse, StreamingHttpResponse
 
 from approvals.gate.http.asgi import Response
-from deploy import admission, readers
-from deploy.admission import ANONYMOUS_LIMIT, Admission
+from deploy.web import admission, readers
+from deploy.web.admission import ANONYMOUS_LIMIT, Admission
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 

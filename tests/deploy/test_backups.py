@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from audit.sealing import seal
+from audit.support.encryption import seal
 from deploy.backups import pg_tools, sqlite
 from tests.releases.stored import RELEASES
 from tests.support.hooks import FORBIDDEN, bash

@@ -3,9 +3,9 @@ import threading
 import pytest
 from kombu import Connection
 
-from deploy import queues
-from deploy.broker import Transport
 from deploy.celery import BoundedCelery, app
+from deploy.runtime import queues
+from deploy.runtime.broker import Transport
 from tests.support.programs import Redis
 
 

@@ -6,7 +6,7 @@ from cryptography import x509
 from cryptography.x509.verification import PolicyBuilder, Store
 from django.core.exceptions import ValidationError
 
-from deploy import certificates
+from deploy.runtime import certificates
 
 
 def read(path):

@@ -6,8 +6,9 @@ from django.core.management import CommandError, call_command
 from kombu import Connection
 from kombu.exceptions import OperationalError
 
-from audit import checkpoints
-from deploy import certificates, environment, preflight
+from audit.integrity import checkpoints
+from deploy import environment
+from deploy.runtime import certificates, preflight
 from tests.support.programs import Redis, eventually, free_port
 
 

@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from deploy.server import HEADER_BYTES
+from deploy.runtime.server import HEADER_BYTES
 from tests.faults.faults import GATE, pids
 from tests.support.hooks import FORBIDDEN, bash, decision
 from tests.support.programs import eventually

@@ -12,15 +12,15 @@ from django.conf import settings
 from django.test.signals import template_rendered
 
 from approvals.fleet import devices
-from approvals.holds.channels import add_channel
 from approvals.holds.freezes import freeze
+from approvals.holds.notifications.channels import add_channel
 from approvals.mcp.servers import register_server
 from deploy.demo.agents import agents_with
 from deploy.demo.filling import fill
 from deploy.demo.script import Person, shell
-from policies import publishing
-from policies.destinations import add_destination
 from policies.replay import running
+from policies.sets import publishing
+from policies.tenants.destinations import add_destination
 from policies.tenants.enrolment import enrol
 from policies.tenants.invitations import invite
 from policies.tenants.models import Provider, Role

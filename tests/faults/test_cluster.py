@@ -17,7 +17,7 @@ from uuid import UUID
 import pytest
 from django.conf import settings
 
-from audit.journal import Journal
+from audit.ingest.journal import Journal
 from tests.faults import faults
 from tests.faults.load import Call, Load, count
 from tests.support import deployments

@@ -20,8 +20,8 @@ import psycopg
 import pytest
 
 from approvals.gate.app import ANONYMOUS_LIMIT
-from deploy.admission import ORG_EXPORTS
-from deploy.readers import PATIENCE_SECONDS
+from deploy.web.admission import ORG_EXPORTS
+from deploy.web.readers import PATIENCE_SECONDS
 from tests.faults import faults
 from tests.support.hooks import FORBIDDEN, bash, pre, reason, told
 from tests.support.policies import conditional_rules, git_adds

@@ -9,14 +9,14 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from audit.models import Record
-from frontend.rule_form import RuleForm
-from policies import publishing
-from policies.attaching import rules_in
-from policies.compiled import parsed
-from policies.drafting import check
+from frontend.editor.rule_form import RuleForm
 from policies.models import StoredSet
 from policies.packs import builtin_sets
 from policies.replay import running
+from policies.sets import publishing
+from policies.sets.compiled import parsed
+from policies.sets.drafting import check
+from policies.sets.rule_edits import rules_in
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
 from tests.support.hooks import PAYLOADS, PROJECT

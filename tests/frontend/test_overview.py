@@ -10,12 +10,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from approvals.holds.reports import report_wrong_block, settle
-from audit import chain
-from audit.entries import first_id_at, new_id, to_microseconds
 from audit.findings import finding_for
+from audit.ingest.entries import first_id_at, new_id, to_microseconds
+from audit.integrity import chain
 from audit.rollups.folding import catch_up
-from policies.switches import set_switches
-from policies.teams import create_team
+from policies.teams.changes import create_team
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
 from tests.support.records import entry_of, store

@@ -7,9 +7,9 @@ import pytest
 from django.db import connection
 
 from audit.models import Record
-from policies import drafting, publishing
 from policies.models import StoredSet
 from policies.replay import running
+from policies.sets import drafting, publishing
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role, TeamRole
 from tests.support.hooks import FORBIDDEN, PAYLOADS, bash, post

@@ -5,13 +5,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from audit.models import Record
-from policies import publishing
-from policies.effective import policy_of
 from policies.engine.calls import Call, SessionView
 from policies.engine.rules import evaluate
-from policies.switches import set_switches
-from policies.team_rules import rules_of
-from policies.teams import change_teams, create_team
+from policies.sets import publishing
+from policies.sets.effective import policy_of
+from policies.teams.changes import change_teams, create_team
+from policies.teams.rules import rules_of
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role, Team
 

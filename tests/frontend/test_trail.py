@@ -10,16 +10,18 @@ from django.utils import timezone
 from jsonschema import Draft202012Validator
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
-from audit import chain, ocsf, search
+from audit import search
 from audit.changes import record_change
-from audit.entries import first_id_at, to_microseconds
+from audit.export import ocsf
 from audit.findings import finding_for
+from audit.ingest.entries import first_id_at, to_microseconds
+from audit.ingest.refusals import RefusalCounter, refusals_since
+from audit.integrity import chain
 from audit.models import Record
-from audit.refusals import RefusalCounter, refusals_since
-from policies.switches import set_switches
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
-from policies.trail import set_trail
+from policies.tenants.trail import set_trail
 from tests.support.hooks import bash, decision, post
 from tests.support.records import entry_of, store
 

@@ -57,7 +57,7 @@ def main(name, seconds, folder):
     os.environ.update(HOOKGATE_DATA_DIR=str(folder), DJANGO_SETTINGS_MODULE="deploy.settings")
     with atheris.instrument_imports(include=["approvals", "policies", "audit"]):
         django.setup()
-        from deploy.schema import migrate
+        from deploy.runtime.migration import migrate
         from tests.fuzz.targets import TARGETS
     if name == "hooks":
         migrate()

@@ -14,12 +14,12 @@ from approvals.decision.decide import decide
 from approvals.decision.inputs import Hook, State
 from approvals.gate.http import refusals
 from approvals.simulation.sessions import caller_under
-from audit import chain
-from audit.entries import Entry, new_id, now_us
-from policies.compiled import PolicySource
+from audit.ingest.entries import Entry, new_id, now_us
+from audit.integrity import chain
 from policies.engine import rules
 from policies.engine.calls import Call, SessionView
 from policies.packs import builtin_sets
+from policies.sets.compiled import PolicySource
 
 ROOT = Path(__file__).parents[2]
 CWD = "/home/dev/project"

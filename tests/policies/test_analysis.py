@@ -1,7 +1,7 @@
 from approvals.analysis import tasks
 from audit.cursors import organizations_behind
 from audit.models import Cursor, Finding
-from policies.switches import set_switches
+from policies.teams.switches import set_switches
 from tests.support.hooks import AWS_KEY, GITHUB_TOKEN, bash, post
 
 

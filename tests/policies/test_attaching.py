@@ -1,8 +1,8 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from policies.attaching import with_test
 from policies.engine.rules import load_policy_set
+from policies.sets.rule_edits import with_test
 
 COMMAND = "echo 'é: #x' \"y\"\n\ttrue, [null] " + "long" * 40
 RULE = "name: a\nrules:\n- id: one  # kept\n  effect: deny\n  reason: R.\n  match: {command: x}\n"

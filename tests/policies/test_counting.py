@@ -7,7 +7,7 @@ from django.db.models import Q
 from approvals.analysis import sorting, tasks
 from approvals.analysis.models import SessionLog
 from approvals.analysis.tally import Tally
-from audit import chain
+from audit.integrity import chain
 from audit.models import Cursor, Finding
 from tests.support.records import entry_of
 

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from audit.models import Record
-from policies.switches import set_switches
+from policies.teams.switches import set_switches
 
 VARIABLES = ("ECC_HOOK_PROFILE", "ECC_DISABLED_HOOKS", "ECC_DRY_RUN", "ECC_GATEGUARD")
 

@@ -1,10 +1,10 @@
 import pytest
 
 from approvals.analysis import obedience
-from audit import chain
 from audit.findings import analyze_batch
+from audit.integrity import chain
 from audit.models import Finding
-from policies.effective import load_org_policy
+from policies.sets.effective import load_org_policy
 from tests.support.records import entry_of
 
 DENIED = {"verdict": "deny", "answer": "deny"}

@@ -2,11 +2,11 @@ import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from audit.models import Record
-from policies import publishing
-from policies.effective import policy_of
 from policies.engine.calls import Call, SessionView
 from policies.engine.rules import PolicyError, evaluate
-from policies.switches import set_switches
+from policies.sets import publishing
+from policies.sets.effective import policy_of
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
 

@@ -9,10 +9,12 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from approvals.fleet import devices
-from approvals.holds import channels, exceptions, freezes
+from approvals.holds import exceptions, freezes
+from approvals.holds.notifications import channels
 from approvals.mcp import servers
-from policies import destinations, drafting, publishing, teams
-from policies.tenants import quotas
+from policies.sets import drafting, publishing
+from policies.teams import changes
+from policies.tenants import destinations, quotas
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token, revoke_token
 
@@ -57,7 +59,7 @@ def add_channel(owner, n):
 
 
 def add_team(owner, n):
-    teams.create_team(owner.organization, f"t{n}", actor=owner)
+    changes.create_team(owner.organization, f"t{n}", actor=owner)
 
 
 #: The quota, and how its nth thing is added.

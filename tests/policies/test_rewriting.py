@@ -7,9 +7,9 @@ import pytest
 from django.core.exceptions import ValidationError
 
 import policies.packs
-from policies.attaching import rules_in, with_rule
-from policies.merging import merged
-from policies.rewriting import data_of, rewritten
+from policies.sets.merge import merged
+from policies.sets.rule_edits import rules_in, with_rule
+from policies.sets.yaml_edits import data_of, rewritten
 
 SOURCE = """\
 # Ours, é😀.

@@ -4,7 +4,7 @@ import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
 
-from audit.export import WholeTrail, render
+from audit.export.formats import WholeTrail, render
 from audit.models import Record
 from policies.tenants import tokens
 from policies.tenants.enrolment import enrol

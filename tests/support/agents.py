@@ -5,9 +5,9 @@ import time
 from approvals.analysis import tasks
 from approvals.gate import app
 from approvals.gate.request import Request
-from audit.entries import now_us
-from policies import publishing
-from policies.switches import set_switches
+from audit.ingest.entries import now_us
+from policies.sets import publishing
+from policies.teams.switches import set_switches
 from tests.support.hooks import PROJECT, decision, event, post, pre, told
 
 

@@ -8,8 +8,8 @@ import httpx
 from django.test import override_settings
 
 from approvals.gate.app import Gate
+from audit.ingest.shipper import Shipper
 from audit.models import Record
-from audit.shipper import Shipper
 
 
 class GateRig:

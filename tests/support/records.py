@@ -1,7 +1,7 @@
 """Trail entries for tests that need no gate."""
 
-from audit import chain
-from audit.entries import Entry, new_id, now_us
+from audit.ingest.entries import Entry, new_id, now_us
+from audit.integrity import chain
 from audit.models import Record
 
 

@@ -5,17 +5,18 @@ from rest_framework.test import APIClient
 
 from approvals.analysis import pipeline
 from approvals.fleet import devices
-from approvals.holds import channels, exceptions, freezes, reports, reviewing
+from approvals.holds import exceptions, freezes, reports, reviewing
 from approvals.holds.models import Approval
+from approvals.holds.notifications import channels
 from approvals.mcp.servers import register_server
 from approvals.sessions.stores import LocalStore
 from audit.findings import analyze_batch
 from audit.models import Finding, Record
 from audit.rollups.folding import catch_up
-from frontend.oidc import callback_url
-from policies import destinations, publishing
+from frontend.auth.oidc import callback_url
 from policies.replay import running
-from policies.tenants import invitations
+from policies.sets import publishing
+from policies.tenants import destinations, invitations
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
 from policies.tenants.providers import set_provider

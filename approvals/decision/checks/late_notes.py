@@ -2,7 +2,7 @@
 
 from approvals.clients.events import NOTE, PRE_TOOL, STOP
 from approvals.decision.checks.run import CheckRun
-from audit.entries import column_text
+from audit.ingest.entries import column_text
 from policies.engine.verdicts import Outcome
 
 NOTE_LIMIT, NOTE_LENGTH = 5, 2000

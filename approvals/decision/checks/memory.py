@@ -7,7 +7,7 @@ from approvals.decision.inputs import WorkerResult
 from approvals.decision.signs import settings_of
 from approvals.sessions.keys import compaction_key, memory_key
 from approvals.sessions.state import digest
-from audit.entries import column_text
+from audit.ingest.entries import column_text
 from policies.engine.rules import ActiveRule
 from policies.packs.checks import Check
 

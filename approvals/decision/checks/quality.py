@@ -8,7 +8,7 @@ import re2
 from approvals.decision import signs
 from approvals.decision.checks.run import CheckRun
 from approvals.sessions.state import UNCHECKED, Litter, path_key, put
-from audit.secrets import find_shapes
+from audit.redaction.secrets import find_shapes
 from policies.engine.effects import Access, Command, How, PathEffect
 from policies.engine.paths import UNKNOWN, within
 from policies.engine.rules import ActiveRule

@@ -15,7 +15,7 @@ from approvals.sessions.state import (
     digest,
     path_key,
 )
-from audit.secrets import find_shapes
+from audit.redaction.secrets import find_shapes
 from policies.engine.effects import Access, Effects, How, PathEffect, ToolKind
 from policies.engine.paths import Place, within
 from policies.packs.checks import is_transient

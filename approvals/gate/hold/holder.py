@@ -20,7 +20,7 @@ from approvals.gate.request import Request
 from approvals.gate.snapshot import Snapshots
 from approvals.holds import exceptions
 from approvals.holds.models import Approval
-from approvals.holds.notifying import link_to
+from approvals.holds.notifications.announcements import link_to
 from approvals.holds.requesting import Standing, Status, collect, request_approval
 from approvals.holds.steps import Person
 from policies.engine.verdicts import Hit, Outcome

@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from approvals.clients import CLIENTS
-from audit.entries import Entry
+from audit.ingest.entries import Entry
 from policies.engine.verdicts import Outcome
 
 PUBLISH_SECONDS = 1

@@ -26,7 +26,7 @@ from approvals.gate.metrics.counters import BOUNDS_US, Key, Publisher
 from approvals.health.broker import queue_depth
 from approvals.health.metrics import status_metrics
 from approvals.health.status import Status, read_status_in_thread
-from audit.journal import backlog_seconds, segment_sizes
+from audit.ingest.journal import backlog_seconds, segment_sizes
 
 STATUS_SECONDS = 3
 _UNAUTHORIZED = {

@@ -6,12 +6,13 @@ import msgspec
 from django.core.management import CommandError
 from django.utils import timezone
 
-from audit import checkpoints, export
-from audit.retention import expire
-from audit.signing import Statement, public_key
-from audit.verification import Checked, Fault, verify, verify_export
+from audit.export import formats
+from audit.integrity import checkpoints
+from audit.integrity.retention import expire
+from audit.integrity.signing import Statement, public_key
+from audit.integrity.verification import Checked, Fault, verify, verify_export
 from deploy.management.base import HookgateCommand, organization_named, read_text
-from policies.trail import export_whole
+from policies.tenants.trail import export_whole
 
 
 class Command(HookgateCommand):
@@ -20,7 +21,7 @@ class Command(HookgateCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
         exporting = actions.add_parser("export", help="write every record, in chain order")
-        exporting.add_argument("--format", choices=list(export.FORMATS), default="jsonl")
+        exporting.add_argument("--format", choices=list(formats.FORMATS), default="jsonl")
 
         checking = actions.add_parser(
             "verify", help="exit 0 if the hash chain is whole, else name the first fault"
@@ -49,12 +50,12 @@ class Command(HookgateCommand):
             getattr(self, f"_{action}")(**options)
         except (checkpoints.Broken, Fault) as error:
             raise CommandError(f"The chain is broken: {error}.") from error
-        except export.Interrupted as error:
+        except formats.Interrupted as error:
             raise CommandError(str(error)) from error
 
     def _export(self, org: str, format: str, **_: Any) -> None:
         trail = export_whole(organization_named(org), format, actor=None)
-        for text in export.render(trail, format):
+        for text in formats.render(trail, format):
             self.stdout.write(text, ending="")
         if trail.unsigned:
             raise checkpoints.Broken(f"{trail.unsigned}. The export is complete, but not signed")

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from deploy.management.base import HookgateCommand, sign_in_url
-from deploy.schema import migrate
+from deploy.runtime.migration import migrate
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role, Token
 from policies.tenants.tokens import issue_token

@@ -5,7 +5,7 @@ from django.core.management import CommandError
 
 from deploy.demo.filling import fill
 from deploy.management.base import HookgateCommand, sign_in_url
-from deploy.schema import migrate
+from deploy.runtime.migration import migrate
 
 
 class Command(HookgateCommand):

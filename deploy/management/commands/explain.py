@@ -10,8 +10,6 @@ from approvals.decision.inputs import Caller
 from approvals.holds.overrides import overrides_of
 from approvals.simulation.sessions import caller_under, first_call
 from deploy.management.base import HookgateCommand, organization_named, read_text, team_named
-from policies.compiled import LayerData, PolicySource
-from policies.effective import load_org_policy
 from policies.engine.calls import Call
 from policies.engine.paths import Place
 from policies.engine.rules import (
@@ -19,6 +17,8 @@ from policies.engine.rules import (
     TeamSettings,
     render_trace,
 )
+from policies.sets.compiled import LayerData, PolicySource
+from policies.sets.effective import load_org_policy
 
 
 class Command(HookgateCommand):

@@ -7,16 +7,16 @@ from django.core.management import CommandError
 from django.db import transaction
 
 from deploy.management.base import HookgateCommand, organization_named, read_text, team_named
-from policies import publishing
-from policies.compiled import parsed
 from policies.ecc import report
 from policies.ecc.hooks import read_hooks
 from policies.ecc.importing import plan_for
-from policies.effective import known_sets
 from policies.engine.rules import PolicyError, check_policy_set
 from policies.models import StoredSet, Version
 from policies.packs import builtin_sets
-from policies.switches import set_switches
+from policies.sets import publishing
+from policies.sets.compiled import parsed
+from policies.sets.effective import known_sets
+from policies.teams.switches import set_switches
 from policies.tenants.models import Organization
 
 

@@ -9,7 +9,7 @@ import msgspec
 from django.core.management import CommandError
 from django.db import DatabaseError
 
-from audit import checkpoints
+from audit.integrity import checkpoints
 from audit.models import Chain
 from deploy.backups.archive import DAMAGED, restore
 from deploy.management.base import HookgateCommand

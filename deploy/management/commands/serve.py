@@ -19,14 +19,15 @@ from django.core.management import CommandError
 
 from approvals.gate.http.forwarding import Forwarder, no_pages
 from approvals.health.heartbeats import ROLES
-from deploy import certificates, environment, preflight, queues, server, startup, workers
-from deploy.certificates import Certificate
+from deploy import environment
 from deploy.management.base import HookgateCommand, sign_in_url
-from deploy.roles import gate as run_gate
-from deploy.roles import pages as run_pages
-from deploy.roles import shipper
-from deploy.schema import setup_lock
-from deploy.supervisor import Supervisor
+from deploy.runtime import certificates, preflight, queues, server, startup, workers
+from deploy.runtime.certificates import Certificate
+from deploy.runtime.migration import setup_lock
+from deploy.runtime.roles import gate as run_gate
+from deploy.runtime.roles import pages as run_pages
+from deploy.runtime.roles import shipper
+from deploy.runtime.supervisor import Supervisor
 from policies.packs import builtin_sets
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Organization, Token

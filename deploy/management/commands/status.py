@@ -9,9 +9,9 @@ from django.db import Error
 from approvals.health import database
 from approvals.health.broker import queue_depth
 from approvals.health.status import Line, duration, read_status_in_thread
-from audit.journal import backlog_seconds
+from audit.ingest.journal import backlog_seconds
 from deploy.management.base import HookgateCommand
-from deploy.preflight import redis_problem
+from deploy.runtime.preflight import redis_problem
 
 DATABASE_SECONDS = 10
 #: A segment is written to for ten seconds, and then shipped at once.

@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from approvals.decision.outages import outage_in
 from approvals.mcp import reconnecting, servers, tasks
+from approvals.mcp.handshake import probe
 from approvals.mcp.models import McpServer
-from approvals.mcp.probing import probe
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
 from tests.support.mcp_server import Mcp

@@ -12,7 +12,7 @@ from approvals.fleet.models import Denial
 from audit.models import Finding
 from audit.rollups.folding import catch_up
 from audit.rollups.models import Sighting
-from policies.switches import set_switches
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
 from tests.support.dialects import obeyed

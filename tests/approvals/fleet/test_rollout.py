@@ -5,7 +5,7 @@ import pytest
 
 from approvals.connect import merge
 from approvals.connect.agents import AGENTS
-from policies.switches import set_switches
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 
 

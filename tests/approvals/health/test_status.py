@@ -11,8 +11,8 @@ from approvals.health.broker import queue_names
 from approvals.health.models import Heartbeat, Tick
 from approvals.health.tasks import tick
 from approvals.holds.models import Channel
-from audit import chain
-from audit.entries import first_id_at, to_microseconds
+from audit.ingest.entries import first_id_at, to_microseconds
+from audit.integrity import chain
 from audit.models import Chain, Cursor, Destination
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role

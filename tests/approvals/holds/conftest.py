@@ -1,6 +1,6 @@
 import pytest
 
-from policies import publishing
+from policies.sets import publishing
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
 from policies.tenants.tokens import issue_token

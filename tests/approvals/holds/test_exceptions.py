@@ -10,9 +10,9 @@ from approvals.holds.models import Approval, RuleException
 from approvals.holds.reviewing import approve
 from approvals.holds.steps import AlreadyDecided
 from audit.models import Record, TrailSettings
-from policies import publishing
 from policies.engine.rules import PolicyError
-from policies.switches import set_switches
+from policies.sets import publishing
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
 from policies.tenants.tokens import issue_token

@@ -17,7 +17,7 @@ from approvals.holds.statistics import RuleFigures, figures_by_rule
 from approvals.holds.steps import AlreadyDecided
 from approvals.sessions.stores import RedisStore
 from audit.models import Record
-from policies.switches import set_switches
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
 from policies.tenants.tokens import issue_token, revoke_token

@@ -12,12 +12,14 @@ from django.core.exceptions import ValidationError
 from django.db import connection
 from django.utils import timezone
 
-from approvals.holds import delivering, exceptions, notices, notifying, tasks
-from approvals.holds.channels import add_channel, try_channel
+from approvals.holds import exceptions, tasks
 from approvals.holds.models import Approval, Channel, Delivery
-from approvals.holds.notices import Notice
-from audit import clock, wrong_key
-from audit.entries import first_id_at
+from approvals.holds.notifications import announcements, delivery, notices
+from approvals.holds.notifications.channels import add_channel, try_channel
+from approvals.holds.notifications.notices import Notice
+from audit import clock
+from audit.ingest.entries import first_id_at
+from audit.support import wrong_key
 from policies.tenants.enrolment import enrol
 from tests.support.hooks import AWS_KEY, bash
 from tests.support.programs import free_port
@@ -66,7 +68,7 @@ def pause_seconds():
 
 def announce(channel, *titles):
     for title in titles:
-        notifying.queue([channel], Notice("report.filed", "1", title, {}, "link"))
+        announcements.queue([channel], Notice("report.filed", "1", title, {}, "link"))
 
 
 def titles(receiver):
@@ -158,15 +160,15 @@ def test_a_channel_is_paused_for_as_long_as_it_asks(channel, receiver):
 def test_a_refused_message_holds_up_no_other_and_is_at_last_given_up(
     channel, receiver, monkeypatch
 ):
-    monkeypatch.setattr(delivering, "PATIENCE", timedelta(seconds=-1))
+    monkeypatch.setattr(delivery, "PATIENCE", timedelta(seconds=-1))
     receiver.answer = lambda path, headers, body: (400 if b"bad" in body else 200, b"")
     announce(channel, "bad", "good")
     deliver_all()
     assert titles(receiver) == ["bad", "good"]
-    for _ in range(delivering.ATTEMPTS):
+    for _ in range(delivery.ATTEMPTS):
         wait_out_pauses()
         deliver_all()
-    assert (titles(receiver).count("bad"), Delivery.objects.count()) == (delivering.ATTEMPTS, 0)
+    assert (titles(receiver).count("bad"), Delivery.objects.count()) == (delivery.ATTEMPTS, 0)
 
 
 def test_old_notices_are_given_up_only_when_their_channel_has_long_failed(channel, receiver):
@@ -224,7 +226,7 @@ def test_the_longest_notice_fits_slack_and_teams(character):
 def test_a_flood_and_a_developers_own_confirmation_notify_nobody(
     gate, owner, dev, receiver, monkeypatch
 ):
-    monkeypatch.setattr(notifying, "BURST", 3)
+    monkeypatch.setattr(announcements, "BURST", 3)
     add_channel("slack", receiver.url, actor=owner)
     for command in ("tidy", "deploy 1", "deploy 1", "deploy 2", "deploy 3"):
         gate.post(bash(command))

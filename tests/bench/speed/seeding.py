@@ -30,7 +30,7 @@ def rule(number):
 def seed(org, teams, rules):
     from django.db import transaction
 
-    from policies.publishing import assign, publish, save_draft
+    from policies.sets.publishing import assign, publish, save_draft
     from policies.tenants.enrolment import enrol
     from policies.tenants.tokens import issue_token
 

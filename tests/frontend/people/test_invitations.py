@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from audit.export import WholeTrail, render
+from audit.export.formats import WholeTrail, render
 from policies.tenants.enrolment import enrol
 from policies.tenants.invitations import invite
 from policies.tenants.models import Invitation, Member, Role, User

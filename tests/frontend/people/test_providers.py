@@ -4,9 +4,9 @@ import msgspec
 import pytest
 from django.test import Client
 
-from audit.export import WholeTrail, render
+from audit.export.formats import WholeTrail, render
 from audit.models import Record
-from frontend.oidc import callback_url
+from frontend.auth.oidc import callback_url
 from policies.tenants.discovery import discover
 from policies.tenants.enrolment import enrol
 from policies.tenants.invitations import invite
@@ -190,7 +190,7 @@ def test_requests_obey_the_allow_list(configured, provider, owner, api_as, setti
     assert (
         "not a public address" in Client().post("/sign-in/provider", {"organization": "acme"}).text
     )
-    monkeypatch.setattr("frontend.oidc.discover", lambda issuer: found)
+    monkeypatch.setattr("frontend.auth.oidc.discover", lambda issuer: found)
     assert "not a public address" in browser.get(back).text
 
 
@@ -234,5 +234,5 @@ def test_a_busy_provider_says_how_long_to_wait(arrive, provider, monkeypatch):
     with Receiver() as busy:
         busy.status, busy.headers = 429, {"Retry-After": "40"}
         found = msgspec.structs.replace(discover(provider.url), token_endpoint=busy.url)
-        monkeypatch.setattr("frontend.oidc.discover", lambda issuer: found)
+        monkeypatch.setattr("frontend.auth.oidc.discover", lambda issuer: found)
         assert "Sign in again in 40 s" in arrive("dev@example.com").answer.text

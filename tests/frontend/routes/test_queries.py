@@ -6,8 +6,8 @@ from django.test.utils import CaptureQueriesContext
 from approvals.analysis.models import SessionLog
 from approvals.holds.models import Approval, Channel, Freeze, Report, RuleException, Vote
 from approvals.mcp.models import McpServer
-from audit import chain
-from audit.entries import new_id
+from audit.ingest.entries import new_id
+from audit.integrity import chain
 from audit.models import Destination, Finding
 from audit.rollups.folding import catch_up
 from policies.models import Assignment, StoredSet, Version

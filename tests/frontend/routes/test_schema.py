@@ -15,7 +15,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from audit import outbound
+from audit.support import outbound
 from frontend.api.schema import current_schema
 from tests.support.routes import CALLS, SELF_DESCRIPTIONS
 

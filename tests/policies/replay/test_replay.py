@@ -6,11 +6,11 @@ from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
 from approvals.simulation import tasks
-from policies import publishing
 from policies.replay import running
 from policies.replay.models import Replay
 from policies.replay.reporting import report_on
-from policies.switches import set_switches
+from policies.sets import publishing
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role, TeamRole
 from tests.support.hooks import AWS_KEY, PROJECT, bash, post, pre

@@ -1,0 +1,44 @@
+"""How the worker's results reach the gates: summaries, marks and MCP recoveries.
+
+An embedded gate shares only the database with the worker, so they are rows, which each gate
+mirrors in memory. A decision then needs no query, and a restart loses nothing.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from approvals.analysis.models import Bulletin, Edition
+from audit.ingest.entries import column_text, now_us
+
+_TEXT_LENGTH = 32_000
+
+
+def bulletin(key: str, at: datetime, lasts: timedelta, text: str, source: str = "") -> Bulletin:
+    text = column_text(text, _TEXT_LENGTH)
+    return Bulletin(key=key, at=at, expires_at=at + lasts, text=text, source=source)
+
+
+@transaction.atomic
+def post(bulletins: Iterable[Bulletin]) -> None:
+    """Each replaces an older one of its key. Call it last: it takes a lock that all share."""
+    latest = {one.key: one for one in sorted(bulletins, key=lambda one: one.at)}
+    if not latest:
+        return
+    edition, _ = Edition.objects.select_for_update().get_or_create(pk=1)
+    # It follows the clock, so that after a restore it still passes what running gates have seen.
+    edition.number = max(edition.number + 1, now_us())
+    edition.save()
+    # Records can arrive late, from a journal that waited out an outage.
+    for key, at in Bulletin.objects.filter(key__in=latest).values_list("key", "at"):
+        if at > latest[key].at:
+            del latest[key]
+    for one in latest.values():
+        one.edition = edition.number
+    Bulletin.objects.bulk_create(
+        latest.values(),
+        update_conflicts=True,
+        unique_fields=["key"],
+        update_fields=["edition", "at", "expires_at", "source", "text"],
+    )

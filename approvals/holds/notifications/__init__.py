@@ -1,0 +1,1 @@
+"""Tells reviewers that something waits for them."""

@@ -1,0 +1,1 @@
+"""The trail as files, and pushed to a SIEM."""

@@ -1,0 +1,102 @@
+"""The trail as a stream of JSON Lines, CSV or OCSF, one batch in memory at a time."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import msgspec
+
+from audit.export.lines import LAST_PLACE, Line, batches
+from audit.export.ocsf import event_of
+from audit.ingest.entries import one_line
+from audit.integrity import checkpoints
+from audit.integrity.signing import EXPORT, sign
+from audit.integrity.verification import heads_among, markers_of
+from audit.models import Checkpoint
+
+#: Each format's media type and file ending.
+FORMATS = {
+    "jsonl": ("application/x-ndjson", "jsonl"),
+    "csv": ("text/csv; charset=utf-8", "csv"),
+    "ocsf": ("application/x-ndjson", "ocsf.jsonl"),
+}
+COLUMNS = (
+    *("id", "seq", "at", "kind", "event", "verdict", "enforced", "answer", "rule", "team"),
+    *("person", "service", "client", "host", "session", "subagent", "workspace", "tool"),
+    *("call_id", "summary", "paths", "hosts", "policy_versions", "duration_us", "hash", "payload"),
+)
+#: Excel starts a new cell, and so perhaps a formula, past this many characters.
+CELL_LIMIT = 32_000
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+class Interrupted(Exception):
+    """Retention removed records or payloads that the export had still to write."""
+
+
+class WholeTrail:
+    """Every record with the signatures that let it be verified offline.
+
+    A chain that contradicts its anchor is still written, as evidence, but is not signed.
+    """
+
+    def __init__(self, org_id: UUID) -> None:
+        self.org_id, self.unsigned = org_id, ""
+        try:
+            self._end = checkpoints.advance(org_id)
+        except checkpoints.Broken as error:
+            self._end, self.unsigned = None, str(error)
+
+    def __iter__(self) -> Iterator[list[Line]]:
+        end, opening = self._end, markers_of(self.org_id)
+        markers = list(opening)
+        reached = max([0, *(one.seq for one in opening if one.kind == Checkpoint.Kind.RECORDS)])
+        for lines in batches(self.org_id, end.seq if end else LAST_PLACE):
+            if any(one not in opening and one.seq > reached for one in markers_of(self.org_id)):
+                raise Interrupted("Retention ran meanwhile. Export again.")
+            lines[0].checkpoints, markers = markers, []
+            by_place = {line.seq: line for line in lines}
+            for head in heads_among(self.org_id, lines):
+                by_place.get(head.seq, lines[0]).checkpoints.append(head)
+            reached = lines[-1].seq
+            if end and reached == end.seq:
+                seal = sign(self.org_id, EXPORT, end.seq, bytes.fromhex(end.hash))
+                lines[-1].checkpoints.append(seal)
+            yield lines
+
+
+def as_json(line: Line, format: str) -> str:
+    return one_line(msgspec.json.encode(event_of(line) if format == "ocsf" else line).decode())
+
+
+def render(groups: Iterable[list[Line]], format: str) -> Iterator[str]:
+    if format == "csv":
+        yield "\ufeff" + _rows([COLUMNS])  # without the mark, Excel does not read UTF-8
+    for lines in groups:
+        if format == "csv":
+            yield _rows([_cell(getattr(line, name)) for name in COLUMNS] for line in lines)
+        else:
+            yield "".join(as_json(line, format) + "\n" for line in lines)
+
+
+def _rows(rows: Iterable[Iterable[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, msgspec.Raw):
+        value = bytes(value).decode()
+    elif isinstance(value, list):
+        value = "\n".join(value)
+    elif isinstance(value, datetime):
+        value = value.isoformat()
+    text = "" if value is None else str(value)
+    if len(text) > CELL_LIMIT:
+        text = text[:CELL_LIMIT] + "… [clipped]"
+    risky = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r", "\n"))
+    return "'" + text if risky else text

@@ -1,0 +1,100 @@
+"""A record with its payload as plain data: what is verified, exported and pushed."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from django.db.models import QuerySet
+
+from audit.integrity.chain import COVERED
+from audit.integrity.signing import Statement
+from audit.models import Record
+
+FORMAT_VERSION = 1
+BATCH = 500
+LAST_PLACE = 2**63 - 1
+
+
+class Line(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One line of JSON Lines. See `audit.models.Record` for the fields."""
+
+    format_version: int
+    id: UUID
+    org_id: UUID
+    seq: int
+    at: datetime
+    kind: str
+    event: str
+    team_id: UUID | None
+    team: str
+    person_id: UUID | None
+    person: str
+    service: str
+    client: str
+    host: str
+    session: str
+    subagent: str
+    workspace: str
+    tool: str
+    call_id: str
+    input_hash: str
+    verdict: str
+    enforced: bool
+    answer: str
+    rule: str
+    policy_versions: list[str]
+    duration_us: int
+    secrets: list[dict[str, str]]
+    chain_version: int
+    payload_digest: str
+    hash: str
+    #: These four are left out once the payload has expired.
+    summary: str | None = None
+    paths: list[str] | None = None
+    hosts: list[str] | None = None
+    payload: msgspec.Raw = msgspec.Raw()
+    #: In a whole export: retention's markers on the first line, and checkpoints where they fall.
+    checkpoints: list[Statement] = []
+
+    @property
+    def content(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.payload, type=dict[str, Any]) if self.payload else {}
+
+
+_OWN = (*COVERED, "seq", "at", "chain_version", "payload_digest", "hash")
+_PAYLOAD = [f"payload__{name}" for name in ("summary", "paths", "hosts", "body")]
+
+
+def lines_of(records: QuerySet[Record]) -> list[Line]:
+    lines = []
+    for *own, summary, paths, hosts, body in records.values_list(*_OWN, *_PAYLOAD):
+        own[-2:] = [_hex(value) for value in own[-2:]]
+        line = Line(format_version=FORMAT_VERSION, **dict(zip(_OWN, own, strict=True)))
+        if body is not None:
+            line.summary, line.payload = summary, msgspec.Raw(body.encode())
+            line.paths = paths.split("\n") if paths else []
+            line.hosts = hosts.split("\n") if hosts else []
+        lines.append(line)
+    return lines
+
+
+def _hex(value: bytes | memoryview | str) -> str:
+    # SQLite lets whoever tampers put text in a binary column.
+    return value.hex() if isinstance(value, bytes | memoryview) else repr(value)
+
+
+def batches(org_id: UUID, until: int) -> Iterator[list[Line]]:
+    """The stored records in chain order. Each batch is a short query, so none holds a lock."""
+    records = remaining = Record.objects.filter(org_id=org_id, seq__lte=until).order_by("seq")
+    while (first := remaining.values_list("seq", flat=True).first()) is not None:
+        stop = min(first + BATCH - 1, until)
+        if lines := lines_of(records.filter(seq__range=(first, stop))):
+            yield lines
+        remaining = records.filter(seq__gt=stop)
+
+
+def lines_after(org_id: UUID, seq: int, limit: int) -> list[Line]:
+    """Places are given under the chain's lock and commit in order, so a cursor misses nothing."""
+    return lines_of(Record.objects.filter(org_id=org_id, seq__gt=seq).order_by("seq")[:limit])

@@ -1,0 +1,1 @@
+"""A record's way from a gate's journal into the database."""

@@ -1,0 +1,87 @@
+"""Removes an organization's oldest payloads and records, and leaves a signed marker."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db import transaction
+
+from audit.changes import record_change
+from audit.export.lines import BATCH, lines_after
+from audit.integrity import checkpoints
+from audit.integrity.signing import sign
+from audit.integrity.verification import Walk, markers_of
+from audit.models import Checkpoint, Finding, Payload, Record, TrailSettings
+
+Kind = Checkpoint.Kind
+#: The most batches removed in one transaction.
+BATCHES = 40
+
+
+def expire(org_id: UUID, now: datetime) -> bool:
+    """Take one step. True if it removed something, so that there may be more.
+
+    Raises `Fault` rather than remove records that were tampered with, and the evidence with them.
+    """
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    return _step(org_id, Kind.RECORDS, today) or _step(org_id, Kind.PAYLOADS, today)
+
+
+def _step(org_id: UUID, kind: Kind, today: datetime) -> bool:
+    days = _days(TrailSettings.objects.filter(org_id=org_id).first(), kind)
+    if days is None:
+        return False
+    markers = markers_of(org_id)
+    walk = Walk(checkpoints.trusted_keys())
+    walk.start(org_id, markers)
+    for marker in markers:
+        if marker.kind == kind and marker.seq > walk.seq:
+            walk.seq, walk.hash = marker.seq, bytes.fromhex(marker.hash)
+    start = walk.seq
+    _walk_until(walk, org_id, today - timedelta(days=days))
+    if walk.seq == start:
+        return False
+    checkpoints.advance(org_id)
+    with transaction.atomic():
+        # Asked again under the lock: a hold placed during the walk must win.
+        chosen = TrailSettings.objects.select_for_update().get(org_id=org_id)
+        if _days(chosen, kind) != days or markers_of(org_id) != markers:
+            return False
+        checkpoints.store(sign(org_id, kind, walk.seq, walk.hash))
+        _delete(org_id, kind, start, walk.seq)
+        what = "records" if kind == Kind.RECORDS else "payloads"
+        subject = f"{what} {start + 1} to {walk.seq}"
+        record_change(org_id, None, "trail.expired", subject, after={"days": days}, by="retention")
+    return True
+
+
+def _days(chosen: TrailSettings | None, kind: Kind) -> int | None:
+    if chosen is None or chosen.legal_hold:
+        return None
+    return chosen.record_days if kind == Kind.RECORDS else chosen.payload_days
+
+
+def _walk_until(walk: Walk, org_id: UUID, cutoff: datetime) -> None:
+    """Only an unbroken run can go, so an old record that arrived late waits for its turn."""
+    for size in (1, *[BATCH] * BATCHES):  # most days, the first record is too young
+        for line in lines_after(org_id, walk.seq, size):
+            if line.at >= cutoff:
+                return
+            walk.step(line)
+
+
+def _delete(org_id: UUID, kind: Kind, after: int, through: int) -> None:
+    records = Record.objects.filter(org_id=org_id, seq__gt=after, seq__lte=through)
+    if kind == Kind.PAYLOADS:
+        records = records.filter(kind=Record.Kind.HOOK)  # a change is nothing without its text
+    ids = list(records.values_list("id", flat=True))
+    for start in range(0, len(ids), BATCH):
+        some = ids[start : start + BATCH]
+        Payload.objects.filter(record_id__in=some).delete()
+        findings = Finding.objects.filter(org_id=org_id, record_id__in=some)
+        if kind == Kind.RECORDS:
+            Record.objects.filter(id__in=some).delete()
+            findings.delete()
+        else:
+            findings.update(details={})  # they can quote the payload
+    if kind == Kind.RECORDS:
+        Checkpoint.objects.filter(org_id=org_id, seq__lt=through).delete()

@@ -1,0 +1,12 @@
+"""The redactor for text that reaches us other than through the gate."""
+
+from uuid import UUID
+
+from audit.models import TrailSettings
+from audit.redaction.redactor import Redactor
+
+
+def redactor_of(org_id: UUID) -> Redactor:
+    """One that knows the organization's own patterns."""
+    chosen = TrailSettings.objects.filter(org_id=org_id).first()
+    return Redactor(str(org_id), tuple(chosen.secret_patterns) if chosen else ())

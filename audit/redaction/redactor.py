@@ -1,0 +1,223 @@
+"""Makes what an agent sent safe to keep: secrets out first, then cut to size."""
+
+import hmac
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import msgspec
+from django.utils.crypto import salted_hmac
+
+from audit.ingest.entries import SecretNote
+from audit.redaction.secrets import (
+    Found,
+    find_secrets,
+    find_shapes,
+    mask,
+    may_hold_secret,
+    own_patterns,
+)
+from audit.redaction.surroundings import is_secret_field
+
+#: Bytes kept of each part of a record, such as a tool's input or its output.
+PART_LIMIT = 32 * 1024
+#: Bytes kept of a string when the part's allowance is spent, so that a path still shows.
+STRING_FLOOR = 256
+#: Values kept of each part, and levels of nesting.
+VALUE_LIMIT, DEPTH_LIMIT = 1000, 24
+#: Text is searched this far past a cut, so that a secret lying across it is still recognised.
+_MARGIN = 8 * 1024
+NOTE_LIMIT = 50
+#: With more brackets than this, data could be nested too deeply for its readers.
+_BRACKETS = 200
+_HOST = re.compile(rb"\w+://.*|[a-z0-9.-]+\.[a-z]{2,6}")
+
+
+@lru_cache(maxsize=4096)
+def _keyed(org_id: str) -> hmac.HMAC:
+    """Copying one takes a fraction of the time of setting one up."""
+    key = salted_hmac("audit.fingerprint", org_id, algorithm="sha256").digest()
+    return hmac.new(key, digestmod="sha256")
+
+
+def fingerprint(org_id: str, data: bytes) -> str:
+    """Tells equal data apart within one organization, and is useless without the secret key."""
+    keyed = _keyed(org_id).copy()
+    keyed.update(data)
+    return keyed.hexdigest()[:32]
+
+
+class Redactor:
+    """Redacts the parts of one record.
+
+    A value found in one part is also taken out of later ones, where it may stand with nothing
+    around it to give it away: in a list of arguments, say, or echoed in the output.
+    """
+
+    def __init__(self, org_id: str, patterns: tuple[str, ...] = ()) -> None:
+        self.org_id = org_id
+        self._own = own_patterns(patterns)
+        #: For each part that was cut, its whole size and a keyed hash of it.
+        self.clipped: dict[str, dict[str, int | str]] = {}
+        self._notes: dict[SecretNote, None] = {}
+        self._known: dict[bytes, str] = {}
+        self._searched: dict[bytes, tuple[int, list[Found]]] = {}
+        self._part = ""
+        self._bytes_left = self._values_left = 0
+        self._cut = False
+
+    @property
+    def notes(self) -> list[SecretNote]:
+        return list(self._notes)
+
+    def part(self, name: str, value: Any) -> Any:
+        """Redact and clip JSON data that the agent sent, noting each secret under `name`."""
+        data = msgspec.json.encode(value)
+        known, kept = len(self._known), self._clean(name, value, data)
+        if len(self._known) > known:  # it may stand earlier too, where nothing gave it away
+            kept = self._clean(name, value, data)
+        if self._cut:
+            self.clipped[name] = {"size": len(data), "hash": fingerprint(self.org_id, data)}
+            # What is dropped needs no redacting, but a credential in it is still worth a finding.
+            for found in islice(find_shapes(data), NOTE_LIMIT):
+                self._note(found.kind, data[found.start : found.end])
+        return kept
+
+    def derived(self, value: Any) -> Any:
+        """Redact and clip JSON data that was worked out from the parts."""
+        return self._clean("", value, msgspec.json.encode(value))
+
+    def clears(self, value: Any) -> bool:
+        """Whether all of this can be kept as it is, and so each part of it."""
+        return self._is_clear(value, msgspec.json.encode(value))
+
+    def _is_clear(self, value: Any, data: bytes) -> bool:
+        small = len(data) <= PART_LIMIT and data.count(b"[") + data.count(b"{") <= _BRACKETS
+        return small and not (self._known or may_hold_secret(data) or self._may_hold_own(value))
+
+    def _clean(self, part: str, value: Any, data: bytes) -> Any:
+        self._part, self._cut = part, False
+        if self._is_clear(value, data):
+            return value
+        self._bytes_left, self._values_left = PART_LIMIT, VALUE_LIMIT
+        return self._walk(value, "", 0)
+
+    def _may_hold_own(self, value: Any) -> bool:
+        """An organization's pattern is written for plain text, and could miss it in JSON."""
+        if not self._own:
+            return False
+        text = "\n".join(_strings(value)).encode()
+        return any(pattern.search(text) for pattern in self._own)
+
+    def _walk(self, value: Any, field: str, depth: int, before: str = "") -> Any:
+        self._values_left -= 1
+        if isinstance(value, str):
+            return self._string(value, field, before)
+        if type(value) is int and is_secret_field(field, str(value)):
+            return self._string(str(value), field)
+        if not isinstance(value, dict | list | tuple):
+            return value
+        if depth >= DEPTH_LIMIT:
+            self._cut = True
+            return "[clipped]"
+        kept: list[tuple[str, Any]] = []
+        pairs = value.items() if isinstance(value, dict) else (("", item) for item in value)
+        for name, item in pairs:
+            if self._values_left <= 0 or self._bytes_left < -PART_LIMIT:
+                self._cut = True
+                kept.append(("…", "[clipped]"))
+                break
+            label, before = name, ""
+            if isinstance(value, dict) and name.lower() == "value":
+                label = str(value.get("name") or value.get("key") or field)[:200]
+            elif not name:
+                # In a list of arguments, the program and the word before say what this one is.
+                last = kept[-1][1] if kept else ""
+                label = last if _is_word(last) and last.startswith("--") else field
+                if self._part and _is_word(last) and _is_word(program := kept[0][1]):
+                    before = f"{program} {last} " if len(kept) > 1 else f"{program} "
+            name = name and self._string(name, "")
+            kept.append((name, self._walk(item, label, depth + 1, before)))
+        return dict(kept) if isinstance(value, dict) else [item for _, item in kept]
+
+    def _string(self, text: str, field: str, before: str = "") -> str:
+        allowed = max(self._bytes_left, STRING_FLOOR)
+        window = text[: allowed + _MARGIN]
+        data = window.encode()
+        found = self._find(data, before.encode(), allowed)
+        if data in self._known and _distinctive(data) and not self._may_run(data, b""):
+            found = [Found(0, len(data), self._known[data])]
+        elif is_secret_field(field, window):
+            found = [Found(0, len(data), found[0].kind if found else "password")]
+
+        pieces, position = [], 0
+        for start, end, kind in found:
+            self._note(kind, data[start:end])
+            pieces += [data[position:start], mask(kind)]
+            position = end
+        stop = self._end_of_known(data, max(allowed, position))
+        kept = b"".join([*pieces, data[position:stop]])
+        for secret, kind in self._known.items():
+            if secret in kept and _distinctive(secret):
+                kept, *rest = kept.split(secret)
+                for piece in rest:
+                    kept += (secret if self._may_run(secret, kept) else mask(kind)) + piece
+        self._bytes_left -= len(kept)
+        if stop < len(data) or len(window) < len(text):
+            self._cut = True
+            kept += "… [clipped]".encode()
+        return kept.decode(errors="ignore")
+
+    def _find(self, data: bytes, before: bytes, until: int) -> list[Found]:
+        """A record repeats its texts, so each is searched once."""
+        text, shift = before + data, len(before)
+        if text not in self._searched or self._searched[text][0] < min(until, len(data)):
+            self._searched[text] = until, find_secrets(text, self._own, shift + until)
+        return [
+            Found(max(start - shift, 0), end - shift, kind)
+            for start, end, kind in self._searched[text][1]
+            if shift < end and start < shift + until
+        ]
+
+    def _may_run(self, secret: bytes, before: bytes) -> bool:
+        """Calling a command a password must not hide it where it is run."""
+        starts = before[-80:].rstrip(b" \t")[-1:] in b";&|(`\n"
+        return starts and b" " in secret and self._part != "output"
+
+    def _end_of_known(self, data: bytes, cut: int) -> int:
+        """Move a cut past a known secret that it would split."""
+        for secret in self._known if cut < len(data) else ():
+            start = data.find(secret, max(cut - len(secret) + 1, 0), cut + len(secret) - 1)
+            if start >= 0:
+                return start + len(secret)
+        return cut
+
+    def _note(self, kind: str, secret: bytes) -> None:
+        if len(self._known) < 4 * NOTE_LIMIT:
+            self._known.setdefault(secret, kind)
+        if self._part and len(self._notes) < NOTE_LIMIT:
+            self._notes[SecretNote(kind, fingerprint(self.org_id, secret), self._part)] = None
+
+
+def _strings(value: Any) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict):
+            waiting += [*item, *item.values()]
+        elif isinstance(item, list | tuple):
+            waiting += item
+
+
+def _is_word(word: object) -> bool:
+    return isinstance(word, str) and re.fullmatch(r"[\w./-]{1,100}", word, re.ASCII) is not None
+
+
+def _distinctive(secret: bytes) -> bool:
+    """Whether a value can be struck out anywhere. A password like `postgres`, or a host, cannot."""
+    plain = len(secret) < 12 and secret.isalpha() and secret[1:].islower()
+    return len(secret) >= 6 and not plain and not _HOST.fullmatch(secret)

@@ -1,0 +1,158 @@
+"""Finds credentials in text. Every pattern runs on RE2, so none can backtrack."""
+
+import sys
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import re2
+
+from audit.redaction.surroundings import HINTS, find_passwords
+
+
+class Found(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+#: Credentials that their own shape gives away. Where two shapes overlap, the first names it.
+SHAPES = {
+    # Only its start: `_KEY_END` finds the rest.
+    "private-key": (
+        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:(?:\s|\\+[nr])*[A-Za-z0-9+/]|(?:[^A-Za-z]|\\[nr])*(?:MII|[A-Za-z0-9+/]{32}))"
+    ),
+    "aws-access-key": r"\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
+    "github-token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{22,}",
+    "gitlab-token": r"gl(?:pat|rt|dt|ptt|cbt|oas)-[\w.-]{20,}",
+    "slack-token": r"xox[abeprs]-[A-Za-z0-9-]{10,}|xapp-\d-[A-Za-z0-9-]{10,}",
+    "slack-webhook": r"hooks\.slack\.com/(?:services|workflows|triggers)/[A-Za-z0-9/]{20,}",
+    "discord-webhook": r"discord(?:app)?\.com/api/webhooks/\d+/[\w-]{20,}",
+    "anthropic-key": r"\bsk-ant-[\w-]{20,}",
+    "openai-key": r"\bsk-(?:proj|svcacct|admin|or-v1)-[\w-]{20,}|\bsk-[A-Za-z0-9]{32,}",
+    "xai-key": r"\bxai-[A-Za-z0-9]{40,}",
+    "groq-key": r"\bgsk_[A-Za-z0-9]{40,}",
+    "stripe-key": r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|\bwhsec_[A-Za-z0-9+/=]{24,}",
+    "google-key": r"\bAIza[\w-]{35,}|\bya29\.[\w.-]{30,}|\bGOCSPX-[\w-]{20,}",
+    "npm-token": r"\bnpm_[A-Za-z0-9]{36,}",
+    "pypi-token": r"\bpypi-Ag[\w-]{30,}",
+    "docker-token": r"\bdckr_(?:pat|oat)_[\w-]{20,}",
+    "huggingface-token": r"\bhf_[A-Za-z0-9]{30,}",
+    "sendgrid-key": r"\bSG\.[\w-]{16,}\.[\w-]{30,}",
+    "twilio-key": r"\bSK[0-9a-f]{32}\b",
+    "digitalocean-token": r"\bdo[opr]_v1_[0-9a-f]{64}",
+    "shopify-token": r"\bshp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}",
+    "databricks-token": r"\bdapi[0-9a-f]{32}",
+    "vault-token": r"\bhv[sbr]\.[\w-]{24,}",
+    "putty-key": r"Private-Lines: \d+(?:(?:\s|\\[nr])+[A-Za-z0-9+/=]{8,})+",
+    "azure-secret": r"\b[\w~.]{3}\dQ~[\w~.-]{31,34}",
+    "atlassian-token": r"\bAT[AC]TT3[\w=-]{40,}",
+    "linear-key": r"\blin_(?:api|oauth)_[A-Za-z0-9]{32,}",
+    "notion-token": r"\bntn_[A-Za-z0-9]{40,}",
+    "grafana-token": r"\bgl(?:sa|c)_[\w+/=]{32,}",
+    "sentry-token": r"\bsntry[su]_[\w+/=]{32,}",
+    "postman-key": r"\bPMAK-[0-9a-f]{24}-[0-9a-f]{34}",
+    "doppler-token": r"\bdp\.(?:pt|st|sa|ct)\.[\w.-]{40,}",
+    "terraform-token": r"\b[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{40,}",
+    "pulumi-token": r"\bpul-[0-9a-f]{40}",
+    "supabase-key": r"\bsbp_[0-9a-f]{40}|\bsb_secret_[\w-]{20,}",
+    "planetscale-token": r"\bpscale_(?:tkn|pw|oauth)_[\w.=-]{32,}",
+    "rubygems-key": r"\brubygems_[0-9a-f]{48}",
+    "replicate-token": r"\br8_[A-Za-z0-9]{37,}",
+    "perplexity-key": r"\bpplx-[A-Za-z0-9]{40,}",
+    "square-token": r"\bsq0(?:atp|csp)-[\w-]{22,}",
+    "mailgun-key": r"\bkey-[0-9a-f]{32}\b",
+    "mailchimp-key": r"\b[0-9a-f]{32}-us\d\d?\b",
+    "newrelic-key": r"\bNRAK-[A-Z0-9]{27}",
+    "tailscale-key": r"\btskey-[a-z]+-[\w-]{20,}",
+    "telegram-token": r"\d{8,10}:AA[\w-]{33}",
+    "1password-token": r"\bops_eyJ[\w+/=-]{40,}",
+    "age-key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
+    "hookgate-token": r"hg[hald]_[\w-]{40,}",
+    "jwt": r"\beyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*",
+}
+
+_SHAPES = {kind: re2.compile(one.replace(r"\b", "").encode()) for kind, one in SHAPES.items()}
+_FREE = "|".join(shape for shape in SHAPES.values() if not shape.startswith(r"\b"))
+_BOUND = "|".join(shape for shape in SHAPES.values() if shape.startswith(r"\b"))
+_BOUND = _BOUND.replace(r"|\b", "|").removeprefix(r"\b")
+# A word also starts after an escape or a colour code, although those end in a letter or digit.
+_ANY_SHAPE = re2.compile(
+    rf"({_FREE})|(?:\b|_|\\[nrt]|%[0-9A-F]{{2}}|\[[\d;]*[mK])({_BOUND})".encode()
+)
+# A key ends at its last line, or else where a command or a sentence starts.
+_KEY_END = re2.compile(
+    rb"(-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----)"
+    rb"""|[\s"']*(?:[;|&$`~(<]|\s[a-z]{2,12} +\S|\z)"""
+)
+_KEY_BLOCK = re2.compile(rb"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END |\z)")
+_KEY_LINE = re2.compile(rb"[A-Za-z0-9+/]{60,}=*|[A-Za-z0-9+/]{8,}=+\B")
+# Looser than every pattern, and blind to JSON's escapes, so one pass clears most records. Without
+# the counts its automaton stays small enough for RE2 to keep.
+_LOOSE = re2.sub(r"\{[\d,]+\}", "{3,}", "|".join(list(SHAPES.values())[1:])).replace(r"\b", "")
+_HINT = re2.compile("|".join(["PRIVATE KEY", _LOOSE, *HINTS]).encode())
+
+
+def may_hold_secret(data: bytes) -> bool:
+    """False only when neither the text, nor any string in it if it is JSON, holds a secret."""
+    return _HINT.search(data) is not None
+
+
+def find_shapes(data: bytes) -> Iterator[Found]:
+    position = 0
+    while match := _ANY_SHAPE.search(data, position):
+        start, position = match.span(match.lastindex)
+        text = data[start:position]
+        kind = next(kind for kind, shape in _SHAPES.items() if shape.fullmatch(text))
+        if kind == "private-key":
+            ending = _KEY_END.search(data, position)
+            position = ending.end() if ending[1] else ending.start()
+        yield Found(start, position, kind)
+
+
+@lru_cache(maxsize=1024)
+def own_patterns(patterns: tuple[str, ...]) -> tuple[Any, ...]:
+    """Compiles an organization's patterns. Raises `re2.error`."""
+    options = re2.Options()
+    options.log_errors = False
+    return tuple(re2.compile(b"(?m)" + pattern.encode(), options) for pattern in patterns)
+
+
+def _candidates(data: bytes, own: tuple[Any, ...], until: int) -> Iterator[Found]:
+    if may_hold_secret(data):
+        yield from takewhile(lambda found: found.start < until, find_shapes(data))
+        # Code can stand between a key's lines, so those are also taken singly.
+        for block in _KEY_BLOCK.finditer(data) if b"PRIVATE KEY" in data else ():
+            for match in _KEY_LINE.finditer(data, *block.span()):
+                yield Found(match.start(), match.end(), "private-key")
+        yield from map(Found._make, find_passwords(data, until))
+    for pattern in own:
+        for match in pattern.finditer(data):
+            start, end = match.span(pattern.groupindex.get(b"secret", 0))
+            if start < end:
+                yield Found(start, end, "custom")
+
+
+def find_secrets(data: bytes, own: tuple[Any, ...] = (), until: int = sys.maxsize) -> list[Found]:
+    """Every credential that starts before `until`, in order. Finds that overlap are joined."""
+    found = (item for item in _candidates(data, own, until) if item.start < until)
+    joined: list[Found] = []
+    for item in sorted(found, key=lambda item: item.start):
+        if joined and item.start < joined[-1].end:
+            joined[-1] = joined[-1]._replace(end=max(item.end, joined[-1].end))
+        else:
+            joined.append(item)
+    return joined
+
+
+def mask(kind: str) -> bytes:
+    return f"[redacted:{kind}]".encode()
+
+
+def mask_secrets(text: str) -> str:
+    data = text.encode(errors="replace")
+    for start, end, kind in reversed(find_secrets(data)):
+        data = data[:start] + mask(kind) + data[end:]
+    return data.decode(errors="replace")

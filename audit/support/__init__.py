@@ -1,0 +1,1 @@
+"""What every layer's background work needs: outbound HTTP, encryption and worker lanes."""

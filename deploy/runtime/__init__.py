@@ -1,0 +1,1 @@
+"""The processes of `serve`: starting, watching and stopping them."""

@@ -1,0 +1,1 @@
+"""The ASGI app for pages and the API, and its limits."""

@@ -1,0 +1,1 @@
+"""The policy editor's state and its rule form."""

@@ -1,0 +1,1 @@
+"""Policy sets: drafts, published versions, and the policy that they give a team."""

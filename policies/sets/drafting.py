@@ -1,0 +1,146 @@
+"""Work on a set's draft: checking it, changing it, and the policy that it would give a team."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from msgspec.structs import replace
+
+from audit.changes import record_change
+from policies.engine.rules import (
+    PolicyError,
+    PolicySet,
+    Problem,
+    check_policy_set,
+    load_policy_set,
+)
+from policies.models import StoredSet
+from policies.sets.compiled import LayerData, OrgPolicy
+from policies.sets.effective import known_sets
+from policies.sets.publishing import claim, keep_draft, name_in, require_an_admin, text_diff
+from policies.sets.rule_edits import place_of, rules_in, with_rule
+from policies.sets.yaml_edits import keyword, tidy
+from policies.tenants import quotas
+from policies.tenants.models import Member, Organization
+
+
+@dataclass(frozen=True)
+class Checked:
+    #: None if the text does not load. It then cannot be saved either.
+    policy_set: PolicySet | None
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def rules(self) -> int:
+        return len(self.policy_set.rules) if self.policy_set else 0
+
+    @property
+    def tests(self) -> int:
+        found = self.policy_set
+        return sum(map(len, (found.tests, *(one.tests for one in found.rules)))) if found else 0
+
+
+def check(source: str, *, actor: Member) -> Checked:
+    """All that publishing the text would check. It changes nothing."""
+    require_an_admin(actor)
+    policy_set = None
+    try:
+        # Not `parsed`: each keystroke would push a set that the gate needs out of its cache.
+        policy_set = load_policy_set(source)
+        known = known_sets(actor.organization)
+        others = [one for one in known if one.builtin or one.name != policy_set.name]
+        check_policy_set(policy_set, others)
+    except PolicyError as error:
+        return Checked(policy_set, error.problems)
+    return Checked(policy_set)
+
+
+@transaction.atomic
+def create_set(organization: Organization, source: str, *, actor: Member | None) -> StoredSet:
+    require_an_admin(actor)
+    source = tidy(source)
+    name = name_in(source)
+    organization.announce_change()
+    if organization.policy_sets.filter(name__iexact=name).exists():
+        raise ValidationError(f"There is a set named {name} already.")
+    quotas.SETS.check(organization, organization.policy_sets.all())
+    stored = StoredSet(organization=organization, name=name)
+    _change(stored, source, actor)
+    return stored
+
+
+@transaction.atomic
+def edit_draft(stored: StoredSet, source: str, *, revision: int, actor: Member | None) -> None:
+    """`revision` is the one that the text was made from. Its tests need not hold yet."""
+    claim(stored, revision, actor)
+    _change(stored, source, actor)
+
+
+@transaction.atomic
+def put_rule(
+    stored: StoredSet,
+    rule_id: str,
+    rule: dict[str, Any] | None,
+    *,
+    revision: int,
+    actor: Member | None,
+) -> None:
+    """Add a rule, replace it or, with None, remove it."""
+    claim(stored, revision, actor)
+    rules = rules_in(stored.draft)
+    place = place_of(rules, rule_id)
+    if rule is None and place == len(rules):
+        raise ValidationError(f"The draft has no rule {rule_id}.")
+    if rule is not None:
+        gone = {keyword(key): None for old in rules[place : place + 1] for key in old}
+        rule = gone | {"id": rule_id} | {keyword(key): value for key, value in rule.items()}
+    edit_draft(stored, with_rule(stored.draft, place, rule), revision=revision, actor=actor)
+
+
+@transaction.atomic
+def discard_draft(stored: StoredSet, *, revision: int, actor: Member | None) -> None:
+    """Go back to the published text. A set that was never published is deleted."""
+    claim(stored, revision, actor)
+    if not stored.unpublished:
+        return
+    kept = stored.current.source if stored.current else ""
+    _record(stored, "policy.discarded", kept, actor)
+    if stored.current:
+        keep_draft(stored, kept, actor)
+    else:
+        StoredSet.objects.filter(pk=stored.pk).delete()
+
+
+def _change(stored: StoredSet, source: str, actor: Member | None) -> None:
+    source = tidy(source)
+    if name_in(source) != stored.name:
+        raise ValidationError(
+            f"Keep `name: {stored}`: decisions cite a set by its name. For another, make a new set."
+        )
+    if source != tidy(stored.draft):
+        _record(stored, "policy.drafted", source, actor)
+        keep_draft(stored, source, actor)
+
+
+def _record(stored: StoredSet, event: str, source: str, actor: Member | None) -> None:
+    changed = text_diff(stored.draft, source, "before", "after")
+    record_change(stored.organization_id, actor, event, stored.name, after={"diff": changed})
+
+
+def with_draft(published: OrgPolicy, name: str, source: str, baseline: bool) -> OrgPolicy:
+    """As if the text were published, and assigned to every team that does not follow it yet."""
+    number, _ = published.sets.get(name, (0, ""))
+    added = LayerData(name, baseline=baseline)
+    teams = {
+        team_id: team
+        if follows(published, team_id, name)
+        else replace(team, layers=(*team.layers, added))
+        for team_id, team in published.teams.items()
+    }
+    return replace(published, sets=published.sets | {name: (number + 1, source)}, teams=teams)
+
+
+def follows(published: OrgPolicy, team_id: UUID, name: str) -> bool:
+    return any(layer.set_name == name for layer in published.teams[team_id].layers)

@@ -1,0 +1,263 @@
+"""Drafts, publishes, rolls back and assigns policy sets."""
+
+import difflib
+from collections.abc import Iterable
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.db.models import QuerySet, Sum
+from django.db.models.functions import Length
+from django.utils import timezone
+
+from audit.changes import record_change
+from policies.engine.rules import PolicyError, PolicySet, check_policy_set, check_workspace_glob
+from policies.models import Assignment, StoredSet, Version
+from policies.sets.compiled import parsed
+from policies.sets.effective import known_sets
+from policies.tenants import quotas
+from policies.tenants.access import require
+from policies.tenants.models import Member, Organization, Role, Team
+
+NOTE_LIMIT = 2000
+
+
+class Stale(Exception):
+    """Someone else changed the set after the actor last saw it."""
+
+
+def is_an_admin(member: Member) -> bool:
+    """Of the organization, or of any team. Only they see drafts."""
+    return member.holds(Role.ADMIN) or bool(member.teams_as(Role.ADMIN))
+
+
+def require_an_admin(actor: Member | None) -> None:
+    if actor and not is_an_admin(actor):
+        raise PermissionDenied("This needs the admin role, in a team or the whole organization.")
+
+
+def sets_for(member: Member) -> QuerySet[StoredSet]:
+    sets = member.organization.policy_sets.select_related("current")
+    sets = sets.prefetch_related("assignments__team")
+    return sets if is_an_admin(member) else sets.exclude(current=None)
+
+
+def can_edit(stored: StoredSet, member: Member) -> bool:
+    """A set is changed by an admin of every team that it binds."""
+    if member.holds(Role.ADMIN):
+        return True
+    teams = set(member.teams_as(Role.ADMIN))
+    bound = {assignment.team_id for assignment in stored.assignments.all()}
+    return bool(teams) and not stored.baseline and bound <= teams
+
+
+def require_editor(stored: StoredSet, actor: Member | None) -> None:
+    if actor and not can_edit(stored, actor):
+        raise PermissionDenied(f"This needs the admin role in every team that {stored} binds.")
+
+
+def claim(stored: StoredSet, revision: int | None, actor: Member | None) -> None:
+    """Begin a change: take the lock, and check the role and that the actor saw the latest state."""
+    stored.organization.announce_change()
+    try:
+        stored.refresh_from_db()
+    except StoredSet.DoesNotExist:
+        raise Stale(f"{stored} has been deleted.") from None
+    require_editor(stored, actor)
+    if revision is not None and revision != stored.revision:
+        raise Stale(f"{stored.edited_by} changed {stored} after you opened it.")
+
+
+def keep_draft(stored: StoredSet, source: str, actor: Member | None) -> None:
+    """For a set that has been claimed."""
+    stored.draft = source
+    stored.revision += 1
+    stored.edited_by, stored.edited_at = _name_of(actor), timezone.now()
+    stored.save()
+
+
+def _name_of(actor: Member | None) -> str:
+    return actor.email if actor else "command line"
+
+
+@transaction.atomic
+def save_draft(organization: Organization, source: str, *, actor: Member | None) -> StoredSet:
+    """Keep the text as the draft of the set that it names. Its tests need not hold yet."""
+    organization.announce_change()
+    name, sets = name_in(source), organization.policy_sets
+    stored = sets.filter(name=name).first()
+    if stored is None:
+        quotas.SETS.check(organization, sets.all())
+        stored = sets.create(name=name)
+    claim(stored, None, actor)
+    if source != stored.draft:
+        keep_draft(stored, source, actor)
+    return stored
+
+
+def name_in(source: str) -> str:
+    if not (name := parsed(source).name).isprintable():
+        raise ValidationError("A set's name cannot hold line breaks or control characters.")
+    return name
+
+
+@transaction.atomic
+def publish(
+    stored: StoredSet, note: str = "", *, revision: int | None = None, actor: Member | None
+) -> Version:
+    """Make the draft the current version, if it is sound and its tests hold.
+
+    A draft that equals the current version adds none.
+    """
+    claim(stored, revision, actor)
+    return _add_version(stored, stored.draft, note, actor)
+
+
+@transaction.atomic
+def publish_to(
+    stored: StoredSet,
+    teams: Iterable[Team],
+    note: str = "",
+    *,
+    dry_run: bool = False,
+    revision: int | None = None,
+    actor: Member | None,
+) -> Version:
+    """Publish and assign, or do neither."""
+    version = publish(stored, note, revision=revision, actor=actor)
+    for team in teams:
+        assign(stored, team, dry_run=dry_run, actor=actor)
+    return version
+
+
+@transaction.atomic
+def roll_back(
+    version: Version, note: str = "", *, revision: int | None = None, actor: Member | None
+) -> Version:
+    """Publish an earlier version's text again. Work in the draft is kept."""
+    stored = version.policy_set
+    claim(stored, revision, actor)
+    if not stored.unpublished:
+        stored.draft = version.source
+    note = note or f"Roll back to version {version.number}"
+    return _add_version(stored, version.source, note, actor)
+
+
+def _add_version(stored: StoredSet, source: str, note: str, actor: Member | None) -> Version:
+    previous = stored.current
+    if previous and previous.source == source:
+        return previous
+    known = known_sets(stored.organization, besides=stored)
+    _check_size(stored, source, known)
+    check_policy_set(parsed(source), known)
+    stored.current = version = stored.versions.create(
+        number=previous.number + 1 if previous else 1,
+        source=source,
+        author=_name_of(actor),
+        note=note,
+    )
+    keep_draft(stored, stored.draft, actor)
+    record_change(
+        stored.organization_id,
+        actor,
+        "policy.published",
+        str(version),
+        before=previous and {"version": previous.number},
+        after={"version": version.number, "note": note, "diff": diff(previous, version)},
+    )
+    return version
+
+
+def _check_size(stored: StoredSet, source: str, known: Iterable[PolicySet]) -> None:
+    """Whether the organization has room for this text in place of the set's published one."""
+    old = stored.current.source if stored.current else ""
+    others = stored.organization.policy_sets.exclude(pk=stored.pk)
+    text = others.aggregate(size=Sum(Length("current__source")))["size"] or 0
+    quotas.POLICY_TEXT.check_growth(text + len(old), text + len(source))
+    rules = sum(len(one.rules) for one in known if not one.builtin)
+    old_rules = len(parsed(old).rules) if old else 0
+    quotas.RULES.check_growth(rules + old_rules, rules + len(parsed(source).rules))
+
+
+def diff(old: Version | None, new: Version | StoredSet) -> str:
+    """A unified diff from a version to another, or to a set's draft."""
+    text, label = (
+        (new.source, str(new)) if isinstance(new, Version) else (new.draft, f"{new} draft")
+    )
+    return text_diff(old.source if old else "", text, str(old or "nothing"), label)
+
+
+def text_diff(old: str, new: str, old_label: str, new_label: str) -> str:
+    lines = old.splitlines(), new.splitlines()
+    return "\n".join(difflib.unified_diff(*lines, old_label, new_label, lineterm=""))
+
+
+@transaction.atomic
+def set_baseline(stored: StoredSet, baseline: bool, *, actor: Member | None) -> None:
+    require(actor, Role.ADMIN)
+    stored.organization.announce_change()
+    baselines = stored.organization.policy_sets.filter(baseline=True)
+    if baseline and not baselines.filter(pk=stored.pk).exists():
+        quotas.BASELINES.check(stored.organization, baselines)
+    if StoredSet.objects.filter(pk=stored.pk, baseline=not baseline).update(baseline=baseline):
+        record_change(
+            stored.organization_id,
+            actor,
+            "policy.baseline",
+            stored.name,
+            before=not baseline,
+            after=baseline,
+        )
+    stored.baseline = baseline
+
+
+@transaction.atomic
+def assign(
+    stored: StoredSet,
+    team: Team,
+    *,
+    workspace_glob: str = "",
+    dry_run: bool = False,
+    actor: Member | None,
+) -> Assignment:
+    require(actor, Role.ADMIN, team)
+    if stored.organization_id != team.organization_id or stored.current is None:
+        raise ValidationError(f"{team.organization} has published no set named {stored}.")
+    try:
+        check_workspace_glob(workspace_glob)
+    except PolicyError as error:
+        raise ValidationError(error.problems[0].message) from None
+    team.organization.announce_change()
+    same = team.assignments.filter(policy_set=stored, workspace_glob=workspace_glob)
+    before = same.values("workspace_glob", "dry_run").first()
+    if before is None:
+        quotas.TEAM_ASSIGNMENTS.check(team.organization, team.assignments.all())
+        everyones = Assignment.objects.filter(team__organization_id=team.organization_id)
+        quotas.ASSIGNMENTS.check(team.organization, everyones)
+    assignment, _ = team.assignments.update_or_create(
+        policy_set=stored, workspace_glob=workspace_glob, defaults={"dry_run": dry_run}
+    )
+    if (after := {"workspace_glob": workspace_glob, "dry_run": dry_run}) != before:
+        record_change(
+            team.organization_id,
+            actor,
+            "policy.assigned",
+            stored.name,
+            team=team,
+            before=before,
+            after=after,
+        )
+    return assignment
+
+
+@transaction.atomic
+def unassign(stored: StoredSet, team: Team, *, actor: Member | None) -> None:
+    require(actor, Role.ADMIN, team)
+    team.organization.announce_change()
+    assignments = team.assignments.filter(policy_set=stored)
+    before = list(assignments.values("workspace_glob", "dry_run"))
+    if not before:
+        raise ValidationError(f"{stored} is not assigned to {team}.")
+    assignments.delete()
+    record_change(
+        team.organization_id, actor, "policy.unassigned", stored.name, team=team, before=before
+    )

@@ -1,0 +1,159 @@
+"""Proposes a rule from a recorded call, with that call as its test."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from audit.models import Record
+from policies.engine.effects import Effects
+from policies.engine.reading import read_effects
+from policies.engine.rules import PolicyError, check_policy_set, load_policy_set
+from policies.engine.verdicts import Outcome
+from policies.models import StoredSet
+from policies.packs import builtin_sets
+from policies.replay.calls import call_of
+from policies.sets.drafting import create_set, edit_draft
+from policies.sets.publishing import claim
+from policies.sets.rule_edits import as_test, free_id, rules_in, with_rule, with_test
+from policies.sets.yaml_edits import data_of, rewritten, rows_of, updated, value_of, written
+from policies.tenants.models import Member
+
+#: In place of an effect: the built-in rule that stopped the call is to leave such calls alone.
+EXEMPT = "exempt"
+MOST = 12
+_WORD = re.compile(r"[a-z][a-z0-9:_-]*")
+_LITERAL = re.compile(r"[\w.+@/~:-][\w.+@/~: -]*")
+_SCENERY = ("cd", "echo", "head", "tail", "true", "set", "export")
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    key: str
+    pattern: str
+
+    @property
+    def clause(self) -> dict[str, str]:
+        return {self.key: self.pattern}
+
+
+def suggestions_for(record: Record) -> list[Suggestion]:
+    """What a rule could match in the call, the likeliest first."""
+    if not record.tool:
+        return []
+    call = call_of(record.tool, record.client, record.workspace, record.content)
+    found = dict.fromkeys(islice(_candidates(read_effects(call)), 4 * MOST))
+    usable = [one for one in found if _LITERAL.fullmatch(one.pattern) and _catches(one, record)]
+    matched = record.content.get("why", {}).get("matched", "")
+
+    def unlikeliness(one: Suggestion) -> tuple[bool, bool]:
+        words = one.pattern.split()
+        return any(word not in matched for word in words), words[0] in _SCENERY
+
+    usable.sort(key=unlikeliness)
+    whole_tool = Suggestion("tool", record.tool)
+    return usable[:MOST] + [whole_tool] * _catches(whole_tool, record)
+
+
+def _candidates(effects: Effects) -> Iterator[Suggestion]:
+    if effects.mcp:
+        server, tool = effects.mcp
+        yield from (Suggestion("mcp", f"{server}/{tool}"), Suggestion("mcp", server))
+    for command in effects.commands:
+        if command.wrapper:
+            continue
+        words = [command.program, *takewhile(_WORD.fullmatch, command.args[:2])]
+        stem = " ".join(words[:2])
+        flags = [flag for flag, values in command.flags.items() if not values][:3]
+        for pattern in (" ".join([stem, *flags]), stem, " ".join(words), command.program):
+            yield Suggestion("command", pattern)
+    for effect in effects.paths:
+        path, place = effect.path, effects.place
+        if place.workspace not in ("", "/", place.home) and path.startswith(f"{place.workspace}/"):
+            path = "." + path.removeprefix(place.workspace)
+        elif place.home and path.startswith(f"{place.home}/"):
+            path = "~" + path.removeprefix(place.home)
+        yield Suggestion(f"{effect.access}s", path)
+    for host in effects.hosts:
+        yield Suggestion("host", host.host)
+    for statement in effects.statements:
+        yield Suggestion("statement", statement.verb)
+
+
+def _catches(suggestion: Suggestion, record: Record) -> bool:
+    try:
+        source = written({"name": "trial", "rules": [_rule(suggestion, "deny", record)]})
+        check_policy_set(load_policy_set(source), ())
+    except (PolicyError, ValidationError):
+        return False
+    return True
+
+
+def _test(record: Record, expect: str) -> dict[str, Any] | None:
+    """None also for a call that a policy file cannot hold, such as a very long one."""
+    if (test := as_test(record, expect)) is None:
+        return None
+    try:
+        load_policy_set(written({"name": "trial", "tests": [test]}))
+    except (PolicyError, ValidationError):
+        return None
+    return test
+
+
+def _rule(suggestion: Suggestion, effect: str, record: Record) -> dict[str, Any]:
+    named = f"{suggestion.key} {suggestion.pattern}".removeprefix("command ")
+    rule_id = "-".join(re.findall("[a-z0-9]+", named.lower()))[:60].strip("-") or "new-rule"
+    test = _test(record, effect)
+    rule = {"id": rule_id, "effect": effect, "match": suggestion.clause}
+    return rule | ({"tests": [test]} if test else {})
+
+
+def exemptable_rule(record: Record) -> str:
+    """The built-in rule that matched the call, if a set can give it an `unless`."""
+    rules = (rule for pack in builtin_sets() for rule in pack.rules)
+    is_builtin = record.content.get("why", {}).get("source") == "builtin"
+    known = any(rule.id == record.rule and not rule.check for rule in rules)
+    return record.rule if is_builtin and known else ""
+
+
+def _add(stored: StoredSet, record: Record, chosen: Suggestion, effect: str, actor: Member) -> str:
+    """Add to the draft as it now stands, so nobody's work is lost. Gives the new rule's id."""
+    claim(stored, None, actor)
+    if chosen not in suggestions_for(record):
+        raise ValidationError("Choose one of the matches that are offered for this call.")
+    if effect == EXEMPT:
+        source, rule_id = _with_exemption(stored.draft, record, chosen), ""
+    else:
+        rules, rule = rules_in(stored.draft), _rule(chosen, effect, record)
+        rule_id = rule["id"] = free_id(rules, rule["id"])
+        source = with_rule(stored.draft, len(rules), rule)
+    edit_draft(stored, source, revision=stored.revision, actor=actor)
+    return rule_id
+
+
+def _with_exemption(source: str, record: Record, chosen: Suggestion) -> str:
+    if not (rule_id := exemptable_rule(record)):
+        raise ValidationError("No built-in rule that takes an `unless` matched this call.")
+    data = data_of(source)
+    tunings = value_of(data, "tune") or {}
+    tuning = tunings.get(rule_id) or {}
+    tuning = updated(tuning, {"unless": [*rows_of(value_of(tuning, "unless")), chosen.clause]})
+    source = rewritten(source, updated(data, {"tune": tunings | {rule_id: tuning}}))
+    test = _test(record, Outcome.PASS.value)
+    return with_test(source, None, test) if test else source
+
+
+@transaction.atomic
+def make_rule(
+    set_name: str, record: Record, chosen: Suggestion, effect: str, *, actor: Member
+) -> tuple[StoredSet, str]:
+    """In the draft of the set of that name, which is made if there is none."""
+    organization = actor.organization
+    organization.announce_change()
+    stored = organization.policy_sets.filter(name__iexact=set_name).first()
+    stored = stored or create_set(organization, written({"name": set_name}), actor=actor)
+    return stored, _add(stored, record, chosen, effect, actor)
