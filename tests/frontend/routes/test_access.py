@@ -10,7 +10,7 @@ from tests.support.routes import AUDIENCES, CALLS
 from tests.support.worlds import MARKUP, PRIVATE
 
 #: The steps of signing in, and one's own password and second step. They show nothing of an
-#: organization's, and tests/frontend/people goes through them.
+#: organization's, and tests/frontend/auth goes through them.
 ACCOUNT_STEPS = {
     "/sign-in": "anyone",
     "/sign-in/provider": "anyone",

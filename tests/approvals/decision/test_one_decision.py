@@ -25,7 +25,7 @@ from policies.sets.compiled import LayerData, PolicySource
 from tests.support.hooks import PAYLOADS, PROJECT, bash, decision, post, pre
 from tests.support.score import load
 
-DATA = Path(__file__).parents[1] / "data"
+DATA = Path(__file__).parents[2] / "data"
 #: Under it every call is denied, so a replay of it lists each other verdict as one that changes.
 DENY_ALL = 'name: all\nrules:\n- {id: all, effect: deny, match: {tool: "*"}}\n'
 

@@ -65,7 +65,7 @@ def test_a_new_process_counts_on_from_a_dead_one(tmp_path):
 
 def test_the_example_alerts_name_only_metrics_that_exist(scrape, settings):
     (settings.HOOKGATE_DATA_DIR / "broker").mkdir(exist_ok=True)
-    alerts = (Path(__file__).parents[2] / "deploy/prometheus/alerts.yml").read_text()
+    alerts = (Path(__file__).parents[3] / "deploy/prometheus/alerts.yml").read_text()
     named = set(re.findall(r"hookgate_\w+", alerts))
     assert len(named) > 5
     assert named <= {sample.name for sample in scrape().samples}

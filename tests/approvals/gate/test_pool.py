@@ -57,7 +57,7 @@ def outcomes(gate, session):
 
 
 def test_a_process_decides_as_the_gate_does_and_losing_it_loses_nothing(gate, owner, monkeypatch):
-    rules = (Path(__file__).parents[1] / "data" / "review.yaml").read_text()
+    rules = (Path(__file__).parents[2] / "data" / "review.yaml").read_text()
     stored = save_draft(owner.organization, rules, actor=None)
     publish(stored, actor=None)
     assign(stored, owner.team, actor=None)

@@ -16,7 +16,7 @@ from approvals.connect.agents import AGENTS, Agent
 from approvals.gate.metrics import counters
 from tests.support.hooks import FORBIDDEN
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 PACKAGES = ("approvals", "audit", "deploy", "frontend", "policies")
 OWN_FILES = {"approvals/connect/agents.py", *(f"approvals/clients/{name}.py" for name in CLIENTS)}
 #: The engine cannot import `approvals`, and policy tests give it only a name, so it has one table.
