@@ -290,7 +290,7 @@ def test_costly_conditions(service, say, tmp_path):
 LONG_TRAILS = """
 import sys, django, msgspec
 django.setup()
-from audit import chain
+from audit.integrity import chain
 from policies.tenants.models import Organization
 from tests.support.records import entry
 payload = msgspec.Raw(msgspec.json.encode({"subject": "word " * 2000}))

@@ -46,7 +46,7 @@ with transaction.atomic():
 """
 BACKLOG = """
 import msgspec
-from audit import chain
+from audit.integrity import chain
 from audit.models import Cursor
 from policies.tenants.enrolment import enrol
 from tests.support.records import entry_of

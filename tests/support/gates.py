@@ -12,6 +12,14 @@ from audit.ingest.shipper import Shipper
 from audit.models import Record
 
 
+async def _cancel_other_tasks():
+    """As `asyncio.run` does at its end. That is what makes anyio stop its pool's processes."""
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in others:
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)
+
+
 class GateRig:
     def __init__(self, folder, store, token="", rate_limit=0, org_rate_limit=0):
         self.folder, self.token = folder, token
@@ -30,6 +38,7 @@ class GateRig:
 
     def __exit__(self, *_):
         self.run(self.app.stop())
+        self.run(_cancel_other_tasks())
         self.loop.call_soon_threadsafe(self.loop.stop)
         self.thread.join()
         self.loop.close()

@@ -4,12 +4,13 @@ from approvals.analysis import obedience
 from audit.findings import analyze_batch
 from audit.integrity import chain
 from audit.models import Finding
+from policies.packs.checks import Check
 from policies.sets.effective import load_org_policy
 from tests.support.records import entry_of
 
 DENIED = {"verdict": "deny", "answer": "deny"}
 PASSED, RAN = {"answer": "pass"}, {"event": "PostToolUse"}
-CRITICAL, LESSER = [(obedience.DENIED, "critical")], [(obedience.UNASKED, "low")]
+CRITICAL, LESSER = [(Check.DENIED_BUT_RAN, "critical")], [(Check.RAN_UNASKED, "low")]
 
 
 @pytest.mark.parametrize("order", [list, reversed])
