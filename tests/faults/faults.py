@@ -10,6 +10,7 @@ from tests.support.deployments import frozen
 from tests.support.programs import eventually
 
 GATE, SHIPPER, WORKER = "hookgate gate worker", "hookgate shipper", "celeryd"
+PAGES = "hookgate pages-"
 TORN = b'{"id":"01a2af15-2d27-73da-82fa-ad966b0cef29","at":17'
 
 

@@ -16,6 +16,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
@@ -43,6 +44,7 @@ def capped(folder, **variables):
         variables |= {"HOOKGATE_DATABASE_URL": postgres.url(), "HOOKGATE_REDIS_URL": redis.url}
         with Service(folder, "--workers", "1", **variables) as service:
             (service.gate,) = faults.pids(service, faults.GATE)
+            (service.pages,) = faults.pids(service, faults.PAGES)
             for pid in service.processes():
                 resource.prlimit(pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
             service.loud = [service.bootstrap(email=f"{n}@example.com") for n in range(3)]
@@ -50,6 +52,7 @@ def capped(folder, **variables):
             service.stranger = Account(service, "acme", "made-up", "made-up", "")
             yield service
             assert faults.pids(service, faults.GATE) == [service.gate]
+            assert faults.pids(service, faults.PAGES) == [service.pages]
             assert "ERROR" not in service.output
 
 
@@ -180,16 +183,25 @@ def test_held_calls(service, say):
     eventually(lambda: held() == 0)
 
 
+def peak_of(pid):
+    """In bytes. A pool process that was ended for running too long has none any more."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            return int(found[1]) << 10
+    return 0
+
+
 class Watch(contextlib.AbstractContextManager):
-    """The gate's peak memory meanwhile, and how another tenant's hooks and API calls fare."""
+    """Peak memory meanwhile, and how another tenant's hooks and API calls fare."""
 
     def __init__(self, service):
         self.service, self.over = service, False
         self.pool = ThreadPoolExecutor(2)
 
     def __enter__(self):
-        for process in self._processes():
-            (process / "clear_refs").write_text("5")  # forgets its peak so far
+        for pid in (*self._gate_and_pool(), self.service.pages):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                Path(f"/proc/{pid}/clear_refs").write_text("5")  # forgets its peak so far
         self.waits = [self.pool.submit(self._repeat, one) for one in (self._hook, self._api)]
         return self
 
@@ -197,18 +209,19 @@ class Watch(contextlib.AbstractContextManager):
         self.over = True
         self.pool.shutdown()
         self.hooks, self.api = (sorted(one.result()) for one in self.waits)
-        texts = "".join((process / "status").read_text() for process in self._processes())
-        self.peak = sum(map(int, re.findall(r"VmHWM:\s*(\d+)", texts))) >> 10
+        self.gate_peak = sum(map(peak_of, self._gate_and_pool())) // MIB
+        self.pages_peak = peak_of(self.service.pages) // MIB
 
     def __str__(self):
         return (
-            f"gate {self.peak} MiB; other tenant's hooks {self.hooks[len(self.hooks) // 2]} ms,"
+            f"gate and pool {self.gate_peak} MiB, pages {self.pages_peak} MiB;"
+            f" other tenant's hooks {self.hooks[len(self.hooks) // 2]} ms,"
             f" slowest {self.hooks[-1]} ms; its slowest API call {self.api[-1]} ms"
         )
 
-    def _processes(self):
-        asked = ["ps", "-o", "pid=", "--ppid", str(self.service.gate), "-p", str(self.service.gate)]
-        return [Path("/proc", pid) for pid in subprocess.check_output(asked, text=True).split()]
+    def _gate_and_pool(self):
+        gate = psutil.Process(self.service.gate)
+        return [one.pid for one in (gate, *gate.children(recursive=True))]
 
     def _hook(self):
         assert rule_in(self.service.quiet.hook(bash(FORBIDDEN))) == "git.skip-hooks"

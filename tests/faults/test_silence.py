@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -75,7 +76,11 @@ def test_notices_go_on_under_a_scheduler_whose_clock_is_behind_and_it_is_named(c
     asked = [find_program("faketime"), "-m", "-f", "+0", "printenv", "LD_PRELOAD"]
     library = subprocess.check_output(asked, text=True).strip()
     restart_with(
-        cluster.scheduler, LD_PRELOAD=library, FAKETIME="-45", FAKETIME_DONT_FAKE_MONOTONIC="1"
+        cluster.scheduler,
+        LD_PRELOAD=library,
+        FAKETIME="-45",
+        FAKETIME_DONT_FAKE_MONOTONIC="1",
+        PYTHONPATH=str(Path(__file__).parents[1] / "clocks"),  # mends `time.sleep`
     )
     try:
         assert "45 s behind" in named(cluster, "scheduler")

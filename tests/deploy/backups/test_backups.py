@@ -20,8 +20,8 @@ import json, os
 from django.conf import settings
 from approvals.sessions.stores import LocalStore
 from audit.models import Record
-from audit.sealing import unseal
-from audit.verification import verify
+from audit.support.encryption import unseal
+from audit.integrity.verification import verify
 from tests.support import gates, hooks
 
 with gates.GateRig(settings.HOOKGATE_DATA_DIR, LocalStore(), os.environ["TOKEN"]) as gate:
