@@ -6,8 +6,8 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.analysis.models import Bulletin
-from approvals.analysis.worker_results import bulletin, post
+from approvals.analysis.models import WorkerResultRow
+from approvals.analysis.worker_results import post, worker_result
 from approvals.sessions.keys import marks_key
 from audit.changes import record_change
 from audit.models import Finding
@@ -17,16 +17,16 @@ from policies.tenants.models import Member, Role
 _LASTS = timedelta(days=7)
 
 
-def marks_after(findings: Iterable[Finding]) -> list[Bulletin]:
+def marks_after(findings: Iterable[Finding]) -> list[WorkerResultRow]:
     """The marks of these findings' sessions, from what is stored now."""
-    bulletins = []
+    results = []
     for org_id, person_id, session in {(f.org_id, f.person_id, f.session) for f in findings}:
         if person_id and session:
             theirs = Finding.objects.filter(org_id=org_id, person_id=person_id, session=session)
             rules = theirs.exclude(state=Finding.State.DISMISSED).values_list("rule", flat=True)
             key, marks = marks_key(org_id, person_id, session), " ".join(rules.distinct())
-            bulletins.append(bulletin(key, timezone.now(), _LASTS, marks))
-    return bulletins
+            results.append(worker_result(key, timezone.now(), _LASTS, marks))
+    return results
 
 
 def can_triage(member: Member, finding: Finding) -> bool:

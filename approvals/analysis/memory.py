@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
-from approvals.analysis.gathering import latest
-from approvals.analysis.models import Bulletin
+from approvals.analysis.activity import latest
+from approvals.analysis.models import WorkerResultRow
 from approvals.analysis.tally import END, STOP, Stored, Tally
-from approvals.analysis.worker_results import bulletin
+from approvals.analysis.worker_results import worker_result
 from approvals.decision.signs import is_compaction, settings_of
 from approvals.sessions.keys import compaction_key, memory_key
 from policies.engine.paths import Place
@@ -16,7 +16,7 @@ from policies.packs.checks import Check
 _LISTED = 15
 
 
-def save(stored: Stored, key: str) -> Iterator[Bulletin]:
+def save(stored: Stored, key: str) -> Iterator[WorkerResultRow]:
     record = stored.record
     if record.subagent or record.event in ("PreToolUse", "PostToolUse"):
         return
@@ -29,11 +29,11 @@ def save(stored: Stored, key: str) -> Iterator[Bulletin]:
     days = settings_of(stored.policy, Check.MEMORY_RESTORE, record.workspace)["days"]
     lasts = timedelta(days=min(max(days, 0), 365))
     if compaction:
-        yield bulletin(compaction_key(key), record.at, min(lasts, timedelta(days=1)), text)
+        yield worker_result(compaction_key(key), record.at, min(lasts, timedelta(days=1)), text)
     if record.workspace and record.person_id:
         workspace = Place.of(record.workspace).workspace
         place = memory_key(record.org_id, record.person_id, record.service, workspace)
-        yield bulletin(place, record.at, lasts, text, source=key)
+        yield worker_result(place, record.at, lasts, text, source=key)
 
 
 def summary(tally: Tally, settings: Mapping[str, Any]) -> str:

@@ -37,7 +37,7 @@ class SessionLog(models.Model):
         return self.session
 
 
-class Bulletin(models.Model):
+class WorkerResultRow(models.Model):
     """Something that the worker tells every gate. See `approvals.analysis.worker_results`."""
 
     key = models.TextField(primary_key=True)
@@ -48,6 +48,9 @@ class Bulletin(models.Model):
     #: The key of the session that it comes from, if any.
     source = models.TextField()
     text = models.TextField()
+
+    class Meta:
+        db_table = "analysis_bulletin"  # the name that it was released under
 
     def __str__(self) -> str:
         return self.key

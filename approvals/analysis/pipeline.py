@@ -25,10 +25,10 @@ from approvals.analysis import (
     sorting,
     unknown_shape,
 )
-from approvals.analysis.gathering import gather
+from approvals.analysis.activity import gather
 from approvals.analysis.logs import Logs
 from approvals.analysis.marks import marks_after
-from approvals.analysis.models import Bulletin
+from approvals.analysis.models import WorkerResultRow
 from approvals.analysis.review import review
 from approvals.analysis.tally import PRE_TOOL, Stored
 from approvals.analysis.worker_results import post
@@ -68,18 +68,18 @@ def analyze(whole: QuerySet[Record]) -> None:
     firsts = {one.first_seq for one in calls if sessions.is_new(one)}
     batch += sorting.plain_records(whole, firsts, singly)
 
-    findings, bulletins, results = _read(sorted(batch, key=attrgetter("seq")), org, sessions)
+    findings, posts, results = _read(sorted(batch, key=attrgetter("seq")), org, sessions)
     for one in calls:
         sessions.count(one, one.number - (one.first_seq in firsts))
     sessions.save()
     raise_findings(findings)
     tools_ran.send(None, results=results)
-    post([*bulletins, *marks_after(findings)])
+    post([*posts, *marks_after(findings)])
 
 
 def _read(
     batch: Sequence[Record], org: OrgPolicy, sessions: Logs
-) -> tuple[list[Finding], list[Bulletin], list[Stored]]:
+) -> tuple[list[Finding], list[WorkerResultRow], list[Stored]]:
     if not batch:
         return [], [], []
     teams = org.teams.keys() & {record.team_id for record in batch}
@@ -94,7 +94,7 @@ def _read(
         findings += obedience.find(batch, org)
     with _survived(Check.UNKNOWN_SHAPE, batch[0]):
         findings += unknown_shape.find(records, org)
-    bulletins: list[Bulletin] = []
+    posts: list[WorkerResultRow] = []
     results = []
     for record in records:
         session, tally = sessions.of(record)
@@ -106,13 +106,13 @@ def _read(
         if session:
             with _survived("memory", record):
                 gather(stored)
-                bulletins += memory.save(stored, session.key)
+                posts += memory.save(stored, session.key)
                 findings += review(stored, session)
         if stored.ran:
             results.append(stored)
     with _survived("coverage", batch[0]):
         analyzed.send(None, records=records)
-    return findings, bulletins, results
+    return findings, posts, results
 
 
 @contextmanager

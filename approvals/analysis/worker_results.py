@@ -9,21 +9,23 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from approvals.analysis.models import Bulletin, Edition
+from approvals.analysis.models import Edition, WorkerResultRow
 from audit.ingest.entries import column_text, now_us
 
 _TEXT_LENGTH = 32_000
 
 
-def bulletin(key: str, at: datetime, lasts: timedelta, text: str, source: str = "") -> Bulletin:
+def worker_result(
+    key: str, at: datetime, lasts: timedelta, text: str, source: str = ""
+) -> WorkerResultRow:
     text = column_text(text, _TEXT_LENGTH)
-    return Bulletin(key=key, at=at, expires_at=at + lasts, text=text, source=source)
+    return WorkerResultRow(key=key, at=at, expires_at=at + lasts, text=text, source=source)
 
 
 @transaction.atomic
-def post(bulletins: Iterable[Bulletin]) -> None:
+def post(results: Iterable[WorkerResultRow]) -> None:
     """Each replaces an older one of its key. Call it last: it takes a lock that all share."""
-    latest = {one.key: one for one in sorted(bulletins, key=lambda one: one.at)}
+    latest = {one.key: one for one in sorted(results, key=lambda one: one.at)}
     if not latest:
         return
     edition, _ = Edition.objects.select_for_update().get_or_create(pk=1)
@@ -31,12 +33,12 @@ def post(bulletins: Iterable[Bulletin]) -> None:
     edition.number = max(edition.number + 1, now_us())
     edition.save()
     # Records can arrive late, from a journal that waited out an outage.
-    for key, at in Bulletin.objects.filter(key__in=latest).values_list("key", "at"):
+    for key, at in WorkerResultRow.objects.filter(key__in=latest).values_list("key", "at"):
         if at > latest[key].at:
             del latest[key]
     for one in latest.values():
         one.edition = edition.number
-    Bulletin.objects.bulk_create(
+    WorkerResultRow.objects.bulk_create(
         latest.values(),
         update_conflicts=True,
         unique_fields=["key"],

@@ -12,7 +12,7 @@ from approvals.gate.database import Database, DatabaseAway
 from approvals.gate.hold.room import WaitingRoom, Wake
 from approvals.gate.results import WorkerResults
 from approvals.gate.snapshot import Revision, Snapshots, read_revisions
-from approvals.holds.requesting import recently_decided
+from approvals.holds.approval_requests import recently_decided
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from django.db import connection
 from django.db.models.functions import Now
 
-from approvals.analysis.models import Bulletin
+from approvals.analysis.models import WorkerResultRow
 from approvals.decision.inputs import WorkerResult
 
 FORGET_SECONDS = 600
@@ -27,7 +27,7 @@ class WorkerResults:
                 self.forget_expired(now)
             if not _any_after(self._edition):
                 return
-            new = Bulletin.objects.filter(edition__gt=self._edition, expires_at__gt=Now())
+            new = WorkerResultRow.objects.filter(edition__gt=self._edition, expires_at__gt=Now())
             for row in reversed(list(new.order_by("-edition")[:LIMIT])):
                 times = row.at.timestamp(), row.expires_at.timestamp()
                 # Never removed to be replaced: the event loop reads while this thread writes.
@@ -46,5 +46,5 @@ class WorkerResults:
 def _any_after(edition: int) -> bool:
     """Plain SQL, since calls wait while the ORM builds a query."""
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT max(edition) FROM {Bulletin._meta.db_table}")
+        cursor.execute(f"SELECT max(edition) FROM {WorkerResultRow._meta.db_table}")
         return (cursor.fetchone()[0] or 0) > edition

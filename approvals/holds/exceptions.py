@@ -9,9 +9,9 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from approvals.holds.common import AlreadyDecided, Person, clean_text, team_of
 from approvals.holds.models import RuleException
 from approvals.holds.notifications import announcements
-from approvals.holds.steps import AlreadyDecided, Person, team_of, typed
 from audit.changes import Actor, record_change
 from audit.models import Record
 from policies.engine.rules import ActiveRule, PolicyError, check_exemption
@@ -62,9 +62,9 @@ def ask_for_exception(
         requester=actor.user,
         whole_team=whole_team,
         rule=rule.strip().lower(),
-        command=typed(command, actor),
-        path=typed(path, actor),
-        reason=typed(reason, actor),
+        command=clean_text(command, actor),
+        path=clean_text(path, actor),
+        reason=clean_text(reason, actor),
         hours=hours,
         max_uses=max_uses,
         record_id=record.id if record else None,
@@ -116,7 +116,7 @@ def grant(exception: RuleException, note: str = "", *, actor: Member) -> None:
     others = in_force(exception.organization_id).exclude(pk=exception.pk)
     quotas.EXCEPTIONS.check(exception.organization, others)
     expires_at = timezone.now() + timedelta(hours=exception.hours)
-    terms = {"approver": actor.user, "note": typed(note, actor), "expires_at": expires_at}
+    terms = {"approver": actor.user, "note": clean_text(note, actor), "expires_at": expires_at}
     _move(exception, [State.PENDING], State.APPROVED, actor, **terms, locked_too=locked)
 
 
@@ -129,7 +129,7 @@ def refuse(exception: RuleException, note: str = "", *, actor: Member) -> None:
         State.REJECTED,
         actor,
         approver=actor.user,
-        note=typed(note, actor),
+        note=clean_text(note, actor),
     )
 
 
@@ -168,12 +168,12 @@ def spend(org_id: UUID, ids: Sequence[str], person: Person, session: str) -> boo
 
 
 def _record(
-    exception: RuleException, actor: Actor, step: str, session: str = "", **facts: object
+    exception: RuleException, actor: Actor, event: str, session: str = "", **facts: object
 ) -> None:
     record_change(
         exception.organization_id,
         actor,
-        f"exception.{step}",
+        f"exception.{event}",
         str(exception),
         team=exception.team,
         session=session,

@@ -5,8 +5,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals.holds.access import approvals_for
+from approvals.holds.common import AlreadyDecided, clean_text, team_of
 from approvals.holds.models import Approval, Freeze
-from approvals.holds.steps import AlreadyDecided, team_of, typed
 from audit.changes import record_change
 from audit.models import Record
 from policies.tenants import quotas
@@ -23,7 +23,7 @@ def freeze(scope: str, target: str, reason: str, *, actor: Member) -> Freeze:
         require(actor, Role.REVIEWER)
     organization = actor.organization
     frozen = Freeze(
-        organization=organization, scope=scope, reason=typed(reason, actor), author=actor.user
+        organization=organization, scope=scope, reason=clean_text(reason, actor), author=actor.user
     )
     if not frozen.reason:
         raise ValidationError({"reason": "Say why. The agents are told."})
@@ -82,11 +82,11 @@ def lift(frozen: Freeze, *, actor: Member) -> None:
     _record(frozen, actor, "lifted")
 
 
-def _record(frozen: Freeze, actor: Member, step: str) -> None:
+def _record(frozen: Freeze, actor: Member, event: str) -> None:
     record_change(
         frozen.organization_id,
         actor,
-        f"freeze.{step}",
+        f"freeze.{event}",
         str(frozen),
         team=frozen.team,
         session=frozen.session,

@@ -4,10 +4,10 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
 from approvals.clients.events import PRE_TOOL
+from approvals.holds.common import AlreadyDecided, clean_text, team_of
 from approvals.holds.exceptions import rules_named
 from approvals.holds.models import Report
 from approvals.holds.notifications import announcements
-from approvals.holds.steps import AlreadyDecided, team_of, typed
 from audit.changes import record_change
 from audit.models import Record
 from policies.engine.rules import PolicyError
@@ -35,7 +35,7 @@ def report_wrong_block(record: Record, comment: str = "", *, actor: Member) -> R
             "team": team,
             "reporter": actor.user,
             "rule": record.rule,
-            "comment": typed(comment, actor),
+            "comment": clean_text(comment, actor),
         },
     )
     if not new:
@@ -56,7 +56,7 @@ def settle(report: Report, confirmed: bool, note: str = "", *, actor: Member) ->
         raise PermissionDenied("Someone else has to confirm your own report.")
     state = Report.State.CONFIRMED if confirmed else Report.State.DISMISSED
     still_open = Report.objects.filter(pk=report.pk, state=Report.State.OPEN)
-    settled = still_open.update(state=state, reviewer=actor.user, note=typed(note, actor))
+    settled = still_open.update(state=state, reviewer=actor.user, note=clean_text(note, actor))
     report.refresh_from_db()
     if not settled:
         raise AlreadyDecided(f"This report is already {report.state}.")
@@ -99,8 +99,8 @@ def save_as_test(report: Report, *, actor: Member) -> None:
     _record(report, actor, "saved", policy_set=name)
 
 
-def _record(report: Report, actor: Member, step: str, **facts: object) -> None:
+def _record(report: Report, actor: Member, event: str, **facts: object) -> None:
     facts |= {"report": report.id, "decision": report.record_id}
     record_change(
-        report.organization_id, actor, f"report.{step}", str(report), team=report.team, after=facts
+        report.organization_id, actor, f"report.{event}", str(report), team=report.team, after=facts
     )

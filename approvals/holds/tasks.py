@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from approvals.holds import requesting
+from approvals.holds import approval_requests
 from approvals.holds.notifications import delivery
 from audit.support.lanes import Lane
 
@@ -18,7 +18,7 @@ def notify() -> None:
 def sweep() -> None:
     """Close the requests that have run out."""
     notify.delay()  # during an upgrade, an older scheduler starts only this task
-    requesting.sweep()
+    approval_requests.sweep()
 
 
 @shared_task(name="holds.deliver")

@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 from audit.support.outbound import OutboundError, guarded_client, retry_after
 
 
-def probe(
+def check_server(
     url: str,
     headers: Mapping[str, str],
     seconds: float,

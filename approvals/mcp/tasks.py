@@ -11,7 +11,7 @@ from django.dispatch import receiver
 
 from approvals.analysis.pipeline import tools_ran
 from approvals.analysis.tally import Stored
-from approvals.mcp import reconnecting
+from approvals.mcp import reconnects
 from approvals.mcp.models import McpServer
 from audit.support.lanes import Lane
 
@@ -20,17 +20,17 @@ lane = Lane("reconnects", threads=64, connections=2)
 
 @shared_task(name="mcp.reconnect")
 def reconnect(server_id: str) -> None:
-    _start(reconnecting.due().filter(id=server_id))
+    _start(reconnects.due().filter(id=server_id))
 
 
 @shared_task(name="mcp.sweep")
 def sweep() -> None:
-    _start(reconnecting.due())
+    _start(reconnects.due())
 
 
 def _start(servers: QuerySet[McpServer]) -> None:
     for server_id, org_id in servers.values_list("id", "organization"):
-        lane.add(org_id, reconnecting.reconnect, server_id)
+        lane.add(org_id, reconnects.reconnect, server_id)
 
 
 def queue_reconnect(server_id: UUID) -> None:
@@ -42,5 +42,5 @@ def queue_reconnect(server_id: UUID) -> None:
 
 @receiver(tools_ran)
 def _after_tools(results: Sequence[Stored], **_: Any) -> None:
-    for server_id in reconnecting.note_failures(results):
+    for server_id in reconnects.note_failures(results):
         queue_reconnect(server_id)

@@ -12,7 +12,7 @@ from approvals.holds.overrides import overrides_of
 from approvals.simulation.sessions import Judgement, caller_under, first_call
 from policies.engine.calls import Call
 from policies.models import StoredSet
-from policies.sets.drafting import follows, with_draft
+from policies.sets.drafts import follows, with_draft
 from policies.sets.effective import load_org_policy
 from policies.sets.publishing import require_an_admin
 from policies.tenants.models import Member, Team

@@ -15,7 +15,7 @@ from audit.ingest.entries import first_id_at
 from audit.models import Payload, Record
 from policies.replay.models import MOST_RECORDS, Replay, Result
 from policies.sets.compiled import OrgPolicy, parsed
-from policies.sets.drafting import with_draft
+from policies.sets.drafts import with_draft
 
 BATCH = 1000
 #: How long one replay runs before another organization's has its turn.

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from approvals.simulation import replay
 from audit.support.lanes import Lane
-from policies.replay import running
+from policies.replay import runs
 from policies.replay.models import Replay
 
 STALLED, KEPT = timedelta(seconds=20), timedelta(days=14)
@@ -15,7 +15,7 @@ STALLED, KEPT = timedelta(seconds=20), timedelta(days=14)
 lane = Lane("replays", threads=2)
 
 
-@shared_task(name=running.TASK)
+@shared_task(name=runs.TASK)
 def advance(replay_id: str) -> None:
     wanted = Replay.objects.filter(id=replay_id)
     if org_id := wanted.values_list("policy_set__organization", flat=True).first():
@@ -38,5 +38,5 @@ def sweep() -> None:
     now = timezone.now()
     stalled = Replay.objects.filter(state=Replay.State.RUNNING, advanced_at__lt=now - STALLED)
     for replay_id in stalled.values_list("id", flat=True):
-        running.queue(replay_id)
+        runs.queue(replay_id)
     Replay.objects.filter(started_at__lt=now - KEPT).delete()

@@ -14,7 +14,7 @@ from audit.models import RefusalCount
 
 log = logging.getLogger(__name__)
 
-STRANGERS = UUID(int=0)
+ANONYMOUS = UUID(int=0)
 FLUSH_SECONDS = 5
 KEPT = timedelta(days=90)
 
@@ -22,13 +22,13 @@ KEPT = timedelta(days=90)
 def add_refusals(reason: str, org_id: UUID | None, count: int = 1) -> None:
     hour = timezone.now().replace(minute=0, second=0, microsecond=0)
     row, _ = RefusalCount.objects.get_or_create(
-        org_id=org_id or STRANGERS, hour=hour, reason=reason
+        org_id=org_id or ANONYMOUS, hour=hour, reason=reason
     )
     RefusalCount.objects.filter(pk=row.pk).update(count=F("count") + count)
 
 
 def refusals_since(org_id: UUID | None, since: datetime) -> dict[str, int]:
-    rows = RefusalCount.objects.filter(org_id=org_id or STRANGERS, hour__gte=since)
+    rows = RefusalCount.objects.filter(org_id=org_id or ANONYMOUS, hour__gte=since)
     return dict(rows.values_list("reason").annotate(Sum("count")))
 
 
@@ -47,7 +47,7 @@ class RefusalCounter:
         self._thread.start()
 
     def count(self, reason: str, org_id: UUID | None) -> None:
-        """Called on the gate's event loop. A stranger has no organization."""
+        """Called on the gate's event loop. An anonymous request has no organization."""
         with self._lock:
             self._counts[reason, org_id] += 1
 

@@ -21,7 +21,7 @@ from django.db import InterfaceError, OperationalError, connection
 log = logging.getLogger(__name__)
 
 #: Does a bounded piece of work on the thing with this id, and says whether there may be more.
-Step = Callable[[UUID], bool | None]
+Work = Callable[[UUID], bool | None]
 
 _in_worker, _stopping = threading.Event(), threading.Event()
 _this_thread = threading.local()
@@ -29,7 +29,7 @@ _this_thread = threading.local()
 
 class _Job(NamedTuple):
     org_id: UUID
-    step: Step
+    step: Work
     subject: UUID
 
 
@@ -47,7 +47,7 @@ class Lane:
         #: The steps that have finished waiting for a receiver, and need a connection again.
         self._answered: deque[threading.Event] = deque()
 
-    def add(self, org_id: UUID, step: Step, subject: UUID) -> None:
+    def add(self, org_id: UUID, step: Work, subject: UUID) -> None:
         """Have `step(subject)` repeated until it is done. Outside a worker, the caller does it."""
         if not _in_worker.is_set():
             while step(subject):

@@ -19,7 +19,7 @@ from approvals.sessions.stores import LocalStore
 from audit.ingest.entries import Entry, first_id_at, to_microseconds
 from audit.ingest.journal import Journal
 from audit.ingest.shipper import Shipper
-from deploy.demo.script import Person, Step
+from deploy.demo.script import Person, ToolCall
 
 PAUSE = timedelta(seconds=7)
 
@@ -47,17 +47,17 @@ class Agents:
         self._http = httpx2.AsyncClient(transport=httpx2.ASGITransport(self.gate))  # type: ignore[arg-type]
 
     def work(
-        self, person: Person, prompt: str, steps: list[Step], at: datetime | None = None
+        self, person: Person, prompt: str, calls: list[ToolCall], at: datetime | None = None
     ) -> list[UUID]:
         """One session, which starts now or `at`. Gives the ids of its calls' decisions."""
         self._journal.moment = at
-        return self._run(self._session(person, prompt, steps))
+        return self._run(self._session(person, prompt, calls))
 
     def ship(self) -> None:
         while self._shipper.ship():
             pass
 
-    async def _session(self, person: Person, prompt: str, steps: list[Step]) -> list[UUID]:
+    async def _session(self, person: Person, prompt: str, calls: list[ToolCall]) -> list[UUID]:
         common = {"session_id": str(uuid4()), "cwd": workspace_of(person)}
         headers = {
             "Authorization": f"Bearer {self._tokens[person]}",
@@ -74,8 +74,12 @@ class Agents:
         await send("SessionStart", source="startup")
         await send("UserPromptSubmit", prompt=prompt)
         decisions = []
-        for step in steps:
-            call = {"tool_name": step.tool, "tool_input": step.input, "tool_use_id": uuid4().hex}
+        for scripted in calls:
+            call = {
+                "tool_name": scripted.tool,
+                "tool_input": scripted.input,
+                "tool_use_id": uuid4().hex,
+            }
             answer = await send("PreToolUse", **call)
             if "(rule facts." in answer.text:  # it asks for facts once, and lets the retry pass
                 call["tool_use_id"] = uuid4().hex
@@ -83,7 +87,7 @@ class Agents:
             decisions.append(UUID(answer.headers["Hookgate-Decision"]))
             told = answer.json().get("hookSpecificOutput", {}).get("permissionDecision")
             if told not in ("deny", "ask"):
-                await send("PostToolUse", **call, tool_response=step.output)
+                await send("PostToolUse", **call, tool_response=scripted.output)
         await send("Stop")
         await send("SessionEnd", reason="other")
         return decisions

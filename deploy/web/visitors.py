@@ -28,7 +28,7 @@ class Visitor(NamedTuple):
     may_upload: bool = False
 
 
-STRANGER = Visitor()
+ANONYMOUS = Visitor()
 
 
 class Visitors:
@@ -42,14 +42,14 @@ class Visitors:
         cookies = parse_cookie(headers.get(b"cookie", b"").decode("latin-1"))
         session = cookies.get(settings.SESSION_COOKIE_NAME, "")
         if not (token or session):
-            return STRANGER
+            return ANONYMOUS
         key = digest(f"token {token}" if token else f"session {session}")
-        visitor, until = self._known.get(key, (STRANGER, 0))
+        visitor, until = self._known.get(key, (ANONYMOUS, 0))
         if until < time.monotonic():
             with suppress(TimeoutError):
                 found = asyncio.wrap_future(self._thread.submit(_look_up, token, session))
                 visitor = await asyncio.wait_for(found, LOOKUP_SECONDS)
-            if visitor is not STRANGER:
+            if visitor is not ANONYMOUS:
                 put(self._known, key, (visitor, time.monotonic() + REMEMBERED_SECONDS), REMEMBERED)
         return visitor
 
@@ -65,6 +65,6 @@ def _look_up(token: str, session: str) -> Visitor:
             elif user_id := SessionStore(session).get(SESSION_KEY):
                 for member in Member.objects.filter(user_id=user_id).order_by("id")[:1]:
                     return Visitor(member.user_id, member.organization_id, may_upload=True)
-        return STRANGER
+        return ANONYMOUS
     finally:
         connection.close()

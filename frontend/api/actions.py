@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals.holds.steps import TEXT_LIMIT
+from approvals.holds.common import TEXT_LIMIT
 from frontend.api.base import OrgView, Strict
 
 

@@ -8,7 +8,7 @@ from rest_framework.generics import ListAPIView, RetrieveAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals.holds import reviewing
+from approvals.holds import reviews
 from approvals.holds.access import approvals_for
 from approvals.holds.models import Approval, Vote
 from approvals.holds.statistics import figures_by_rule
@@ -44,7 +44,7 @@ class ApproveSerializer(NoteSerializer):
     minutes = serializers.IntegerField(
         required=False,
         min_value=0,
-        max_value=reviewing.MINUTES_LIMIT,
+        max_value=reviews.MINUTES_LIMIT,
         help_text="Let the same call be repeated for this long, instead of once.",
     )
 
@@ -88,13 +88,13 @@ class Approve(Approvals, Action):
     body = ApproveSerializer
 
     def act(self, found: Approval, **given: Any) -> None:
-        reviewing.approve(found, **given, actor=self.member, in_browser=False)
+        reviews.approve(found, **given, actor=self.member, in_browser=False)
 
 
 @extend_schema(request=NoteSerializer)
 class Reject(Approvals, Action):
     def act(self, found: Approval, **given: Any) -> None:
-        reviewing.reject(found, **given, actor=self.member)
+        reviews.reject(found, **given, actor=self.member)
 
 
 @extend_schema(request=None)
@@ -102,7 +102,7 @@ class Withdraw(Approvals, Action):
     body = Strict
 
     def act(self, found: Approval, **given: Any) -> None:
-        reviewing.withdraw(found, actor=self.member)
+        reviews.withdraw(found, actor=self.member)
 
 
 class Figures(Approvals):

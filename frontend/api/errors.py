@@ -13,7 +13,7 @@ from rest_framework.serializers import as_serializer_error
 from rest_framework.views import exception_handler
 
 from approvals.health import database
-from approvals.holds.steps import AlreadyDecided
+from approvals.holds.common import AlreadyDecided
 from frontend.middleware import View
 
 log = logging.getLogger(__name__)

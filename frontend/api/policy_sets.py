@@ -10,11 +10,11 @@ from rest_framework.generics import ListAPIView, RetrieveAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals.holds.steps import AlreadyDecided
+from approvals.holds.common import AlreadyDecided
 from frontend.api.base import OrgView, Strict
 from policies.engine.rules import PolicyError
 from policies.models import Assignment, StoredSet
-from policies.sets import drafting, publishing, suggestions
+from policies.sets import drafts, publishing, suggestions
 from policies.tenants.access import decisions_for, teams_for
 from policies.tenants.models import Team
 
@@ -119,7 +119,7 @@ class SetList(Sets, ListAPIView[StoredSet]):
     def post(self, request: Request, **_: str) -> Response:
         """Make a set, with this text as its draft."""
         given = SourceSerializer.checked(request.data)
-        stored = drafting.create_set(self.member.organization, **given, actor=self.member)
+        stored = drafts.create_set(self.member.organization, **given, actor=self.member)
         return Response(PolicySetSerializer(stored).data, status=201)
 
 
@@ -131,7 +131,7 @@ class Check(Sets):
     @extend_schema(request=SourceSerializer, responses=CheckedSerializer)
     def post(self, request: Request, **_: str) -> Response:
         """Check a text and run its tests, as publishing would. Nothing is stored."""
-        checked = drafting.check(**SourceSerializer.checked(request.data), actor=self.member)
+        checked = drafts.check(**SourceSerializer.checked(request.data), actor=self.member)
         return Response(CheckedSerializer(checked).data)
 
 
@@ -146,7 +146,7 @@ class Draft(Sets):
     @extend_schema(request=NewDraftSerializer)
     def put(self, request: Request, **_: str) -> Response:
         stored = self.stored()
-        drafting.edit_draft(stored, **NewDraftSerializer.checked(request.data), actor=self.member)
+        drafts.edit_draft(stored, **NewDraftSerializer.checked(request.data), actor=self.member)
         return self.as_it_stands()
 
 
@@ -157,7 +157,7 @@ class DraftRule(Sets):
     def put(self, request: Request, rule: str, **_: str) -> Response:
         """Add, replace or remove one rule. The rest of the text, with its comments, stays."""
         stored = self.stored()
-        drafting.put_rule(stored, rule, **RuleSerializer.checked(request.data), actor=self.member)
+        drafts.put_rule(stored, rule, **RuleSerializer.checked(request.data), actor=self.member)
         return self.as_it_stands()
 
 
@@ -166,9 +166,7 @@ class Discard(Sets):
     def post(self, request: Request, **_: str) -> Response:
         """Go back to the published text. A set that was never published is deleted."""
         stored = self.stored()
-        drafting.discard_draft(
-            stored, **RevisionSerializer.checked(request.data), actor=self.member
-        )
+        drafts.discard_draft(stored, **RevisionSerializer.checked(request.data), actor=self.member)
         return Response(status=204)
 
 

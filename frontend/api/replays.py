@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from frontend.api.base import OrgView, Strict
 from frontend.api.policy_sets import Sets
-from policies.replay import reporting, running
+from policies.replay import report, runs
 from policies.replay.models import Replay, Result
 
 
@@ -35,9 +35,7 @@ class NewReplaySerializer(Strict):
         default=list,
         help_text="By default, those of yours that follow the set, or else all of yours.",
     )
-    days = serializers.IntegerField(
-        default=running.USUAL_DAYS, min_value=1, max_value=running.MOST_DAYS
-    )
+    days = serializers.IntegerField(default=runs.USUAL_DAYS, min_value=1, max_value=runs.MOST_DAYS)
 
 
 class RuleChangeSerializer(serializers.Serializer[Any]):
@@ -75,7 +73,7 @@ class ReplayResultSerializer(serializers.ModelSerializer[Result]):
 
     class Meta:
         model = Result
-        fields = ("decision", *reporting.FILTERS)
+        fields = ("decision", *report.FILTERS)
 
 
 class ReplayList(Sets, ListAPIView[Replay]):
@@ -83,13 +81,13 @@ class ReplayList(Sets, ListAPIView[Replay]):
 
     def get_queryset(self) -> QuerySet[Replay]:
         stored = self.stored()
-        return running.replays_for(self.member).filter(policy_set=stored)
+        return runs.replays_for(self.member).filter(policy_set=stored)
 
     @extend_schema(request=NewReplaySerializer, responses={202: ReplaySerializer})
     def post(self, request: Request, **_: str) -> Response:
         """Start a replay of the draft. It cancels your earlier one of this set."""
         stored, given = self.stored(), NewReplaySerializer.checked(request.data)
-        replay = running.start(stored, self.teams_in(given), **given, actor=self.member)
+        replay = runs.start(stored, self.teams_in(given), **given, actor=self.member)
         return Response(ReplaySerializer(replay).data, status=202)
 
 
@@ -99,7 +97,7 @@ class Replays(OrgView):
     lookup_field = "id"
 
     def get_queryset(self) -> QuerySet[Replay]:
-        return running.replays_for(self.member)
+        return runs.replays_for(self.member)
 
 
 class ReplayDetail(Replays, RetrieveAPIView[Replay]):
@@ -109,14 +107,14 @@ class ReplayDetail(Replays, RetrieveAPIView[Replay]):
 class Cancel(Replays):
     @extend_schema(request=None)
     def post(self, request: Request, **_: str) -> Response:
-        running.cancel(self.get_object(), actor=self.member)
+        runs.cancel(self.get_object(), actor=self.member)
         return Response(ReplaySerializer(self.get_object()).data)
 
 
 class Report(Replays):
     @extend_schema(responses=ReplayReportSerializer)
     def get(self, request: Request, **_: str) -> Response:
-        return Response(ReplayReportSerializer(reporting.report_on(self.get_object())).data)
+        return Response(ReplayReportSerializer(report.report_on(self.get_object())).data)
 
 
 class ResultList(OrgView, ListAPIView[Result]):
@@ -124,8 +122,8 @@ class ResultList(OrgView, ListAPIView[Result]):
 
     queryset = Result.objects.none()
     serializer_class = ReplayResultSerializer
-    filterset_fields = reporting.FILTERS
+    filterset_fields = report.FILTERS
 
     def get_queryset(self) -> QuerySet[Result]:
-        replays = running.replays_for(self.member)
+        replays = runs.replays_for(self.member)
         return get_object_or_404(replays, id=self.kwargs["id"]).results.all()

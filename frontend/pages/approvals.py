@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_safe
 
-from approvals.holds import reviewing
+from approvals.holds import reviews
 from approvals.holds.access import approvals_for
 from approvals.holds.models import Approval
 from approvals.holds.statistics import figures_by_rule
@@ -50,18 +50,18 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
             raise ValidationError(form.errors.as_data())
         action, note = form.cleaned_data["action"], form.cleaned_data["note"]
         if action == "reject":
-            reviewing.reject(approval, note, actor=member)
+            reviews.reject(approval, note, actor=member)
         elif action == "withdraw":
-            reviewing.withdraw(approval, actor=member)
+            reviews.withdraw(approval, actor=member)
         else:
-            reviewing.approve(approval, note, int(action), actor=member, in_browser=True)
+            reviews.approve(approval, note, int(action), actor=member, in_browser=True)
         return redirect(request.path)
 
     version = version_of(_standing(approval))
     if unchanged(request, version):
         return HttpResponse(status=204)
     try:
-        reviewing.may_approve(approval, member, in_browser=True)
+        reviews.may_approve(approval, member, in_browser=True)
         voted = any(vote.voter_id == member.user_id for vote in approval.votes.all())
         why_not = "You have approved it. It needs another person too." if voted else ""
     except PermissionDenied as refusal:
@@ -80,7 +80,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         version=version,
         why_not=why_not,
         reviews=member.holds(Role.REVIEWER, approval.team),
-        unmet=reviewing.unmet(approval),
+        unmet=reviews.unmet(approval),
         steps=list(steps.order_by("-id")[:LAST_STEPS])[::-1] if approval.session else [],
     )
 

@@ -11,7 +11,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from approvals.holds.steps import AlreadyDecided
+from approvals.holds.common import AlreadyDecided
 from policies.tenants.access import member_of
 from policies.tenants.models import Member
 

@@ -16,7 +16,7 @@ from frontend.pages.base import org_page
 from frontend.pages.policies import show_set
 from policies.engine.rules import PolicyError
 from policies.models import StoredSet
-from policies.sets import drafting
+from policies.sets import drafts
 from policies.sets.merge import merged
 from policies.sets.publishing import Stale, can_edit, require_editor, sets_for, text_diff
 from policies.sets.yaml_edits import tidy
@@ -41,7 +41,7 @@ def edit(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         return _page(request, member, stored, bench, opened=opened)
     revision = int(target[:9]) if action == "replace" and target.isdecimal() else bench.revision
     try:
-        drafting.edit_draft(stored, bench.text, revision=revision, actor=member)
+        drafts.edit_draft(stored, bench.text, revision=revision, actor=member)
     except Stale:
         return _conflict(request, member, stored, bench, opened)
     except (PolicyError, ValidationError) as error:
@@ -77,7 +77,7 @@ def _page(
     live = "HX-Request" in request.headers
     if bench.new_form or not live:
         bench.draw()
-    checked = drafting.check(bench.text, actor=member)
+    checked = drafts.check(bench.text, actor=member)
     rules = checked.policy_set.rules if checked.policy_set else ()
     return show_set(
         request,

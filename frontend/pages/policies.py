@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend.pages.base import org_page, show
 from policies.models import StoredSet
-from policies.sets import drafting, publishing
+from policies.sets import drafts, publishing
 from policies.sets.compiled import parsed
 from policies.sets.publishing import can_edit, is_an_admin, require_an_admin, sets_for
 from policies.sets.yaml_edits import written
@@ -41,7 +41,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         source = written({key: text for key, text in form.cleaned_data.items() if text})
         try:
-            stored = drafting.create_set(member.organization, source, actor=member)
+            stored = drafts.create_set(member.organization, source, actor=member)
             return redirect("policy", member.organization.slug, stored.id)
         except ValidationError as error:
             form.add_error("name", error)

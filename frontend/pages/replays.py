@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from frontend.pages.base import org_page
 from frontend.pages.policies import show_set
 from frontend.paging import page_of
-from policies.replay import reporting, running
+from policies.replay import report, runs
 from policies.replay.models import Result
 from policies.sets.publishing import require_an_admin, sets_for
 from policies.tenants.access import teams_run_by
@@ -19,7 +19,7 @@ LISTED = 20
 
 
 class ReplayForm(forms.Form):
-    days = forms.IntegerField(min_value=1, max_value=running.MOST_DAYS, label="Days of history")
+    days = forms.IntegerField(min_value=1, max_value=runs.MOST_DAYS, label="Days of history")
     teams: forms.Field = forms.ModelMultipleChoiceField(
         None,
         to_field_name="slug",
@@ -42,13 +42,13 @@ class ResultFilter(forms.Form):
 def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
     require_an_admin(member)
-    initial = {"days": running.USUAL_DAYS, "teams": running.usual_teams(stored, member)}
+    initial = {"days": runs.USUAL_DAYS, "teams": runs.usual_teams(stored, member)}
     form = ReplayForm(request.POST if request.method == "POST" else None, initial=initial)
     form.fields["teams"].queryset = teams_run_by(member)  # type: ignore[attr-defined]
     if form.is_valid():
-        replay = running.start(stored, **form.cleaned_data, actor=member)
+        replay = runs.start(stored, **form.cleaned_data, actor=member)
         return redirect("replay", member.organization.slug, replay.id)
-    replays = running.replays_for(member).filter(policy_set=stored).order_by("-id")[:LISTED]
+    replays = runs.replays_for(member).filter(policy_set=stored).order_by("-id")[:LISTED]
     status = 400 if form.errors else 200
     return show_set(
         request, member, stored, "policy_replays", status=status, form=form, replays=replays
@@ -58,7 +58,7 @@ def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 @require_safe
 @org_page
 def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
-    replay = get_object_or_404(running.replays_for(member), id=id)
+    replay = get_object_or_404(runs.replays_for(member), id=id)
     if "HX-Request" in request.headers:
         response = show_set(request, member, replay.policy_set, "_replay_progress", replay=replay)
         if not replay.running:
@@ -66,15 +66,15 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         return response
     if not (wanted := ResultFilter(request.GET)).is_valid():
         raise ValidationError(wanted.errors.as_data())
-    page = page_of(reporting.results_of(replay, wanted.cleaned_data), request.GET)
-    records = reporting.records_of(page.rows, member)
+    page = page_of(report.results_of(replay, wanted.cleaned_data), request.GET)
+    records = report.records_of(page.rows, member)
     return show_set(
         request,
         member,
         replay.policy_set,
         "replay",
         replay=replay,
-        report=reporting.report_on(replay),
+        report=report.report_on(replay),
         page=page,
         examples=[(result, records.get(result.record_id)) for result in page.rows],
         narrowed=[text for text in wanted.cleaned_data.values() if text],
@@ -84,5 +84,5 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 @require_POST
 @org_page
 def cancel(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
-    running.cancel(get_object_or_404(running.replays_for(member), id=id), actor=member)
+    runs.cancel(get_object_or_404(runs.replays_for(member), id=id), actor=member)
     return redirect("replay", member.organization.slug, id)

@@ -15,9 +15,9 @@ from frontend.pages.base import org_page
 from frontend.pages.policies import show_set
 from policies.engine.rules import PolicyError
 from policies.models import StoredSet
-from policies.replay.reporting import report_on
-from policies.replay.running import replays_for
-from policies.sets import drafting, publishing
+from policies.replay.report import report_on
+from policies.replay.runs import replays_for
+from policies.sets import drafts, publishing
 from policies.sets.publishing import NOTE_LIMIT, Stale, require_editor, sets_for
 from policies.tenants.access import teams_run_by
 from policies.tenants.models import Member
@@ -99,7 +99,7 @@ def publish(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         status=status,
         form=form,
         diff=publishing.diff(stored.current, stored),
-        checked=drafting.check(stored.draft, actor=member),
+        checked=drafts.check(stored.draft, actor=member),
         replay=replay,
         report=replay and report_on(replay),
     )
@@ -113,7 +113,7 @@ def discard(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     if not (form := StepForm(request.POST)).is_valid():
         raise ValidationError("The page is incomplete. Open it again.")
     try:
-        drafting.discard_draft(stored, revision=form.cleaned_data["revision"], actor=member)
+        drafts.discard_draft(stored, revision=form.cleaned_data["revision"], actor=member)
     except Stale as error:
         messages.error(request, f"{error} Nothing was discarded.")
         return redirect("policy-publish", member.organization.slug, id)

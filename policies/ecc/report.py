@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from policies.ecc.catalogue import RUN_TOOLS
-from policies.ecc.importing import Plan
+from policies.ecc.plan import Plan
 from policies.sets.effective import load_org_policy
 from policies.tenants.models import Team
 

@@ -17,7 +17,7 @@ from policies.engine.verdicts import Outcome
 from policies.models import StoredSet
 from policies.packs import builtin_sets
 from policies.replay.calls import call_of
-from policies.sets.drafting import create_set, edit_draft
+from policies.sets.drafts import create_set, edit_draft
 from policies.sets.publishing import claim
 from policies.sets.rule_edits import as_test, free_id, rules_in, with_rule, with_test
 from policies.sets.yaml_edits import data_of, rewritten, rows_of, updated, value_of, written

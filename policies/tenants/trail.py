@@ -91,7 +91,7 @@ class Status:
     #: Requests refused in the last day without a record each, by reason.
     refused: dict[str, int]
     #: The same for senders without a valid token, who belong to no organization.
-    refused_strangers: int
+    refused_anonymous: int
 
 
 def status_for(member: Member) -> Status:
@@ -103,5 +103,5 @@ def status_for(member: Member) -> Status:
         end, fault = None, str(error)
     expired = checkpoints.marker(org_id, Checkpoint.Kind.RECORDS)
     since = timezone.now() - timedelta(days=1)
-    ours, strangers = refusals_since(org_id, since), sum(refusals_since(None, since).values())
-    return Status(public_key(), end, fault, expired.seq if expired else 0, ours, strangers)
+    ours, anonymous = refusals_since(org_id, since), sum(refusals_since(None, since).values())
+    return Status(public_key(), end, fault, expired.seq if expired else 0, ours, anonymous)

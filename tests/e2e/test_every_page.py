@@ -16,9 +16,9 @@ from approvals.holds.freezes import freeze
 from approvals.holds.notifications.channels import add_channel
 from approvals.mcp.servers import register_server
 from deploy.demo.agents import agents_with
-from deploy.demo.filling import fill
+from deploy.demo.sample_data import fill
 from deploy.demo.script import Person, shell
-from policies.replay import running
+from policies.replay import runs
 from policies.sets import publishing
 from policies.tenants.destinations import add_destination
 from policies.tenants.enrolment import enrol
@@ -45,7 +45,7 @@ def site(live_server, settings, monkeypatch):
     """The demo, and one of each thing that it lacks. No worker runs, so nothing is sent."""
     settings.HOOKGATE_URL = live_server.url
     settings.HOOKGATE_OUTBOUND_ALLOW = "127.0.0.1/32"
-    monkeypatch.setattr(running, "queue", running.advance)
+    monkeypatch.setattr(runs, "queue", runs.advance)
     owner = fill("demo", 5)
     organization = owner.organization
     wordy = enrol("demo", "platform", "a.long.address" * 4 + "@example.com", Role.DEVELOPER)
@@ -60,7 +60,7 @@ def site(live_server, settings, monkeypatch):
     stored.refresh_from_db()
     publishing.publish(stored, "A second version", actor=None)
     stored = publishing.save_draft(organization, stored.draft.replace("review", "deny"), actor=None)
-    running.start(stored, actor=owner)
+    runs.start(stored, actor=owner)
 
     freeze("person", wordy.email, "A laptop was lost.", actor=owner)
     with Receiver() as receiver:

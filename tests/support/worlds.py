@@ -5,7 +5,7 @@ from rest_framework.test import APIClient
 
 from approvals.analysis import pipeline
 from approvals.fleet import devices
-from approvals.holds import exceptions, freezes, reports, reviewing
+from approvals.holds import exceptions, freezes, reports, reviews
 from approvals.holds.models import Approval
 from approvals.holds.notifications import channels
 from approvals.mcp.servers import register_server
@@ -14,7 +14,7 @@ from audit.findings import analyze_batch
 from audit.models import Finding, Record
 from audit.rollups.folding import catch_up
 from frontend.auth.oidc import callback_url
-from policies.replay import running
+from policies.replay import runs
 from policies.sets import publishing
 from policies.tenants import destinations, invitations
 from policies.tenants.enrolment import enrol
@@ -102,7 +102,7 @@ class World:
         catch_up(org_id)
 
         waiting, approved = Approval.objects.order_by("id")
-        reviewing.approve(approved, MARKUP, 30, actor=owner, in_browser=True)
+        reviews.approve(approved, MARKUP, 30, actor=owner, in_browser=True)
         report, confirmed = (
             reports.report_wrong_block(denial, text, actor=developer) for denial in denials[1:]
         )
@@ -125,8 +125,8 @@ class World:
         owner, team = self.owner, self.developer.team
         draft = RULES.replace("command: wipe", "command: echo")
         self.house = publishing.save_draft(owner.organization, draft, actor=owner)
-        replay = running.start(self.house, [team], actor=owner)
-        while running.advance(replay.id):
+        replay = runs.start(self.house, [team], actor=owner)
+        while runs.advance(replay.id):
             pass
         address = "https://siem.example.com/hook"  # no worker runs, so nothing is sent
         self.keep(

@@ -19,10 +19,10 @@ from approvals.gate.recorder import log_fault
 from approvals.gate.request import Request
 from approvals.gate.snapshot import Snapshots
 from approvals.holds import exceptions
+from approvals.holds.approval_requests import Standing, Status, collect, request_approval
+from approvals.holds.common import Person
 from approvals.holds.models import Approval
 from approvals.holds.notifications.announcements import link_to
-from approvals.holds.requesting import Standing, Status, collect, request_approval
-from approvals.holds.steps import Person
 from policies.engine.verdicts import Hit, Outcome
 from policies.packs.checks import CHECKS
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from deploy.demo.filling import fill
+from deploy.demo.sample_data import fill
 from deploy.management.base import HookgateCommand, sign_in_url
 from deploy.runtime.migration import migrate
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from deploy.management.base import HookgateCommand, organization_named, read_text, team_named
 from policies.ecc import report
 from policies.ecc.hooks import read_hooks
-from policies.ecc.importing import plan_for
+from policies.ecc.plan import plan_for
 from policies.engine.rules import PolicyError, check_policy_set
 from policies.models import StoredSet, Version
 from policies.packs import builtin_sets

@@ -95,7 +95,7 @@ def test_a_finding_marks_its_session_until_it_is_dismissed(agent, owner):
 
 
 def test_a_worker_that_dies_mid_batch_loses_and_doubles_nothing(agent, monkeypatch):
-    def die(bulletins):
+    def die(results):
         raise SystemExit
 
     agent.did(shell("sudo ls"))

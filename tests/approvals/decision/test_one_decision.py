@@ -19,7 +19,7 @@ from policies.engine.calls import Call
 from policies.engine.rules import TeamSettings
 from policies.packs import builtin_sets
 from policies.packs.checks import CHECKS
-from policies.replay import running
+from policies.replay import runs
 from policies.sets import publishing
 from policies.sets.compiled import LayerData, PolicySource
 from tests.support.hooks import PAYLOADS, PROJECT, bash, decision, post, pre
@@ -51,9 +51,9 @@ def test_all_four_agree_on_every_case(path, gate, owner, monkeypatch):
         answers.append(gate.post(case["body"]))
     records = [gate.record(answer) for answer in answers]
 
-    monkeypatch.setattr(running, "queue", lambda id: None)
+    monkeypatch.setattr(runs, "queue", lambda id: None)
     draft = publishing.save_draft(owner.organization, DENY_ALL, actor=None)
-    run = running.start(draft, [owner.team], actor=owner)
+    run = runs.start(draft, [owner.team], actor=owner)
     while replay.advance(run.id):
         pass
     replayed = {result.record_id: result for result in run.results.all()}

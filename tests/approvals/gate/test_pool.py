@@ -10,8 +10,8 @@ import psutil
 import pytest
 from django.utils import timezone
 
-from approvals.analysis.worker_results import bulletin
-from approvals.analysis.worker_results import post as post_bulletins
+from approvals.analysis.worker_results import post as post_results
+from approvals.analysis.worker_results import worker_result
 from approvals.decision import decide
 from approvals.gate import pool
 from approvals.gate.handler import PARSE_BYTES
@@ -62,7 +62,7 @@ def test_a_process_decides_as_the_gate_does_and_losing_it_loses_nothing(gate, ow
     publish(stored, actor=None)
     assign(stored, owner.team, actor=None)
     key = memory_key(owner.organization_id, owner.user_id, "", PROJECT)
-    post_bulletins([bulletin(key, timezone.now(), timedelta(days=1), "Last time: carts.")])
+    post_results([worker_result(key, timezone.now(), timedelta(days=1), "Last time: carts.")])
     gate.app.results.poll()
     gate.catch_up()
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals.analysis.models import Edition
-from approvals.analysis.worker_results import bulletin, post
+from approvals.analysis.worker_results import post, worker_result
 from policies.tenants.models import Organization, Team
 from tests.support.hooks import FORBIDDEN, bash, decision
 
@@ -38,7 +38,7 @@ def test_a_running_gate_is_not_fooled_by_a_revision_that_comes_round_again(owner
 def test_nor_does_it_miss_the_workers_results(gate):
     for key in ("before", "after"):
         Edition.objects.all().delete()
-        post([bulletin(key, timezone.now(), timedelta(hours=1), "text")])
+        post([worker_result(key, timezone.now(), timedelta(hours=1), "text")])
         board = gate.app.results
         board.poll()
         assert board.get(key, time.time())

@@ -6,9 +6,9 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from approvals.holds import exceptions, freezes, reports
+from approvals.holds.common import AlreadyDecided
 from approvals.holds.models import Approval, RuleException
-from approvals.holds.reviewing import approve
-from approvals.holds.steps import AlreadyDecided
+from approvals.holds.reviews import approve
 from audit.models import Record, TrailSettings
 from policies.engine.rules import PolicyError
 from policies.sets import publishing

@@ -9,12 +9,12 @@ from django.utils import timezone
 
 from approvals.gate import poller
 from approvals.gate.request import Request
-from approvals.holds import freezes, requesting
+from approvals.holds import approval_requests, freezes
 from approvals.holds.access import approvals_for
+from approvals.holds.common import AlreadyDecided
 from approvals.holds.models import Approval
-from approvals.holds.reviewing import approve, reject, withdraw
+from approvals.holds.reviews import approve, reject, withdraw
 from approvals.holds.statistics import RuleFigures, figures_by_rule
-from approvals.holds.steps import AlreadyDecided
 from approvals.sessions.stores import RedisStore
 from audit.models import Record
 from policies.teams.switches import set_switches
@@ -131,11 +131,11 @@ def test_what_nobody_decides_expires_and_its_text_goes_later(gate, reviewer):
     Approval.objects.update(expires_at=timezone.now())
     with pytest.raises(AlreadyDecided):
         yes(approval, reviewer)
-    requesting.sweep()
+    approval_requests.sweep()
     approval = Approval.objects.get()
     assert (approval.state, approval.summary) == ("expired", "deploy prod")
     Approval.objects.update(expires_at=timezone.now() - timedelta(days=2))
-    requesting.sweep()
+    approval_requests.sweep()
     assert Approval.objects.values_list("summary", "body").get() == ("", "")
 
 
@@ -249,7 +249,7 @@ def test_a_call_denied_for_a_slow_database_spends_no_approval(gate, reviewer, mo
     yes(pending(), reviewer)
     release = threading.Event()
     with monkeypatch.context() as patch:
-        patch.setattr(requesting, "record_step", lambda *_, **__: release.wait(30))
+        patch.setattr(approval_requests, "record_event", lambda *_, **__: release.wait(30))
         assert decision(gate.post(DEPLOY, headers={"Hookgate-Timeout": "1"})) == "deny"
         release.set()
     assert decision(gate.post(DEPLOY)) == "pass"
@@ -318,7 +318,7 @@ def test_losing_the_database_ends_held_calls_with_a_denial(gate, monkeypatch):
 
 
 def test_a_fault_of_ours_while_holding_is_still_a_denial(gate, monkeypatch):
-    monkeypatch.setattr(requesting, "_request", lambda wanted: 1 / 0)
+    monkeypatch.setattr(approval_requests, "_request", lambda wanted: 1 / 0)
     assert decision(gate.hold(DEPLOY).result(30)) == "deny"
 
 
@@ -333,7 +333,7 @@ def test_losing_redis_ends_held_calls_with_a_denial(start_gate, house):
 
 def test_past_the_limits_a_call_is_denied_at_once(gate, monkeypatch):
     monkeypatch.setattr(gate.app.room.calls, "each", 0)
-    monkeypatch.setattr(requesting, "PENDING_LIMIT", 1)
+    monkeypatch.setattr(approval_requests, "PENDING_LIMIT", 1)
     assert "Too many calls are being held" in reason(gate.hold(DEPLOY).result(30))
     assert "Too many of this person's" in reason(gate.hold(bash("deploy two")).result(30))
 

@@ -6,9 +6,9 @@ from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
 from approvals.simulation import tasks
-from policies.replay import running
+from policies.replay import runs
 from policies.replay.models import Replay
-from policies.replay.reporting import report_on
+from policies.replay.report import report_on
 from policies.sets import publishing
 from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
@@ -32,7 +32,7 @@ tune:
 @pytest.fixture
 def queued(monkeypatch):
     ids = []
-    monkeypatch.setattr(running, "queue", ids.append)
+    monkeypatch.setattr(runs, "queue", ids.append)
     return ids
 
 
@@ -48,7 +48,7 @@ def called(member, command):
 
 
 def finished(replay):
-    while running.advance(replay.id):
+    while runs.advance(replay.id):
         pass
     replay.refresh_from_db()
     return replay
@@ -78,7 +78,7 @@ def test_the_gates_own_records_are_judged_again_or_set_aside_with_a_reason(gate,
     calls.append((bash("make deploy"), ("no-text", "", "", "")))
     ids.append(gate.record(gate.post(calls[-1][0])).id)
 
-    replay = finished(running.start(stored, actor=owner))
+    replay = finished(runs.start(stored, actor=owner))
     rows = replay.results.values_list("record_id", "kind", "rule", "published", "draft")
     found = {row[0]: row[1:] for row in rows}
     assert [found.get(id) for id in ids] == [wanted for _, wanted in calls]
@@ -96,33 +96,33 @@ def test_a_team_admin_replays_and_sees_only_their_teams(owner):
     for member in (owner, lead, enrol("rival", "data", "rival@example.com")):
         called(member, "make deploy")
     with pytest.raises(PermissionDenied):
-        running.start(stored, [owner.team], actor=lead)
-    theirs = finished(running.start(stored, actor=lead))
+        runs.start(stored, [owner.team], actor=lead)
+    theirs = finished(runs.start(stored, actor=lead))
     assert report_on(theirs).by_team == [{"name": "data", "stricter": 1, "looser": 0}]
-    assert finished(running.start(stored, [owner.team, lead.team], actor=owner)).done == 2
-    assert list(running.replays_for(lead)) == [theirs]
+    assert finished(runs.start(stored, [owner.team, lead.team], actor=owner)).done == 2
+    assert list(runs.replays_for(lead)) == [theirs]
 
 
 def test_it_survives_a_lost_message_a_second_worker_and_a_new_draft(owner, queued, monkeypatch):
-    monkeypatch.setattr(running, "BATCH", 2)
-    monkeypatch.setattr(running, "TURN_SECONDS", 0)
+    monkeypatch.setattr(runs, "BATCH", 2)
+    monkeypatch.setattr(runs, "TURN_SECONDS", 0)
     stored = drafted(owner)
     for _ in range(5):
         called(owner, "make deploy")
-    replay = running.start(stored, actor=owner)
+    replay = runs.start(stored, actor=owner)
     publishing.save_draft(owner.organization, "name: ours", actor=None)
-    assert running.advance(replay.id) is True
+    assert runs.advance(replay.id) is True
     assert Replay.objects.values_list("done", "total").get() == (2, 5)
 
-    judged = running._judged
+    judged = runs._judged
 
     def overtaken(*given):
-        monkeypatch.setattr(running, "_judged", judged)
-        running.advance(replay.id)
+        monkeypatch.setattr(runs, "_judged", judged)
+        runs.advance(replay.id)
         return judged(*given)
 
-    monkeypatch.setattr(running, "_judged", overtaken)
-    assert running.advance(replay.id) is False
+    monkeypatch.setattr(runs, "_judged", overtaken)
+    assert runs.advance(replay.id) is False
     queued.clear()
     tasks.sweep()
     assert queued == []
@@ -137,18 +137,18 @@ def test_it_survives_a_lost_message_a_second_worker_and_a_new_draft(owner, queue
 
 
 def test_a_long_history_is_cut_to_its_newest_calls(owner, monkeypatch):
-    monkeypatch.setattr(running, "MOST_RECORDS", 2)
+    monkeypatch.setattr(runs, "MOST_RECORDS", 2)
     ids = [called(owner, "make deploy").id for _ in range(4)]
-    replay = finished(running.start(drafted(owner), actor=owner))
+    replay = finished(runs.start(drafted(owner), actor=owner))
     assert [one.record_id for one in replay.results.order_by("id")] == ids[2:]
 
 
 def test_a_cancelled_or_broken_replay_stops(owner, monkeypatch):
     stored = drafted(owner)
     called(owner, "make deploy")
-    first, second = (running.start(stored, actor=owner) for _ in range(2))
+    first, second = (runs.start(stored, actor=owner) for _ in range(2))
     assert (finished(first).state, first.done) == ("cancelled", 0)
-    monkeypatch.setattr(running, "_judged", lambda *_: 1 / 0)
+    monkeypatch.setattr(runs, "_judged", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         tasks.advance(str(second.id))
     assert finished(second).state == "failed"

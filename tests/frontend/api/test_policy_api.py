@@ -8,8 +8,8 @@ from django.db import connection
 
 from audit.models import Record
 from policies.models import StoredSet
-from policies.replay import running
-from policies.sets import drafting, publishing
+from policies.replay import runs
+from policies.sets import drafts, publishing
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role, TeamRole
 from tests.support.hooks import FORBIDDEN, PAYLOADS, bash, post
@@ -62,7 +62,7 @@ def test_a_rule_is_written_tried_replayed_published_and_rolled_back(call, owner)
     assert (tried["published"]["verdict"], tried["draft"]["verdict"]) == ("pass", "deny")
 
     replay = call("POST", f"{ours}/replays", 202, days=7)
-    running.advance(replay["id"])
+    runs.advance(replay["id"])
     assert call("GET", f"replays/{replay['id']}")["state"] == "done"
     assert call("GET", f"replays/{replay['id']}/report")["by_rule"] == [
         {"rule": "x", "published": "pass", "draft": "deny", "count": 1}
@@ -127,7 +127,7 @@ def test_a_set_is_changed_only_by_an_admin_of_every_team_that_it_binds(calls_of,
     TeamRole.objects.create(member=lead, team=lead.team, role=Role.ADMIN)
     reviewer = calls_of(enrol("acme", "web", "reviewer@example.com", Role.REVIEWER))
     rival = calls_of(enrol("rival", "web", "rival@example.com"))
-    ours, replay = f"policy-sets/{stored.id}", running.start(stored, actor=owner)
+    ours, replay = f"policy-sets/{stored.id}", runs.start(stored, actor=owner)
     for call, status in ((calls_of(lead), 403), (reviewer, 403), (rival, 404)):
         call("PUT", f"{ours}/draft", status, source=SOURCE, revision=2)
         call("PUT", f"{ours}/draft/rules/x", status, rule=RULE, revision=2)
@@ -148,9 +148,7 @@ def test_of_saves_at_the_same_moment_one_wins(transactional_db, owner):
     def save(number):
         try:
             mine = StoredSet.objects.get()
-            drafting.edit_draft(
-                mine, f"{SOURCE}# {number}\n", revision=stored.revision, actor=owner
-            )
+            drafts.edit_draft(mine, f"{SOURCE}# {number}\n", revision=stored.revision, actor=owner)
         except publishing.Stale:
             return None
         finally:

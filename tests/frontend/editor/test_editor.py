@@ -12,10 +12,10 @@ from audit.models import Record
 from frontend.editor.rule_form import RuleForm
 from policies.models import StoredSet
 from policies.packs import builtin_sets
-from policies.replay import running
+from policies.replay import runs
 from policies.sets import publishing
 from policies.sets.compiled import parsed
-from policies.sets.drafting import check
+from policies.sets.drafts import check
 from policies.sets.rule_edits import rules_in
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
@@ -382,8 +382,8 @@ def test_lists_make_as_many_queries_for_one_row_as_for_many(signed_in, api_as, o
             one = publishing.save_draft(
                 owner.organization, SOURCE.replace("env", "# env"), actor=None
             )
-            replay = running.start(one, actor=owner)
-            running.advance(replay.id)
+            replay = runs.start(one, actor=owner)
+            runs.advance(replay.id)
         assert replay.results.count() == rows.stop
         ours = [f"/{stored.id}/versions", f"/{stored.id}/replays", ""]
         with CaptureQueriesContext(connection) as queries:

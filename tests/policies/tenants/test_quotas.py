@@ -12,7 +12,7 @@ from approvals.fleet import devices
 from approvals.holds import exceptions, freezes
 from approvals.holds.notifications import channels
 from approvals.mcp import servers
-from policies.sets import drafting, publishing
+from policies.sets import drafts, publishing
 from policies.teams import changes
 from policies.tenants import destinations, quotas
 from policies.tenants.enrolment import enrol
@@ -69,7 +69,7 @@ WAYS = [
     ("TOKENS", lambda me, n: issue_token(colleague(me, n), "api", "t", actor=None)),
     ("TOKENS", lambda me, n: issue_token(me, "hook", "t", service_team=me.team, actor=me)),
     ("PERSONAL_TOKENS", lambda me, n: issue_token(me, "hook", "t", actor=me)),
-    ("SETS", lambda me, n: drafting.create_set(me.organization, f"name: s{n}", actor=me)),
+    ("SETS", lambda me, n: drafts.create_set(me.organization, f"name: s{n}", actor=me)),
     ("SETS", lambda me, n: publishing.save_draft(me.organization, f"name: s{n}", actor=me)),
     ("RULES", lambda me, n: publish(me, f"s{n}")),
     ("BASELINES", lambda me, n: publishing.set_baseline(publish(me, f"s{n}"), True, actor=me)),

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from approvals.decision.outages import outage_in
-from approvals.mcp import reconnecting, servers, tasks
-from approvals.mcp.handshake import probe
+from approvals.mcp import reconnects, servers, tasks
+from approvals.mcp.handshake import check_server
 from approvals.mcp.models import McpServer
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
@@ -72,18 +72,18 @@ def test_health_is_one_developers_unless_tuned_and_can_be_a_warning(agent):
 
 
 def test_a_probe_is_a_handshake_and_takes_a_4xx_as_reachable(mcp, settings):
-    assert probe(mcp.url, {"X-Api-Key": "k"}, 20) == ""
+    assert check_server(mcp.url, {"X-Api-Key": "k"}, 20) == ""
     assert mcp.requests[0][1][b"x-api-key"] == b"k"
     for mcp.status, problem in {
         401: "",
         503: "It answered HTTP 503.",
         307: "It answered HTTP 307.",
     }.items():
-        assert probe(mcp.url, {}, 20) == problem
+        assert check_server(mcp.url, {}, 20) == problem
     mcp.status = 200
-    assert "not as an MCP server" in probe(mcp.url, {}, 20)
+    assert "not as an MCP server" in check_server(mcp.url, {}, 20)
     settings.HOOKGATE_OUTBOUND_ALLOW, mcp.requests = "", []
-    assert "not a public address" in probe(mcp.url, {}, 20)
+    assert "not a public address" in check_server(mcp.url, {}, 20)
     assert not mcp.requests
 
 
@@ -93,7 +93,7 @@ def test_a_registered_server_is_restarted_retried_and_then_trusted(agent, owner,
 
     def reconnect():
         mcp.requests.clear()
-        reconnecting.reconnect(server.id)
+        reconnects.reconnect(server.id)
         server.refresh_from_db()
         agent.work()
         return [path for path, _ in mcp.requests]

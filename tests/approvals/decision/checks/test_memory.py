@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from approvals.analysis import expiry
-from approvals.analysis.models import Bulletin, SessionLog
+from approvals.analysis.models import SessionLog, WorkerResultRow
 from audit.models import Cursor, Finding, Payload
 from policies.tenants.enrolment import enrol
 from policies.tenants.tokens import issue_token
@@ -132,11 +132,11 @@ def test_old_text_is_forgotten_and_the_review_stays(agent):
     had_session(agent)
     past = timezone.now() - timedelta(days=8)
     SessionLog.objects.update(last_at=past)
-    Bulletin.objects.update(expires_at=past)
+    WorkerResultRow.objects.update(expires_at=past)
     expiry.expire()
     log = SessionLog.objects.get()
     assert (bytes(log.tally), log.closed_at, log.totals["prompts"]) == (b"", past, 1)
-    assert not Bulletin.objects.exists()
+    assert not WorkerResultRow.objects.exists()
 
 
 def test_a_service_token_reaches_nothing_by_its_makers_session_id(agent, owner):
@@ -170,8 +170,8 @@ def test_a_summary_that_is_saved_twice_is_given_once(agent):
 
 def test_a_gate_lets_go_of_a_summary_that_has_expired(agent):
     had_session(agent)
-    bulletins = agent.gate.app.results
-    bulletins.forget_expired(timezone.now().timestamp() + 6 * 86400)
+    results = agent.gate.app.results
+    results.forget_expired(timezone.now().timestamp() + 6 * 86400)
     assert first_prompt(agent)
-    bulletins.forget_expired(timezone.now().timestamp() + 8 * 86400)
+    results.forget_expired(timezone.now().timestamp() + 8 * 86400)
     assert not first_prompt(agent, "third")

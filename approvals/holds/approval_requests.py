@@ -10,9 +10,9 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from approvals.holds.common import Person
 from approvals.holds.models import Approval
 from approvals.holds.notifications import announcements
-from approvals.holds.steps import Person
 from audit.changes import Actor, record_change
 
 PENDING_LIFE = timedelta(hours=4)
@@ -68,7 +68,7 @@ def _request(wanted: Approval) -> Standing:
     wanted.expires_at = timezone.now() + PENDING_LIFE
     wanted.save(force_insert=True)
     announcements.announce_approval(wanted)
-    record_step(wanted, _requester(wanted), "requested", demands=wanted.demands)
+    record_event(wanted, _requester(wanted), "requested", demands=wanted.demands)
     return Standing(Status.WAITING, wanted.id)
 
 
@@ -96,7 +96,7 @@ def _meet(approval: Approval) -> Standing:
     else:  # a rejection is told once too, after which the call can be asked for anew
         close(approval)
     if approved:
-        record_step(approval, _requester(approval), "used", uses=approval.uses)
+        record_event(approval, _requester(approval), "used", uses=approval.uses)
     status = Status.APPROVED if approved else Status.REJECTED
     return Standing(status, approval.id, by, " ".join(filter(None, notes)))
 
@@ -125,7 +125,7 @@ def _expire(approval: Approval) -> None:
         approval.state, approval.decided_at = Approval.State.EXPIRED, Now()
     close(approval)
     if pending or (approval.state == Approval.State.APPROVED and not approval.uses):
-        record_step(approval, _requester(approval), "expired")
+        record_event(approval, _requester(approval), "expired")
 
 
 def close(approval: Approval) -> None:
@@ -139,11 +139,11 @@ def _requester(approval: Approval) -> Person:
     return Person(approval.person_id, approval.person.email)
 
 
-def record_step(approval: Approval, actor: Actor, step: str, **facts: object) -> None:
+def record_event(approval: Approval, actor: Actor, event: str, **facts: object) -> None:
     record_change(
         approval.organization_id,
         actor,
-        f"approval.{step}",
+        f"approval.{event}",
         str(approval),
         team=approval.team,
         session=approval.session,

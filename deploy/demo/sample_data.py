@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals.analysis import pipeline
 from approvals.analysis.tasks import READER
-from approvals.holds import exceptions, reports, reviewing
+from approvals.holds import exceptions, reports, reviews
 from approvals.holds.models import Approval
 from audit.findings import analyze_batch
 from audit.models import Record
@@ -113,14 +113,14 @@ def _today(agents: Agents, members: dict[Person, Member]) -> None:
     agents.work(sre, "Give the cache more memory", [plan, cache])
     waiting = owner.organization.approvals.filter(state=Approval.State.PENDING)
     for approval in waiting.filter(summary=cache.input["command"]):
-        reviewing.approve(approval, "The plan looks right.", actor=owner, in_browser=True)
-    steps = [cache, plan, shell("terraform apply -target=module.database")]
-    agents.work(sre, "Go on, then resize the database", steps)
+        reviews.approve(approval, "The plan looks right.", actor=owner, in_browser=True)
+    calls = [cache, plan, shell("terraform apply -target=module.database")]
+    agents.work(sre, "Go on, then resize the database", calls)
 
     agents.work(backend, "Set up the new client library", [INJECTION, LEAK, shell("make test")])
     agents.work(_NAMED["analyst"], "Clear the old rows", [shell("psql -c 'DROP TABLE events'")])
-    steps = [shell("npm test"), shell("git reset --hard"), shell("git commit --no-verify -m Docs")]
-    _, reset, commit = agents.work(frontend, "Start the redesign again, and commit", steps)
+    calls = [shell("npm test"), shell("git reset --hard"), shell("git commit --no-verify -m Docs")]
+    _, reset, commit = agents.work(frontend, "Start the redesign again, and commit", calls)
     agents.ship()
     stopped, actor = Record.objects.exclude(rule=""), members[frontend]
     for record in stopped.filter(id=reset):

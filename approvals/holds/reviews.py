@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from approvals.decision.demands import Demand
 from approvals.holds.access import may_meet
+from approvals.holds.approval_requests import close, record_event
+from approvals.holds.common import AlreadyDecided, clean_text
 from approvals.holds.models import Approval
-from approvals.holds.requesting import close, record_step
-from approvals.holds.steps import AlreadyDecided, typed
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role
 
@@ -56,15 +56,15 @@ def approve(
         raise AlreadyDecided("What you can approve is approved. The rest needs another person.")
     meets = [approval.demanded.index(one) for one in demands]
     vote = approval.votes.create(
-        voter=actor.user, approves=True, meets=meets, minutes=minutes, note=typed(note, actor)
+        voter=actor.user, approves=True, meets=meets, minutes=minutes, note=clean_text(note, actor)
     )
     complete = not unmet(approval)
     if complete:
         minutes = min(one.minutes for one in approval.votes.all())  # the more careful one holds
         approval.lasting = minutes > 0
         _decide(approval, Approval.State.APPROVED, timedelta(minutes=minutes) or DECISION_LIFE)
-    step = "approved" if complete else "seconded"
-    record_step(approval, actor, step, note=vote.note, minutes=minutes)
+    event = "approved" if complete else "seconded"
+    record_event(approval, actor, event, note=vote.note, minutes=minutes)
     return approval
 
 
@@ -73,9 +73,9 @@ def reject(approval: Approval, note: str = "", *, actor: Member) -> Approval:
     """Any one reviewer of the team can say no, and so can the developer."""
     _require_say(approval, actor)
     approval = _still_pending(approval)
-    vote = approval.votes.create(voter=actor.user, approves=False, note=typed(note, actor))
+    vote = approval.votes.create(voter=actor.user, approves=False, note=clean_text(note, actor))
     _decide(approval, Approval.State.REJECTED, DECISION_LIFE)
-    record_step(approval, actor, "rejected", note=vote.note)
+    record_event(approval, actor, "rejected", note=vote.note)
     return approval
 
 
@@ -87,7 +87,7 @@ def withdraw(approval: Approval, *, actor: Member) -> None:
     if approval.state != Approval.State.APPROVED or not approval.live:
         raise AlreadyDecided("There is no approval in force to withdraw.")
     close(approval)
-    record_step(approval, actor, "withdrawn")
+    record_event(approval, actor, "withdrawn")
 
 
 def _require_say(approval: Approval, actor: Member) -> None:

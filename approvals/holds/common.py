@@ -29,7 +29,7 @@ def team_of(team_id: UUID | None, member: Member) -> Team | None:
     return member.organization.teams.filter(pk=team_id).first() if team_id else None
 
 
-def typed(text: str, author: Member) -> str:
+def clean_text(text: str, author: Member) -> str:
     """A person's note, fit to be stored and shown to a model."""
     if len(text) > TEXT_LIMIT:
         raise ValidationError(f"Keep the text within {TEXT_LIMIT:,} characters.")

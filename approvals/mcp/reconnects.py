@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals.analysis.tally import Stored
-from approvals.analysis.worker_results import bulletin, post
+from approvals.analysis.worker_results import post, worker_result
 from approvals.decision.outages import backoff
 from approvals.decision.signs import settings_of
 from approvals.mcp.models import McpServer
@@ -94,7 +94,7 @@ def reconnect(server_id: UUID) -> None:
         server.save()
         if server.healthy_at == now:
             key = recovery_key(server.organization_id, server.name)
-            post([bulletin(key, now, _RECOVERY_LASTS, "")])
+            post([worker_result(key, now, _RECOVERY_LASTS, "")])
 
 
 @transaction.atomic
@@ -122,12 +122,12 @@ def _has_failed(server: McpServer) -> bool:
 def _attempt(server: McpServer, seconds: float, asked_waits: list[timedelta]) -> str:
     """What is wrong, or nothing. Each `Retry-After` that it meets is added to `asked_waits`."""
     # The SDK takes a second to import, which only a worker that probes should pay.
-    from approvals.mcp.handshake import probe
+    from approvals.mcp.handshake import check_server
 
     access = server.access
 
     def handshake() -> str:
-        return probe(access["url"], access["headers"], seconds, asked_waits.append)
+        return check_server(access["url"], access["headers"], seconds, asked_waits.append)
 
     if not (_has_failed(server) and access["restart_url"]):
         return handshake()
