@@ -14,7 +14,7 @@ class AuditConfig(AppConfig):
 
 
 def _prepare(**_: Any) -> None:
-    """After every migration, since SQLite loses a table's triggers when one remakes it."""
+    """Install triggers after every migration: SQLite drops them when it rebuilds a table."""
     from audit import postgres
     from audit.integrity import triggers
 

@@ -37,7 +37,7 @@ def record_change(
     after: Any = None,
     by: str = "command line",
 ) -> None:
-    """With no actor, `by` says what made the change."""
+    """Append the change to the trail. With no actor, `by` says what made it."""
     change = {"subject": subject, "before": before, "after": after}
     change = redactor_of(org_id).derived(msgspec.to_builtins(change, enc_hook=str))
     entry = Entry(

@@ -19,7 +19,7 @@ class Record(models.Model):
 
     id = models.UUIDField(primary_key=True)
     org_id = models.UUIDField()
-    #: Given at ingest, so a record that arrives late still extends the chain.
+    #: The record's place in the chain. It is given at ingest, so a late record still extends it.
     seq = models.BigIntegerField()
     at = models.DateTimeField()
     kind = models.TextField(choices=Kind)
@@ -148,7 +148,7 @@ class Checkpoint(models.Model):
 
 
 class TrailSettings(models.Model):
-    """An organization's choices. Without a row, everything is kept for ever."""
+    """An organization's retention and redaction settings. Without a row, nothing expires."""
 
     org_id = models.UUIDField(primary_key=True)
     record_days = models.PositiveIntegerField(null=True, blank=True)
@@ -180,9 +180,9 @@ class Destination(models.Model):
     origin = models.TextField()
     sealed_url = models.TextField()
     sealed_secret = models.TextField()
-    #: The last record that it accepted.
+    #: The sequence number of the last record that the destination accepted.
     seq = models.BigIntegerField(default=0)
-    #: No worker starts on it before this: one is at work, or it is backing off.
+    #: No push starts before this time, because a worker is on it or it is backing off.
     due_at = models.DateTimeField(default=clock.now)
     failures = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
@@ -196,7 +196,7 @@ class Destination(models.Model):
 class RefusalCount(models.Model):
     """How many requests were refused in an hour. Nothing that a sender chose is in the row."""
 
-    #: All zeros for senders who had no valid token.
+    #: All zeros for anonymous requests, which had no valid token.
     org_id = models.UUIDField()
     hour = models.DateTimeField()
     reason = models.TextField()
@@ -242,7 +242,7 @@ class Finding(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id)
     org_id = models.UUIDField()
     state = models.TextField(choices=State, default=State.OPEN)
-    #: Equal for the same finding however often it is raised, so a repeated task doubles nothing.
+    #: The same each time that this finding is raised, so a repeated task adds no duplicate.
     key = models.TextField()
     at = models.DateTimeField()
     rule = models.TextField()

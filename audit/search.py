@@ -23,11 +23,11 @@ from audit.ingest.entries import first_id_at
 from audit.models import Payload, Record
 
 SECONDS = 10
-#: Free text is looked for in every summary, and in the whole payload of this many newest records.
+#: How many of the newest records are searched in full. Of older ones, only the summary is.
 READ_WHOLE = 2000
-#: An id is made within this of its record's time.
+#: The most that the time in a record's id differs from the record's own time.
 _SLACK = timedelta(seconds=1)
-#: This much is searched first. It often fills the page, and then older partitions stay unread.
+#: This period is searched first. It often fills the page, so older partitions stay unread.
 RECENT = timedelta(days=14)
 _LAST_ID = UUID(int=2**128 - 1)
 _BOTH = ("id", "payload__pk")
@@ -38,13 +38,14 @@ class Test(NamedTuple):
     """A condition on a record's payload."""
 
     whole: Q
-    #: Its most telling piece, on `Payload`. Estimates for pieces that go together are far too low.
+    #: The most selective part of the condition, on `Payload`. It is used to estimate the matches,
+    #: since the planner's estimate for correlated parts is far too low.
     rarest: Q
 
 
 class Branch(NamedTuple):
     records: QuerySet[Record]
-    #: The id in each table that it reads. A bound on one does not carry over a join.
+    #: The id column of each table that is read. A bound on one does not carry over a join.
     keys: tuple[str, ...] = ("id",)
 
     def ids(self, limit: int, **bounds: UUID) -> Ids:
@@ -65,7 +66,7 @@ class Search:
     host: str = ""
 
     def newest(self, limit: int, before: UUID | None = None) -> list[UUID]:
-        """Raises `postgres.TooSlow`."""
+        """The ids of the newest matches. Raises `postgres.TooSlow` if the search takes too long."""
         with postgres.time_limit(SECONDS):
             return self._merged(list(self._branches()), limit, before)
 
@@ -142,7 +143,7 @@ def _says(text: str) -> Test:
 
 
 def _touches(path: str) -> Test:
-    """Whole names only: `src/auth` finds what is in that folder, and `.env` is not `.envrc`."""
+    """Match whole names: `src/auth` finds what is in that folder, and `.env` is not `.envrc`."""
     path, column = path.replace("\\", "/").strip("/"), "payload__paths"
     together = _confirmed(_wrapped(column, "/", "/"), f"/{path}/")
     last = postgres.holds_pieces("paths", "/", path.rpartition("/")[2])
@@ -150,7 +151,7 @@ def _touches(path: str) -> Test:
 
 
 def _reaches(host: str) -> Test:
-    """A domain finds the hosts under it too."""
+    """Match a host. A domain also finds the hosts under it."""
     host, column = host.strip("."), "payload__hosts"
     together = _confirmed(_wrapped(column, ".", "\n"), f".{host}\n")
     first = postgres.holds_pieces("hosts", ".", host.partition(".")[0])
@@ -158,7 +159,7 @@ def _reaches(host: str) -> Test:
 
 
 def _confirmed(text: Concat, part: str) -> Q:
-    """That the pieces stand together, put so that the planner expects it to hold.
+    """Test that `text` contains `part`, in a form that the planner expects to be true.
 
     It takes a bare LIKE for rare, and would then fetch and sort every match of a common path.
     """

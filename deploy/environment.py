@@ -112,7 +112,7 @@ def redis_url() -> str:
 
 
 def _verified(url: SplitResult) -> str:
-    """kombu checks no certificate unless it is told to, in a spelling that redis-py takes too."""
+    """Add `ssl_cert_reqs`, without which kombu checks no certificate. redis-py accepts it too."""
     options = dict(parse_qsl(url.query))
     wanted = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
     if wanted not in ("required", "optional", "none"):
@@ -147,7 +147,7 @@ def rate_limit(name: str = "RATE_LIMIT", default: float = 500) -> float:
 
 
 def org_rate_limit() -> float:
-    """Unless it is set, turning off the tokens' limit turns off this one too."""
+    """An organization's rate limit. By default it is off if the limit for tokens is off."""
     for_token = rate_limit()
     return rate_limit("ORG_RATE_LIMIT", for_token and max(for_token, 2000))
 

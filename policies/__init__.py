@@ -1,1 +1,1 @@
-"""Who may do what: tenants, policy sets, the engine and post-tool analysis."""
+"""Who may do what: tenants, teams, policy sets, the built-in rules and the engine."""

@@ -64,7 +64,7 @@ class Assignment(models.Model):
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="assignments")
     policy_set = models.ForeignKey(StoredSet, models.CASCADE, related_name="assignments")
-    #: Limits it to workspaces that match, where it can then only tighten.
+    #: Limits the assignment to the workspaces that match. Such a set can only tighten the policy.
     workspace_glob = models.TextField(blank=True)
     dry_run = models.BooleanField(default=False)
 

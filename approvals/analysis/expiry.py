@@ -1,4 +1,4 @@
-"""Forgets what is past its use. A tally and a summary hold text that a payload's expiry removes."""
+"""Deletes expired analysis data. Tallies and summaries quote payloads, so they must expire too."""
 
 from datetime import timedelta
 

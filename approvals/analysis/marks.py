@@ -18,7 +18,7 @@ _LASTS = timedelta(days=7)
 
 
 def marks_after(findings: Iterable[Finding]) -> list[WorkerResultRow]:
-    """The marks of these findings' sessions, from what is stored now."""
+    """The current marks of each session that has one of these findings, ready to be posted."""
     results = []
     for org_id, person_id, session in {(f.org_id, f.person_id, f.session) for f in findings}:
         if person_id and session:

@@ -37,7 +37,7 @@ def save(stored: Stored, key: str) -> Iterator[WorkerResultRow]:
 
 
 def summary(tally: Tally, settings: Mapping[str, Any]) -> str:
-    """Empty for a session with nothing worth telling, so that it displaces no earlier one."""
+    """The session's summary. It is empty if nothing happened, so no earlier one is replaced."""
     prompts = latest(tally.prompts, settings["prompts"]) if settings["store_prompts"] else []
     denials = [
         f"{rule}{f' ({times} times)' if times > 1 else ''}{call and ': '}{call}"
@@ -48,7 +48,7 @@ def summary(tally: Tally, settings: Mapping[str, Any]) -> str:
     if not (prompts or files or denials or check):
         return ""
     tools = sorted(tally.tools, key=lambda name: -tally.tools[name])[:_LISTED]
-    # What is cut to fit is cut from the end, so the shortest and surest parts lead.
+    # The gate cuts a long summary from the end, so the shortest and surest parts come first.
     sections = {
         "The last check": [check] if check else [],
         "Tools used": [", ".join(tools)] if tools else [],

@@ -7,7 +7,7 @@ class SessionLog(models.Model):
     """What analysis has gathered of one session, and its review."""
 
     id = models.UUIDField(primary_key=True, default=new_id)
-    #: The same as the key of the session's state in the gate.
+    #: The key under which the gate keeps this session's state.
     key = models.TextField(unique=True)
     org_id = models.UUIDField()
     team_id = models.UUIDField(null=True)
@@ -18,7 +18,7 @@ class SessionLog(models.Model):
     workspace = models.TextField()
     started_at = models.DateTimeField()
     last_at = models.DateTimeField(db_index=True)
-    #: The last record counted, so that none is counted twice.
+    #: The sequence number of the last record counted, so that none is counted twice.
     seq = models.BigIntegerField(default=0)
     #: A packed `Tally`. It holds redacted prompts, and is emptied long before the row goes.
     tally = models.BinaryField(default=b"")
@@ -38,11 +38,11 @@ class SessionLog(models.Model):
 
 
 class WorkerResultRow(models.Model):
-    """Something that the worker tells every gate. See `approvals.analysis.worker_results`."""
+    """A worker result, stored for every gate to read. See `approvals.analysis.worker_results`."""
 
     key = models.TextField(primary_key=True)
     edition = models.BigIntegerField(db_index=True)
-    #: When what it tells of happened.
+    #: When the event behind this result happened.
     at = models.DateTimeField()
     expires_at = models.DateTimeField(db_index=True)
     #: The key of the session that it comes from, if any.
@@ -57,7 +57,7 @@ class WorkerResultRow(models.Model):
 
 
 class Edition(models.Model):
-    """One row. Whoever posts holds its lock, so editions commit in order and no gate skips one."""
+    """A one-row counter. Posting locks it, so editions commit in order and no gate skips one."""
 
     number = models.BigIntegerField(default=0)
 

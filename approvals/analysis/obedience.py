@@ -18,7 +18,7 @@ LONGEST_CALL = timedelta(days=7)
 
 
 def find(records: Sequence[Record], org: OrgPolicy) -> Iterator[Finding]:
-    """Two gates' records can be stored out of order, so a late request reopens its result."""
+    """The findings in a batch. A request that is stored after its result has it judged again."""
     batch = [record for record in records if record.event in (REQUEST, *RESULTS)]
     if not batch:
         return

@@ -16,29 +16,29 @@ from policies.packs.checks import is_transient
 
 PRE_TOOL, PROMPT, STOP, END = "PreToolUse", "UserPromptSubmit", "Stop", "SessionEnd"
 POST_TOOL = ("PostToolUse", "PostToolUseFailure")
-#: Of each kind of thing that a tally lists.
+#: The most entries that each list or counter of a tally keeps.
 LIMIT = 200
 
 T = TypeVar("T")
 
 
 class Tally(msgspec.Struct, omit_defaults=True):
-    """Everything in it is redacted already, and bounded. In each list the latest comes last."""
+    """A session's running totals, redacted and bounded. Each list has its newest entry last."""
 
     counts: dict[str, int] = {}
     prompts: list[str] = []
     files: list[str] = []
     tools: dict[str, int] = {}
-    #: By rule: how often, and the latest call.
+    #: For each rule, how many calls it denied and the latest of them.
     denials: dict[str, tuple[int, str]] = {}
-    #: By tool or program.
+    #: How many calls failed, by tool or program.
     failures: dict[str, int] = {}
     #: The latest check's command, and whether it passed.
     check: tuple[str, bool] | None = None
     usage: dict[str, int] = {}
     #: The hosts reached before any secret was read.
     hosts: list[str] = []
-    #: The record in which one first was, and the fingerprints of those seen.
+    #: The id of the record in which a secret was first read, and the fingerprints of secrets seen.
     secret_read_in: str = ""
     fingerprints: list[str] = []
     #: By rule: when each wording of a denied call was last tried.
@@ -46,7 +46,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
 
     @classmethod
     def unpack(cls, stored: bytes) -> "Tally":
-        """One that is empty, or in another version's shape, starts again."""
+        """Decode a stored tally. An empty one, or one in another version's shape, restarts."""
         try:
             return msgspec.msgpack.decode(stored, type=cls)
         except msgspec.DecodeError:

@@ -24,12 +24,12 @@ def worker_result(
 
 @transaction.atomic
 def post(results: Iterable[WorkerResultRow]) -> None:
-    """Each replaces an older one of its key. Call it last: it takes a lock that all share."""
+    """Store results over older ones of the same key. Call it last: it takes a global lock."""
     latest = {one.key: one for one in sorted(results, key=lambda one: one.at)}
     if not latest:
         return
     edition, _ = Edition.objects.select_for_update().get_or_create(pk=1)
-    # It follows the clock, so that after a restore it still passes what running gates have seen.
+    # Editions follow the clock, so after a restore they still exceed what running gates saw.
     edition.number = max(edition.number + 1, now_us())
     edition.save()
     # Records can arrive late, from a journal that waited out an outage.

@@ -6,7 +6,7 @@ import re2
 
 from approvals.decision.signs import text_of
 
-#: An outage names itself at the start of an error.
+#: How many characters of an error are read. An outage is named near the start.
 _READ = 2000
 _STATUS_FIELDS = ("code", "status", "status_code", "statusCode")
 _PHRASES = {
@@ -18,10 +18,10 @@ _PHRASES = {
     "429": r"too many requests|rate[ -]limit(?:ed| exceeded| reached)",
     "503": r"(?:service|server|temporarily) (?:is )?(?:unavailable|overloaded)|^overloaded",
 }
-# A number alone could be an issue's or a line's.
+# A bare number could be an issue or a line number, so a status needs these words around it.
 _BEFORE = r"(?:^|-32\d{3}:|\b(?:https?(?:/[\d.]+)?|status\w*|code|error|failed:|upstream))"
 _AFTER = r"(?:unauthori|forbidden|too many|service|rate|error|client error|server error)"
-# After these it could still be a count: "got 503 rows".
+# After these verbs a number could still be a count ("got 503 rows"), so `_THEN` must follow.
 _ANSWERED = r"\b(?:returned|responded|answered|with|got|received)(?: an?)?[\s:(\"']+"
 _THEN = r"(?:$|\s*[^\w\s]| (?:from|after|when|while|for|on|status|response|bad|access)\b)"
 _CAUSES = {
@@ -53,7 +53,7 @@ _CAUSES = {
     ),
 }
 _PATTERNS = {cause: re2.compile(pattern) for cause, pattern in _CAUSES.items()}
-#: What a working server says of its own work, or of an argument by that name.
+#: Timeouts that are no outage: a working server's own slow job, or an argument of that name.
 _OWN_TIMEOUT = re2.compile(
     r"\b(?:query|statement|lock|test|job|build|script|navigation|selector|locator|page)\b.{0,40}time"
     r"|(?:validation|invalid|argument|parameter).{0,40}timeout|waiting for (?:locator|selector)"
@@ -61,14 +61,14 @@ _OWN_TIMEOUT = re2.compile(
 
 
 def error_text(error: Any) -> str:
-    """Its words, and any status that it gives as a number."""
+    """The text of an error, with any status code that it gives as a number."""
     parts = [error, error.get("error")] if isinstance(error, dict) else []
     codes = [part.get(name) for part in parts if isinstance(part, dict) for name in _STATUS_FIELDS]
     return text_of([error, *(f"status {code}" for code in codes if type(code) is int)], _READ)
 
 
 def outage_in(error: str) -> str:
-    """The cause, in fixed words; empty if the failure is no outage."""
+    """The cause of the outage as a fixed phrase; empty if the failure is not an outage."""
     text = error.strip().lower()
     if "hookgate blocked this call" in text:  # some agents report our denial as a failure
         return ""

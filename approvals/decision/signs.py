@@ -46,7 +46,7 @@ def is_source(path: str) -> bool:
 
 
 def edits(effects: Effects) -> list[PathEffect]:
-    """A shell writes logs and build output too, so of its writes only source files count."""
+    """The call's edits. A shell also writes logs and build output, so only source files count."""
     by_tool = effects.kind is not ToolKind.SHELL
     return [
         effect
@@ -79,7 +79,7 @@ def brings_untrusted_text(effects: Effects) -> bool:
 
 
 def reads_credentials(call: Call, effects: Effects) -> bool:
-    """By the built-in list of such files, whether or not the team lets them be read."""
+    """Whether the call reads a file that the built-in secrets rules list, even if they are off."""
     if not any(effect.access is Access.READ for effect in effects.paths):
         return False
     hits = judge(_secrets_policy(), call, effects, SessionView()).hits

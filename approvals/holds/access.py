@@ -1,4 +1,4 @@
-"""What a member can see: their own, and that of the teams which they review."""
+"""The approvals, exceptions, reports and freezes that a member can see: own, or reviewed."""
 
 from django.db.models import Q, QuerySet
 

@@ -18,9 +18,9 @@ from audit.changes import Actor, record_change
 PENDING_LIFE = timedelta(hours=4)
 #: How long a closed request keeps its copy of the call.
 TEXT_LIFE = timedelta(hours=24)
-#: Requests of one person that can wait at once.
+#: The most requests that one person can have waiting.
 PENDING_LIMIT = 2000
-#: Longer than any gap between two polls that a held call survives.
+#: How far back a poll looks for decisions. It exceeds any gap that a held call survives.
 RECENT = timedelta(seconds=10)
 
 
@@ -28,7 +28,7 @@ class Status(Enum):
     WAITING = auto()
     APPROVED = auto()
     REJECTED = auto()
-    #: An identical call used it first.
+    #: An identical call used the approval first.
     SPENT = auto()
     EXPIRED = auto()
     TOO_MANY = auto()
@@ -74,7 +74,7 @@ def _request(wanted: Approval) -> Standing:
 
 @transaction.atomic
 def collect(org_id: UUID, approval_id: UUID) -> Standing:
-    """What a held call gets now. Of identical calls held together, one approval lets one run."""
+    """The outcome for a held call. Of several identical calls, one approval lets only one run."""
     approval = Approval.objects.select_for_update().get(organization_id=org_id, pk=approval_id)
     if approval.live and approval.expires_at <= timezone.now():
         _expire(approval)
@@ -93,7 +93,7 @@ def _meet(approval: Approval) -> Standing:
     approval.uses += approved
     if approval.lasting:
         approval.save(update_fields=["uses"])
-    else:  # a rejection is told once too, after which the call can be asked for anew
+    else:  # the agent is told of a rejection once, and may then ask again
         close(approval)
     if approved:
         record_event(approval, _requester(approval), "used", uses=approval.uses)
@@ -102,12 +102,12 @@ def _meet(approval: Approval) -> Standing:
 
 
 def recently_decided() -> set[UUID]:
-    """Ids alone, of every tenant: one query wakes a gate's held calls, however many they are."""
+    """The ids of all tenants' recent decisions, so that one query wakes a gate's held calls."""
     return set(Approval.objects.filter(decided_at__gt=Now() - RECENT).values_list("id", flat=True))
 
 
 def sweep() -> None:
-    """Close what has run out, and let go of the text of what has long been closed."""
+    """Close the requests that have expired, and erase the text of those closed long ago."""
     now = timezone.now()
     kept: QuerySet[Approval] = Approval.objects.filter(~Q(body=""))
     for pk in kept.filter(live=True, expires_at__lte=now).values_list("pk", flat=True)[:500]:

@@ -1,4 +1,4 @@
-"""What the steps of approvals, exceptions, reports and freezes have in common."""
+"""What approvals, exceptions, reports and freezes share: an error, an actor and two helpers."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -13,12 +13,12 @@ TEXT_LIMIT = 2000
 
 
 class AlreadyDecided(Exception):
-    """Someone or something got there first."""
+    """The request was already decided, or it has expired."""
 
 
 @dataclass(frozen=True, slots=True)
 class Person:
-    """Who a step is recorded under, when it is their agent that takes it."""
+    """The person that an event is recorded under when their agent caused it."""
 
     user_id: UUID
     email: str
@@ -30,7 +30,7 @@ def team_of(team_id: UUID | None, member: Member) -> Team | None:
 
 
 def clean_text(text: str, author: Member) -> str:
-    """A person's note, fit to be stored and shown to a model."""
+    """Check the length of what a person typed, and redact it for storing and showing to a model."""
     if len(text) > TEXT_LIMIT:
         raise ValidationError(f"Keep the text within {TEXT_LIMIT:,} characters.")
     return column_text(redactor_of(author.organization_id).derived(text.strip()), 2 * TEXT_LIMIT)

@@ -1,4 +1,4 @@
-"""Exceptions: the way past a rule that is not switching it off."""
+"""Requests, grants and ends exceptions, which let someone past one rule for a time."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -52,7 +52,7 @@ def ask_for_exception(
     record: Record | None = None,
     actor: Member,
 ) -> RuleException:
-    """For the actor or their team; from a denial, for the team that the call was made in."""
+    """Ask for the actor or their team. With a denial's `record`, the team is that call's."""
     if record and record.person_id != actor.user_id:
         raise PermissionDenied("Only the person whose call it was can ask for an exception.")
     team = team_of(record.team_id, actor) if record else None
@@ -96,7 +96,7 @@ def _check(wanted: RuleException) -> None:
 
 
 def may_grant(exception: RuleException, member: Member) -> bool:
-    """Raises unless they may. True if the rule is locked."""
+    """Raise unless the member may grant the exception. Returns whether its rule is locked."""
     if member.user_id == exception.requester_id:
         raise PermissionDenied("Nobody grants their own exception.")
     require(member, Role.REVIEWER, exception.team)
@@ -156,7 +156,7 @@ def _move(
 
 @transaction.atomic
 def spend(org_id: UUID, ids: Sequence[str], person: Person, session: str) -> bool:
-    """Count a use of each, or of none if any has ended meanwhile."""
+    """Count one use of each exception. If any has ended meanwhile, count none and return False."""
     found = list(in_force(org_id).select_for_update().filter(pk__in=ids).order_by("pk"))
     if len(found) < len(ids):
         return False

@@ -60,7 +60,7 @@ def _aim(frozen: Freeze, target: str, actor: Member) -> None:
 
 
 def _start_of(session: str, actor: Member) -> Record | Approval | None:
-    """The first use of the id, so a later one cannot draw the freeze away. It may still be held."""
+    """The first call with this session id, recorded or held. A later one cannot divert a freeze."""
     record = decisions_for(actor).filter(session=session).order_by("id").first()
     return record or approvals_for(actor).filter(session=session).order_by("id").first()
 

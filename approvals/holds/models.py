@@ -28,12 +28,12 @@ class Approval(models.Model):
     #: A keyed hash of the person, the workspace, the exact input and what the rules demand.
     key = models.TextField()
     state = models.TextField(choices=State, default=State.PENDING)
-    #: Whether the same call, sent now, would meet this request rather than open another.
+    #: Whether the same call, sent now, would join this request rather than open another.
     live = models.BooleanField(default=True)
-    #: Approved for a while, rather than once.
+    #: Whether the approval lets the call be repeated for a while, rather than run once.
     lasting = models.BooleanField(default=False)
     uses = models.PositiveIntegerField(default=0)
-    #: The rule that leads. `demands` has every rule that wants a person.
+    #: The rule that is shown first. `demands` lists every rule that requires approval.
     rule = models.TextField()
     demands = models.JSONField()
     service = models.TextField()
@@ -45,7 +45,7 @@ class Approval(models.Model):
     #: The redacted call. It is emptied after the request closes, when the trail has the copy.
     summary = models.TextField()
     body = models.TextField()
-    #: The team keeps no text, so the call stays out of notifications and goes when it closes.
+    #: The team stores metadata only, so notifications omit the call and closing erases it.
     private = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     #: Until when an agent is, or was, kept waiting for it.
@@ -85,9 +85,9 @@ class Vote(models.Model):
     approval = models.ForeignKey(Approval, models.CASCADE, related_name="votes")
     voter = models.ForeignKey(User, models.CASCADE, related_name="+")
     approves = models.BooleanField()
-    #: The places in `Approval.demands` that it counts towards. Ids will not do: sets can share one.
+    #: The indexes in `Approval.demands` that this vote counts towards. Rule ids are not unique.
     meets = models.JSONField(default=list)
-    #: How long the voter lets it be repeated; 0 is once.
+    #: For how many minutes the voter lets the call be repeated; 0 means that it runs once.
     minutes = models.PositiveIntegerField(default=0)
     note = models.TextField(blank=True)
     at = models.DateTimeField(default=timezone.now)
@@ -112,7 +112,7 @@ class RuleException(models.Model):
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="exceptions")
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
     requester = models.ForeignKey(User, models.CASCADE, related_name="+")
-    #: For everyone in the team, and not the requester alone.
+    #: Whether it covers everyone in the team, rather than only the requester.
     whole_team = models.BooleanField(default=False)
     rule = models.CharField(max_length=200)
     command = models.CharField(max_length=2000, blank=True)
@@ -122,12 +122,12 @@ class RuleException(models.Model):
     hours = models.PositiveIntegerField()
     max_uses = models.PositiveIntegerField(null=True, blank=True)
     uses = models.PositiveIntegerField(default=0)
-    #: The denial that it was asked from.
+    #: The record of the denial that prompted the request, if any.
     record_id = models.UUIDField(null=True, blank=True)
     state = models.TextField(choices=State, default=State.PENDING)
     approver = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="+")
     note = models.TextField(blank=True)
-    #: An organization admin granted it on a locked rule. Any other ends when its rule is locked.
+    #: Set if an organization admin granted it on a locked rule. Otherwise a lock suspends it.
     locked_too = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
@@ -216,7 +216,7 @@ class Channel(models.Model):
 
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="channels")
-    #: Empty for every team.
+    #: Null if the channel serves every team.
     team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="+")
     kind = models.TextField(choices=Kind)
     #: What may be shown of the target: a webhook's address is itself a credential.

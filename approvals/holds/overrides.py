@@ -35,5 +35,5 @@ def load_overrides(org_id: UUID) -> Overrides:
 
 
 def overrides_of(team: Team) -> Overrides:
-    """Those that hold for everyone in the team."""
+    """The freezes and exceptions that apply to everyone in the team."""
     return load_overrides(team.organization_id).of(team.id, None)

@@ -1,4 +1,4 @@
-"""People's side of an approval: approving it, or rejecting it."""
+"""The reviewer's side of an approval: approving, rejecting or withdrawing it."""
 
 from datetime import timedelta
 
@@ -60,7 +60,7 @@ def approve(
     )
     complete = not unmet(approval)
     if complete:
-        minutes = min(one.minutes for one in approval.votes.all())  # the more careful one holds
+        minutes = min(one.minutes for one in approval.votes.all())  # the shortest time wins
         approval.lasting = minutes > 0
         _decide(approval, Approval.State.APPROVED, timedelta(minutes=minutes) or DECISION_LIFE)
     event = "approved" if complete else "seconded"
@@ -96,7 +96,7 @@ def _require_say(approval: Approval, actor: Member) -> None:
 
 
 def _still_pending(approval: Approval) -> Approval:
-    """The row, locked: of two who click together, the second finds it decided."""
+    """Lock the row and check that it is pending, so that of two reviewers only one decides."""
     approval = Approval.objects.select_for_update().get(pk=approval.pk)
     if approval.state != Approval.State.PENDING:
         raise AlreadyDecided(f"This request is already {approval.state}.")

@@ -1,4 +1,4 @@
-"""The signs of a rule that only tires people: nearly always approved, and at a glance."""
+"""Approval figures by rule, to find rules that people nearly always approve at a glance."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -21,13 +21,13 @@ class RuleFigures:
     approved: int
     rejected: int
     expired: int
-    #: From the request to its decision, over those that a person decided.
+    #: The median time from request to decision, over the requests that a person decided.
     median_wait_seconds: float | None
     approved_within_3_seconds: int
 
 
 def figures_by_rule(approvals: QuerySet[Approval]) -> list[RuleFigures]:
-    """Over the last 30 days, the most often held rule first."""
+    """Each rule's figures for the last 30 days, with the most often held rule first."""
     waits: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     recent = approvals.filter(created_at__gte=timezone.now() - PERIOD).prefetch_related(None)
     for demands, state, created_at, decided_at in recent.values_list(

@@ -17,7 +17,10 @@ def check_server(
     seconds: float,
     on_retry_after: Callable[[timedelta], None] = lambda wait: None,
 ) -> str:
-    """What is wrong, or nothing. A 4xx proves the server reachable: a developer's login differs."""
+    """Try a handshake, and return what went wrong, if anything.
+
+    A 4xx counts as reachable, since developers sign in with other credentials than ours.
+    """
     statuses: list[int] = []
     greeted = False
 

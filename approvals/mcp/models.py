@@ -25,7 +25,7 @@ class McpServer(models.Model):
 
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="mcp_servers")
-    #: Lower case.
+    #: The name is always in lower case.
     name = models.CharField(max_length=100, validators=[name_validator])
     #: The scheme and host of each address, for people. The rest can hold a credential.
     origin = models.TextField()
@@ -43,7 +43,7 @@ class McpServer(models.Model):
     #: When an agent's call last failed.
     failed_at = models.DateTimeField(null=True, blank=True)
     next_retry_at = models.DateTimeField(null=True, blank=True, db_index=True)
-    #: A worker is reconnecting, until then at the latest.
+    #: Set while a worker is reconnecting. After this time another worker may take over.
     claimed_until = models.DateTimeField(null=True, blank=True)
     #: The settings of `mcp.health` in the team whose call failed last.
     timing = models.JSONField(default=dict, blank=True)

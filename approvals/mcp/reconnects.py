@@ -1,4 +1,4 @@
-"""A registered server's way from a reported failure back to health. Its row holds the schedule."""
+"""Reconnects registered MCP servers after a reported failure. Each row holds its own schedule."""
 
 import json
 from collections.abc import Sequence
@@ -27,9 +27,9 @@ from policies.packs import builtin_sets
 from policies.packs.checks import Check
 
 _LONGEST_PROBE, _LONGEST_WAIT = 20, 86400
-#: Longer than two probes and a webhook. After it, a killed worker's reconnect is taken up again.
+#: How long a worker has for two handshakes and a webhook before another may take over.
 _CLAIM = timedelta(seconds=60)
-#: As long as a gate keeps a breaker.
+#: A recovery is remembered for as long as a gate keeps a circuit breaker.
 _RECOVERY_LASTS = timedelta(days=1)
 
 
@@ -48,7 +48,7 @@ def note_failures(results: Sequence[Stored]) -> set[UUID]:
             continue
         server.timing = dict(rule.settings)
         if server.state != McpServer.State.UNHEALTHY:
-            # Soon after a success it is more likely one laptop's trouble, and no cause to restart.
+            # A failure soon after a recovery is likely one laptop's trouble, so it waits.
             server.next_retry_at = max(clock.now(), server.trusted_until or record.at)
             server.state, server.attempts = McpServer.State.UNHEALTHY, 0
             server.last_error = f"A call failed ({cause})."
@@ -86,7 +86,7 @@ def reconnect(server_id: UUID) -> None:
                 retry_at = _after(now, backoff(server.attempts, first, longest))
                 server.next_retry_at = max(retry_at, now + max(asked_waits))
             else:
-                # A check on a server that nobody had found down earns it no trust.
+                # Only a recovery from a reported failure starts a period of trust.
                 if _has_failed(server):
                     server.trusted_until = _after(now, timing["trust_seconds"])
                 server.state, server.attempts = McpServer.State.HEALTHY, 0
@@ -120,7 +120,7 @@ def _has_failed(server: McpServer) -> bool:
 
 
 def _attempt(server: McpServer, seconds: float, asked_waits: list[timedelta]) -> str:
-    """What is wrong, or nothing. Each `Retry-After` that it meets is added to `asked_waits`."""
+    """Try to reconnect, and return any problem. Each `Retry-After` is added to `asked_waits`."""
     # The SDK takes a second to import, which only a worker that probes should pay.
     from approvals.mcp.handshake import check_server
 

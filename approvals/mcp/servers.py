@@ -22,7 +22,7 @@ from policies.tenants.models import Member, Organization, Role
 
 _NO_ACCESS = {"url": "", "headers": {}, "restart_url": "", "restart_secret": ""}
 _HEADER = re.compile(r"[A-Za-z0-9-]{1,100}: [ -~]{1,8000}")
-#: The HTTP client's own business.
+#: Headers that the HTTP client sets itself, so an admin cannot give them.
 _RESERVED = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
 
 
@@ -33,7 +33,7 @@ def servers_for(member: Member) -> QuerySet[McpServer]:
 @transaction.atomic
 def register_server(name: str, access: Mapping[str, Any], *, actor: Member) -> McpServer:
     require(actor, Role.ADMIN)
-    # Holds back another admin who registers the same name.
+    # The lock keeps two admins from registering the same name at once.
     Organization.objects.select_for_update(no_key=True).get(id=actor.organization_id)
     server = McpServer(organization=actor.organization, name=name.strip().lower())
     try:
@@ -51,7 +51,7 @@ def register_server(name: str, access: Mapping[str, Any], *, actor: Member) -> M
 
 @transaction.atomic
 def change_server(server: McpServer, changes: Mapping[str, Any], *, actor: Member) -> McpServer:
-    """What `changes` leaves out is kept."""
+    """Change how the server is reached. What `changes` leaves out is kept."""
     require(actor, Role.ADMIN)
     server = servers_for(actor).select_for_update().get(id=server.id)
     before, kept = _described(server), _NO_ACCESS

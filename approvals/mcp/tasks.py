@@ -1,4 +1,4 @@
-"""A reconnect is due by its row, so a lost message only delays it until the next sweep."""
+"""Reconnect tasks. The schedule is in the database, so a lost message only causes a delay."""
 
 from collections.abc import Sequence
 from typing import Any

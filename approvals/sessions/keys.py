@@ -1,4 +1,4 @@
-"""Names that the gate and the worker must agree on.
+"""The keys of session state and worker results, on which the gate and the worker must agree.
 
 Each holds its organization, and its person where it has one, so a guessed name reaches nothing.
 A service's token counts as its maker elsewhere, but shares no state or memory with them.
@@ -10,7 +10,7 @@ from uuid import UUID
 
 from audit.ingest.entries import column_text
 
-#: What a record keeps of a session's id.
+#: How many characters of a session's id a record keeps.
 _SESSION_LENGTH = 200
 _LONGEST_REMEMBERED = 256
 
@@ -20,7 +20,7 @@ def session_key(org_id: UUID, person_id: UUID, service: str, session: str) -> st
 
 
 def marks_key(org_id: UUID, person_id: UUID, session: str) -> str:
-    """As findings are kept: by the person answerable for them."""
+    """The key of a session's marks. Like a finding, it names the person but not the service."""
     return _key("marks", org_id, person_id, column_text(session, _SESSION_LENGTH))
 
 
@@ -33,7 +33,7 @@ def compaction_key(session: str) -> str:
 
 
 def health_key(org_id: UUID, owner_id: UUID, service: str = "") -> str:
-    """For a person's MCP servers, or a team's."""
+    """The key of the MCP servers' health, for one person or one team."""
     return _key("health", org_id, owner_id, service)
 
 
@@ -42,7 +42,7 @@ def recovery_key(org_id: UUID, server: str) -> str:
 
 
 def _key(kind: str, org_id: UUID, owner_id: UUID, name: str) -> str:
-    """A session asks for the same few keys at each of its calls."""
+    """Build a key. Short names are cached, as a session needs the same keys at every call."""
     spell = _remembered if len(name) <= _LONGEST_REMEMBERED else _spelled
     return spell(kind, org_id.int, owner_id.int, name)
 

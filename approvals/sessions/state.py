@@ -16,7 +16,7 @@ PATH_LIMIT = 500
 PATH_LENGTH = 1024
 #: How many digests each list keeps; older ones are dropped.
 LIST_LIMIT = 200
-#: How many recent times are kept for each kind of happening.
+#: How many recent times are kept for each kind of event.
 RECENT_LIMIT = 100
 
 # What is known of a path, as bits.
@@ -49,7 +49,7 @@ def put(entries: dict[K, V], key: K, value: V, limit: int) -> None:
 
 
 class Litter(msgspec.Struct, array_like=True):
-    """How many of each the session's edits have left in one file."""
+    """How many debug prints, debugger statements and secrets the edits have left in one file."""
 
     debug_output: int = 0
     debuggers: int = 0
@@ -62,13 +62,13 @@ class Session(msgspec.Struct, omit_defaults=True, dict=True):
     #: The bulk of the state, which most decisions never unpack.
     packed_paths: msgspec.Raw = msgspec.Raw(msgspec.msgpack.encode({}))
     litter: dict[str, Litter] = {}
-    #: Digests: of the words searched for, the latest calls, and the conditions that were told of.
+    #: Digests of the words searched for, of the latest calls, and of the notes already given.
     searched: list[int] = []
     calls: list[int] = []
     told: list[int] = []
     #: By the digest of a file whose first edit was just denied: that edit's digest, and when.
     batches: dict[int, tuple[int, float]] = {}
-    #: Edits since a compaction, and fact denials.
+    #: Counters: the edits since the last compaction, and the denials by the fact gate.
     counts: dict[str, int] = {}
     marks: list[str] = []
     recent: dict[str, list[float]] = {}
@@ -85,12 +85,12 @@ class Session(msgspec.Struct, omit_defaults=True, dict=True):
 
     @cached_property
     def paths(self) -> dict[str, int]:
-        """By `path_key`, the longest untouched first."""
+        """The bits known of each path, by `path_key`, with the least recently used first."""
         return msgspec.msgpack.decode(self.packed_paths, type=dict[str, int])
 
     @property
     def read_bits(self) -> int:
-        """Some agents never report a read's result. Until one does, asking to read counts."""
+        """The bits that count as a read. Until an agent reports a read's result, asking counts."""
         return SEEN if "read" in self.recent else SEEN | ASKED_FOR
 
     def has(self, path: str, bits: int) -> bool:
@@ -128,9 +128,9 @@ class Breaker(msgspec.Struct):
 
 
 class Health(msgspec.Struct, omit_defaults=True):
-    """One developer's, or one team's."""
+    """The failing MCP servers of one developer or one team."""
 
-    #: By the digest of the server's name.
+    #: Each server's circuit breaker, by the digest of its name.
     servers: dict[int, Breaker] = {}
 
 
@@ -143,7 +143,7 @@ _EMPTY = _encode({})
 
 
 def unpack(kind: type[Packed], stored: bytes) -> Packed:
-    """What another version wrote in another shape is forgotten, so that it fails no call."""
+    """Decode stored state. What another version wrote in another shape is dropped, not raised."""
     try:
         state: Packed = _DECODERS[kind](stored) if stored else kind()
     except msgspec.DecodeError:
@@ -159,7 +159,7 @@ def pack(state: Session | Health) -> bytes:
 
 
 class SeenPaths(Collection[str]):
-    """Few calls meet a rule that asks for these, or for `Ages`, so neither is worked out ahead."""
+    """A lazy view of the paths read. Few rules ask for it or for `Ages`, so neither is built."""
 
     def __init__(self, session: Session) -> None:
         self._session = session

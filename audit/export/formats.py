@@ -74,7 +74,7 @@ def as_json(line: Line, format: str) -> str:
 
 def render(groups: Iterable[list[Line]], format: str) -> Iterator[str]:
     if format == "csv":
-        yield "\ufeff" + _rows([COLUMNS])  # without the mark, Excel does not read UTF-8
+        yield "\ufeff" + _rows([COLUMNS])  # Excel needs the BOM to read UTF-8
     for lines in groups:
         if format == "csv":
             yield _rows([_cell(getattr(line, name)) for name in COLUMNS] for line in lines)

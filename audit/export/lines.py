@@ -96,5 +96,5 @@ def batches(org_id: UUID, until: int) -> Iterator[list[Line]]:
 
 
 def lines_after(org_id: UUID, seq: int, limit: int) -> list[Line]:
-    """Places are given under the chain's lock and commit in order, so a cursor misses nothing."""
+    """The records after `seq`. They commit in order under the chain's lock, so none is missed."""
     return lines_of(Record.objects.filter(org_id=org_id, seq__gt=seq).order_by("seq")[:limit])

@@ -11,7 +11,7 @@ AUTHENTICATION, ENTITY_MANAGEMENT, API_ACTIVITY = 3002, 3004, 6003
 OTHER = 99
 _SIGN_INS = {"member.signed-in": 1, "member.signed-out": 2}
 _VERBS = {"created": 1, "exported": 2, "updated": 3, "deleted": 4, "expired": 4}
-#: By what the agent was answered: the ids of the action and of the disposition.
+#: OCSF's action id and disposition id for each answer that an agent can get.
 _OUTCOMES = {"pass": (1, 1), "allow": (1, 1), "warn": (1, 1), "ask": (OTHER, 23)}
 _SEVERITIES = {"warn": 2, "ask": 2, "review": 3, "deny": 3}
 _UNMAPPED = (
@@ -79,5 +79,5 @@ def _class(uid: int, activity: int, line: Line) -> dict[str, Any]:
 
 
 def _filled(**values: Any) -> dict[str, Any]:
-    """The schema has no place for a null, nor for an empty object."""
+    """The values that are not empty. The schema allows neither nulls nor empty objects."""
     return {name: value for name, value in values.items() if value or value is False}

@@ -33,7 +33,7 @@ class _Refused(outbound.OutboundError):
 
 
 def destinations_due() -> dict[UUID, UUID]:
-    """Each with its organization."""
+    """The ids of the destinations that have records to send, each with its organization's id."""
     end = Chain.objects.filter(org_id=OuterRef("org_id")).values("seq")
     due = Destination.objects.filter(due_at__lte=clock.now(), seq__lt=Subquery(end))
     return dict(due.values_list("id", "org_id"))
@@ -107,7 +107,7 @@ class _Exchange:
         return False
 
     def _send(self, lines: list[Line]) -> None:
-        """Fewer than all are sent if they are large."""
+        """Send the lines as one batch, or as many of them as fit."""
         events: list[bytes] = []
         size = 0
         for line in lines:
@@ -129,7 +129,7 @@ class _Exchange:
             batches.append(splunk.Batch(ack_id, reached, clock.now()))
 
     def _collect_acknowledgements(self) -> bool:
-        """True if the oldest batch is indexed."""
+        """Ask Splunk which batches it has indexed. Returns True if the oldest is among them."""
         batches, before = self._pending.batches, self.seq
         asked = {"acks": [batch.ack_id for batch in batches if not batch.indexed]}
         reply = self._post(splunk.ack_url(self._url), msgspec.json.encode(asked))

@@ -25,10 +25,10 @@ class Answer(msgspec.Struct):
 
 class Batch(msgspec.Struct):
     ack_id: int
-    #: The place of its last record.
+    #: The sequence number of the batch's last record.
     seq: int
     sent_at: datetime
-    #: Kept here because Splunk says so only once.
+    #: Whether Splunk has acknowledged it. That is stored, because Splunk says so only once.
     indexed: bool = False
 
 
@@ -36,7 +36,7 @@ class Pending(msgspec.Struct):
     """The batches that were sent after the last acknowledged record, oldest first."""
 
     batches: list[Batch] = []
-    #: A load balancer's, which lead back to the indexer that knows these ids.
+    #: The load balancer's cookies, which lead back to the indexer that knows these ids.
     cookies: dict[str, str] = {}
 
 

@@ -18,7 +18,7 @@ BATCHES = 40
 
 
 def expire(org_id: UUID, now: datetime) -> bool:
-    """Take one step. True if it removed something, so that there may be more.
+    """Remove one run of expired records or payloads. Returns True if there may be more.
 
     Raises `Fault` rather than remove records that were tampered with, and the evidence with them.
     """
@@ -42,7 +42,7 @@ def _step(org_id: UUID, kind: Kind, today: datetime) -> bool:
         return False
     checkpoints.advance(org_id)
     with transaction.atomic():
-        # Asked again under the lock: a hold placed during the walk must win.
+        # The settings are read again under the lock, so a legal hold placed meanwhile wins.
         chosen = TrailSettings.objects.select_for_update().get(org_id=org_id)
         if _days(chosen, kind) != days or markers_of(org_id) != markers:
             return False
@@ -61,7 +61,7 @@ def _days(chosen: TrailSettings | None, kind: Kind) -> int | None:
 
 
 def _walk_until(walk: Walk, org_id: UUID, cutoff: datetime) -> None:
-    """Only an unbroken run can go, so an old record that arrived late waits for its turn."""
+    """Verify records up to the first one after `cutoff`. Only an unbroken run can be removed."""
     for size in (1, *[BATCH] * BATCHES):  # most days, the first record is too young
         for line in lines_after(org_id, walk.seq, size):
             if line.at >= cutoff:
@@ -72,7 +72,7 @@ def _walk_until(walk: Walk, org_id: UUID, cutoff: datetime) -> None:
 def _delete(org_id: UUID, kind: Kind, after: int, through: int) -> None:
     records = Record.objects.filter(org_id=org_id, seq__gt=after, seq__lte=through)
     if kind == Kind.PAYLOADS:
-        records = records.filter(kind=Record.Kind.HOOK)  # a change is nothing without its text
+        records = records.filter(kind=Record.Kind.HOOK)  # changes keep their payloads
     ids = list(records.values_list("id", flat=True))
     for start in range(0, len(ids), BATCH):
         some = ids[start : start + BATCH]

@@ -20,7 +20,7 @@ EXPORT = "export"
 
 
 class Statement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """That the organization's record number `seq` has this hash. Binary values are in hex."""
+    """A signed claim that an organization's record `seq` has this hash. Binary values are hex."""
 
     org_id: UUID
     kind: str

@@ -56,7 +56,7 @@ class Walk:
                 self.bare = marker.seq
 
     def expect(self, statement: Statement) -> None:
-        """One under an unknown key proves nothing either way: a forger would just delete it."""
+        """Check this statement when its record comes. One under an unknown key proves nothing."""
         if statement.key in self.keys and statement.seq > self.expired:
             self._expected[statement.seq].append(statement)
 
@@ -117,7 +117,7 @@ def heads_among(org_id: UUID, lines: Sequence[Line]) -> list[Statement]:
 
 
 def verify(org_id: UUID, keys: Iterable[str] = (), kept: Sequence[Statement] = ()) -> Checked:
-    """`kept` are checkpoints that someone saved elsewhere, and `keys` more keys to trust."""
+    """Verify the stored chain, also against `kept` checkpoints and trusting the extra `keys`."""
     while True:
         markers = markers_of(org_id)
         walk = Walk({*checkpoints.trusted_keys(), *keys})
@@ -140,7 +140,7 @@ def _expect_kept(walk: Walk, org_id: UUID, kept: Sequence[Statement]) -> None:
 
 
 def _walk_stored(walk: Walk, org_id: UUID) -> None:
-    # Read in this order, each can only be behind the next while records keep arriving.
+    # Records may keep arriving. Read in this order, no value can be ahead of the next one.
     for statement in (checkpoints.anchor(org_id), checkpoints.marker(org_id, Kind.HEAD)):
         if statement:
             walk.expect(statement)
@@ -162,7 +162,7 @@ def _walk_stored(walk: Walk, org_id: UUID) -> None:
 def verify_export(
     text: Iterable[bytes], keys: Collection[str], kept: Sequence[Statement] = ()
 ) -> Checked:
-    """Needs no database and no secret."""
+    """Verify a JSON Lines export. It needs neither the database nor the secret key."""
     walk, decode, last = Walk(keys), msgspec.json.Decoder(Line).decode, None
     try:
         for number, raw in enumerate(text, 1):

@@ -7,6 +7,6 @@ from audit.redaction.redactor import Redactor
 
 
 def redactor_of(org_id: UUID) -> Redactor:
-    """One that knows the organization's own patterns."""
+    """A redactor that also applies the organization's own secret patterns."""
     chosen = TrailSettings.objects.filter(org_id=org_id).first()
     return Redactor(str(org_id), tuple(chosen.secret_patterns) if chosen else ())

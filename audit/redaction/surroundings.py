@@ -14,7 +14,7 @@ _WORDS = (
 )
 _STAGE = r"[_-]?\d+|[_-](?:prod|production|staging|dev|test|live|old|new|value|b64|base64)"
 _SURE = rf"[\w.-]*(?i:(?:{_WORDS})(?:{_STAGE})?)"
-#: Names as often used for other things. They count when the value looks made up.
+#: Names that often mean something else. They count only if the value looks random.
 _DOUBTFUL = r"_KEY|-Key|_PAT|PASS|Pass|PASSWORD_\w+|(?i:pwd|auth|key-data)"
 _NAME = rf"(?P<name>{_SURE}|[\w.-]*(?:{_DOUBTFUL})|pass)"
 
@@ -41,7 +41,7 @@ _FLAGS = {
     "gh secret set": r"(?:-b|--body)[ \t=]+",
 }
 
-#: The last group that takes part is the value.
+#: Patterns by kind of credential. In each, the last group that matches is the value.
 _CONTEXTS = {
     "url-password": (
         r"""://[^\s/:"']*:([^\s/"']+)@""",
@@ -123,7 +123,7 @@ _EXPRESSION = re2.compile(
 _RUNS = re2.compile(rb"\$\(|`[^`\s]*[`\s]")
 _NEXT_COMMAND = re2.compile(rb"\s*(?:;|&&|\|)\s")
 _WORD_END = re2.compile(rb"[\s;&|<>(),]")
-#: Without a limit, hostile text would take quadratic time.
+#: How often the search may step back into a match. Unbounded, it would take quadratic time.
 _REREADS = 10
 
 
@@ -134,7 +134,7 @@ def is_secret_field(name: str, value: str) -> bool:
 
 
 def find_passwords(data: bytes, until: int) -> Iterator[tuple[int, int, str]]:
-    """The start, end and kind of each that starts before `until`."""
+    """The start, end and kind of each credential that starts before `until`."""
     for kind, any_of in _ANY_OF.items():
         for pattern in _PATTERNS[kind] if any_of.search(data) else ():
             for start, end in _values(pattern, data, until, kind):

@@ -35,12 +35,12 @@ class _Job(NamedTuple):
 
 class Lane:
     def __init__(self, name: str, *, threads: int, connections: int | None = None) -> None:
-        """Only `connections` steps use the database at once. The rest wait for receivers."""
+        """At most `connections` of the threads use the database. The rest wait for receivers."""
         self._name, self._threads = name, threads
         self._pool = ThreadPoolExecutor(threads, name)
         self._free_connections = connections or threads
         self._lock = threading.Lock()
-        #: Each organization's jobs. Both are in the order of their turns.
+        #: Each organization's waiting jobs. Organizations and jobs are in the order of their turns.
         self._waiting: dict[UUID, dict[_Job, None]] = {}
         #: For each running job, whether it was added again meanwhile.
         self._running: dict[_Job, bool] = {}
@@ -62,7 +62,7 @@ class Lane:
                 self._hand_out_connections()
 
     def _hand_out_connections(self) -> None:
-        """First to organizations with no step running, then to steps that have their answer."""
+        """Serve organizations with no step running first, then steps whose receiver answered."""
         while self._free_connections:
             held = Counter(job.org_id for job in self._running)
             org_id = min(self._waiting, key=held.__getitem__, default=None)
@@ -135,5 +135,5 @@ def _use_threads(**_: Any) -> None:
 
 @worker_shutting_down.connect
 def _start_no_more(**_: Any) -> None:
-    """Python waits for the steps that are running before it exits."""
+    """Start no new steps. Python waits for the running ones before it exits."""
     _stopping.set()

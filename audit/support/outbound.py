@@ -56,7 +56,7 @@ class Reply:
 
 
 def post(url: str, content: bytes, headers: Mapping[str, str], *, timeout: float = 5) -> Reply:
-    """Any status is a reply, a redirect too. `timeout` covers the whole exchange."""
+    """POST and return the reply, whatever its status. `timeout` covers the whole exchange."""
     target = _parse(url)
 
     async def exchange() -> Reply:
@@ -93,7 +93,7 @@ def _http_date(text: str) -> datetime | None:
 
 
 def guarded_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
-    """For a library that makes its own requests. The caller sets one deadline around them all."""
+    """A guarded client for a library that makes its own requests. The caller sets the deadline."""
     if not all(text.isascii() and text.isprintable() for pair in headers.items() for text in pair):
         raise OutboundRefused("A header can hold only printable ASCII.")
     return httpx2.AsyncClient(
@@ -105,7 +105,7 @@ def guarded_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
 
 
 def check_url(url: str) -> None:
-    """For forms. It makes no DNS query, so a name is checked only when a request is sent."""
+    """Validate an address from a form. Its name is resolved and checked only when it is used."""
     try:
         host = _parse(url).host
         local = host.rstrip(".").rpartition(".")[2] == "localhost"
@@ -152,7 +152,7 @@ def _is_public(address: IPv4Address | IPv6Address) -> bool:
 def _as_routed(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
     if isinstance(address, IPv4Address):
         return address
-    # These are IPv4 addresses in IPv6 dress, and are routed as such.
+    # These forms wrap an IPv4 address, and are routed to it.
     translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
     return address.ipv4_mapped or address.sixtofour or translated or address
 
@@ -172,7 +172,7 @@ def _resolve(host: str, flags: int = 0) -> list[str]:
 
 
 def _check(host: str, addresses: list[str]) -> list[str]:
-    """Those that may be reached."""
+    """The addresses that may be reached. Raises if there are none."""
     if permitted := [address for address in addresses if is_permitted(ip_address(address))]:
         return permitted
     raise _not_public(host)
@@ -211,7 +211,7 @@ async def _route(url: httpx2.URL) -> tuple[list[str], str | None]:
 
 @cache
 def _authorities() -> ssl.SSLContext:
-    """Loading them costs several times what a request does, so all requests share them."""
+    """The trusted certificates. Loading them costs more than a request, so they are shared."""
     return httpx2.create_ssl_context()
 
 

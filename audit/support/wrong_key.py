@@ -11,7 +11,7 @@ from uuid import UUID
 log = logging.getLogger(__name__)
 
 LOG_EVERY_SECONDS, LASTING_SECONDS = 60, 300
-#: By row: when the trouble began, and when it was last logged.
+#: For each row's id, when the trouble began and when it was last logged.
 _seen: dict[UUID, tuple[float, float]] = {}
 
 

@@ -160,7 +160,7 @@ def _files_restored(archive: ZipFile) -> Iterator[None]:
     the database cannot be loaded.
     """
     folder: Path = settings.HOOKGATE_DATA_DIR
-    # Saved policies belong to another history, in which the same revision meant something else.
+    # Snapshots of the old database must go: their revision numbers mean something else now.
     with suppress(FileNotFoundError):
         shutil.rmtree(folder / "snapshots")
     with ExitStack() as undo:
@@ -179,7 +179,7 @@ def _files_restored(archive: ZipFile) -> Iterator[None]:
 
 
 def _write(path: Path, data: bytes) -> None:
-    """Whole or not at all, as a second try would keep half a file."""
+    """Write the file atomically, because a second restore would keep a half-written one."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=settings.HOOKGATE_DATA_DIR) as scratch:
         draft = Path(scratch, "draft")

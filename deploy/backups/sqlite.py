@@ -55,7 +55,7 @@ def applied_migrations(path: Path) -> set[tuple[str, str]]:
 
 
 def migrate(copy: Path) -> None:
-    """In a process of its own, because migrations work on the default database."""
+    """Migrate the copy in a subprocess, because migrations work on the default database."""
     copy.with_name("secret-key").write_text(settings.SECRET_KEY)
     embedded = {"HOOKGATE_DATA_DIR": str(copy.parent), "HOOKGATE_DATABASE_URL": ""}
     hookgate = [sys.executable, "-c", "from deploy.cli import main; main()"]

@@ -63,7 +63,7 @@ def copy_tables(path: Path) -> list[str]:
 
 
 def _add_partitions(source: sqlite3.Connection, table: str, key: str) -> None:
-    """One for each month that has rows, since migrating made only the coming months'."""
+    """Add a partition for each month that has rows. Migrating made only the coming months'."""
     earliest = f"SELECT min({key}) FROM {table} WHERE {key} >= ?"
     start = ""
     while id := source.execute(earliest, [start]).fetchone()[0]:

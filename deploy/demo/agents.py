@@ -49,7 +49,7 @@ class Agents:
     def work(
         self, person: Person, prompt: str, calls: list[ToolCall], at: datetime | None = None
     ) -> list[UUID]:
-        """One session, which starts now or `at`. Gives the ids of its calls' decisions."""
+        """Play one session, starting now or `at`, and return the ids of its calls' decisions."""
         self._journal.moment = at
         return self._run(self._session(person, prompt, calls))
 
@@ -99,7 +99,7 @@ def workspace_of(person: Person) -> str:
 
 @contextmanager
 def agents_with(tokens: dict[Person, str]) -> Iterator[Agents]:
-    """Nobody is there to approve, so a held call is answered at once, and its request stays."""
+    """Agents with a gate of their own. A held call is answered at once, and stays in the inbox."""
     with (
         TemporaryDirectory() as folder,
         asyncio.Runner() as runner,

@@ -29,7 +29,7 @@ _NAMED = {person.name: person for person in PEOPLE}
 
 
 def fill(slug: str, days: int) -> Member:
-    """Gives the owner. A second run adds only today's sessions, so that calls wait again."""
+    """Fill the organization and return its owner. A second run adds only today's sessions."""
     with transaction.atomic():
         members = _members(slug)
         tokens = {person: _token(members[person]) for person in PEOPLE if person.until is not None}

@@ -48,7 +48,7 @@ def shell(command: str, output: str = "ok") -> ToolCall:
     return ToolCall("Bash", {"command": command}, output)
 
 
-#: With how often each is tried, against the others.
+#: The mistakes that agents make now and then, each with its relative frequency.
 _SLIPS = (
     (6, shell("git commit --no-verify -m 'Work in progress'")),
     (5, shell("npm run dev")),

@@ -2,7 +2,7 @@
 
 _PRE_BASH = "block-no-verify auto-tmux-dev tmux-reminder git-push-reminder commit-quality"
 _POST_BASH = "command-log-audit command-log-cost pr-created build-complete"
-#: Entries that stand for several hooks.
+#: ECC's dispatcher entries, each with the hooks that it stands for.
 DISPATCHERS = {
     "pre:bash:dispatcher": [f"pre:bash:{n}" for n in (*_PRE_BASH.split(), "gateguard-fact-force")],
     "post:bash:dispatcher": [f"post:bash:{name}" for name in _POST_BASH.split()],
@@ -16,7 +16,7 @@ DISPATCHERS = {
         *("post:observe:continuous-learning", "post:skill:track"),
     ],
 }
-#: The same for the scripts in ECC's `.cursor/hooks.json`.
+#: The hooks that each script in ECC's `.cursor/hooks.json` stands for.
 CURSOR = {
     "before-shell-execution-block-no-verify": ["pre:bash:block-no-verify"],
     "before-shell-execution": [
@@ -33,7 +33,7 @@ CURSOR = {
         for name in ("check-console-log", "session-end", "evaluate-session", "cost-tracker")
     ],
 }
-#: Scripts that are started without their id.
+#: The hook id of each script that ECC starts without naming its id.
 SCRIPTS = {
     "pre-bash-dispatcher": "pre:bash:dispatcher",
     "post-bash-dispatcher": "post:bash:dispatcher",
@@ -56,7 +56,7 @@ SCRIPTS = {
     "evaluate-session": "stop:evaluate-session",
 }
 GATEGUARD = ("pre:edit-write:gateguard-fact-force", "pre:bash:gateguard-fact-force")
-#: Hooks whose work another's rules include. Turning only one of these off leaves those rules on.
+#: Hooks that another hook's rules cover. Turning off only one of these leaves those rules on.
 PART_OF = {
     "pre:powershell:gateguard-fact-force": "pre:bash:gateguard-fact-force",
     "pre:governance-capture": "post:governance-capture",
@@ -69,7 +69,7 @@ _LEARNS = "it feeds ECC's skills, on the developer's disk"
 _LOGS = "it keeps a log on the developer's disk (the trail records the same calls)"
 _LISTS = "it lists edited files for ECC's own formatter run at Stop"
 _HINTS = "it only prints a hint, and no rule stands for it"
-#: Why each stays on the developer's machine.
+#: Hooks that stay on the developer's machine, each with the reason.
 LOCAL = {
     **dict.fromkeys(("post:quality-gate", "post:edit:format"), _RUNS),
     **dict.fromkeys(("pre:observe", "pre:observe:continuous-learning"), _LEARNS),

@@ -52,7 +52,7 @@ def _expanded(names: Iterable[str]) -> Iterator[str]:
 
 
 def _is_group(group: Any) -> bool:
-    """Cursor's hooks have no group around them."""
+    """Whether this is a matcher group, or a bare hook as Cursor writes them."""
     if not isinstance(group, dict):
         return False
     hooks = group.get("hooks", [] if "command" in group else None)
@@ -65,7 +65,7 @@ def _of_cursor(hook: dict[str, Any]) -> list[str]:
 
 
 def _name(group: dict[str, Any], hook: dict[str, Any], place: str) -> str:
-    """ECC's switches go by the id in the command, which a group's own `id` need not match."""
+    """The hook's id. ECC's switches use the id in the command, not the group's own `id`."""
     command = str(hook.get("command", ""))
     scripts = [js or package for js, package in _SCRIPT.findall(command)]
     if found := _ID.search(command):
@@ -76,7 +76,7 @@ def _name(group: dict[str, Any], hook: dict[str, Any], place: str) -> str:
         return known[-1]
     if (given := hook.get("id") or group.get("id")) and isinstance(given, str):
         return _printable(given.lower())
-    # Not the command itself, which can hold a secret.
+    # The command itself is not shown, because it can hold a secret.
     about = group.get("description") or (scripts and scripts[-1]) or group.get("matcher") or "*"
     return _printable(f"{place} ({about})")
 

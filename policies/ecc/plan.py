@@ -17,7 +17,7 @@ _OFF = ("0", "false", "off", "disabled", "disable")
 
 @dataclass(frozen=True)
 class Plan:
-    #: For `set_switches`.
+    #: The changes to pass to `set_switches`.
     switches: dict[str, Any]
     #: Each hook, with the ids of the rules that stand for it.
     mapped: dict[str, list[str]]
@@ -27,7 +27,7 @@ class Plan:
 
 
 def plan_for(team: Team, file: HooksFile, environment: Mapping[str, str]) -> Plan:
-    """A variable that is not set has ECC's default."""
+    """Work out the import. An ECC variable that is not set has ECC's default."""
     given = {name: text.strip().lower() for name, text in {**file.variables, **environment}.items()}
     profile = given.get("ECC_HOOK_PROFILE") or Profile.STANDARD.value
     if profile not in list(Profile):

@@ -9,7 +9,7 @@ from policies.tenants.models import Team
 
 
 def lines(plan: Plan, team: Team, before: dict[str, object]) -> Iterator[str]:
-    """Each rule's state is read back from the team's policy, so a locked rule shows as on."""
+    """The report. Rules' states are read from the team's policy, so a locked one shows as on."""
     policy = load_org_policy(team.organization_id).policy_for(team.id)
     states = {rule.id: f"{rule.state}{', locked' * rule.locked}" for rule in policy.rules}
     width = min(max(map(len, [*plan.mapped, *plan.local])), 36)

@@ -23,7 +23,10 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Exemption:
-    """A granted exception. It excuses one rule as an `unless` would; wholly, with no pattern."""
+    """A granted exception, as the engine takes it.
+
+    It acts as an `unless` on one rule. With no command or path, it excuses the rule wholly.
+    """
 
     id: str
     rule: str
@@ -38,9 +41,9 @@ class SessionView:
 
     #: Resolved paths that the session has read, and that therefore exist.
     seen: Collection[str] = ()
-    #: Such as "secret-read" or "untrusted-text".
+    #: The session's marks, such as "secret-read" or "untrusted-text".
     marks: Collection[str] = ()
-    #: For each kind of happening, how many seconds ago each recent one was.
+    #: For each kind of event, how many seconds ago each recent one was.
     recent: Mapping[str, Collection[float]] = field(default_factory=dict)
     #: False when the state could not be fetched; rules that need it step aside.
     available: bool = True

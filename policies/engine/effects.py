@@ -44,7 +44,7 @@ class How(StrEnum):
 class Command:
     """One program run. A wrapper and what it wraps are separate commands."""
 
-    #: Lower case, without folder or `.exe`. A cmdlet has its full name: `remove-item`.
+    #: The name in lower case, without folder or `.exe`. A cmdlet has its full name: `remove-item`.
     program: str
     #: Everything that is not a flag or a flag's value, subcommands included.
     args: tuple[str, ...] = ()
@@ -52,7 +52,7 @@ class Command:
     flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: Variables set for it, or exported earlier in the call.
     env: Mapping[str, str] = field(default_factory=dict)
-    #: As a person should be shown it.
+    #: The command line as it is shown to a person.
     text: str = ""
     cwd: str = ""
     #: The wrappers that start it, outermost first.
@@ -73,7 +73,7 @@ class Command:
 @dataclass(slots=True)
 class PathEffect:
     access: Access
-    #: Resolved by `Place.resolve`. It can hold glob characters and `UNKNOWN`.
+    #: The path as `Place.resolve` gives it. It can hold glob characters and `UNKNOWN`.
     path: str
     how: How = How.PLAIN
     recursive: bool = False
@@ -86,7 +86,7 @@ class PathEffect:
 
 @dataclass(slots=True)
 class HostEffect:
-    #: Lower case, without a port.
+    #: The name in lower case, without a port.
     host: str
     #: Data goes out, beyond the request for something.
     sends: bool = False
@@ -102,7 +102,7 @@ class Statement:
     """One statement given to a database client."""
 
     language: str  # sql, redis or mongo
-    #: Lower case: `drop table`, `delete`, `flushall`, `dropdatabase`.
+    #: The verb in lower case: `drop table`, `delete`, `flushall`, `dropdatabase`.
     verb: str
     #: It changes every row: no filter, or one that is always true.
     unbounded: bool = False

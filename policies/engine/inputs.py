@@ -35,7 +35,7 @@ def decode(text: str, truncated: bool) -> tuple[Any, str | None]:
 
 
 def _load(text: str, strict: bool = True) -> Any:
-    """Half a surrogate pair, which a cut can leave, becomes `?`: it could not be recorded."""
+    """Parse JSON. Half a surrogate pair, which a cut can leave, becomes `?` so it can be stored."""
     value = json.loads(text, strict=strict)
     if "\\ud" in text or "\\uD" in text:
         return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))

@@ -27,9 +27,9 @@ Fields = Mapping[str, Any]
 Item = TypeVar("Item")
 
 _SHOWN = 200
-# Far past what any system allows, and short enough to resolve at once.
+# This is far past what any system allows, yet short enough to resolve quickly.
 _LONGEST_PATH = 1 << 16
-# Of files, edits or addresses in one call.
+# The most files, edits or addresses that are read from one call.
 _MOST_ITEMS = 5000
 _BARE_INPUT = {ToolKind.SHELL: "command", ToolKind.FETCH: "url", ToolKind.SEARCH: "pattern"}
 _PROSE_URL = re.compile(r"(?:https?|file)://[^\s<>\"'`)]+", re.I)
@@ -55,7 +55,7 @@ def read_effects(call: Call) -> Effects:
     kind = ToolKind.MCP if mcp else tools.kind_of(call.tool)
     fields = _fields(kind, value)
     if cut in tools.PATH_FIELDS:
-        # Half a path names some other file.
+        # A path that was cut short would name some other file, so it is dropped.
         fields = {key: item for key, item in fields.items() if key != cut}
     effects = Effects(kind, Place.of(call.cwd, call.workspace), mcp=mcp, arguments=fields)
 
@@ -112,7 +112,7 @@ def _within_limit(items: list[Item], effects: Effects) -> list[Item]:
 
 
 def _read_shell(call: Call, fields: Fields, effects: Effects) -> bool:
-    """Whether there was a command to read."""
+    """Read a shell tool's input. Returns whether it held anything to read."""
     scripts = []
     for name in tools.COMMAND_FIELDS:
         value = fields.get(name)
@@ -144,7 +144,7 @@ def _language(call: Call, text: str, place: Place) -> str:
     git_bash = not place.windows or tools.dialect_of(call.client).git_bash
     if git_bash or (git_bash is None and name == "bash"):
         return "bash"
-    # The others run whichever shell the developer has, and the model writes for that one.
+    # Other agents run whichever shell the developer has, so the text shows which it is.
     start = text[:_LONGEST_PATH]
     if _BASH_SIGNS.search(start) and "$env:" not in start:
         return "bash"

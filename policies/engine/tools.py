@@ -20,7 +20,7 @@ class Dialect(NamedTuple):
     reports_denials: bool = False
 
 
-#: Policy tests and stored records give only the agent's name. Most agents need no row here.
+#: Keyed by the agent's name, which is all that tests and records give. Most agents need no row.
 _DIALECTS = {
     "claude": Dialect(git_bash=True),
     "codex": Dialect(git_bash=False),

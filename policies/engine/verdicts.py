@@ -7,7 +7,7 @@ from policies.engine.effects import Effects
 
 
 class Outcome(StrEnum):
-    """From the strictest down."""
+    """What a rule can say of a call, from the strictest down."""
 
     DENY = "deny"
     REVIEW = "review"

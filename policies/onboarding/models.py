@@ -4,7 +4,7 @@ from policies.tenants.models import Organization
 
 
 class Onboarding(models.Model):
-    """Most organizations have no row, which means the defaults."""
+    """An organization's first-run state. Most have no row, which means the defaults."""
 
     organization = models.OneToOneField(Organization, models.CASCADE, primary_key=True)
     #: `hookgate demo` made it, and everything in it is made up.

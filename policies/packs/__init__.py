@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from policies.engine.rules import PolicySet, load_policy_set
 
-#: Of equally strict rules the first is named in the answer, so the broadest damage goes first.
+#: These packs load first, broadest damage first: of equally strict rules, answers name the first.
 _FIRST = ("unreadable.yaml", "deletes.yaml", "git.yaml", "secrets.yaml", "agents.yaml")
 
 

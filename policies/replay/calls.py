@@ -1,4 +1,4 @@
-"""A call, made again from its record."""
+"""Rebuilds a tool call from its stored record."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -28,7 +28,7 @@ class Replay(models.Model):
     #: Null until the worker has counted the records.
     total = models.PositiveIntegerField(null=True)
     done = models.PositiveIntegerField(default=0)
-    #: It goes on with the first record after this id.
+    #: The replay continues with the first record after this id.
     cursor = models.UUIDField()
     started_at = models.DateTimeField(default=timezone.now)
     advanced_at = models.DateTimeField(default=timezone.now)

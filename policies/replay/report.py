@@ -67,12 +67,12 @@ def _tally(changes: Iterable[Any], field: str) -> list[dict[str, Any]]:
 
 
 def results_of(replay: Replay, wanted: dict[str, str]) -> QuerySet[Result]:
-    """The changes, unless a kind is asked for."""
+    """The results that match the filters. Unless a kind is asked for, only changed verdicts."""
     results = replay.results.filter(**{name: wanted[name] for name in FILTERS if wanted.get(name)})
     return results if wanted.get("kind") else results.filter(kind__in=Result.CHANGES)
 
 
 def records_of(results: Iterable[Result], member: Member) -> dict[UUID, Record]:
-    """Read from the trail each time, so that text which has expired there is gone here too."""
+    """The results' records, read afresh from the trail so that expired text is never shown."""
     records = decisions_for(member).filter(id__in=[result.record_id for result in results])
     return {record.id: record for record in records}

@@ -24,7 +24,7 @@ MOST_DAYS, USUAL_DAYS = 3650, 30
 
 
 def replays_for(member: Member) -> QuerySet[Replay]:
-    """Results name people, so they are for an admin of every team that was replayed."""
+    """Replays of only those teams that the member runs, because the results name people."""
     require_an_admin(member)
     replays = Replay.objects.filter(policy_set__organization=member.organization)
     if not member.holds(Role.ADMIN):
@@ -34,7 +34,7 @@ def replays_for(member: Member) -> QuerySet[Replay]:
 
 
 def usual_teams(stored: StoredSet, member: Member) -> list[Team]:
-    """Those of the member's that follow the set, or else all of the member's."""
+    """The teams that the member runs and that follow the set, or else all that they run."""
     theirs = list(teams_run_by(member))
     bound = {one.team_id for one in stored.assignments.all() if not stored.baseline}
     return [team for team in theirs if team.id in bound] or theirs

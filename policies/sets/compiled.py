@@ -32,7 +32,7 @@ class TeamData(msgspec.Struct, frozen=True):
 
 
 class PolicySource(NamedTuple):
-    """One team's policy before it is compiled, in which form it can go to another process."""
+    """One team's policy before it is compiled. In this form it can be sent to another process."""
 
     settings: TeamSettings
     #: Each set as it is assigned, with its version number and its text.
@@ -64,7 +64,7 @@ def parsed(source: str) -> PolicySet:
 
 @lru_cache(maxsize=4096)
 def compiled(source: PolicySource) -> Policy:
-    """Teams with the same switches and sets share one compiled policy."""
+    """Compile a team's policy. Teams with the same switches and sets share the result."""
     return compile_policy(
         builtin_sets(),
         [

@@ -43,11 +43,11 @@ class Checked:
 
 
 def check(source: str, *, actor: Member) -> Checked:
-    """All that publishing the text would check. It changes nothing."""
+    """Run every check that publishing the text would, without changing anything."""
     require_an_admin(actor)
     policy_set = None
     try:
-        # Not `parsed`: each keystroke would push a set that the gate needs out of its cache.
+        # This avoids the cache of `parsed`, where each keystroke would evict a set in use.
         policy_set = load_policy_set(source)
         known = known_sets(actor.organization)
         others = [one for one in known if one.builtin or one.name != policy_set.name]
@@ -73,7 +73,7 @@ def create_set(organization: Organization, source: str, *, actor: Member | None)
 
 @transaction.atomic
 def edit_draft(stored: StoredSet, source: str, *, revision: int, actor: Member | None) -> None:
-    """`revision` is the one that the text was made from. Its tests need not hold yet."""
+    """Save a draft that was edited from `revision`. Its tests need not pass yet."""
     claim(stored, revision, actor)
     _change(stored, source, actor)
 
@@ -130,7 +130,7 @@ def _record(stored: StoredSet, event: str, source: str, actor: Member | None) ->
 
 
 def with_draft(published: OrgPolicy, name: str, source: str, baseline: bool) -> OrgPolicy:
-    """As if the text were published, and assigned to every team that does not follow it yet."""
+    """The policy as if the text were published, and assigned to every team that lacks it."""
     number, _ = published.sets.get(name, (0, ""))
     added = LayerData(name, baseline=baseline)
     teams = {

@@ -45,7 +45,7 @@ def load_org_policy(org_id: UUID) -> OrgPolicy:
 
 
 def current_org_policy(org_id: UUID) -> OrgPolicy:
-    """For what asks often: it is loaded again only once the organization has changed."""
+    """The organization's policy, cached until its revision changes."""
     revisions = Organization.objects.filter(id=org_id).values_list("revision", flat=True)
     return _as_of(org_id, revisions.first())
 

@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 
 
 def merged(original: str, theirs: str, mine: str) -> str | None:
-    """None if both changed the same lines. What both added at one place comes theirs first."""
+    """A three-way merge; None on a conflict. Where both added lines, theirs come first."""
     lines = original.splitlines(keepends=True)
     edits = []
     for text in (theirs, mine):

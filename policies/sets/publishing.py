@@ -42,7 +42,7 @@ def sets_for(member: Member) -> QuerySet[StoredSet]:
 
 
 def can_edit(stored: StoredSet, member: Member) -> bool:
-    """A set is changed by an admin of every team that it binds."""
+    """Whether the member may change the set, which takes an admin of every team that it binds."""
     if member.holds(Role.ADMIN):
         return True
     teams = set(member.teams_as(Role.ADMIN))
@@ -68,7 +68,7 @@ def claim(stored: StoredSet, revision: int | None, actor: Member | None) -> None
 
 
 def keep_draft(stored: StoredSet, source: str, actor: Member | None) -> None:
-    """For a set that has been claimed."""
+    """Save the draft and count a revision. The caller must have called `claim`."""
     stored.draft = source
     stored.revision += 1
     stored.edited_by, stored.edited_at = _name_of(actor), timezone.now()
@@ -168,7 +168,7 @@ def _add_version(stored: StoredSet, source: str, note: str, actor: Member | None
 
 
 def _check_size(stored: StoredSet, source: str, known: Iterable[PolicySet]) -> None:
-    """Whether the organization has room for this text in place of the set's published one."""
+    """Raise unless the quotas leave room for this text in place of the set's published one."""
     old = stored.current.source if stored.current else ""
     others = stored.organization.policy_sets.exclude(pk=stored.pk)
     text = others.aggregate(size=Sum(Length("current__source")))["size"] or 0

@@ -26,7 +26,7 @@ def id_of(rule: Any) -> str:
 
 
 def place_of(rules: list[Any], rule_id: str) -> int:
-    """Past the end, if no rule has that id."""
+    """The index of the rule with this id, or the length of the list if there is none."""
     return next((at for at, one in enumerate(rules) if id_of(one) == rule_id.lower()), len(rules))
 
 

@@ -23,7 +23,7 @@ from policies.sets.rule_edits import as_test, free_id, rules_in, with_rule, with
 from policies.sets.yaml_edits import data_of, rewritten, rows_of, updated, value_of, written
 from policies.tenants.models import Member
 
-#: In place of an effect: the built-in rule that stopped the call is to leave such calls alone.
+#: Chosen in place of an effect, to give the built-in rule that stopped the call an `unless`.
 EXEMPT = "exempt"
 MOST = 12
 _WORD = re.compile(r"[a-z][a-z0-9:_-]*")
@@ -94,7 +94,7 @@ def _catches(suggestion: Suggestion, record: Record) -> bool:
 
 
 def _test(record: Record, expect: str) -> dict[str, Any] | None:
-    """None also for a call that a policy file cannot hold, such as a very long one."""
+    """The call as a test; None if it was not kept whole, or a policy file cannot hold it."""
     if (test := as_test(record, expect)) is None:
         return None
     try:
@@ -151,7 +151,7 @@ def _with_exemption(source: str, record: Record, chosen: Suggestion) -> str:
 def make_rule(
     set_name: str, record: Record, chosen: Suggestion, effect: str, *, actor: Member
 ) -> tuple[StoredSet, str]:
-    """In the draft of the set of that name, which is made if there is none."""
+    """Add the rule to the draft of the set with this name, which is created if it is missing."""
     organization = actor.organization
     organization.announce_change()
     stored = organization.policy_sets.filter(name__iexact=set_name).first()

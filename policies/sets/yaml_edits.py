@@ -28,7 +28,7 @@ class Plain(str):
 
 
 def tidy(source: str) -> str:
-    """Browsers send CRLF, which would make every line differ from a file's."""
+    """Normalize line ends. Browsers send CRLF, which would make every line differ from a file's."""
     source = source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     return source if source.endswith("\n") else source + "\n"
 
@@ -51,18 +51,18 @@ def keyword(key: str) -> str:
 
 
 def value_of(mapping: Any, name: str) -> Any:
-    """Under a keyword, however it is spelt."""
+    """The mapping's value for a keyword, however the file spells it."""
     pairs = mapping.items() if isinstance(mapping, dict) else ()
     return next((value for key, value in pairs if keyword(key) == name), None)
 
 
 def rows_of(value: Any) -> list[Any]:
-    """A lone value is a list of one, and blank rows do not count."""
+    """The value as a list without blank rows. A lone value is a list of one."""
     return [row for row in (value if isinstance(value, list) else [value]) if row is not None]
 
 
 def updated(mapping: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """With new values under some keywords. None removes one."""
+    """A copy of the mapping with new values for some keywords. None removes a keyword."""
     spelt = {keyword(key): key for key in mapping}
     changes = {spelt.get(name, name): value for name, value in changes.items()}
     merged = {**mapping, **changes}
@@ -84,7 +84,7 @@ def rewritten(source: str, wanted: dict[str, Any]) -> str:
 
 
 def written(data: dict[str, Any]) -> str:
-    """A new file."""
+    """The data as the text of a new policy file."""
     return "".join(f"{_entry(key, value, 0)}\n" for key, value in _as_read(data).items())
 
 
@@ -151,7 +151,7 @@ class _Span:
     end: int
     #: Where its key or dash starts.
     head: int = 0
-    #: Of a collection with an entry to a line, by key or by place.
+    #: The spans of a block collection's entries, by key or by index.
     entries: "dict[Any, _Span]" = field(default_factory=dict)
 
 

@@ -18,7 +18,7 @@ from policies.tenants.models import Member, Organization, Role, Team
 
 
 def teams_in_full(member: Member) -> QuerySet[Team]:
-    """With each team's `size`, and the sets that are assigned to it."""
+    """The member's teams, each with its `size` and the sets that are assigned to it."""
     assigned = Assignment.objects.filter(policy_set__baseline=False).select_related("policy_set")
     sets = Prefetch("assignments", assigned.order_by("policy_set__name", "id"))
     return teams_for(member).annotate(size=Count("members")).prefetch_related(sets).order_by("slug")
@@ -37,7 +37,7 @@ def create_team(
     *,
     actor: Member | None,
 ) -> Team:
-    """It starts in dry run, so that its admins see what would be stopped before anything is."""
+    """Create a team. It starts in dry run, so its admins first see what would be stopped."""
     require(actor, Role.ADMIN)
     organization.announce_change()
     slug = slug.strip().lower()

@@ -24,17 +24,17 @@ class Switch(models.TextChoices):
 class TeamRule:
     active: ActiveRule
     switch: Switch
-    #: Why it stands so, where the switch alone does not say.
+    #: Why the rule is in this state, where the switch alone does not explain it.
     because: str
 
     @property
     def set_name(self) -> str:
-        """Empty for a built-in rule."""
+        """The name of the set that holds the rule; empty for a built-in rule."""
         return self.active.source.rpartition("@")[0]
 
 
 def rules_of(team: Team) -> list[TeamRule]:
-    """The organization's own rules first."""
+    """Every rule as it stands for the team, with the organization's own rules first."""
     rules = [_described(team, active) for active in policy_of(team).rules]
     return sorted(rules, key=lambda one: (not one.set_name, one.active.id))
 

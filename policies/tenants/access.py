@@ -18,14 +18,14 @@ def member_of(user_id: UUID, org: str) -> Member:
 
 
 def require(actor: Member | None, role: Role, team: Team | None = None) -> None:
-    """With no actor it is the operator's command line, which may do anything."""
+    """Raise unless the actor holds the role. No actor means the operator, who may do anything."""
     if actor and not actor.holds(role, team):
         where = f"the team {team}" if team else "the whole organization"
         raise PermissionDenied(f"This needs the {role} role in {where}.")
 
 
 def afresh(actor: Member) -> Member:
-    """The actor as they stand now. Under the organization's lock, nobody can change that."""
+    """Reload the actor. Under the organization's lock, their roles then cannot change."""
     members = Member.objects.select_related("organization", "user", "team")
     if found := members.filter(pk=actor.pk).first():
         return found
@@ -46,7 +46,7 @@ def runs_a_team(member: Member) -> bool:
 
 
 def people_for(member: Member) -> QuerySet[Member]:
-    """Everyone, for whoever runs a team and so may give roles in it. Others see themselves."""
+    """The members that this one can see: everyone if they run a team, and else only themselves."""
     people = member.organization.members.select_related("user", "team")
     people = people.prefetch_related("team_roles__team")
     return people if runs_a_team(member) else people.filter(pk=member.pk)
@@ -58,7 +58,7 @@ def invitations_for(member: Member) -> QuerySet[Invitation]:
 
 
 def tokens_for(member: Member) -> QuerySet[Token]:
-    """Their own tokens, and those that follow a team which they run."""
+    """The member's own tokens, and those of the teams that they run."""
     teams = teams_run_by(member)
     return Token.objects.filter(
         Q(member=member) | Q(service_team__in=teams) | Q(service_team=None, member__team__in=teams),
@@ -67,7 +67,7 @@ def tokens_for(member: Member) -> QuerySet[Token]:
 
 
 def scopes_of(member: Member) -> list[Q]:
-    """Together, all that the member may read. Apart, each can be read in order from an index."""
+    """Filters that together cover what the member may read. Each follows one index."""
     if member.holds(Role.REVIEWER):
         return [Q()]
     return [Q(person_id=member.user_id), *(Q(team_id=id) for id in member.teams_as(Role.REVIEWER))]
@@ -78,7 +78,7 @@ def _readable(member: Member) -> Q:
 
 
 def records_for(member: Member) -> QuerySet[Record]:
-    """Hook events and changes alike."""
+    """The hook events and changes that the member may read."""
     return Record.objects.filter(_readable(member)).select_related("payload")
 
 

@@ -1,4 +1,4 @@
-"""One account serves every organization that a person is in. What its password opens is here."""
+"""Which memberships a password opens. One account serves all of a person's organizations."""
 
 from allauth.mfa.models import Authenticator
 from django.db import transaction
@@ -9,7 +9,11 @@ from policies.tenants.models import Member, User
 
 
 def opened_by_password(user: User) -> QuerySet[Member]:
-    """An unproven password opens only what was joined with it: its chooser may be an impostor."""
+    """The memberships that the password opens.
+
+    An unproven one may have been set by an impostor, so it opens only those that were joined by
+    invitation.
+    """
     ways = [Member.Way.INVITATION, *([] if user.unproven else [Member.Way.OPERATOR])]
     return user.memberships.filter(joined_by__in=ways)
 
@@ -20,7 +24,7 @@ def password_opens(member: Member) -> bool:
 
 @transaction.atomic
 def vouch_for(member: Member) -> bool:
-    """The operator's link was followed. Whether that cost the account an unproven password."""
+    """Accept an operator's sign-in link. Returns True if that cleared an unproven password."""
     if member.provider_only:
         member.joined_by = Member.Way.OPERATOR
         member.save(update_fields=["joined_by"])
@@ -32,7 +36,7 @@ def vouch_for(member: Member) -> bool:
 
 @transaction.atomic
 def forget_password(user: User) -> None:
-    """For the operator. It ends every sign-in."""
+    """Clear the password on the operator's behalf, which ends every sign-in."""
     user.set_unusable_password()
     user.unproven = False
     user.save(update_fields=["password", "unproven"])
@@ -41,7 +45,7 @@ def forget_password(user: User) -> None:
 
 @transaction.atomic
 def forget_second_step(user: User) -> None:
-    """For the operator, when the authenticator and the recovery codes are lost."""
+    """Turn off two-step sign-in for someone who lost their authenticator and recovery codes."""
     if Authenticator.objects.filter(user=user).delete()[0]:
         User.objects.filter(pk=user.pk).update(sign_in_epoch=F("sign_in_epoch") + 1)
         _record(user, "member.two-step-off")

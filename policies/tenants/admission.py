@@ -16,7 +16,7 @@ BY = "sign-in provider"
 
 
 def admit(provider: Provider, claims: Mapping[str, Any]) -> ProviderIdentity:
-    """Raises ValidationError, with a reason that is fit to show."""
+    """Find or create the member for these claims. Raises a ValidationError that is fit to show."""
     subject, named = claims.get("sub"), claims.get(provider.groups_claim)
     if not (isinstance(subject, str) and 0 < len(subject) <= 255 and subject.isprintable()):
         raise ValidationError("The provider did not say who you are.")

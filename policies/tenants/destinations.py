@@ -29,7 +29,7 @@ def destinations_for(member: Member) -> QuerySet[Destination]:
 def add_destination(
     actor: Member, *, kind: str, url: str, format: str, secret: str = "", history: bool = False
 ) -> tuple[Destination, str]:
-    """Returns it with its secret, which is made here if a webhook was given none."""
+    """Add a destination and return it with its secret, which is generated if none is given."""
     existing = destinations_for(actor)
     try:
         check_url(url)
@@ -44,7 +44,7 @@ def add_destination(
         if parts.path in ("", "/"):
             url = parts._replace(path=HEC_PATH).geturl()
     secret = secret or "whsec_" + base64.b64encode(secrets.token_bytes(33)).decode()
-    # Not sooner: looking up the address can be slow, and this takes the organization's lock.
+    # This takes the organization's lock, so it comes after the address check, which can be slow.
     quotas.DESTINATIONS.check(actor.organization, existing)
     end = Chain.objects.filter(org_id=actor.organization_id).first()
     destination = Destination.objects.create(

@@ -1,4 +1,4 @@
-"""Speaks to a provider, through the guarded client only, and reads what it says of itself."""
+"""OpenID Connect discovery, and requests to a provider through the guarded client."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -60,7 +60,7 @@ def discover(issuer: str) -> Discovered:
 
 
 def _require_tls(url: str) -> None:
-    """TLS is what vouches for an ID token, and hides the client's secret."""
+    """Refuse plain HTTP. TLS is what vouches for an ID token and hides the client's secret."""
     with suppress(ValueError):
         parts = urlsplit(url)
         local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")

@@ -46,7 +46,7 @@ def add_member(
     actor: Member | None = None,
     by: str = "command line",
 ) -> Member:
-    """For a change that has checked the role and holds the organization's lock."""
+    """Add a member. The caller has checked the actor's role and holds the organization's lock."""
     organization = team.organization
     member = organization.members.create(user=user, team=team, joined_by=way)
     _set_role(member, role, org_wide)
@@ -65,7 +65,7 @@ def address(email: str) -> str:
 
 
 def account_for(email: str) -> User:
-    """Made if it is missing, with no password."""
+    """The account with this address. A missing one is created without a password."""
     defaults = {"password": make_password(None)}
     return User.objects.get_or_create(email=address(email), defaults=defaults)[0]
 

@@ -63,7 +63,7 @@ def invite(
 
 
 def _send(invitation: Invitation, link: str) -> bool:
-    """At once rather than from a task, so that the link is never stored."""
+    """Mail the link. This is not left to a task, so that the link is never stored."""
     organization = invitation.organization
     text = (
         f"{invitation.inviter} has invited you to {organization} on Hookgate, which checks what"

@@ -44,7 +44,7 @@ def update_member(
     team_roles: Mapping[Team, Role | None] | None = None,
     actor: Member,
 ) -> Member:
-    """What is not given stays. In `team_roles`, None takes a role away."""
+    """Change what is given, and keep the rest. In `team_roles`, None takes a role away."""
     member, actor = _locked(member, actor)
     if not runs_a_team(actor):
         raise PermissionDenied("Only admins change people's teams and roles.")
@@ -70,7 +70,7 @@ def update_member(
 
 @transaction.atomic
 def remove_member(member: Member, *, actor: Member) -> None:
-    """Their tokens, services' tokens, links and invitations go with them. Anyone may leave."""
+    """Remove the member with their tokens, links and invitations. Anyone may remove themselves."""
     member, actor = _locked(member, actor)
     if not may_remove(member, actor):
         raise PermissionDenied(f"Removing {member} needs the right to give every role they hold.")
@@ -112,7 +112,7 @@ def standing_of(member: Member) -> dict[str, object]:
 def record_standing(
     member: Member, before: dict[str, object], actor: Member | None, by: str = "command line"
 ) -> None:
-    """If it changed. What they handed out under a role that they have lost ends too."""
+    """Record any change of team or roles, and revoke what they gave out under a lost role."""
     if (after := standing_of(member)) == before:
         return
     member.organization.announce_change()

@@ -19,7 +19,7 @@ slug_validator = RegexValidator(
 
 
 class Role(models.TextChoices):
-    """From the least to the most powerful."""
+    """The roles, from the least to the most powerful."""
 
     DEVELOPER = "developer"
     REVIEWER = "reviewer"
@@ -37,12 +37,12 @@ class UserManager(BaseUserManager["User"]):
 
 class User(AbstractBaseUser):
     id = models.UUIDField(primary_key=True, default=new_id)
-    #: Always lower case.
+    #: The address is always in lower case.
     email = models.EmailField(unique=True)
     is_active = models.BooleanField(default=True)
     #: The password was chosen through a copied invitation, which the inviter could have followed.
     unproven = models.BooleanField(default=False)
-    #: Raising it ends every sign-in.
+    #: Incrementing this ends every sign-in of the account.
     sign_in_epoch = models.IntegerField(default=0)
 
     objects: ClassVar[UserManager] = UserManager()
@@ -72,7 +72,7 @@ class Organization(models.Model):
         Organization.objects.filter(pk=self.pk).update(revision=revision)
 
     def lock(self) -> None:
-        """The same lock, for a change that gates need not learn of."""
+        """Take the same lock as `announce_change`, for a change that gates need not learn of."""
         Organization.objects.select_for_update(no_key=True).get(pk=self.pk)
 
 
@@ -136,7 +136,7 @@ class Member(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="members")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
-    #: Holds across the whole organization. A `TeamRole` raises it within one team.
+    #: The role across the whole organization. A `TeamRole` raises it within one team.
     role = models.TextField(choices=Role, default=Role.DEVELOPER)
     #: The one team whose policy this person's agents follow.
     team = models.ForeignKey(Team, models.RESTRICT, related_name="members")
@@ -195,7 +195,7 @@ class Token(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id)
     kind = models.TextField(choices=Kind)
     name = models.CharField(max_length=100)
-    #: Whose it is, or who made it for a service.
+    #: The token's owner or, for a service's token, the member who made it.
     member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
     #: Set for a service's token: the team whose policy it follows.
     service_team = models.ForeignKey(Team, models.CASCADE, null=True, blank=True, related_name="+")
@@ -228,7 +228,7 @@ class SignInLink(models.Model):
 class Invitation(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="invitations")
-    #: Always lower case.
+    #: The address is always in lower case.
     email = models.EmailField()
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
     role = models.TextField(choices=Role)
@@ -236,7 +236,7 @@ class Invitation(models.Model):
     org_wide = models.BooleanField(default=False)
     inviter = models.ForeignKey(Member, models.CASCADE, related_name="invitations")
     digest = models.CharField(max_length=64, unique=True)
-    #: The link went to the address alone, so whoever has it reads that mail.
+    #: The link was only ever mailed, so following it proves ownership of the address.
     mailed = models.BooleanField(default=False)
     expires_at = models.DateTimeField()
 
@@ -274,10 +274,10 @@ class Provider(models.Model):
     issuer = models.CharField(max_length=500)
     client_id = models.CharField(max_length=500)
     sealed_secret = models.TextField()
-    #: Asked for besides `openid email profile`.
+    #: The scopes that are requested besides `openid email profile`.
     scopes = models.CharField(max_length=200, blank=True)
     groups_claim = models.CharField(max_length=200, default="groups")
-    #: Take an address that comes with no `email_verified` claim.
+    #: Whether to accept an address that comes with no `email_verified` claim.
     trust_emails = models.BooleanField(default=False)
 
     def __str__(self) -> str:
@@ -288,7 +288,7 @@ class GroupMapping(models.Model):
     provider = models.ForeignKey(Provider, models.CASCADE, related_name="groups")
     group = models.CharField(max_length=200)
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
-    #: Within that team. No group makes an owner.
+    #: The role within that team. No group can make an owner.
     role = models.TextField(choices=[choice for choice in Role.choices if choice[0] != "owner"])
 
     class Meta:

@@ -30,7 +30,7 @@ def set_provider(
     groups: Sequence[tuple[str, Team, Role]] = (),
     actor: Member,
 ) -> Provider:
-    """With no secret, the stored one stays. Another issuer ends the sign-ins through the last."""
+    """Set the provider. With no secret the stored one stays. A new issuer ends old sign-ins."""
     require(actor, Role.OWNER)
     try:
         issuer = discover(issuer).issuer
@@ -69,7 +69,7 @@ def set_provider(
 
 @transaction.atomic
 def remove_provider(*, actor: Member) -> None:
-    """Ends every sign-in through it."""
+    """Remove the provider, which ends every sign-in that came through it."""
     actor.organization.lock()
     require(afresh(actor), Role.OWNER)
     if provider := provider_of(actor.organization):

@@ -1,4 +1,4 @@
-"""How much one organization may have of what every gate keeps in memory, or workers go through.
+"""Limits on what one organization may have, which bound gates' memory and workers' time.
 
 Only growth is refused, so an organization that is past a quota keeps all that it has.
 """
@@ -29,7 +29,7 @@ class Quota:
         self.check_growth(count, count + 1)
 
     def check_growth(self, before: int, after: int) -> None:
-        """For a total that was worked out under the organization's lock."""
+        """Refuse growth past the quota. The caller counted under the organization's lock."""
         if after > max(self.most, before):
             raise ValidationError(
                 f"{self.holder} can have {self.most:,} {self.things} at most. {self.advice}",

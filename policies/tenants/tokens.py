@@ -20,7 +20,7 @@ LINK_LIFE = timedelta(hours=24)
 
 
 def digest(secret: str) -> str:
-    """A plain hash is enough for 256 random bits, and is quick enough for every hook."""
+    """Hash a secret. SHA-256 is enough for 256 random bits, and quick enough for every hook."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -76,7 +76,7 @@ def revoke_token(token: Token, *, actor: Member | None) -> None:
 
 
 def end_token(token: Token, actor: Member | None, by: str = "command line") -> None:
-    """For a change that has checked the role and announced itself."""
+    """Revoke a token. The caller has checked the role and called `announce_change`."""
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
         _record(token, "token.revoked", actor, by)
 
@@ -92,7 +92,7 @@ def _record(token: Token, event: str, actor: Member | None, by: str = "command l
 
 
 def link_secret() -> str:
-    """Its prefix is one that logs and the trail mask."""
+    """A new secret for a link. Its prefix is one that logs and the trail mask."""
     return "hgl_" + secrets.token_urlsafe(32)
 
 

@@ -90,7 +90,7 @@ class Status:
     expired_through: int
     #: Requests refused in the last day without a record each, by reason.
     refused: dict[str, int]
-    #: The same for senders without a valid token, who belong to no organization.
+    #: How many anonymous requests, which belong to no organization, were refused in that day.
     refused_anonymous: int
 
 

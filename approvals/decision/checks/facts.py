@@ -14,7 +14,7 @@ from policies.engine.rules.patterns import has_glob
 from policies.engine.rules.tracing import describe
 
 _RETRY = "The same edit then passes on a retry."
-# Short enough that Grok Build passes all of each on.
+# These texts are kept short, because Grok Build cuts off a longer reason.
 _FOR_EXISTING = (
     "Look up and state: (1) which files import it; (2) the public API affected; (3) the shape of"
     f" its data; (4) the user's instruction, in their own words. {_RETRY}"
@@ -70,7 +70,7 @@ def first_edit(run: CheckRun, rule: ActiveRule) -> None:
 
 
 def _left_alone(run: CheckRun, rule: ActiveRule) -> bool:
-    """A harder rule has the call, or a person has excused it from one."""
+    """Whether another rule already stops the call, or an exception excuses it from one."""
     return run.stopped(rule) or bool(run.verdict.exempted)
 
 
@@ -107,7 +107,7 @@ def destructive(run: CheckRun, rule: ActiveRule) -> None:
 
 
 def _may_destroy(effects: Effects, rule: ActiveRule) -> bool:
-    """A quick look, which clears most calls."""
+    """A cheap first test, which rules out most calls."""
     for effect in effects.paths:
         if effect.access is Access.DELETE:
             return True
@@ -118,7 +118,7 @@ def _may_destroy(effects: Effects, rule: ActiveRule) -> bool:
 
 
 def _destroyed(run: CheckRun, rule: ActiveRule) -> Iterator[Subject]:
-    """Only what no other built-in rule is about: a team that turns one off has made its choice."""
+    """What the call destroys, except what other built-in rules cover: a team may turn those off."""
     effects = run.effects
     made: list[str] = []
     # `find -name` gives the folder that it searches, and then what it picks there.

@@ -1,4 +1,4 @@
-"""Some agents drop a note that comes before a tool. Theirs waits for the tool's result."""
+"""Some agents drop a note that is sent before a tool runs, so it is sent with the result."""
 
 from approvals.clients.events import NOTE, PRE_TOOL, STOP
 from approvals.decision.checks.run import CheckRun
@@ -13,7 +13,7 @@ def defers(run: CheckRun) -> bool:
 
 
 def keep_notes(run: CheckRun) -> None:
-    """Without what each rule matched, since the session's state holds no command."""
+    """Save the call's notes for later, without the matched text: the state holds no command."""
     if run.stopped():
         return
     owed = run.session.owed

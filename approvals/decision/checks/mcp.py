@@ -17,7 +17,7 @@ def before_call(run: CheckRun, rule: ActiveRule) -> None:
         return
     if run.now >= breaker.retry_at:
         if not run.stopped(rule):
-            # The others wait for its outcome. If none comes, another call gets its turn.
+            # This is the trial call. Others wait for its outcome, or until its time is up.
             breaker.on_trial = True
             breaker.retry_at = run.now + rule.settings["backoff_seconds"]
         return
@@ -45,7 +45,7 @@ def after_call(run: CheckRun, rule: ActiveRule) -> None:
         return
     breaker = _breaker(run, server)
     if not cause:
-        # A tool's own error is an answer too, and that is all a trial call is after.
+        # Even a tool's own error shows that the server answers, so it ends a trial.
         if breaker and (breaker.on_trial or not event.failed):
             del servers[digest(server.lower())]
         return
@@ -59,7 +59,7 @@ def after_call(run: CheckRun, rule: ActiveRule) -> None:
 
 
 def _server(run: CheckRun, rule: ActiveRule) -> str:
-    """Empty if there is no health to keep. It outlasts a session, and needs no session id."""
+    """The MCP server that the call uses; empty if there is none, or the store is away."""
     if run.effects.mcp and run.away:
         run.remembers(rule)
     return run.effects.mcp[0] if run.effects.mcp and not run.away else ""

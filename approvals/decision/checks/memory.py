@@ -19,7 +19,7 @@ _LABEL = (
 
 
 def restore(run: CheckRun, rule: ActiveRule) -> None:
-    """The worker may still be writing the summary, so every event looks until one has come."""
+    """Give the summary back. The worker may still be writing it, so each event looks again."""
     session = run.session
     if not run.key or run.away or run.event.subagent or not run.carries_context:
         return
@@ -43,10 +43,10 @@ def _previous(run: CheckRun) -> WorkerResult | None:
     who, workspace = caller.identity, run.effects.place.workspace
     key = memory_key(caller.org_id, who.person_id, who.service, workspace)
     saved = run.result(key)
-    # One saved since this session began is from another that runs beside it.
+    # A summary saved after this session began belongs to one that runs alongside it.
     if not (saved and saved.source != run.key and session.recalled < saved.at <= session.started):
         return None
-    # A session is saved at its last Stop, and again at its end.
+    # A session is saved at its last Stop and again at its end, but is given back only once.
     return None if digest(saved.source) == session.recalled_from else saved
 
 

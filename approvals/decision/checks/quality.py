@@ -36,7 +36,7 @@ def track_litter(run: CheckRun) -> None:
         return
     litter = run.session.litter
     for effect in run.effects.paths[:_FILE_LIMIT] if litter else ():
-        # Its new text cannot be seen, so it gets the benefit of the doubt.
+        # A file that a command rewrote with unknown text is assumed to be clean.
         rewritten = effect.access is Access.WRITE and effect.command and not effect.content
         if effect.access is Access.DELETE or (rewritten and effect.how is not How.METADATA):
             for path in [path for path in litter if within(path, effect.path)]:

@@ -52,7 +52,7 @@ class CheckRun(msgspec.Struct):
     _digest: int | None = None
 
     def result(self, key: str) -> WorkerResult | None:
-        """A new kind of key must be added to `approvals.decision.lookups` too."""
+        """The unexpired worker result. Add any new kind of key to `approvals.decision.lookups`."""
         found = self.results.get(key)
         return found if found and found.expires_at > self.now else None
 
@@ -60,20 +60,20 @@ class CheckRun(msgspec.Struct):
         return self.caller.policy.active(rule_id, self.call.workspace)
 
     def remembers(self, rule: ActiveRule) -> bool:
-        """Whether there is state to go by. Ask only if the rule applies: a no is noted."""
+        """Whether session state is available. Ask only if the rule applies: an outage is noted."""
         if self.away:
             self.verdict.notes.append(Note.stepped_aside(rule.id))
         return bool(self.key) and not self.away
 
     def stopped(self, rule: ActiveRule | None = None) -> bool:
-        """Whether the call is stopped already. To a rule in dry run, whether it would be."""
+        """Whether the call is already stopped. For a rule in dry run, dry-run hits count too."""
         if not self.verdict.hits:
             return False
         pretend = rule is not None and not rule.enforced
         return any(hit.outcome.stops and (hit.enforced or pretend) for hit in self.verdict.hits)
 
     def add(self, rule: ActiveRule, hit: Hit, once: str = "") -> None:
-        """With `once`, a note is given only the first time for that condition."""
+        """Record a hit. With `once`, a note is given only the first time for that condition."""
         if self.event.name != PRE_TOOL and hit.outcome.stops:
             hit = replace(hit, outcome=Outcome.WARN)  # a team tuned it, but the tool has run
         if once and hit.outcome is Outcome.WARN:

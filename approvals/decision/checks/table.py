@@ -37,7 +37,7 @@ _AFTER_TOOL: Sequence[Row] = (
 )
 _COMPACTION: Sequence[Row] = (memory.withhold_prompt, tracking.at_compaction)
 TABLE: dict[str, Sequence[Row]] = {
-    # What denies comes first: a call that is stopped uses up no gate, count or summary.
+    # Checks that deny come first, so that a stopped call uses up no count or summary.
     events.PRE_TOOL: (
         (Check.COMMIT_QUALITY, quality.commit_quality),
         (Check.MCP_HEALTH, mcp.before_call),
@@ -95,7 +95,7 @@ def _view(run: CheckRun) -> SessionView:
     session, marks, caller = run.session, run.session.marks, run.caller
     key = marks_key(caller.org_id, caller.identity.person_id, run.event.session)
     if posted := run.result(key):
-        # A rule that is only on trial must not set off one that is enforced.
+        # A finding by a rule in dry run must not trigger a rule that is enforced.
         dry_run = caller.policy.settings.dry_run
         rules = filter(None, map(run.rule, posted.text.split()))
         found = [rule.id for rule in rules if rule.enforced or dry_run]

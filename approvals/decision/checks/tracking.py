@@ -20,14 +20,14 @@ from policies.engine.effects import Access, Effects, How, PathEffect, ToolKind
 from policies.engine.paths import Place, within
 from policies.packs.checks import is_transient
 
-#: Of a result, for a secret. Analysis reads the rest, and its finding marks the session too.
+#: How much of a tool's result is scanned for secrets here. Analysis scans the rest later.
 _SCANNED = 16 * 1024
 _SILENCED = re.compile(r"[2&]> ?(?:/dev/null|\$null)")
 _WORD = re.compile(r"\\[a-zA-Z]|([\w-]+)")
 
 
 def words(text: str) -> list[int]:
-    """Equal for `user_service`, `user-service` and `UserService`, in a regular expression too."""
+    """Digests of the text's words. `user_service`, `user-service` and `UserService` are equal."""
     found = (word.replace("_", "").replace("-", "").lower() for word in _WORD.findall(text[:500]))
     return [digest(word) for word in dict.fromkeys(filter(None, found))]
 
@@ -128,7 +128,7 @@ def _note_paths(run: CheckRun) -> None:
 
 
 def _note_checks(run: CheckRun) -> None:
-    """A check that fails has run too. Edits that follow it in the same call stay unchecked."""
+    """Mark edits as checked, even if the check failed, except those made after it in the call."""
     if checks := signs.checks_in(run.effects, run.caller.policy):
         commands = run.effects.commands
         later = set(commands[commands.index(checks[-1]) + 1 :])

@@ -15,7 +15,8 @@ from approvals.holds.notifications.notices import Notice, inert
 from audit import clock
 from policies.tenants.models import Member, Organization, Role, Team
 
-#: An agent in a loop must not flood a channel. Its further requests are in the inbox only.
+#: The most requests by one person that are announced in a period, so that an agent in a loop cannot
+#: flood a channel. Further ones appear in the inbox only.
 BURST, BURST_PERIOD = 20, timedelta(minutes=10)
 
 

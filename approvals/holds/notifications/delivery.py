@@ -23,9 +23,9 @@ SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=2), timedelta(seconds=30)
 #: A notification this old is given up, if its channel has failed for as long or it has had
 #: `ATTEMPTS`. Age alone is not enough: it may only have waited for a worker.
 PATIENCE, ATTEMPTS = timedelta(minutes=36), 6
-#: A delivery is left to its worker for this long, and then taken for lost.
+#: How long a worker has to send a delivery before another may take it over.
 LEASE = timedelta(seconds=30)
-#: These statuses refuse one message, and say nothing against the next.
+#: These HTTP statuses reject one message only, so they do not pause the channel.
 _BAD_MESSAGE = (400, 413, 422)
 _KEY_CHANGED = "The secret key has changed since this channel was added. Add it again."
 _FORMS = {

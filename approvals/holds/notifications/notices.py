@@ -7,7 +7,7 @@ import msgspec
 
 from audit.ingest.entries import column_text
 
-#: Slack refuses a message with more characters in one block. A single fact has at most half.
+#: The most characters that Slack accepts in one block. A single fact has at most half as many.
 SLACK_BLOCK = 3000
 # Chat tools make mentions, markup and links out of these, so each gives way to a look-alike.
 _LOOK_ALIKES = str.maketrans(
@@ -18,7 +18,7 @@ _LOOK_ALIKES = str.maketrans(
 
 class Notice(msgspec.Struct, frozen=True):
     event: str
-    #: Of the approval, exception or report.
+    #: The id of the approval, exception or report.
     id: str
     title: str
     facts: dict[str, str]

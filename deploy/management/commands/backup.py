@@ -33,7 +33,7 @@ class Command(HookgateCommand):
 
 
 def _save(path: Path, with_keys: bool) -> None:
-    """An earlier backup of that name gives way only to a whole one."""
+    """Write the backup atomically, so that a failure leaves an earlier file of that name whole."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, "draft")
         draft.touch(0o600)

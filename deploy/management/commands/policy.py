@@ -197,7 +197,7 @@ def _set(organization: Organization, options: Namespace, team: str | None = None
 
 
 def _version(stored: StoredSet, number: str | None) -> Version:
-    """By default the current one."""
+    """The set's version with this number, or its current version if none is given."""
     versions = {str(version.number): version for version in stored.versions.all()}
     if found := versions.get(number) if number else stored.current:
         return found

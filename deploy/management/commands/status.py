@@ -14,7 +14,7 @@ from deploy.management.base import HookgateCommand
 from deploy.runtime.preflight import redis_problem
 
 DATABASE_SECONDS = 10
-#: A segment is written to for ten seconds, and then shipped at once.
+#: An older journal segment is overdue: one is written to for ten seconds and then shipped.
 JOURNAL_LIMIT_SECONDS = 60
 
 
@@ -53,7 +53,7 @@ def _broker() -> Iterator[Line]:
 
 
 def _journal() -> Iterator[Line]:
-    """Only a gate's machine has one."""
+    """The state of this machine's journal. Only a machine that runs a gate has one."""
     if (folder := settings.HOOKGATE_DATA_DIR / "journal").is_dir():
         seconds = backlog_seconds(folder)
         text = f"The oldest segment on this machine is {duration(seconds)} old."

@@ -185,7 +185,7 @@ def open_file(use: Use) -> Value:
 
 
 def open_perl(use: Use) -> Value:
-    """`open(HANDLE, MODE, PATH)`, or the same with the mode and the path in one string."""
+    """Perl's `open(HANDLE, MODE, PATH)`, or the same with the mode and the path in one string."""
     parts = _PERL_MODE.fullmatch(use.arg(1).text)
     mode, rest = (parts[1] or "<", parts[2].strip()) if parts else ("<", "")
     path = listed(use.args[2:]) if len(use.args) > 2 else literal(rest)
@@ -196,7 +196,7 @@ def open_perl(use: Use) -> Value:
 
 
 def shell(use: Use) -> Value:
-    """A command line, or a list of words."""
+    """Run a command that is given as one line or as a list of words."""
     command = use.arg(0, "args", "cmd", "command")
     trace, folder = use.trace, use.option("cwd", "chdir")
     env = {name: value.text for name, value in use.option("env").fields.items()}
@@ -215,19 +215,19 @@ def shell(use: Use) -> Value:
 
 
 def spawn(use: Use) -> Value:
-    """A program, and then its arguments."""
+    """Run a program that is followed by its arguments."""
     words = listed([arg for arg in use.args if not arg.fields])
     return shell(replace(use, args=[literal(words.text) if use.option("shell").true else words]))
 
 
 def execv(use: Use) -> Value:
-    """A program, and then its arguments with its own name first."""
+    """Run a program that is followed by its arguments, of which the first is its own name."""
     words = listed(use.args)
     return use.trace.launch(replace(words, texts=words.texts[:1] + words.texts[2:]))
 
 
 def system(use: Use) -> Value:
-    """One argument is a command line, and several are words."""
+    """Run a command. One argument is a command line, and several are its words."""
     args = [arg for arg in use.args if not arg.fields]
     env = {"env": use.args[0]} if use.args and use.args[0].fields else {}
     return shell(
@@ -257,13 +257,13 @@ def post(use: Use) -> Value:
 
 
 def request(use: Use) -> Value:
-    """The method comes first."""
+    """Make a request whose first argument is the HTTP method."""
     action = get if use.arg(0, "method").text.upper() in ("GET", "HEAD") else post
     return action(replace(use, args=use.args[1:]))
 
 
 def prepare(use: Use) -> Value:
-    """A request that is still open: what is written to it goes out."""
+    """Open a request, so that what is later written to it is sent."""
     return replace(get(use), name="request")
 
 

@@ -225,7 +225,7 @@ RUBY = table(
     (do.post, "Net.HTTP.post Net.HTTP.post_form"),
 )
 
-#: In lower case, and without `System.`.
+#: .NET's names are in lower case, and without `System.`.
 DOTNET = table(
     (
         do.read,

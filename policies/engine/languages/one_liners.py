@@ -59,7 +59,7 @@ class _Reader:
         self.at = 0
         self.joiner = "." if language == "perl" else "+"
         self.members = ("->", "::") if language == "perl" else (".", "::", "?.")
-        #: What a callback or block that comes next is given.
+        #: The value that the next callback or block receives as its parameter.
         self.given = OPAQUE
 
     @property

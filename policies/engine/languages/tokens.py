@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Token(NamedTuple):
-    #: name, text (taken as it is), template (with holes), words, shell, sign or end.
+    #: One of name, text (taken as it is), template (with holes), words, shell, sign or end.
     kind: str
     text: str
 

@@ -21,7 +21,7 @@ class PastLimit(Exception):
 
 @dataclass(slots=True)
 class Value:
-    """Never changed once made, so variables can share one."""
+    """What is known of one value. It is never changed once made, so variables can share it."""
 
     #: A list's items, or the choices of a loop's variable.
     texts: tuple[str, ...] = (UNKNOWN,)
@@ -106,7 +106,7 @@ class Trace:
         self.steps.append(Unreadable(trouble, text))
 
     def __enter__(self) -> None:
-        """One level further in."""
+        """Go one level of nesting deeper."""
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise PastLimit(Trouble.TOO_DEEP)
@@ -120,7 +120,7 @@ class Trace:
             raise PastLimit(Trouble.TOO_LARGE)
 
     def count(self, tokens: int = 1) -> None:
-        """Long strings are cheap, but a megabyte of tiny tokens would hold the caller up."""
+        """Count tokens against their own limit: a megabyte of tiny ones would take too long."""
         self._tokens += tokens
         if self._tokens > _MOST_TOKENS:
             raise PastLimit(Trouble.TOO_LARGE)
@@ -211,7 +211,7 @@ class Trace:
         return Value(responses=requests)
 
     def run(self, language: str, code: Value) -> Value:
-        """Text that is run as code."""
+        """Record that the text is run as code."""
         for request in code.responses:
             request.executed = True
         self.steps += [Script(language, text) for text in code.texts if text.strip(UNKNOWN + " ")]

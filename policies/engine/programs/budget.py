@@ -5,7 +5,7 @@ from policies.engine.steps import MAX_DEPTH
 
 MAX_BYTES = 1 << 20
 
-#: Work is counted in characters handled. This is the price of a command, a path or a host.
+#: The cost of one command, path or host. Work is counted in characters handled.
 STEP = 100
 
 

@@ -79,7 +79,7 @@ def transfer(run: Run, operands: Sequence[str], recursive: bool) -> str:
             )
         moved.append(contents)
         if not sends and target != "-":
-            # To rsync, `folder/` is the folder's contents.
+            # For rsync, `folder/` means the folder's contents.
             name = "." if source.endswith("/") else source.rpartition(":")[2]
             for path in _targets(sources, name, target, name == "."):
                 run.touch(Access.WRITE, path, recursive=recursive, content=contents)

@@ -29,11 +29,11 @@ class Files:
     """What a program does to its operands."""
 
     use: Use | None
-    #: Flags that change it, the first match winning. None leaves the files alone.
+    #: Flags that change the use; the first one present wins. None leaves the files alone.
     instead: Mapping[str, Use | None] = field(default_factory=dict)
     #: Flags whose values are files.
     named: Mapping[str, Use] = field(default_factory=dict)
-    #: The first operand is not a file unless one of these flags supplies it: a pattern or a mode.
+    #: If set, the first operand is a pattern or a mode, unless one of these flags supplies that.
     leading: tuple[str, ...] | None = None
     #: It prints some of its input's lines unchanged.
     selects: bool = False
@@ -183,7 +183,7 @@ def _patch(run: Run) -> str:
 
 
 def _formatter(files: Files, flags: str) -> Program:
-    """A formatter given a glob changes layout all over, and is not aimed at any one file."""
+    """A formatter's row. Globs are skipped: they change layout all over, and aim at no one file."""
 
     def act(run: Run) -> str:
         return files.apply(run, tuple(path for path in run.args if "*" not in path))

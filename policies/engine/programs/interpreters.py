@@ -99,7 +99,7 @@ def _deno_or_bun(run: Run) -> str:
 
 
 def _powershell(run: Run) -> str:
-    """Its parameters take any case and any unique start, and `-Command` takes all the rest."""
+    """Read PowerShell's flags, in any case or abbreviation. `-Command` takes all the rest."""
     words, at, text = run.words, 1, run.stdin
     while at < len(words):
         word, value = words[at], "".join(words[at + 1 : at + 2])

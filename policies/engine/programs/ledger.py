@@ -34,7 +34,7 @@ class Ledger:
         self.sourced: list[str] = []
         #: How often `files` has changed.
         self.changes = 0
-        #: What takes the text written to the path of a `>(...)`.
+        #: For the path of each `>(...)`, the function that receives the text written to it.
         self.sinks: dict[str, Callable[[str], object]] = {}
         #: Whether any text may hold a tag or `PICKED`.
         self.tagged = False
@@ -42,7 +42,7 @@ class Ledger:
         self._file_tags: dict[str, str] = {}
 
     def admit(self, text: str) -> str:
-        """Outside text, which must not be able to forge a tag."""
+        """Replace the reserved characters in outside text, so that it cannot forge a tag."""
         return text if text.isascii() else _RESERVED.sub("\ufffd", text)
 
     def contents_of(self, path: str) -> str:

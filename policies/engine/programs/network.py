@@ -12,7 +12,7 @@ _FORM_FILE = re.compile(r'[^=]*=[@<]"?([^;"]*)')
 _HTTPIE_FILE = re.compile(r"[^=:@]*(?::?=)?@(.+)")
 _PUT = re.compile(r"^[ \t]*m?put[ \t]+(?:-\w+[ \t]+)?(\S+)", re.M)
 _ADDRESS = re.compile(r"(?:--[\w-]+=)?((?:git\+)?(?:https?|ssh|oci)://.+)")
-#: They fetch from any address that they are given: a registry, an index, a package.
+#: Package managers, which fetch from any address that they are given.
 INSTALLERS = {"npm", "pnpm", "yarn", "bun", "pip", "pip3", "pipx", "uv", "gem", "cargo", "helm"}
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 

@@ -36,9 +36,9 @@ _WORKSPACE = {"CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR", 
 @dataclass(slots=True)
 class Scope:
     place: Place
-    #: Each is an array; a plain variable has one element. `@` holds the positional parameters.
+    #: Each variable is an array, with one element if plain. `@` holds the positional parameters.
     variables: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    #: Commands keep it, so it is replaced and not changed. `export` has the one exception.
+    #: The exported variables. Commands share this dict, so only `export` ever changes it in place.
     env: dict[str, str] = field(default_factory=dict)
     via: tuple[str, ...] = ()
     remote: str = ""

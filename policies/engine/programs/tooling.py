@@ -8,7 +8,7 @@ from policies.engine.programs.syntax import Syntax
 
 _HELP = "-h|--help"
 
-#: Keyed by program names, apart by spaces.
+#: Each key is a list of program names, separated by spaces.
 SYNTAX: dict[str, Syntax] = {
     "terraform tofu terragrunt": Syntax(
         "-chdir= -var= -var-file= -target= -replace= -out= -state= -parallelism= -lock-timeout= "

@@ -18,7 +18,7 @@ _VERSION = re.compile(r"(?<=.)[@=\[].*", re.S)
 class Wrapper:
     """Starts the command in its operands. `--chdir` sets its folder and `--command` is a script."""
 
-    #: Operands of its own before the command: a duration, a lock file.
+    #: How many operands of its own come before the command, such as a duration or a lock file.
     skip: int = 0
     #: It takes `NAME=value` before the command.
     assigns: bool = False

@@ -46,7 +46,7 @@ def uncovered(effects: Effects, allowed: Sequence[tuple[Clause, Subject]]) -> Su
 
 
 def _is_as_written(command: Command, clause: Clause) -> bool:
-    """`PATH=. npm test` and `/tmp/npm test` need not be the npm that the rule meant."""
+    """Whether this is surely the program that the rule means, unlike `PATH=. npm` or `/tmp/npm`."""
     if (command.env and not clause.names_env) or UNKNOWN in command.program:
         return False
     first = command.words[0] if command.words else command.program

@@ -81,7 +81,7 @@ def _tuning_faults(tuning: Tuning, sets: Sequence[PolicySet]) -> Iterator[str]:
 
 
 def _rule_test_faults(policy_set: PolicySet, runner: "_Runner") -> Iterator[Problem]:
-    """A rule's tests are about that rule: another one that stops the call does not count."""
+    """Run each rule's tests against that rule alone. Another rule's hit does not count."""
     index = index_of((policy_set,)) if any(rule.tests for rule in policy_set.rules) else Index(())
     policies = {profile: Policy(index, (), TeamSettings(profile)) for profile in Profile}
     for rule in policy_set.rules:

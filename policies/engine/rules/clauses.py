@@ -47,7 +47,7 @@ _ACCESSES = {
 
 
 def _any_of(node: Node, check: Callable[[str], object], build: Callable[[list[str]], _T]) -> _T:
-    """Each entry is checked by itself first, so that a fault is reported on its own line."""
+    """Compile a list of patterns. Each is checked alone first, so a fault names its own line."""
     for row in node.some():
         row.compiled(lambda text: check(text.removeprefix("!")))
     try:
@@ -301,7 +301,7 @@ KEYS = (
 
 
 def read_clauses(node: Node, *, generous: bool) -> tuple[Clause, ...]:
-    """`generous` is for clauses that stop a call: they also take what an effect only may touch."""
+    """Read clauses. `generous` ones, which stop calls, also match what an effect only may touch."""
     clauses = []
     for row in node.some():
         try:
@@ -383,7 +383,7 @@ class _ClauseReader:
         for key, accesses in _ACCESSES.items():
             if key in self.fields:
                 pattern = self.paths(key)
-                # The index has tried the pattern already, so the qualifiers rule out more.
+                # The index has already tried the pattern, so the other tests go first.
                 tests = (*qualifiers, _path_test(pattern, self.generous))
                 parts.append(replace(any_path, tests=tests, accesses=accesses, paths=pattern))
         if qualifiers and not parts:

@@ -22,7 +22,7 @@ from policies.engine.rules.patterns import (
 )
 from policies.engine.rules.problems import BadPattern
 
-#: In an index key, for a first argument that the pattern leaves open.
+#: Stands in an index key for a first argument that the pattern leaves open.
 ANY = "*"
 _GAP, _END = "**", "$"
 _MOST_FORMS = 1000
@@ -41,7 +41,7 @@ def switched_on(flags: Mapping[str, Sequence[str]], flag: str) -> bool:
 class _Form:
     """One way to write a pattern, with no choice left in its program, subcommand or flags."""
 
-    #: None is a gap of any number of arguments.
+    #: A pattern for each argument. None stands for any number of arguments.
     args: tuple[Words | None, ...]
     flags: tuple[tuple[str, tuple[Words, ...]], ...]
     needs_separator: bool
@@ -183,7 +183,7 @@ def read_forms(pattern: str) -> list[tuple[tuple[str, str], _Form]]:
 
 
 class CommandPattern:
-    """Any of some patterns."""
+    """Matches a command that fits any of several patterns."""
 
     def __init__(self, forms: Iterable[tuple[tuple[str, str], _Form]]) -> None:
         by_key = defaultdict(list)

@@ -95,7 +95,7 @@ def _loop_depth(code: str) -> int:
 
 
 def _onto_re2(found: re.Match[str]) -> str:
-    """The library's own `matches` cannot be replaced, so calls to it are renamed."""
+    """Rename a call of `matches` to our RE2 version. The library's own cannot be replaced."""
     if found[0] != "matches":
         return found[0]
     if found[1] is None:
@@ -132,7 +132,7 @@ class Condition:
             for name in sorted(used - known):
                 raise BadPattern(f"unknown {what} `{name}`.{suggestion(name, known)}")
         self._needs_session = "session" in self._variables or "count" in functions
-        #: Subjects for which this gives the same object get the same answer.
+        #: What the answer depends on. Subjects for which this gives the same object share one.
         self._depends_on: Callable[[Subject], object] = lambda _: None
         if self._variables & {"path", "content", "host"}:
             self._depends_on = lambda subject: subject
@@ -227,17 +227,17 @@ class _Inputs:
 
 
 class _SharedInputs:
-    """Making inputs costs many times what a run does, so a call's conditions share them."""
+    """The inputs that a call's conditions share, since building them costs more than a run."""
 
     def __init__(self) -> None:
         self._kept: dict[tuple[frozenset[str], int], dict[int, _Inputs]] = {}
         self._room = RUN_LIMIT
 
     def of(self, names: frozenset[str], settings_id: int) -> dict[int, _Inputs]:
-        """By the id of what they depend on."""
+        """The inputs kept for these variables, by the id of the subject that they depend on."""
         return self._kept.setdefault((names, settings_id), {})
 
     def has_room_for(self, inputs: _Inputs) -> bool:
-        """Each may hold a copy of the whole script, so only so many are kept."""
+        """Whether these inputs may be kept too. Each can hold a copy of the whole script."""
         self._room -= inputs.size
         return self._room >= 0

@@ -13,7 +13,7 @@ from policies.engine.rules.problems import BadPattern, PolicyError, Problem, sug
 
 MAX_CHARACTERS = 4 * 2**20
 MAX_DEPTH = 24
-#: Counted with every alias written out, which is what defuses an alias bomb.
+#: The most values in a file. Aliases count as written out, which defuses an alias bomb.
 MAX_VALUES = 300_000
 
 _T = TypeVar("_T")

@@ -33,7 +33,7 @@ def evaluate(
 def judge(
     policy: Policy, call: Call, effects: Effects, session: SessionView, meter: Meter | None = None
 ) -> Verdict:
-    """A call that uses up the meter is denied, whatever `on_error` says: padding must not pay."""
+    """Judge a call. One that uses up the meter is denied, so padding cannot get past a rule."""
     verdict, meter = Verdict(effects), meter or Meter()
     scope = policy.scope(effects.place.workspace)
     allowed: _Allowed = []
@@ -186,7 +186,7 @@ def _record_cut_off(verdict: Verdict, enforced: bool) -> None:
 
 
 def _record_allowed(verdict: Verdict, allowed: _Allowed) -> None:
-    """A rule in dry run may show what it would allow, but never completes another's cover."""
+    """Record `allow` hits if they cover the whole call. Dry-run rules never help enforced ones."""
     left_out = None
     for rules in ([entry for entry in allowed if entry[0].enforced], allowed):
         if not rules:

@@ -16,7 +16,7 @@ from policies.engine.rules.patterns import RegexSet, cost_of_search, encoded, re
 from policies.engine.rules.problems import BadPattern
 
 _ANY_PATH = "(?s:.*)"
-#: Longer text is left to each clause: on it, one large pattern can be slower than many small.
+#: Longer text skips the combined pattern, which on it can be slower than each clause's own.
 _LONGEST_SIFTED = 1 << 16
 #: Characters of patterns compiled as one. RE2 holds the interpreter's lock while it compiles, which
 #: would stop every tenant's calls; this many take some tens of milliseconds.
@@ -186,7 +186,7 @@ _of_several = lru_cache(maxsize=16)(Index)
 
 
 def index_of(sets: tuple[PolicySet, ...]) -> Index:
-    """Built once, however many teams use these sets. A single set's goes when the set does."""
+    """The index of these sets, built once for all teams. A single set's is freed with the set."""
     if len(sets) != 1:
         return _of_several(sets)
     if (index := _OF_ONE.get(sets[0])) is None:

@@ -1,4 +1,4 @@
-"""A policy file into a `PolicySet`, or into every reason why not."""
+"""Loads a policy file into a `PolicySet`, or reports every problem with it."""
 
 import re
 from collections.abc import Callable
@@ -88,7 +88,7 @@ def load_policy_set(source: str, *, builtin: bool = False) -> PolicySet:
 
 
 def _given(fields: dict[str, Node]) -> dict[str, Node]:
-    """An optional key with nothing after it reads as if it were not there."""
+    """Drop the optional keys that have no value, as if they were not there."""
     needed = ("name", "id", "effect", "match", "expect")
     return {key: node for key, node in fields.items() if node.value or key in needed}
 
@@ -186,7 +186,7 @@ def _tuning(node: Node) -> Tuning:
 
 
 def _settings(fields: dict[str, Node]) -> Settings:
-    """A value holds from the profile that it is given for upwards."""
+    """Read `settings`. A value given for one profile also holds for the stricter ones."""
     settings = {}
     for name, node in fields["settings"].entries().items() if "settings" in fields else ():
         given = node.fields(list(Profile)) if isinstance(node.value, dict) else {"minimal": node}

@@ -52,7 +52,7 @@ def count_recent(session: SessionView, meter: Meter, kind: str, seconds: float) 
 
 @dataclass(slots=True)
 class Scene:
-    """One call as the rules of one index see it, with what they work out kept for the next."""
+    """One call as the rules of one index see it, with a cache of what they have worked out."""
 
     call: Call
     effects: Effects
@@ -71,7 +71,7 @@ class Scene:
         return tool_names(self.call.tool, self.call.client, self.effects.kind, self.effects.mcp)
 
     def probes(self, effect: PathEffect, generous: bool) -> Sequence[bytes]:
-        """What a path may be, to stop it; only what it surely is, to let it through."""
+        """The path's probes: all that it may be if `generous`, and else only what it surely is."""
         if not generous:
             return (probe(effect.path, self.effects.place),)
         key = effect.path, effect.access, effect.how, effect.recursive, effect.filtered
@@ -108,7 +108,7 @@ class Part:
     kind: type
     tests: tuple[Test, ...]
     accesses: tuple[Access, ...] = ()
-    #: What the index files it under.
+    #: The path and host patterns that the index files this part under.
     paths: PathPattern | None = None
     hosts: str = ""
     #: What else the index can rule it out by: the tests of an access's manner, and its text.
@@ -138,12 +138,12 @@ class Clause:
     session_tests: tuple[Test, ...]
     command_tests: tuple[Test, ...]
     parts: tuple[Part, ...]
-    #: What the index files it under.
+    #: The command and tool patterns that the index files this clause under.
     commands: CommandPattern | None
     tools: str
     #: Every path pattern in it, for the names that they mention.
     path_patterns: tuple[PathPattern, ...]
-    #: It says which variables a command may have, and from which folders it may be started.
+    #: Whether the clause has an `env` key, and its programs as written, with any folder.
     names_env: bool
     programs_as_written: frozenset[str]
 

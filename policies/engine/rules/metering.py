@@ -19,7 +19,7 @@ class OutOfWork(Exception):
 
 
 class Meter:
-    """`interrupted` is asked now and then, and lets a caller that has a clock end the work."""
+    """Counts a call's work. `interrupted` is polled, so a caller with a deadline can end it."""
 
     __slots__ = ("_interrupted", "_reserve", "_slice", "ran_out")
 
@@ -36,7 +36,7 @@ class Meter:
         return self._reserve + self._slice
 
     def spend(self, work: int) -> None:
-        """Once this has raised it always does, so code that swallows the error gains nothing."""
+        """Spend work. Once this raises it always does, so swallowing the error gains nothing."""
         self._slice -= work
         if self._slice < 0:
             self._next_slice()

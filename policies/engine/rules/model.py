@@ -24,7 +24,7 @@ Settings = Mapping[str, Mapping[Profile, Any]]
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """An attached test."""
+    """A test that is attached to a rule or a set."""
 
     line: int
     call: Call
@@ -59,7 +59,7 @@ class Rule:
     self_approval: bool = False
 
     def is_named_by(self, pattern: str) -> bool:
-        """By its id or an alias, or by a glob for its id."""
+        """Whether the pattern is the rule's id, one of its aliases, or a glob for its id."""
         pattern = pattern.strip().lower()
         if "*" in pattern or "?" in pattern:
             return fnmatchcase(self.id, pattern)

@@ -70,7 +70,7 @@ def _source(glob: str) -> str:
 
 
 def _sources(glob: str) -> Iterable[str]:
-    """The glob itself, and the folders above it that a recursive effect takes it with."""
+    """Expressions for the glob, and for the folders above it, which a recursive effect reaches."""
     yield _source(glob) + r"\x00"
     names = glob.removesuffix("/**").split("/")
     for depth in range(1, len(names)):
@@ -86,7 +86,7 @@ def _anywhere_in_probe(sources: Iterable[str]) -> str:
 
 
 class PathPattern:
-    """Any of some globs, less those that start with `!`."""
+    """Matches a path that fits any of the globs, and none of those that start with `!`."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self.globs = [glob for p in patterns if p[0] != "!" for glob in spellings(p)]
@@ -122,7 +122,7 @@ def probe(path: str, place: Place, reach: str = "") -> bytes:
 
 
 class KnownNames:
-    """The file names that patterns mention: the only disk on which an agent's glob is expanded."""
+    """The file names that patterns mention. With no disk, an agent's glob is expanded on these."""
 
     def __init__(self, patterns: Iterable[PathPattern]) -> None:
         children = defaultdict(set)

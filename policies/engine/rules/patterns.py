@@ -36,7 +36,7 @@ _COMMON_NAMES = {
 
 
 def encoded(text: str) -> bytes:
-    """JSON can carry lone surrogates, which RE2 would refuse."""
+    """The text as bytes for RE2, without the lone surrogates that JSON can carry."""
     return text.encode(errors="replace")
 
 
@@ -150,13 +150,13 @@ class TextPattern:
 
 
 def mcp_name_source(glob: str) -> str:
-    """Codex sends `wipe-all` as `wipe_all`, so any gap in a name stands for the others."""
+    """An expression for an MCP name in which `-`, `_`, `.` and space are equal, as Codex needs."""
     tokens = _GLOB_TOKEN.findall(glob)
     return "".join("[-_. ]" if token in "-_. " else glob_source(token) for token in tokens)
 
 
 def mcp_source(pattern: str) -> str:
-    """For `server`, `server__tool` or `server/tool`, as it is matched against `tool_names`."""
+    """An expression for `server`, `server__tool` or `server/tool`, to match `tool_names`."""
     sources = []
     choices = pattern.lower().split("|")
     # A dot can part the server from its tool, or belong to the server's name.

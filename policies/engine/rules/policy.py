@@ -83,7 +83,7 @@ class ActiveRule:
 
 
 def _workspace_pattern(glob: str) -> PathPattern:
-    """An agent started in a project's subfolder is still in that project."""
+    """A pattern for the workspace and its subfolders, where an agent is still in the project."""
     glob = glob.strip().replace("\\", "/").rstrip("/")
     anchored = glob.startswith(("/", "~")) or glob[1:2] == ":"
     return PathPattern([f"{glob}/**" if anchored or not glob else f"**/{glob}/**"])
@@ -130,7 +130,7 @@ class Scope:
             if layer.baseline and not layer.dry_run
             for lock in layer.policy_set.locks
         ]
-        # Those that can only tighten come last, so that nothing loosens their work.
+        # Layers that can only tighten come last, so that no other layer loosens what they set.
         in_order = sorted(layers, key=lambda at: (at.dry_run, bool(at.workspace_glob)))
         self._tunings = [(at, tuning) for at in in_order for tuning in at.policy_set.tunings]
         self._resolved: dict[tuple[Rule, int], ActiveRule] = {}
@@ -222,7 +222,7 @@ def _tuned(active: ActiveRule, tuning: Tuning, tuner: Layer, profile: Profile) -
 
 
 class Policy:
-    """Its answers never change, so threads may share it: a race only repeats some work."""
+    """A compiled policy. Threads may share it: a race only repeats some work."""
 
     def __init__(self, builtin: Index, layers: Sequence[Layer], settings: TeamSettings) -> None:
         self.settings = settings

@@ -13,7 +13,7 @@ MAX_TEXT = 300
 
 
 def shorten(text: str, limit: int = MAX_TEXT) -> str:
-    """Cut between words only, and never inside quotes: the redactor cannot know half a secret."""
+    """Shorten text between words and outside quotes, as the redactor would miss half a secret."""
     if len(text) > limit:
         end = max(text.rfind(" ", 0, limit), text.rfind("\n", 0, limit), 0)
         text = text[:end]
@@ -44,7 +44,7 @@ def _set_only(**fields: Any) -> dict[str, Any]:
 
 
 def _command(command: Command) -> dict[str, Any]:
-    """Nearly every call has a command and a path, so these two are written out for speed."""
+    """A command's trace. This and `_path` run for most calls, so they avoid `_set_only`."""
     shown: dict[str, Any] = {}
     if program := shorten(command.program):
         shown["program"] = program

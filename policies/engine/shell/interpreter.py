@@ -77,7 +77,7 @@ class Interpreter:
         return self._run(node, scope, stdin)
 
     def launch(self, words: Sequence[str], scope: Scope, stdin: str) -> str:
-        """In a long script, a command that is repeated in the same state is recorded once."""
+        """Run a program. In a long script, a repeat in the same state is recorded only once."""
         commands = self.ledger.effects.commands
         before = len(commands)
         if before < _MANY_COMMANDS or words[0] in _STATEFUL:

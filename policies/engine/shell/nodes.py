@@ -31,7 +31,7 @@ class Substitution:
 
 @dataclass(slots=True)
 class Arithmetic:
-    """Its value is not worked out, but the substitutions inside it run."""
+    """A `$((...))` expansion. Its value is not worked out, but the substitutions inside it run."""
 
     inner: "Word"
 

@@ -64,11 +64,11 @@ class Outline:
     tokens: list[str] = field(default_factory=list)
     #: What some tokens stand for, by their number: a command, a header, a closer's redirections.
     leaves: dict[int, Simple] = field(default_factory=dict)
-    #: The commands that stand for a run of literal ones.
+    #: The tokens that stand for a run of literal commands, by their number.
     literals: dict[int, Literals] = field(default_factory=dict)
     #: The operator that each `&&` stands for. Pipes are the grammar's slowest and least sure part.
     joints: dict[int, str] = field(default_factory=dict)
-    #: Plainly not Bash. The grammar is spared it, since its error recovery takes quadratic time.
+    #: Set if this is plainly not Bash. It is then not parsed, as error recovery is quadratic.
     broken: bool = False
 
     def command(self, at: int) -> Simple | Literals:

@@ -14,14 +14,14 @@ _RESERVED = (
 _COMMAND = rf"(?!{_RESERVED})(?:[\w./-]++|:)(?> ++(?:{_BARE}|{_QUOTED}))*+"
 _PIPELINE = rf"{_COMMAND}(?> *+\| *+{_COMMAND})*+"
 _STATEMENT = rf"{_PIPELINE}(?> *+&& *+{_PIPELINE})*+(?= *+(?:[;\n]|\Z))"
-#: Whole statements; and the links of a chain that goes on with something else.
+#: These match whole statements, and the literal start of an `&&` chain that goes on otherwise.
 STATEMENTS = re.compile(rf"{_STATEMENT}(?> *+[;\n][ \t\n]*+{_STATEMENT})*+")
 LINKS = re.compile(rf"{_PIPELINE}(?= *+&&)(?> *+&& *+{_PIPELINE}(?= *+&&))*+")
 _TOKEN = re.compile(rf"{_QUOTED}|[^ \t\n|&;]+|&&|[|;\n]")
 
 
 def split_literals(text: str) -> Literals:
-    """Takes text that `STATEMENTS` or `LINKS` matches."""
+    """Split text that `STATEMENTS` or `LINKS` matches into pipelines of words."""
     words: list[str] = []
     pipelines = [[words]]
     for token in _TOKEN.findall(text):

@@ -28,7 +28,7 @@ _PARAMETER = re.compile(
 _ANSI = re.compile(r"((?>[^'\\]++|\\.)*+)'", re.S)
 _BACKTICKS = re.compile(r"((?>[^`\\]++|\\.)*+)`", re.S)
 _BACKTICK_ESCAPES = {False: re.compile(r"\\([$`\\])"), True: re.compile(r'\\([$`\\"])')}
-#: Two words in a row are no arithmetic, and other shells would run them.
+#: Two words in a row are not arithmetic, and other shells would run them as a command.
 _COMMAND_LIKE = re.compile(r"[( ]{2,80}+[a-z]{1,32}+ (?:-{0,2}[a-zA-Z]|[~'\"])")
 _PARENTHESIS = re.compile(r"[()]")
 _EXTGLOB = re.compile(r"\([^\s()'\"$`;&<>]*\)")

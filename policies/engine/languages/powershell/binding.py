@@ -8,7 +8,7 @@ from policies.engine.languages.values import NOTHING, Value, derived, listed
 
 
 class Argument(NamedTuple):
-    #: value, block, parameter, comma or splat.
+    #: One of value, block, parameter, comma or splat.
     kind: str
     value: Value
 
@@ -20,9 +20,9 @@ class Bound:
     name: str
     text: str
     piped: Value | None
-    #: As a native program would get them.
+    #: The words as a native program would get them.
     words: Value
-    #: By full name. Positional ones are here as well as in `args`.
+    #: The parameters by their full names. Positional ones are here as well as in `args`.
     parameters: dict[str, Value] = field(default_factory=dict)
     args: list[Value] = field(default_factory=list)
 
@@ -136,13 +136,13 @@ _VERBS = (
 )
 _CMDLET = re.compile(rf"(?:{'|'.join(_VERBS.split())})-[a-z0-9]+")
 _POSIX_FLAG = re.compile(r"--\w.*|-[A-Za-z]|-[fsSLkoOqvi]{2,}-?")
-# What models write for another shell still says what they mean to do.
+# Models often write another shell's flags here. They still show what was meant.
 _FOREIGN_RECURSE = re.compile(r"-(?:rf|fr|rfv|rvf)|--recursive|/s", re.I)
 _FOREIGN_SWITCH = re.compile(r"/[qfy]|--force|--", re.I)
 
 
 def slashed(paths: Value) -> Value:
-    """PowerShell takes either slash on every system."""
+    """The paths with forward slashes. PowerShell takes either slash on every system."""
     return replace(paths, texts=tuple(path.replace("\\", "/") for path in paths.texts))
 
 

@@ -52,7 +52,7 @@ def _text(node: Node) -> str:
 
 
 def _inner(node: Node) -> Node:
-    """The grammar wraps each value in a node for every level of precedence."""
+    """Unwrap a value. The grammar wraps each in a node for every level of precedence."""
     while node.child_count == 1 and node.type not in ("command", "variable"):
         node = node.children[0]
     return node
@@ -140,7 +140,7 @@ class Interpreter:
         return derived(values)
 
     def _branch(self, test: Node, body: Node, others: list[Node]) -> Value:
-        """A test of an entry's property filters a listing, as `Where-Object` does."""
+        """Read an `if`. A test of an entry's property filters a listing, as `Where-Object` does."""
         variables, condition = self.trace.variables, _text(test).lower()
         self.trace.spend(len(condition))
         tested = {name: variables[name] for name in _TESTED.findall(condition) if name in variables}

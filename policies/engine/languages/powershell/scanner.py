@@ -22,7 +22,7 @@ class Code:
 @dataclass(slots=True)
 class Word:
     pieces: list[str | Code] = field(default_factory=list)
-    #: value, parameter, comma, redirection or splat.
+    #: One of value, parameter, comma, redirection or splat.
     kind: str = "value"
 
 
@@ -55,7 +55,7 @@ _LITERAL = re.compile(r"'((?>[^']++|'')*+)('?)")
 _HERE = re.compile(r"""@(['"])[^\S\n]*+\n""")
 _IN_STRING = re.compile(r'[^"`$]++')
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": ""}
-# The grammar predates these. Any operator of two values keeps both sides in the tree.
+# The grammar predates these operators, so each is replaced by an older one with two sides.
 _NEWER_OPERATORS = {"??": "-or", "??=": "=", "?": "-and", ":": "-or"}
 _KEYWORDS = {"if", "elseif", "else", "foreach", "for", "while", "do", "until", "try", "catch"}
 _KEYWORDS |= {"finally", "switch", "function", "filter", "param", "begin", "process", "end"}
