@@ -27,5 +27,6 @@ from deploy.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 
 if BACKEND == "embedded":  # a file, since the gate's threads have connections of their own
     DATABASES["default"]["TEST"] = {"NAME": f"{folder}/test.sqlite3"}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 INSTALLED_APPS.append("tests.audit.flushing")
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -12,6 +12,8 @@ import httpx
 import pytest
 
 from approvals.gate.http.bodies import BODY_LIMIT
+from deploy.runtime import queues
+from tests.faults import faults
 from tests.support.hooks import AWS_KEY, FORBIDDEN, bash, decision, post, pre, reason
 from tests.support.programs import Postgres, Redis, eventually, free_port
 from tests.support.services import Service
@@ -76,10 +78,11 @@ def test_a_port_in_use_is_a_plain_error(service):
 
 
 def test_killed_processes_come_back_and_lose_no_record(service, account):
-    running = service.processes().items()
-    doomed = [pid for pid, title in running if re.search("hookgate shipper|celeryd", title)]
-    assert len(doomed) == 2
-    for pid in doomed:
+    def shipper_and_workers():
+        return faults.pids(service, f"{faults.SHIPPER}|{faults.WORKER}")
+
+    eventually(lambda: len(shipper_and_workers()) == 1 + len(queues.THREADS))
+    for pid in shipper_and_workers():
         os.kill(pid, signal.SIGKILL)
     account.hook(bash("ls", session="orphaned"))
     account.hook(post("Bash", {"command": "ls"}, AWS_KEY, session="orphaned"))

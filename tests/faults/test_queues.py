@@ -26,12 +26,12 @@ SETTINGS = {
     "HOOKGATE_SECRET_KEY": "a-secret-key-that-every-process-of-one-test-cluster-shares",
 }
 HANGING = """
-from approvals.holds.channels import add_channel
-from approvals.holds.notices import Notice
-from approvals.holds.notifying import queue
+from approvals.holds.notifications.channels import add_channel
+from approvals.holds.notifications.notices import Notice
+from approvals.holds.notifications.announcements import queue
 from approvals.mcp.servers import register_server
 from django.db import transaction
-from policies.destinations import add_destination
+from policies.tenants.destinations import add_destination
 from policies.tenants.enrolment import enrol
 
 with transaction.atomic():

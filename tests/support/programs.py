@@ -1,7 +1,9 @@
 """Finds the outside programs that some tests need, and runs throwaway servers on loopback."""
 
 import contextlib
+import errno
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -22,6 +24,8 @@ CLOCK = {
     for name, value in os.environ.items()
     if "FAKETIME" in os.environ and name.startswith(("FAKETIME", "LD_PRELOAD", "PYTHONPATH", "TZ"))
 }
+_PORTS = range(20_000, 26_000)
+_claims = []
 
 
 def missing(reason):
@@ -51,8 +55,23 @@ def find_agent(relative):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that stays this process's, even while the server on it is down.
+
+    The system picks none this low by itself, and other test processes see the claim: a UDP socket
+    on the port's twin. The port's own number is left for Caddy's HTTP/3.
+    """
+    while True:
+        port, claim = secrets.choice(_PORTS), socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind(("127.0.0.1", port + len(_PORTS)))
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError as error:
+            claim.close()
+            if error.errno != errno.EADDRINUSE:
+                raise
+        else:
+            _claims.append(claim)
+            return port
 
 
 def eventually(check, seconds=30):

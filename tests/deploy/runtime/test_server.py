@@ -60,7 +60,7 @@ def test_pages_get_bodies_heads_and_static_files_through_the_gate(service, accou
         b"",
         "max-age=300",
     )
-    assert service.http.get("/static/django_htmx/htmx.min.js").status_code == 200
+    assert service.http.get("/static/django_htmx/htmx-2.min.js").status_code == 200
     assert exchange(service, b"GET /static/../asgi.py HTTP/1.1\r\n\r\n").startswith(b"HTTP/1.1 404")
 
 
