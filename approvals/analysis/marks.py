@@ -11,7 +11,7 @@ from approvals.analysis.worker_results import post, worker_result
 from approvals.sessions.keys import marks_key
 from audit.changes import record_change
 from audit.models import Finding
-from policies.tenants.access import require
+from policies.tenants.access import require, team_of
 from policies.tenants.models import Member, Role
 
 _LASTS = timedelta(days=7)
@@ -35,7 +35,7 @@ def can_triage(member: Member, finding: Finding) -> bool:
 
 @transaction.atomic
 def set_finding_state(finding: Finding, state: str, *, actor: Member) -> None:
-    team = actor.organization.teams.filter(id=finding.team_id).first() if finding.team_id else None
+    team = team_of(finding.team_id, actor)
     require(actor, Role.REVIEWER, team)
     before = Finding.objects.select_for_update().get(id=finding.id).state
     finding.state = state

@@ -60,7 +60,7 @@ def _request(wanted: Approval) -> Standing:
     elif found:
         if found.state == Approval.State.PENDING and wanted.held_until > found.held_until:
             live.filter(pk=found.pk).update(held_until=wanted.held_until)
-        return _meet(found)
+        return _use(found)
 
     own = live.filter(person_id=wanted.person_id)
     if own.filter(state=Approval.State.PENDING).count() >= PENDING_LIMIT:
@@ -78,10 +78,10 @@ def collect(org_id: UUID, approval_id: UUID) -> Standing:
     approval = Approval.objects.select_for_update().get(organization_id=org_id, pk=approval_id)
     if approval.live and approval.expires_at <= timezone.now():
         _expire(approval)
-    return _meet(approval)
+    return _use(approval)
 
 
-def _meet(approval: Approval) -> Standing:
+def _use(approval: Approval) -> Standing:
     if approval.state == Approval.State.PENDING:
         return Standing(Status.WAITING, approval.id)
     approved = approval.state == Approval.State.APPROVED

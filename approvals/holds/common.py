@@ -1,4 +1,4 @@
-"""What approvals, exceptions, reports and freezes share: an error, an actor and two helpers."""
+"""What approvals, exceptions, reports and freezes share: an error, an actor and note handling."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 
 from audit.ingest.entries import column_text
 from audit.redaction.organizations import redactor_of
-from policies.tenants.models import Member, Team
+from policies.tenants.models import Member
 
 TEXT_LIMIT = 2000
 
@@ -22,11 +22,6 @@ class Person:
 
     user_id: UUID
     email: str
-
-
-def team_of(team_id: UUID | None, member: Member) -> Team | None:
-    """The team that a record names, if the member's organization still has it."""
-    return member.organization.teams.filter(pk=team_id).first() if team_id else None
 
 
 def clean_text(text: str, author: Member) -> str:

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from approvals.holds.common import AlreadyDecided, Person, clean_text, team_of
+from approvals.holds.common import AlreadyDecided, Person, clean_text
 from approvals.holds.models import RuleException
 from approvals.holds.notifications import announcements
 from audit.changes import Actor, record_change
@@ -17,7 +17,7 @@ from audit.models import Record
 from policies.engine.rules import ActiveRule, PolicyError, check_exemption
 from policies.sets.effective import policy_of
 from policies.tenants import quotas
-from policies.tenants.access import require
+from policies.tenants.access import require, team_of
 from policies.tenants.models import Member, Role, Team
 
 HOURS_LIMIT = 90 * 24
@@ -123,14 +123,8 @@ def grant(exception: RuleException, note: str = "", *, actor: Member) -> None:
 @transaction.atomic
 def refuse(exception: RuleException, note: str = "", *, actor: Member) -> None:
     require(actor, Role.REVIEWER, exception.team)
-    _move(
-        exception,
-        [State.PENDING],
-        State.REJECTED,
-        actor,
-        approver=actor.user,
-        note=clean_text(note, actor),
-    )
+    note = clean_text(note, actor)
+    _move(exception, [State.PENDING], State.REJECTED, actor, approver=actor.user, note=note)
 
 
 @transaction.atomic

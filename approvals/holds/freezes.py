@@ -5,12 +5,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals.holds.access import approvals_for
-from approvals.holds.common import AlreadyDecided, clean_text, team_of
+from approvals.holds.common import AlreadyDecided, clean_text
 from approvals.holds.models import Approval, Freeze
 from audit.changes import record_change
 from audit.models import Record
 from policies.tenants import quotas
-from policies.tenants.access import decisions_for, require
+from policies.tenants.access import decisions_for, require, team_of
 from policies.tenants.models import Member, Role
 
 Scope = Freeze.Scope
@@ -27,7 +27,7 @@ def freeze(scope: str, target: str, reason: str, *, actor: Member) -> Freeze:
     )
     if not frozen.reason:
         raise ValidationError({"reason": "Say why. The agents are told."})
-    _aim(frozen, target.strip(), actor)
+    _set_target(frozen, target.strip(), actor)
     _require(frozen, actor)
     organization.announce_change()
     same = {name: getattr(frozen, name) for name in ("scope", "team", "person", "session")}
@@ -41,7 +41,7 @@ def freeze(scope: str, target: str, reason: str, *, actor: Member) -> Freeze:
     return frozen
 
 
-def _aim(frozen: Freeze, target: str, actor: Member) -> None:
+def _set_target(frozen: Freeze, target: str, actor: Member) -> None:
     organization = actor.organization
     if frozen.scope == Scope.ORGANIZATION:
         if target not in ("", organization.slug):

@@ -4,7 +4,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
 from approvals.clients.events import PRE_TOOL
-from approvals.holds.common import AlreadyDecided, clean_text, team_of
+from approvals.holds.common import AlreadyDecided, clean_text
 from approvals.holds.exceptions import rules_named
 from approvals.holds.models import Report
 from approvals.holds.notifications import announcements
@@ -14,7 +14,7 @@ from policies.engine.rules import PolicyError
 from policies.engine.verdicts import Outcome
 from policies.sets import publishing
 from policies.sets.rule_edits import as_test, with_test
-from policies.tenants.access import require
+from policies.tenants.access import require, team_of
 from policies.tenants.models import Member, Role
 
 

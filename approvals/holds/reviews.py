@@ -71,7 +71,7 @@ def approve(
 @transaction.atomic
 def reject(approval: Approval, note: str = "", *, actor: Member) -> Approval:
     """Any one reviewer of the team can say no, and so can the developer."""
-    _require_say(approval, actor)
+    _require_requester_or_reviewer(approval, actor)
     approval = _still_pending(approval)
     vote = approval.votes.create(voter=actor.user, approves=False, note=clean_text(note, actor))
     _decide(approval, Approval.State.REJECTED, DECISION_LIFE)
@@ -82,7 +82,7 @@ def reject(approval: Approval, note: str = "", *, actor: Member) -> Approval:
 @transaction.atomic
 def withdraw(approval: Approval, *, actor: Member) -> None:
     """Take back an approval that can still be used."""
-    _require_say(approval, actor)
+    _require_requester_or_reviewer(approval, actor)
     approval = Approval.objects.select_for_update().get(pk=approval.pk)
     if approval.state != Approval.State.APPROVED or not approval.live:
         raise AlreadyDecided("There is no approval in force to withdraw.")
@@ -90,7 +90,7 @@ def withdraw(approval: Approval, *, actor: Member) -> None:
     record_event(approval, actor, "withdrawn")
 
 
-def _require_say(approval: Approval, actor: Member) -> None:
+def _require_requester_or_reviewer(approval: Approval, actor: Member) -> None:
     if actor.user_id != approval.person_id:
         require(actor, Role.REVIEWER, approval.team)
 

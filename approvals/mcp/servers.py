@@ -18,7 +18,7 @@ from audit.support.encryption import CannotUnseal
 from audit.support.outbound import check_url
 from policies.tenants import quotas
 from policies.tenants.access import require
-from policies.tenants.models import Member, Organization, Role
+from policies.tenants.models import Member, Role
 
 _NO_ACCESS = {"url": "", "headers": {}, "restart_url": "", "restart_secret": ""}
 _HEADER = re.compile(r"[A-Za-z0-9-]{1,100}: [ -~]{1,8000}")
@@ -34,7 +34,7 @@ def servers_for(member: Member) -> QuerySet[McpServer]:
 def register_server(name: str, access: Mapping[str, Any], *, actor: Member) -> McpServer:
     require(actor, Role.ADMIN)
     # The lock keeps two admins from registering the same name at once.
-    Organization.objects.select_for_update(no_key=True).get(id=actor.organization_id)
+    actor.organization.lock()
     server = McpServer(organization=actor.organization, name=name.strip().lower())
     try:
         name_validator(server.name)

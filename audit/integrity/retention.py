@@ -23,10 +23,10 @@ def expire(org_id: UUID, now: datetime) -> bool:
     Raises `Fault` rather than remove records that were tampered with, and the evidence with them.
     """
     today = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    return _step(org_id, Kind.RECORDS, today) or _step(org_id, Kind.PAYLOADS, today)
+    return _expire_some(org_id, Kind.RECORDS, today) or _expire_some(org_id, Kind.PAYLOADS, today)
 
 
-def _step(org_id: UUID, kind: Kind, today: datetime) -> bool:
+def _expire_some(org_id: UUID, kind: Kind, today: datetime) -> bool:
     days = _days(TrailSettings.objects.filter(org_id=org_id).first(), kind)
     if days is None:
         return False

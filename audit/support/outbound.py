@@ -22,6 +22,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Any
 
 import anyio
 import httpx2
@@ -55,20 +56,30 @@ class Reply:
     cookies: dict[str, str] = field(default_factory=dict)
 
 
-def post(url: str, content: bytes, headers: Mapping[str, str], *, timeout: float = 5) -> Reply:
-    """POST and return the reply, whatever its status. `timeout` covers the whole exchange."""
-    target = _parse(url)
+def exchange(
+    method: str,
+    url: httpx2.URL | str,
+    content: Any,
+    headers: Mapping[str, str],
+    timeout: float = 10,
+) -> httpx2.Response:
+    """Send one guarded request. `timeout` covers everything, from look-up to the last byte."""
 
-    async def exchange() -> Reply:
+    async def run() -> httpx2.Response:
         with anyio.move_on_after(timeout):
             async with guarded_client(headers) as client:
-                response = await client.post(target, content=content)
-                found = map(_COOKIE.match, response.headers.get_list("set-cookie")[:10])
-                cookies = {cookie[1]: cookie[2] for cookie in found if cookie}
-                return Reply(response.status_code, response.content, retry_after(response), cookies)
-        raise OutboundError(f"{target.host} did not answer within {timeout:g} s.")
+                return await client.request(method, url, content=content)
+        raise OutboundError(f"{httpx2.URL(url).host} did not answer within {timeout:g} s.")
 
-    return anyio.run(exchange)
+    return anyio.run(run)
+
+
+def post(url: str, content: bytes, headers: Mapping[str, str], *, timeout: float = 5) -> Reply:
+    """POST and return the reply, whatever its status. A redirect is not followed."""
+    response = exchange("POST", _parse(url), content, headers, timeout)
+    found = map(_COOKIE.match, response.headers.get_list("set-cookie")[:10])
+    cookies = {cookie[1]: cookie[2] for cookie in found if cookie}
+    return Reply(response.status_code, response.content, retry_after(response), cookies)
 
 
 def retry_after(response: httpx2.Response) -> timedelta:

@@ -83,8 +83,8 @@ def _restore_embedded(archive: ZipFile, copy: Path) -> list[str]:
         with _files_restored(archive):
             sqlite.load(copy)
         return []
-    if pilot := _pilot():
-        sqlite.require_stopped_at(pilot, copy)
+    if existing := _embedded_database():
+        sqlite.require_stopped_at(existing, copy)
     with _files_restored(archive):
         if MigrationLoader(None).graph.nodes.keys() - applied:
             sqlite.migrate(copy)
@@ -93,9 +93,9 @@ def _restore_embedded(archive: ZipFile, copy: Path) -> list[str]:
             _require_empty()
             migrate()
             notes = transfer.copy_tables(copy)
-    if pilot:
+    if existing:
         notes.append(
-            f"{pilot} is as it was, and a command without HOOKGATE_DATABASE_URL would still use"
+            f"{existing} is as it was, and a command without HOOKGATE_DATABASE_URL would still use"
             " it. Remove it once the service runs on PostgreSQL."
         )
     return notes
@@ -117,9 +117,9 @@ def _check(archive: ZipFile) -> Manifest:
         if setting("SECRET_KEY") or not brings_key:
             where = f"its file `{KEY}` holds" if brings_key else "it was made under"
             raise CommandError(f"Set HOOKGATE_SECRET_KEY to the key that {where}.")
-        if pilot := _pilot():
+        if existing := _embedded_database():
             raise CommandError(
-                f"The backup's secret key would replace the one that {pilot} needs."
+                f"The backup's secret key would replace the one that {existing} needs."
                 " Name a new folder in HOOKGATE_DATA_DIR."
             )
     return manifest
@@ -143,7 +143,7 @@ def _refuse_newer(applied: Iterable[tuple[str, str]]) -> None:
         )
 
 
-def _pilot() -> Path | None:
+def _embedded_database() -> Path | None:
     """The embedded database in the data folder, if there is one beside PostgreSQL."""
     path: Path = settings.HOOKGATE_DATA_DIR / sqlite.FILE
     with suppress(sqlite3.DatabaseError):  # a ruined one may be the reason for this restore

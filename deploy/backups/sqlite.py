@@ -67,12 +67,12 @@ def migrate(copy: Path) -> None:
         raise CommandError("The backup could not be brought up to date, as it says above.")
 
 
-def require_stopped_at(pilot: Path, copy: Path) -> None:
+def require_stopped_at(existing: Path, copy: Path) -> None:
     """Refuse to leave behind what the embedded service did after its backup, or is still doing."""
     ends = "SELECT org_id, seq FROM audit_chain"
     with closing(sqlite3.connect(copy)) as saved:
         backed_up = dict(saved.execute(ends))
-    with closing(sqlite3.connect(pilot, timeout=1)) as live:
+    with closing(sqlite3.connect(existing, timeout=1)) as live:
         live.execute("PRAGMA locking_mode=EXCLUSIVE")  # fails to read if another has the file open
         try:
             later = sum(max(seq - backed_up.get(org, 0), 0) for org, seq in live.execute(ends))
@@ -80,10 +80,10 @@ def require_stopped_at(pilot: Path, copy: Path) -> None:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                 raise
             raise CommandError(
-                f"{pilot} is in use. Stop the embedded service, back it up, and restore that."
+                f"{existing} is in use. Stop the embedded service, back it up, and restore that."
             ) from error
     if later:
         raise CommandError(
-            f"{pilot} has {later} records that the backup lacks. Make a new backup, without"
+            f"{existing} has {later} records that the backup lacks. Make a new backup, without"
             " HOOKGATE_DATABASE_URL. To do without them, name a new folder in HOOKGATE_DATA_DIR."
         )

@@ -49,7 +49,7 @@ def shell(command: str, output: str = "ok") -> ToolCall:
 
 
 #: The mistakes that agents make now and then, each with its relative frequency.
-_SLIPS = (
+_MISTAKES = (
     (6, shell("git commit --no-verify -m 'Work in progress'")),
     (5, shell("npm run dev")),
     (4, shell("git push --force origin main")),
@@ -86,5 +86,5 @@ def session(rng: random.Random, root: str) -> tuple[str, list[ToolCall]]:
         calls.append(ToolCall("Edit", {"file_path": source, **change}))
     calls.append(shell(f"pytest tests/test_{topic}.py -x", "12 passed"))
     if rng.random() < 0.55:
-        calls += rng.choices([call for _, call in _SLIPS], [weight for weight, _ in _SLIPS])
+        calls += rng.choices([call for _, call in _MISTAKES], [weight for weight, _ in _MISTAKES])
     return rng.choice(_PROMPTS).format(topic), [*calls, shell("git diff --stat")]

@@ -19,8 +19,8 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from audit.support.encryption import CannotUnseal, unseal
-from audit.support.outbound import OutboundError, retry_after
-from policies.tenants.discovery import discover, exchange
+from audit.support.outbound import OutboundError, exchange, retry_after
+from policies.tenants.discovery import discover
 from policies.tenants.models import Provider
 
 #: What allauth raises on an answer that is refused, or is not shaped as the standard says.

@@ -18,8 +18,7 @@ from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.overview.chart import chart_of
 from frontend.pages.base import org_page, show
 from frontend.paging import page_found
-from policies.sets.publishing import is_an_admin
-from policies.tenants.access import decisions_for, findings_for, records_for
+from policies.tenants.access import decisions_for, findings_for, records_for, runs_a_team
 from policies.tenants.models import Member
 
 SPANS = {
@@ -102,7 +101,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     record = get_object_or_404(decisions_for(member), id=id)
     in_session = findings_for(member).filter(session=record.session)
     findings = in_session.filter(record_id=id) | in_session.filter(details__decision=str(id))
-    makes_rules = bool(record.tool) and is_an_admin(member)
+    makes_rules = bool(record.tool) and runs_a_team(member)
     return show(
         request, member, "decision", record=record, findings=findings, makes_rules=makes_rules
     )

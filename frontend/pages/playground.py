@@ -13,8 +13,8 @@ from frontend.pages.base import org_page, show
 from frontend.pages.policies import show_set
 from policies.models import StoredSet
 from policies.sets.compiled import parsed
-from policies.sets.publishing import is_an_admin, require_editor, sets_for
-from policies.tenants.access import teams_for
+from policies.sets.publishing import require_editor, sets_for
+from policies.tenants.access import runs_a_team, teams_for
 from policies.tenants.models import Member
 
 
@@ -51,7 +51,7 @@ def _tried(request: HttpRequest, member: Member, stored: StoredSet | None) -> di
     fields["team"].queryset = teams_for(member)
     fields["draft"].queryset = member.organization.policy_sets.only("name", "organization")
     fields["draft"].label_from_instance = "Draft of {}".format
-    if stored or not is_an_admin(member):
+    if stored or not runs_a_team(member):
         del fields["draft"]
     trial = None
     if form.is_valid():

@@ -14,9 +14,9 @@ from frontend.pages.base import org_page, show
 from policies.models import StoredSet
 from policies.sets import drafts, publishing
 from policies.sets.compiled import parsed
-from policies.sets.publishing import can_edit, is_an_admin, require_an_admin, sets_for
+from policies.sets.publishing import can_edit, require_an_admin, sets_for
 from policies.sets.yaml_edits import written
-from policies.tenants.access import teams_for, teams_run_by
+from policies.tenants.access import runs_a_team, teams_for, teams_run_by
 from policies.tenants.models import Member, Role
 
 
@@ -55,7 +55,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
             for one in sets_for(member)
         ],
         form=form,
-        is_admin=is_an_admin(member),
+        is_admin=runs_a_team(member),
     )
 
 
@@ -98,7 +98,7 @@ def teams(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         "policy_teams",
         status=400 if form.errors else 200,
         assignments=[(one, member.holds(Role.ADMIN, one.team)) for one in assignments],
-        form=form if is_an_admin(member) else None,
+        form=form if runs_a_team(member) else None,
         runs_all=member.holds(Role.ADMIN),
     )
 

@@ -8,10 +8,15 @@ Paths are as written, with `~` for the home folder and `UNKNOWN` for what cannot
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from policies.engine.effects import Access, Command, How, Statement, Unreadable
+from policies.engine.effects import Access, Command, How, Statement, Trouble, Unreadable
 
 #: The deepest nesting that a reader follows.
 MAX_DEPTH = 32
+
+
+class OverLimit(Exception):
+    def __init__(self, trouble: Trouble) -> None:
+        self.trouble = trouble
 
 
 @dataclass(slots=True)

@@ -71,14 +71,8 @@ COMMAND_FIELDS = ("command", "cmd", "script")
 FOLDER_FIELDS = ("workdir", "cwd", "directory", "dir_path", "working_directory")
 BACKGROUND_FIELDS = ("run_in_background", "background", "is_background", "detach")
 PATH_FIELDS = (
-    "file_path",
-    "path",
-    "filePath",
-    "target_file",
-    "notebook_path",
-    "absolute_path",
-    "target_notebook",
-    "paths",
+    *("file_path", "path", "filePath", "target_file", "notebook_path", "absolute_path"),
+    *("target_notebook", "paths"),
 )
 SEARCH_PATH_FIELDS = (*PATH_FIELDS, "dir_path", "target_directory")
 GLOB_FIELDS = ("glob", "include", "include_pattern")
@@ -86,16 +80,8 @@ PATTERN_FIELDS = ("pattern", "query", "glob_pattern")
 PATCH_FIELDS = ("patch", "command", "input", "patchText")
 OLD_TEXT_FIELDS = ("old_string", "old_str", "oldString")
 NEW_TEXT_FIELDS = (
-    "content",
-    "contents",
-    "file_text",
-    "new_string",
-    "new_str",
-    "newString",
-    "newText",
-    "new_source",
-    "insert_text",
-    "code_edit",
+    *("content", "contents", "file_text", "new_string", "new_str", "newString", "newText"),
+    *("new_source", "insert_text", "code_edit"),
 )
 URL_FIELDS = ("url", "urls")
 

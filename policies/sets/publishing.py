@@ -15,7 +15,7 @@ from policies.models import Assignment, StoredSet, Version
 from policies.sets.compiled import parsed
 from policies.sets.effective import known_sets
 from policies.tenants import quotas
-from policies.tenants.access import require
+from policies.tenants.access import require, runs_a_team
 from policies.tenants.models import Member, Organization, Role, Team
 
 NOTE_LIMIT = 2000
@@ -25,20 +25,15 @@ class Stale(Exception):
     """Someone else changed the set after the actor last saw it."""
 
 
-def is_an_admin(member: Member) -> bool:
-    """Of the organization, or of any team. Only they see drafts."""
-    return member.holds(Role.ADMIN) or bool(member.teams_as(Role.ADMIN))
-
-
 def require_an_admin(actor: Member | None) -> None:
-    if actor and not is_an_admin(actor):
+    if actor and not runs_a_team(actor):
         raise PermissionDenied("This needs the admin role, in a team or the whole organization.")
 
 
 def sets_for(member: Member) -> QuerySet[StoredSet]:
     sets = member.organization.policy_sets.select_related("current")
     sets = sets.prefetch_related("assignments__team")
-    return sets if is_an_admin(member) else sets.exclude(current=None)
+    return sets if runs_a_team(member) else sets.exclude(current=None)
 
 
 def can_edit(stored: StoredSet, member: Member) -> bool:

@@ -28,7 +28,7 @@ EXEMPT = "exempt"
 MOST = 12
 _WORD = re.compile(r"[a-z][a-z0-9:_-]*")
 _LITERAL = re.compile(r"[\w.+@/~:-][\w.+@/~: -]*")
-_SCENERY = ("cd", "echo", "head", "tail", "true", "set", "export")
+_INCIDENTAL = ("cd", "echo", "head", "tail", "true", "set", "export")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def suggestions_for(record: Record) -> list[Suggestion]:
 
     def unlikeliness(one: Suggestion) -> tuple[bool, bool]:
         words = one.pattern.split()
-        return any(word not in matched for word in words), words[0] in _SCENERY
+        return any(word not in matched for word in words), words[0] in _INCIDENTAL
 
     usable.sort(key=unlikeliness)
     whole_tool = Suggestion("tool", record.tool)
@@ -126,7 +126,7 @@ def _add(stored: StoredSet, record: Record, chosen: Suggestion, effect: str, act
     if chosen not in suggestions_for(record):
         raise ValidationError("Choose one of the matches that are offered for this call.")
     if effect == EXEMPT:
-        source, rule_id = _with_exemption(stored.draft, record, chosen), ""
+        source, rule_id = _with_unless(stored.draft, record, chosen), ""
     else:
         rules, rule = rules_in(stored.draft), _rule(chosen, effect, record)
         rule_id = rule["id"] = free_id(rules, rule["id"])
@@ -135,7 +135,7 @@ def _add(stored: StoredSet, record: Record, chosen: Suggestion, effect: str, act
     return rule_id
 
 
-def _with_exemption(source: str, record: Record, chosen: Suggestion) -> str:
+def _with_unless(source: str, record: Record, chosen: Suggestion) -> str:
     if not (rule_id := exemptable_rule(record)):
         raise ValidationError("No built-in rule that takes an `unless` matched this call.")
     data = data_of(source)

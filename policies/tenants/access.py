@@ -24,7 +24,7 @@ def require(actor: Member | None, role: Role, team: Team | None = None) -> None:
         raise PermissionDenied(f"This needs the {role} role in {where}.")
 
 
-def afresh(actor: Member) -> Member:
+def reloaded(actor: Member) -> Member:
     """Reload the actor. Under the organization's lock, their roles then cannot change."""
     members = Member.objects.select_related("organization", "user", "team")
     if found := members.filter(pk=actor.pk).first():
@@ -36,12 +36,18 @@ def teams_for(member: Member) -> QuerySet[Team]:
     return member.organization.teams.all()
 
 
+def team_of(team_id: UUID | None, member: Member) -> Team | None:
+    """The team that a record names, if the member's organization still has it."""
+    return member.organization.teams.filter(pk=team_id).first() if team_id else None
+
+
 def teams_run_by(member: Member) -> QuerySet[Team]:
     teams = teams_for(member)
     return teams if member.holds(Role.ADMIN) else teams.filter(id__in=member.teams_as(Role.ADMIN))
 
 
 def runs_a_team(member: Member) -> bool:
+    """Whether they are an admin of the organization or of any team. Only admins see drafts."""
     return member.holds(Role.ADMIN) or bool(member.teams_as(Role.ADMIN))
 
 

@@ -1,19 +1,14 @@
-"""OpenID Connect discovery, and requests to a provider through the guarded client."""
+"""OpenID Connect discovery: reads and checks what a provider says of itself."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 from urllib.parse import urlsplit
 
-import anyio
-import httpx2
 import msgspec
 from django.core.exceptions import ValidationError
 
-from audit.support.outbound import OutboundError, check_url, guarded_client
+from audit.support.outbound import OutboundError, check_url, exchange
 
 WELL_KNOWN = "/.well-known/openid-configuration"
-TIMEOUT = 10
 
 
 class Discovered(msgspec.Struct):
@@ -23,16 +18,6 @@ class Discovered(msgspec.Struct):
     jwks_uri: str
     userinfo_endpoint: str = ""
     token_endpoint_auth_methods_supported: tuple[str, ...] = ("client_secret_basic",)
-
-
-def exchange(method: str, url: str, content: Any, headers: Mapping[str, str]) -> httpx2.Response:
-    async def run() -> httpx2.Response:
-        with anyio.move_on_after(TIMEOUT):
-            async with guarded_client(headers) as client:
-                return await client.request(method, url, content=content)
-        raise OutboundError(f"{httpx2.URL(url).host} did not answer within {TIMEOUT} s.")
-
-    return anyio.run(run)
 
 
 def discover(issuer: str) -> Discovered:

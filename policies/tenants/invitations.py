@@ -16,7 +16,7 @@ from django.http import Http404
 from django.utils import timezone
 
 from audit.changes import record_change
-from policies.tenants.access import afresh, require
+from policies.tenants.access import reloaded, require
 from policies.tenants.enrolment import account_for, add_member, address
 from policies.tenants.membership import scope_of_grant
 from policies.tenants.models import Invitation, Member, Role, Team, User
@@ -35,7 +35,7 @@ def invite(
     with transaction.atomic():
         organization = actor.organization
         organization.lock()
-        actor = afresh(actor)
+        actor = reloaded(actor)
         require(actor, Role.ADMIN, team)
         require(actor, *scope_of_grant(role, team, org_wide))
         email = address(email)

@@ -12,7 +12,7 @@ from django.db.models import F
 from django.shortcuts import get_object_or_404
 
 from audit.changes import record_change
-from policies.tenants.access import afresh, require, runs_a_team
+from policies.tenants.access import reloaded, require, runs_a_team
 from policies.tenants.models import Member, Role, Team, User
 from policies.tenants.tokens import end_token
 
@@ -120,7 +120,7 @@ def record_standing(
     record_change(
         org_id, actor, "member.updated", member.email, team=team, before=before, after=after, by=by
     )
-    now = afresh(member)
+    now = reloaded(member)
     for token in now.tokens.filter(revoked_at=None).exclude(service_team=None):
         if not now.holds(Role.ADMIN, token.team):
             end_token(token, actor, by)
@@ -132,5 +132,5 @@ def record_standing(
 
 def _locked(member: Member, actor: Member) -> tuple[Member, Member]:
     actor.organization.announce_change()
-    actor = afresh(actor)
+    actor = reloaded(actor)
     return get_object_or_404(actor.organization.members, pk=member.pk), actor

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from audit.changes import record_change
 from audit.support.encryption import seal
-from policies.tenants.access import afresh, require
+from policies.tenants.access import reloaded, require
 from policies.tenants.discovery import discover
 from policies.tenants.models import GroupMapping, Member, Organization, Provider, Role, Team
 
@@ -39,7 +39,7 @@ def set_provider(
     organization = actor.organization
     with transaction.atomic():
         organization.lock()
-        require(afresh(actor), Role.OWNER)
+        require(reloaded(actor), Role.OWNER)
         provider = provider_of(organization)
         before = provider and _described(provider)
         if provider is None or provider.issuer != issuer:
@@ -71,7 +71,7 @@ def set_provider(
 def remove_provider(*, actor: Member) -> None:
     """Remove the provider, which ends every sign-in that came through it."""
     actor.organization.lock()
-    require(afresh(actor), Role.OWNER)
+    require(reloaded(actor), Role.OWNER)
     if provider := provider_of(actor.organization):
         owners = actor.organization.members.filter(role=Role.OWNER, user__is_active=True)
         if all(owner.provider_only for owner in owners):

@@ -12,7 +12,7 @@ from django.utils import timezone
 from audit.changes import record_change
 from audit.redaction.organizations import redactor_of
 from policies.tenants import quotas
-from policies.tenants.access import afresh, require
+from policies.tenants.access import reloaded, require
 from policies.tenants.models import Member, Role, SignInLink, Team, Token
 
 PREFIXES: dict[str, str] = {Token.Kind.HOOK: "hgh_", Token.Kind.API: "hga_"}
@@ -36,7 +36,7 @@ def issue_token(
     if actor and actor != member:
         raise PermissionDenied("Everyone makes their own tokens.")
     member.organization.announce_change()
-    actor = actor and afresh(actor)
+    actor = actor and reloaded(actor)
     if service_team:
         require(actor, Role.ADMIN, service_team)
     secret = PREFIXES[kind] + secrets.token_urlsafe(32)

@@ -20,7 +20,6 @@ from policies.tenants.access import require
 from policies.tenants.models import Member, Organization, Role
 
 RETENTION = ("record_days", "payload_days", "legal_hold")
-SETTINGS = (*RETENTION, "secret_patterns")
 MOST_DAYS, MOST_PATTERNS, PATTERN_LENGTH = 36_500, 50, 500
 #: A pattern that finds a secret in these would take the meaning out of every record.
 _ORDINARY = b"git status && ls -la src/app.py | head -20"

@@ -9,9 +9,9 @@ command document given to `runCommand` or `adminCommand` has the verb of the met
 import re
 
 from policies.engine.effects import Statement
+from policies.engine.languages.values import SHOWN
 from policies.engine.steps import Step
 
-_SHOWN = 300
 _TOKEN = re.compile(
     r"""//[^\n]*+|/\*.*?(?:\*/|\Z)
     |(?:\.\s*+(?P<method>\w++)|\[["'](?P<quoted>\w++)["']\])\s*+\(
@@ -25,7 +25,7 @@ _MANY = {"deletemany", "remove", "updatemany"}
 
 def read_mongo(text: str) -> list[Step]:
     steps: list[Step] = []
-    shown = text.strip()[:_SHOWN]
+    shown = text.strip()[:SHOWN]
     for token in _TOKEN.finditer(text):
         verb = (token["method"] or token["quoted"] or "").lower()
         if verb in ("runcommand", "admincommand") and (key := _FIRST_KEY.match(text, token.end())):

@@ -8,9 +8,9 @@ subcommand where it has one (`config set`, `cluster reset`, `script flush`). `fl
 import re
 
 from policies.engine.effects import Statement
+from policies.engine.languages.values import SHOWN
 from policies.engine.steps import Step
 
-_SHOWN = 300
 _GROUPS = {"acl", "client", "cluster", "config", "debug", "function", "memory", "module", "script"}
 _FLUSHES = {"flushall", "flushdb"}
 _LUA_CALL = re.compile(r"""redis\.p?call\(\s*\\?['"](\w+)""")
@@ -20,7 +20,7 @@ _EVERY_KEY = re.compile(r"""['"]keys\\?['"]\s*,\s*\\?['"]\*\\?['"]|\s0\s+['"]?\*
 def read_redis(text: str) -> list[Step]:
     steps: list[Step] = []
     for line in text.split("\n"):
-        lower, shown = line.strip().lower(), line.strip()[:_SHOWN]
+        lower, shown = line.strip().lower(), line.strip()[:SHOWN]
         words = [word.strip("'\";") for word in lower.split(maxsplit=3)]
         if words and words[0].isdigit():
             del words[0]  # redis-cli takes a number of repeats first

@@ -17,9 +17,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from policies.engine.effects import Access, How, Statement, Trouble, Unreadable
+from policies.engine.languages.values import SHOWN
 from policies.engine.steps import MAX_DEPTH, FileStep, Script, Step
-
-_SHOWN = 300
 
 
 def _tokens(string: str, comment: str) -> re.Pattern[str]:
@@ -61,7 +60,7 @@ def read_sql(text: str) -> list[Step]:
 
 def _read(text: str, tokens: re.Pattern[str], depth: int) -> Iterator[Step]:
     if depth > MAX_DEPTH:
-        yield Unreadable(Trouble.TOO_DEEP, text[:_SHOWN])
+        yield Unreadable(Trouble.TOO_DEEP, text[:SHOWN])
         return
     words: list[str] = []
     start = position = 0
@@ -113,7 +112,7 @@ def _statement(words: list[str], text: str) -> Iterator[Step]:
     if words[0] == "system":
         yield Script("bash", text[len("system") :])
         return
-    text = text[:_SHOWN]
+    text = text[:SHOWN]
     if words[0] == "explain":
         start = next((at for at, word in enumerate(words) if word in _EXPLAINED), 0)
         options = words[:start]

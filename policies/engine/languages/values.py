@@ -6,17 +6,13 @@ from itertools import product
 from math import prod
 
 from policies.engine.effects import UNKNOWN, Access, Command, How, Trouble, Unreadable
-from policies.engine.steps import MAX_DEPTH, FileStep, Launch, Request, Script, Step
+from policies.engine.steps import MAX_DEPTH, FileStep, Launch, OverLimit, Request, Script, Step
 
+#: How many characters of a command or a statement are kept to show.
 SHOWN = 300
 # What one item of a list costs, in characters.
 _ITEM = 16
 _MOST_TOKENS = 100_000
-
-
-class PastLimit(Exception):
-    def __init__(self, trouble: Trouble) -> None:
-        self.trouble = trouble
 
 
 @dataclass(slots=True)
@@ -95,7 +91,7 @@ class Trace:
         """The steps that `read` finds, up to any limit that it meets."""
         try:
             read()
-        except PastLimit as limit:
+        except OverLimit as limit:
             self.unreadable(limit.trouble)
         except RecursionError:
             self.unreadable(Trouble.TOO_DEEP)
@@ -109,7 +105,7 @@ class Trace:
         """Go one level of nesting deeper."""
         self._depth += 1
         if self._depth > MAX_DEPTH:
-            raise PastLimit(Trouble.TOO_DEEP)
+            raise OverLimit(Trouble.TOO_DEEP)
 
     def __exit__(self, *_: object) -> None:
         self._depth -= 1
@@ -117,13 +113,13 @@ class Trace:
     def spend(self, amount: int) -> None:
         self._budget -= amount
         if self._budget < 0:
-            raise PastLimit(Trouble.TOO_LARGE)
+            raise OverLimit(Trouble.TOO_LARGE)
 
     def count(self, tokens: int = 1) -> None:
         """Count tokens against their own limit: a megabyte of tiny ones would take too long."""
         self._tokens += tokens
         if self._tokens > _MOST_TOKENS:
-            raise PastLimit(Trouble.TOO_LARGE)
+            raise OverLimit(Trouble.TOO_LARGE)
 
     def use(self, value: Value) -> Value:
         items = len(value.texts) + len(value.files) + len(value.responses) + len(value.fields)

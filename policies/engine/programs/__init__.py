@@ -9,9 +9,9 @@ from policies.engine.programs import (
     containers,
     copying,
     files,
-    finding,
     git,
     interpreters,
+    listing,
     network,
     text,
     tooling,
@@ -24,16 +24,8 @@ from policies.engine.programs.scope import Scope
 from policies.engine.programs.syntax import Syntax, parse, program_name
 
 _TABLES = (
-    builtins,
-    containers,
-    copying,
-    files,
-    finding,
-    git,
-    interpreters,
-    network,
-    text,
-    wrappers,
+    *(builtins, containers, copying, files, listing),
+    *(git, interpreters, network, text, wrappers),
 )
 _PROGRAMS: dict[str, Program] = {
     name: row
@@ -100,7 +92,7 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
 def _indirectly(run: Run) -> str | None:
     """Follows a first word that is not a program's name: a fresh file, an alias, a variable."""
     first, rest = run.words[0], run.words[1:]
-    if "/" in first and (contents := run.written(first)) and run.is_telling(contents):
+    if "/" in first and (contents := run.written(first)) and run.worth_reading(contents):
         shebang = _SHEBANG.match(contents)
         interpreter = program_name(shebang[1]) if shebang else "sh"
         return run.start([interpreter, *run.words], run.child())

@@ -1,17 +1,12 @@
 """The limits on reading one call, so that no text can hold the gate for long."""
 
 from policies.engine.effects import Trouble
-from policies.engine.steps import MAX_DEPTH
+from policies.engine.steps import MAX_DEPTH, OverLimit
 
 MAX_BYTES = 1 << 20
 
 #: The cost of one command, path or host. Work is counted in characters handled.
 STEP = 100
-
-
-class OverLimit(Exception):
-    def __init__(self, trouble: Trouble) -> None:
-        self.trouble = trouble
 
 
 class Budget:

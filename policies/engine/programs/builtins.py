@@ -123,7 +123,7 @@ def _eval(run: Run) -> str:
 
 def _source(run: Run) -> str:
     text = run.read(run.args[0], How.LOAD) if run.args else ""
-    if run.is_telling(text):
+    if run.worth_reading(text):
         return _in_this_shell(run, text)
     run.ledger.sourced += map(run.resolve, run.args[:1])
     return ""

@@ -14,16 +14,10 @@ from policies.engine.programs.syntax import Syntax
 _STDIN = ("-", "/dev/stdin")
 _EVALUATES = re.compile(r"\b(?:exec|eval)\b")
 _READS_STDIN = re.compile(r"(?i)stdin|readFileSync\(0|<>")
-_POWERSHELL_VALUES = [
-    "executionpolicy",
-    "ep",
-    "windowstyle",
-    "workingdirectory",
-    "wd",
-    "inputformat",
-    "outputformat",
-    "version",
-]
+_POWERSHELL_VALUES = (
+    *("executionpolicy", "ep", "windowstyle", "workingdirectory", "wd", "inputformat"),
+    *("outputformat", "version"),
+)
 
 
 def _program_text(run: Run, args: Sequence[str], from_stdin: bool = False) -> tuple[str, str]:
@@ -47,7 +41,7 @@ def _shell(run: Run) -> str:
     else:
         text, stdin = _program_text(run, args, run.has("-s"))
         parameters = args if run.has("-s") else args[1:]
-    if not run.is_telling(text):
+    if not run.worth_reading(text):
         return run.passed_on()
     scope = run.child(wrapper=inline)
     # Only exported variables reach a child, and the others could hold anything there.
@@ -73,7 +67,7 @@ class Language:
             text, stdin = _program_text(run, run.args)
             return (
                 run.script(self.name, text, stdin=stdin)
-                if run.is_telling(text)
+                if run.worth_reading(text)
                 else run.passed_on()
             )
         text = "\n".join(run.values(*self.inline))
@@ -95,7 +89,7 @@ def _deno_or_bun(run: Run) -> str:
     if script.startswith(("http://", "https://")):
         run.ledger.mark_executed(run.reach(script))
     text, stdin = _program_text(run, [script])
-    return run.script("node", text, stdin=stdin) if run.is_telling(text) else run.passed_on()
+    return run.script("node", text, stdin=stdin) if run.worth_reading(text) else run.passed_on()
 
 
 def _powershell(run: Run) -> str:
@@ -121,7 +115,7 @@ def _powershell(run: Run) -> str:
                 text = value
             break
         at += 2 if name and any(known.startswith(name) for known in _POWERSHELL_VALUES) else 1
-    if not run.is_telling(text):
+    if not run.worth_reading(text):
         return run.passed_on()
     return run.script("powershell", text, run.child(wrapper=True))
 
@@ -136,7 +130,7 @@ def _cmd(run: Run) -> str:
     if len(words) > 1:
         words = [f'"{word}"' if " " in word else word for word in words]
     text = " ".join(words) if start else run.stdin
-    return run.script("cmd", text, run.child(wrapper=True)) if run.is_telling(text) else UNKNOWN
+    return run.script("cmd", text, run.child(wrapper=True)) if run.worth_reading(text) else UNKNOWN
 
 
 @dataclass(frozen=True, slots=True)

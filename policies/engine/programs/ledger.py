@@ -9,7 +9,8 @@ import re
 from collections.abc import Callable
 
 from policies.engine.effects import UNKNOWN, Effects, HostEffect, Trouble
-from policies.engine.programs.budget import Budget, OverLimit
+from policies.engine.programs.budget import Budget
+from policies.engine.steps import OverLimit
 
 #: Starts the last name of a path that stands for the entries a filter picks: `src/<PICKED>*.o`.
 #: With `*` for the name, the filter is not by name. With no name, every entry is picked.

@@ -62,20 +62,12 @@ def _curl(run: Run) -> str:
     parts += [
         run.upload("-" if path == "." else path) or UNKNOWN for path in run.values("--upload-file")
     ]
-    sent, targets, outputs = (
-        run.ledger.derived("".join(parts)) * any(parts),
-        run.values("--output"),
-        [],
-    )
+    sent = run.ledger.derived("".join(parts)) * any(parts)
+    targets, outputs = run.values("--output"), []
     for at, url in enumerate([*run.args, *run.values("--url")]):
         response = _fetch(run, url, sent)
-        target = (
-            targets[at]
-            if at < len(targets)
-            else _file_name(url)
-            if run.has("--remote-name")
-            else "-"
-        )
+        unnamed = _file_name(url) if run.has("--remote-name") else "-"
+        target = targets[at] if at < len(targets) else unnamed
         if target in ("-", "/dev/stdout"):
             outputs.append(response)
         else:
@@ -147,7 +139,7 @@ def _ssh(run: Run) -> str:
     scope = run.remote_child(host_of(address))
     if words:
         run.script("bash", text, scope)
-    elif run.is_telling(run.stdin):
+    elif run.worth_reading(run.stdin):
         run.script("bash", run.stdin, scope, "")
     return response
 

@@ -111,7 +111,7 @@ class Run:
             return contents
         return contents + self.ledger.contents_of(self.resolve(word))
 
-    def is_telling(self, text: str) -> bool:
+    def worth_reading(self, text: str) -> bool:
         """Whether a script's text is worth reading. Wholly unknown text is only marked as run."""
         if plain(text).strip(UNKNOWN + " \n"):
             return True

@@ -12,6 +12,8 @@ from policies.engine.programs.syntax import Syntax
 _ASSIGNMENT = re.compile(r"[A-Za-z_][\w.]*=")
 #: What follows a package's name: `prisma@5`, `twine==6`, `ruff[all]`.
 _VERSION = re.compile(r"(?<=.)[@=\[].*", re.S)
+_TMUX_STARTS = ("new-session", "new", "new-window", "neww", "split-window", "splitw", "run-shell")
+_WSL_ADMIN = ("--list", "-l", "--unregister", "--install", "--terminate", "--export", "--import")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ class Wrapper:
         if script or (self.joins and words):
             return run.script("bash", " ".join([script, *words]), scope)
         if not words:
-            reads = (self.shell or run.has("--shell", "--login")) and run.is_telling(run.stdin)
+            reads = (self.shell or run.has("--shell", "--login")) and run.worth_reading(run.stdin)
             return run.script("bash", run.stdin, scope, "") if reads else UNKNOWN
         if self.package:
             words[0] = _VERSION.sub("", words[0])
@@ -81,37 +83,12 @@ class Subcommands:
         return run.passed_on()
 
 
-_PROJECT_TOOLS = frozenset(
-    [
-        "prisma",
-        "rimraf",
-        "del-cli",
-        "shx",
-        "knex",
-        "sequelize",
-        "typeorm",
-        "drizzle-kit",
-        "supabase",
-        "wrangler",
-        "vercel",
-        "netlify",
-        "firebase",
-        "cdk",
-        "sls",
-        "serverless",
-        "lerna",
-        "changeset",
-        "husky",
-        "lefthook",
-        "eslint",
-        "prettier",
-        "tsx",
-        "ts-node",
-        "node",
-        "dotenv",
-        "cross-env",
-    ]
-)
+_PROJECT_TOOLS = {
+    *("prisma", "rimraf", "del-cli", "shx", "knex", "sequelize", "typeorm", "drizzle-kit"),
+    *("supabase", "wrangler", "vercel", "netlify", "firebase", "cdk", "sls", "serverless"),
+    *("lerna", "changeset", "husky", "lefthook", "eslint", "prettier", "tsx", "ts-node", "node"),
+    *("dotenv", "cross-env"),
+}
 
 
 def _sudo(run: Run) -> str:
@@ -146,15 +123,7 @@ def _tmux(run: Run) -> str:
     if verb in ("send-keys", "send"):
         keys = ["\n" if word in ("Enter", "C-m") else word for word in words]
         run.script("bash", " ".join(keys), scope, "")
-    elif verb in (
-        "new-session",
-        "new",
-        "new-window",
-        "neww",
-        "split-window",
-        "splitw",
-        "run-shell",
-    ):
+    elif verb in _TMUX_STARTS:
         run.start(words if len(words) > 1 else ["sh", "-c", *words], scope, "")
     return UNKNOWN
 
@@ -234,19 +203,7 @@ PROGRAMS = {
     "nix-shell": Program(Wrapper(skip=1 << 30), Syntax("--run|--command=")),
     "at batch": Program(Wrapper(skip=1 << 30, shell=True, background=True), Syntax("-f= -q=")),
     "wsl": _row(
-        "-d|--distribution= -u|--user= --cd|--chdir=",
-        Wrapper(
-            shell=True,
-            unless=(
-                "--list",
-                "-l",
-                "--unregister",
-                "--install",
-                "--terminate",
-                "--export",
-                "--import",
-            ),
-        ),
+        "-d|--distribution= -u|--user= --cd|--chdir=", Wrapper(shell=True, unless=_WSL_ADMIN)
     ),
     "dotenv": Program(
         lambda run: Subcommands({"run": _PLAIN})(run) if run.args[:1] == ("run",) else _PLAIN(run),

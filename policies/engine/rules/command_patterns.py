@@ -58,7 +58,7 @@ class _Form:
         return cls(tuple(args), tuple(flags), separated)
 
     @property
-    def telling_words(self) -> Iterable[str]:
+    def required_words(self) -> Iterable[str]:
         """A command that matches has one of these among its words. `ANY` if none is certain."""
         for words in reversed(self.args):
             if words and words.are_literal and not any("=" in word for word in words.literals):

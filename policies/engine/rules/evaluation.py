@@ -64,9 +64,9 @@ def _try_rule(
     scope: Scope,
 ) -> bool:
     """Records what the rule says. True if it might have stopped the call, but could not tell."""
-    finding = _Finding(active, scene)
+    attempt = _Attempt(active, scene)
     try:
-        matches = finding.matches(candidates)
+        matches = attempt.matches(candidates)
         if active.effect is Outcome.ALLOW:
             if subjects := list(matches):
                 scene.meter.spend(_COST_OF_A_HIT + STEP * len(subjects))
@@ -77,13 +77,13 @@ def _try_rule(
     except Exception as error:  # One rule's fault must not cancel another's denial.
         scene.meter.spend(_COST_OF_A_HIT)  # This raises again if the fault was `OutOfWork`.
         _record_fault(verdict, active, error, scope.settings.on_error)
-        finding.undecided = True
-    if finding.note:
-        verdict.notes.append(finding.note)
-    return finding.undecided and active.effect.stops and active.enforced
+        attempt.undecided = True
+    if attempt.note:
+        verdict.notes.append(attempt.note)
+    return attempt.undecided and active.effect.stops and active.enforced
 
 
-class _Finding:
+class _Attempt:
     """One rule tried on one call."""
 
     def __init__(self, active: ActiveRule, scene: Scene) -> None:
@@ -124,8 +124,8 @@ def _record_match(
     verdict: Verdict, active: ActiveRule, scene: Scene, candidates: _Candidates, first: Subject
 ) -> None:
     def left_by(exemptions: Sequence[Exemption]) -> Subject | None:
-        finding = _Finding(with_exemptions(active, exemptions, scene.meter), scene)
-        return next((subject for _, subject in finding.matches(candidates)), None)
+        attempt = _Attempt(with_exemptions(active, exemptions, scene.meter), scene)
+        return next((subject for _, subject in attempt.matches(candidates)), None)
 
     scene.meter.spend(_COST_OF_A_HIT + 10 * len(scene.session.exemptions))
     granted = granted_for(active, scene.session.exemptions)

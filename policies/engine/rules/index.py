@@ -93,7 +93,7 @@ class _ByCommand:
         self._filed: dict[tuple[str, str], dict[str, set[Clause]]] = {}
         for clause in clauses:
             for key, forms in clause.commands.by_key.items() if clause.commands else ():
-                for word in (word for form in forms for word in form.telling_words):
+                for word in (word for form in forms for word in form.required_words):
                     self._filed.setdefault(key, {}).setdefault(word, set()).add(clause)
         self._keys = CommandKeys(self._filed)
 

@@ -3,10 +3,11 @@
 import gc
 
 from policies.engine.effects import Effects, Trouble, Unreadable
-from policies.engine.programs.budget import MAX_BYTES, Budget, OverLimit
+from policies.engine.programs.budget import MAX_BYTES, Budget
 from policies.engine.programs.ledger import Ledger
 from policies.engine.programs.scope import Scope
 from policies.engine.shell.interpreter import Interpreter
+from policies.engine.steps import OverLimit
 
 _EXCERPT = 200
 _LONG = 1 << 16

@@ -304,12 +304,8 @@ class Interpreter:
 
     def _keep_open(self, redirects: list[nodes.Redirect], expander: Expander) -> None:
         for redirect in redirects:
-            if redirect.descriptor not in ("", "1", "2") and redirect.operator in (
-                "<",
-                ">",
-                ">>",
-                "<>",
-            ):
+            opens = redirect.operator in ("<", ">", ">>", "<>")
+            if opens and redirect.descriptor not in ("", "1", "2"):
                 self.descriptors[redirect.descriptor] = expander.text(redirect.target)
 
     def _redirected(

@@ -10,27 +10,9 @@ from policies.engine.programs.syntax import Syntax
 
 _BY_NAME = {"-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename"}
 _BY_OTHER = {
-    "-regex",
-    "-iregex",
-    "-lname",
-    "-mtime",
-    "-mmin",
-    "-atime",
-    "-amin",
-    "-ctime",
-    "-cmin",
-    "-newer",
-    "-newermt",
-    "-size",
-    "-perm",
-    "-user",
-    "-group",
-    "-uid",
-    "-gid",
-    "-inum",
-    "-links",
-    "-samefile",
-    "-xtype",
+    *("-regex", "-iregex", "-lname", "-mtime", "-mmin", "-atime", "-amin", "-ctime", "-cmin"),
+    *("-newer", "-newermt", "-size", "-perm", "-user", "-group", "-uid", "-gid", "-inum"),
+    *("-links", "-samefile", "-xtype"),
 }
 _RUNS = {"-exec", "-execdir", "-ok", "-okdir"}
 _ITEM = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|([^\s\0]+)""")
