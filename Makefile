@@ -2,15 +2,23 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: run test test-agents test-faults test-wheel test-clocks bench lint pins
+PYTEST = HOOKGATE_TEST_BACKEND=$(BACKEND) $(BIN)/python -m pytest
+# A file stays in one process, since its tests may share a service. ARGS="-n 0" runs just one.
+PARALLEL := -n logical --maxprocesses 8 --dist loadfile
+
+.PHONY: run test test-all test-agents test-faults test-wheel test-clocks bench lint pins
 
 # make run ARGS="--port 9000"
 run: .venv/.runtime
 	@exec $(BIN)/hookgate serve $(ARGS)
 
-# make test BACKEND=postgres runs the same tests on PostgreSQL and Redis.
+# All but the slow tests. BACKEND=postgres runs them on PostgreSQL and Redis.
 test: .venv/.development
-	HOOKGATE_TEST_BACKEND=$(BACKEND) $(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) $(PARALLEL) -m "not slow" $(ARGS)
+
+# In the order of the folders, or the real agents, which are one long test, would start last.
+test-all: .venv/.development
+	$(PYTEST) $(PARALLEL) --no-loadscope-reorder $(ARGS)
 
 # Installs six real agents, and runs each against a scripted model. See docs/clients.md.
 test-agents: export HOOKGATE_TEST_AGENTS ?= /var/tmp/hookgate-agents
@@ -46,6 +54,7 @@ bench: .venv/.development
 lint: .venv/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djlint frontend/templates --check --lint
 	$(BIN)/lint-imports
 	HOOKGATE_DATA_DIR=.mypy_cache/data $(BIN)/mypy
 

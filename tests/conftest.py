@@ -16,13 +16,32 @@ from tests.support.programs import Postgres, Redis, find_program, on_the_real_cl
 from tests.support.services import INSTALLED, Service
 
 PRODUCTION = settings.BACKEND == "postgres"
+TESTS = Path(__file__).parent
+SLOW_FOLDERS = ("agents", "e2e", "faults", "releases")
+SLOW_FIXTURES = {"new_service", "new_page"}
+#: Their tests are the same on both backends, but for those that ask for the database.
+PURE_FOLDERS = ("approvals/connect", "audit/redaction", "fuzz", "policies/engine", "policies/packs")
+
+
+def _is_in(item, *folders):
+    return any(item.path.is_relative_to(TESTS / folder) for folder in folders)
+
+
+def _uses_the_backend(item):
+    fixtures = {"db", "transactional_db", "new_service"}
+    return item.get_closest_marker("django_db") or fixtures & set(item.fixturenames)
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses among the tests
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.is_relative_to(Path(__file__).with_name("faults")):
+        if _is_in(item, "faults"):
             item.add_marker("fault")
+        heavy = _is_in(item, *SLOW_FOLDERS) or SLOW_FIXTURES & set(item.fixturenames)
+        if heavy and not item.get_closest_marker("smoke"):
+            item.add_marker("slow")
+        if _is_in(item, *PURE_FOLDERS) and not _uses_the_backend(item):
+            item.add_marker("any_backend")
 
 
 @pytest.fixture(scope="session")

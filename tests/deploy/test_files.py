@@ -7,13 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from django.conf import settings
 
 from deploy.management.commands.serve import Command
 from tests.support import deployments
 from tests.support.deployments import DEPLOY, ROLES
 
-pytestmark = pytest.mark.skipif(settings.BACKEND != "embedded", reason="the same on any backend")
+pytestmark = pytest.mark.any_backend
 
 
 def accepted(*command, **options):

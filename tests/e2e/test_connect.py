@@ -7,13 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from django.conf import settings
 
 from approvals.connect.agents import AGENTS
 from tests.support.programs import CLOCK, eventually
 
 
-@pytest.mark.skipif(settings.BACKEND != "embedded", reason="it is the same on both backends")
+@pytest.mark.any_backend
 def test_the_pages_command_signs_in_connects_checks_and_undoes(new_service, tmp_path):
     names = [name for name in AGENTS if name != "codex"]  # which waits to be trusted
     for name in names:

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
-from django.conf import settings
 from django.test.signals import template_rendered
 
 from approvals.fleet import devices
@@ -30,9 +29,7 @@ from tests.support.inspecting import Inspector
 from tests.support.receivers import Receiver
 from tests.support.sign_ins import PASSWORD, code_for
 
-pytestmark = pytest.mark.skipif(
-    settings.BACKEND == "postgres", reason="The pages look the same on both backends."
-)
+pytestmark = pytest.mark.any_backend
 
 TEMPLATES = Path(__file__).parents[2] / "frontend" / "templates"
 #: Each is a heading and a sentence, on the way to somewhere else or after a fault.

@@ -36,6 +36,7 @@ def test_a_hang_up_spends_nothing_a_channel_hears_and_shutdown_denies(new_servic
         assert "restarting" in reason(answer.result(30))
 
 
+@pytest.mark.any_backend
 def test_two_gates_share_approvals_and_deny_when_they_must_stop(tmp_path, later):
     with Postgres() as postgres, Redis() as redis:
         shared = {

@@ -24,6 +24,7 @@ def account(service):
     return service.bootstrap()
 
 
+@pytest.mark.smoke
 def test_the_first_run_prints_a_link_a_connect_line_and_a_denial(service):
     link = re.search(r"http\S+/sign-in/\S+", service.output)[0]
     with httpx.Client(follow_redirects=True, trust_env=False) as browser:
@@ -39,6 +40,7 @@ def test_the_first_run_prints_a_link_a_connect_line_and_a_denial(service):
     assert service.http.get("/readyz").status_code == 200
 
 
+@pytest.mark.smoke
 def test_a_decision_reaches_the_api_and_the_export(service, account):
     response = account.hook(bash(FORBIDDEN, session="exported"))
     record_id = response.headers["Hookgate-Decision"]
@@ -49,6 +51,7 @@ def test_a_decision_reaches_the_api_and_the_export(service, account):
     assert record_id in [json.loads(line)["id"] for line in export.splitlines()]
 
 
+@pytest.mark.smoke
 def test_a_change_reaches_a_running_gate(service):
     account = service.bootstrap(team="changing", email="changing@example.com")
     assert decision(account.hook(bash(FORBIDDEN))) == "deny"
@@ -56,6 +59,7 @@ def test_a_change_reaches_a_running_gate(service):
     eventually(lambda: decision(account.hook(bash(FORBIDDEN))) == "pass")
 
 
+@pytest.mark.smoke
 def test_the_worker_raises_a_finding_and_the_secret_is_nowhere_on_disk(service, account):
     account.hook(bash("ls", session="leaky"))
     account.hook(post("Bash", {"command": "ls"}, {"stdout": AWS_KEY}, session="leaky"))
@@ -109,6 +113,7 @@ def test_every_way_of_stopping_ends_every_process_and_keeps_the_records(new_serv
         assert "is whole" in service.command("audit", "verify", "--org", "acme").stdout
 
 
+@pytest.mark.any_backend
 def test_on_postgresql_and_redis_the_gates_outlast_the_database(tmp_path):
     with Postgres() as postgres, Redis() as redis:
         variables = {"HOOKGATE_DATABASE_URL": postgres.url(), "HOOKGATE_REDIS_URL": redis.url}

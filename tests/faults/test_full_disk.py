@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from django.conf import settings
 
 from tests.support import services
 from tests.support.hooks import FORBIDDEN, bash, decision, reason
@@ -16,7 +15,7 @@ from tests.support.services import Service
 
 FULL = bool(os.environ.get("HOOKGATE_TEST_FAULTS"))
 
-pytestmark = pytest.mark.skipif(settings.BACKEND != "embedded", reason="the same on any backend")
+pytestmark = pytest.mark.any_backend
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
 
 import pytest
-from django.conf import settings
 
 from approvals.connect import addresses, cli, merge
 from approvals.connect.agents import AGENTS
@@ -78,8 +77,6 @@ class Machine:
 
 @pytest.fixture(autouse=True)
 def machine(tmp_path, monkeypatch):
-    if settings.BACKEND != "embedded":
-        pytest.skip("it is the same on both backends")
     home = tmp_path / "it's my home"
     home.mkdir()
     monkeypatch.chdir(home)

@@ -14,6 +14,7 @@ from tests.support.tables import assert_holds, connect, query, tables_of
 
 pytestmark = [
     pytest.mark.fault,
+    pytest.mark.slow,
     pytest.mark.skipif(settings.BACKEND != "postgres", reason="it needs PostgreSQL"),
 ]
 #: Rows that only a browser's sign-in makes, in allauth's tables and a many-to-many one.

@@ -52,6 +52,7 @@ def silent(figures):
     return [one["person"] for one in figures["silent"]["people"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "moment",
     [
@@ -66,6 +67,7 @@ def test_the_demo_is_right_at_any_hour(transactional_db, api_as, set_clock, mome
     assert_lively(overview(api_as))
 
 
+@pytest.mark.slow
 def test_the_demo_fills_a_labelled_organization_of_its_own(
     transactional_db, owner, client, api_as, set_clock
 ):

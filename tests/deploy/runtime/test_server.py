@@ -12,8 +12,6 @@ from tests.faults.faults import GATE, pids
 from tests.support.hooks import FORBIDDEN, bash, decision
 from tests.support.programs import eventually
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def account(service):

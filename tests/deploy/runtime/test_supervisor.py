@@ -13,7 +13,7 @@ from tests.support.hooks import FORBIDDEN, bash, decision
 from tests.support.programs import Postgres, Redis, eventually
 from tests.support.services import HOOKGATE, Service
 
-pytestmark = pytest.mark.fault
+pytestmark = [pytest.mark.fault, pytest.mark.slow, pytest.mark.any_backend]
 
 
 @pytest.fixture(scope="module")
