@@ -14,6 +14,7 @@ from approvals.fleet import devices
 from approvals.holds.freezes import freeze
 from approvals.holds.notifications.channels import add_channel
 from approvals.mcp.servers import register_server
+from approvals.simulation.replay import advance
 from deploy.demo.agents import agents_with
 from deploy.demo.sample_data import fill
 from deploy.demo.script import Person, shell
@@ -42,7 +43,7 @@ def site(live_server, settings, monkeypatch):
     """The demo, and one of each thing that it lacks. No worker runs, so nothing is sent."""
     settings.HOOKGATE_URL = live_server.url
     settings.HOOKGATE_OUTBOUND_ALLOW = "127.0.0.1/32"
-    monkeypatch.setattr(runs, "queue", runs.advance)
+    monkeypatch.setattr(runs, "queue", advance)
     owner = fill("demo", 5)
     organization = owner.organization
     wordy = enrol("demo", "platform", "a.long.address" * 4 + "@example.com", Role.DEVELOPER)

@@ -10,6 +10,7 @@ from approvals.holds.models import Approval
 from approvals.holds.notifications import channels
 from approvals.mcp.servers import register_server
 from approvals.sessions.stores import LocalStore
+from approvals.simulation.replay import advance
 from audit.findings import analyze_batch
 from audit.models import Finding, Record
 from audit.rollups.folding import catch_up
@@ -126,7 +127,7 @@ class World:
         draft = RULES.replace("command: wipe", "command: echo")
         self.house = publishing.save_draft(owner.organization, draft, actor=owner)
         replay = runs.start(self.house, [team], actor=owner)
-        while runs.advance(replay.id):
+        while advance(replay.id):
             pass
         address = "https://siem.example.com/hook"  # no worker runs, so nothing is sent
         self.keep(

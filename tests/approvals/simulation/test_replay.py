@@ -5,6 +5,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
+from approvals.simulation import replay as replaying
 from approvals.simulation import tasks
 from policies.replay import runs
 from policies.replay.models import Replay
@@ -48,7 +49,7 @@ def called(member, command):
 
 
 def finished(replay):
-    while runs.advance(replay.id):
+    while replaying.advance(replay.id):
         pass
     replay.refresh_from_db()
     return replay
@@ -104,25 +105,25 @@ def test_a_team_admin_replays_and_sees_only_their_teams(owner):
 
 
 def test_it_survives_a_lost_message_a_second_worker_and_a_new_draft(owner, queued, monkeypatch):
-    monkeypatch.setattr(runs, "BATCH", 2)
-    monkeypatch.setattr(runs, "TURN_SECONDS", 0)
+    monkeypatch.setattr(replaying, "BATCH", 2)
+    monkeypatch.setattr(replaying, "TURN_SECONDS", 0)
     stored = drafted(owner)
     for _ in range(5):
         called(owner, "make deploy")
     replay = runs.start(stored, actor=owner)
     publishing.save_draft(owner.organization, "name: ours", actor=None)
-    assert runs.advance(replay.id) is True
+    assert replaying.advance(replay.id) is True
     assert Replay.objects.values_list("done", "total").get() == (2, 5)
 
-    judged = runs._judged
+    judged = replaying._judged
 
     def overtaken(*given):
-        monkeypatch.setattr(runs, "_judged", judged)
-        runs.advance(replay.id)
+        monkeypatch.setattr(replaying, "_judged", judged)
+        replaying.advance(replay.id)
         return judged(*given)
 
-    monkeypatch.setattr(runs, "_judged", overtaken)
-    assert runs.advance(replay.id) is False
+    monkeypatch.setattr(replaying, "_judged", overtaken)
+    assert replaying.advance(replay.id) is False
     queued.clear()
     tasks.sweep()
     assert queued == []
@@ -137,7 +138,7 @@ def test_it_survives_a_lost_message_a_second_worker_and_a_new_draft(owner, queue
 
 
 def test_a_long_history_is_cut_to_its_newest_calls(owner, monkeypatch):
-    monkeypatch.setattr(runs, "MOST_RECORDS", 2)
+    monkeypatch.setattr(replaying, "MOST_RECORDS", 2)
     ids = [called(owner, "make deploy").id for _ in range(4)]
     replay = finished(runs.start(drafted(owner), actor=owner))
     assert [one.record_id for one in replay.results.order_by("id")] == ids[2:]
@@ -148,7 +149,7 @@ def test_a_cancelled_or_broken_replay_stops(owner, monkeypatch):
     called(owner, "make deploy")
     first, second = (runs.start(stored, actor=owner) for _ in range(2))
     assert (finished(first).state, first.done) == ("cancelled", 0)
-    monkeypatch.setattr(runs, "_judged", lambda *_: 1 / 0)
+    monkeypatch.setattr(replaying, "_judged", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         tasks.advance(str(second.id))
     assert finished(second).state == "failed"

@@ -6,6 +6,7 @@ import msgspec
 import pytest
 from django.db import connection
 
+from approvals.simulation.replay import advance
 from audit.models import Record
 from policies.models import StoredSet
 from policies.replay import runs
@@ -62,7 +63,7 @@ def test_a_rule_is_written_tried_replayed_published_and_rolled_back(call, owner)
     assert (tried["published"]["verdict"], tried["draft"]["verdict"]) == ("pass", "deny")
 
     replay = call("POST", f"{ours}/replays", 202, days=7)
-    runs.advance(replay["id"])
+    advance(replay["id"])
     assert call("GET", f"replays/{replay['id']}")["state"] == "done"
     assert call("GET", f"replays/{replay['id']}/report")["by_rule"] == [
         {"rule": "x", "published": "pass", "draft": "deny", "count": 1}

@@ -8,6 +8,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from approvals.simulation.replay import advance
 from audit.models import Record
 from frontend.editor.rule_form import RuleForm
 from policies.models import StoredSet
@@ -383,7 +384,7 @@ def test_lists_make_as_many_queries_for_one_row_as_for_many(signed_in, api_as, o
                 owner.organization, SOURCE.replace("env", "# env"), actor=None
             )
             replay = runs.start(one, actor=owner)
-            runs.advance(replay.id)
+            advance(replay.id)
         assert replay.results.count() == rows.stop
         ours = [f"/{stored.id}/versions", f"/{stored.id}/replays", ""]
         with CaptureQueriesContext(connection) as queries:
