@@ -22,8 +22,10 @@ def sender(route: Client, body: Mapping[str, Any]) -> Client:
     """
     if route.exclusive_route:
         return route
+    likely = route
     for client in CLIENTS.values():
         if client.marker in body:
             return client
-    candidates = CLIENTS.values() if route.shared_route else ()
-    return next((client for client in candidates if client.recognises(body)), route)
+        if client.recognises and likely is route and client.recognises(body):
+            likely = client
+    return likely if route.shared_route else route

@@ -26,7 +26,7 @@ class Client:
     #: A top-level key that only its bodies have, which identifies it on any route.
     marker: str | None = None
     #: Identifies its bodies by weaker signs, which count only on a `shared_route`.
-    recognises: Callable[[Mapping[str, Any]], bool] = lambda body: False
+    recognises: Callable[[Mapping[str, Any]], bool] | None = None
     #: Other agents run its hooks, or people copy them there, so its route gets their bodies too.
     shared_route: bool = False
     #: Every body on its route is read as its own, even one with another agent's marker.

@@ -111,7 +111,7 @@ class Answer:
 def event_name(sent: str) -> str:
     if not sent:
         raise Malformed("it names no event")
-    return _NAMES.get(spelling(sent), sent)
+    return sent if sent in _ALIASES else _NAMES.get(spelling(sent), sent)
 
 
 def spelling(sent: str) -> str:
@@ -129,11 +129,13 @@ def take(body: dict[str, Any], *keys: str) -> Any:
     return found
 
 
-def take_text(body: dict[str, Any], *keys: str) -> str:
-    value = take(body, *keys)
-    if value is None or isinstance(value, str | int):
+def take_text(body: dict[str, Any], key: str, *others: str) -> str:
+    value = take(body, key, *others) if others else body.pop(key, None)
+    if type(value) is str:
+        return value
+    if value is None or isinstance(value, int):
         return "" if value is None else str(value)
-    raise Malformed(f"`{keys[0]}` is not text")
+    raise Malformed(f"`{key}` is not text")
 
 
 def read_common(body: dict[str, Any]) -> Event:
@@ -146,7 +148,7 @@ def read_common(body: dict[str, Any]) -> Event:
         subagent=take_text(body, "agent_id"),
         tool=take_text(body, "tool_name"),
         call_id=take_text(body, "tool_use_id"),
-        input=take(body, "tool_input"),
+        input=body.pop("tool_input", None),
         output=take(body, "tool_response", "error"),
         details=body,
     )

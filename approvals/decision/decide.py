@@ -6,7 +6,6 @@ from approvals.decision.checks.run import CheckRun
 from approvals.decision.checks.table import run_checks
 from approvals.decision.faults import describe_error, following_on_error, without_text
 from approvals.decision.inputs import Caller, Hook, State
-from approvals.decision.lookups import state_keys
 from approvals.decision.outcome import Decision, deny_unjudged, write_up
 from approvals.decision.record import Ruling
 from approvals.sessions.state import Changes, Health, Session, fit_to_keep, pack, unpack
@@ -59,7 +58,7 @@ def _early_denial(caller: Caller, event: Event) -> Hit | None:
 def _apply_rules(
     caller: Caller, hook: Hook, state: State, now: int, meter: Meter | None
 ) -> tuple[Ruling, Changes, list[Exception]]:
-    event, stored, (session_key, health_key) = hook.event, state.stored, state_keys(caller, hook)
+    event, stored, (session_key, health_key) = hook.event, state.stored, state.keys
     session = unpack(Session, stored.get(session_key, b""))
     health = unpack(Health, stored.get(health_key, b""))
     workspace = event.workspace or session.workspace or event.cwd

@@ -77,7 +77,9 @@ class WorkerResult(NamedTuple):
 
 
 class State(msgspec.Struct):
-    #: The packed state of the session and of MCP servers' health, by the keys of `state_keys`.
+    #: What `state_keys` gives: the session's key, and that of MCP servers' health.
+    keys: tuple[str, str]
+    #: The packed values under those keys. A new session has none.
     stored: Mapping[str, bytes] = {}
     results: Mapping[str, WorkerResult] = {}
     #: The store could not be reached, so rules that need it stand aside.

@@ -25,7 +25,7 @@ def state_keys(caller: Caller, hook: Hook) -> tuple[str, str]:
 def result_keys(caller: Caller, hook: Hook, state: State) -> list[str]:
     """Every key under which a check may look for one of the worker's results."""
     event, who, org_id = hook.event, caller.identity, caller.org_id
-    key = state_keys(caller, hook)[0]
+    key = state.keys[0]
     workspace = event.workspace or unpack(Session, state.stored.get(key, b"")).workspace
     place = Place.of(event.cwd, workspace)
     server = _mcp_server(hook)

@@ -178,7 +178,6 @@ class Gate:
         self.pool.processes = PROCESSES
         # A pass of the collector over all that is loaded would stop every call for a while.
         gc.freeze()
-        gc.set_threshold(5000)
         # By default another thread may keep the interpreter's lock from the event loop for 5 ms.
         sys.setswitchinterval(0.0005)
 

@@ -1,7 +1,6 @@
 """The way of one call from a known caller: read, fetch its state, decide, hold, record, answer."""
 
 import time
-from contextlib import suppress
 from functools import partial
 
 import msgspec
@@ -105,15 +104,17 @@ class Handler:
         self, request: Request, caller: Caller, hook: Hook
     ) -> tuple[Decision, State]:
         """Decide by the stored state, and again if another call has changed that meanwhile."""
-        keys = [key for key in state_keys(caller, hook) if key]
-        state = State(results=self._results.by_key)
-        with suppress(StoreAway):
+        state = State(state_keys(caller, hook), results=self._results.by_key)
+        keys = list(filter(None, state.keys))
+        try:
             for _ in range(SWAP_TRIES):
                 values = await self._store.read_all(keys, IDLE_SECONDS)
                 state.stored = dict(zip(keys, values, strict=True))
                 decision = await self._decide(request, caller, hook, state)
                 if not decision.changes or await self._store.swap(decision.changes, IDLE_SECONDS):
                     return decision, state
+        except StoreAway:
+            pass
         # A once-only denial that was not stored would deny the retry too, so it is decided afresh.
         counters.failed("sessions")
         state.away = True

@@ -70,13 +70,14 @@ class Comparison:
 
         hook = hook_for(call)
         hook.effects = effects = read_effects(call)
-        verdicts = self._verdicts(hook, State(away=True))
+        fresh = having_read(self.callers[0], hook, ())
+        verdicts = self._verdicts(hook, State(fresh.keys, away=True))
         notes = (note for verdict in verdicts for note in verdict.notes)
         if aside := {note.rule for note in notes if note.kind is NoteKind.STEPPED_ASIDE} - CHECKS:
             if unknown := aside & {rule, *self.touched}:
                 return Difference(Kind.STATEFUL, min(unknown))
             # The draft leaves these rules alone, and they did not decide the call at the time.
-            verdicts = self._verdicts(hook, State())
+            verdicts = self._verdicts(hook, fresh)
         found = _between(*verdicts)
         # Whether a written file existed is known from what the session had read.
         if written := [one.path for one in effects.paths if one.access is Access.WRITE]:

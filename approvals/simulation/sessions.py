@@ -52,7 +52,8 @@ def having_read(caller: Caller, hook: Hook, paths: Iterable[str]) -> State:
     session = Session()
     for path in paths:
         session.flag(path, SEEN)
-    return State({state_keys(caller, hook)[0]: pack(session)})
+    keys = state_keys(caller, hook)
+    return State(keys, {keys[0]: pack(session)})
 
 
 def first_call(caller: Caller, call: Call, seen: Iterable[str] = ()) -> Judgement:
@@ -64,5 +65,8 @@ def first_call(caller: Caller, call: Call, seen: Iterable[str] = ()) -> Judgemen
     if (lead := verdict.lead) is None:
         return Judgement("pass", "", not caller.policy.settings.dry_run, False, trace(verdict))
     stored = {**state.stored, **{key: new for key, (_, new) in decision.changes.items()}}
-    once = lead.outcome.stops and decide(caller, hook, State(stored), now).record.rule != lead.rule
+    once = (
+        lead.outcome.stops
+        and decide(caller, hook, State(state.keys, stored), now).record.rule != lead.rule
+    )
     return Judgement(lead.outcome.value, lead.rule, lead.enforced, once, trace(verdict))

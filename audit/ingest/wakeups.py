@@ -13,7 +13,8 @@ log = logging.getLogger(__name__)
 
 #: Named, not imported: the task belongs to a layer above this one.
 ANALYZE_TASK = "policies.analyze"
-PAUSE_SECONDS = 0.5
+#: The least time between two messages, since each batch of analysis has a fixed cost.
+PAUSE_SECONDS = 1
 
 
 class Wakeups:

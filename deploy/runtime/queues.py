@@ -21,7 +21,7 @@ SCHEDULE: dict[str, dict[str, Any]] = {
         "policies.sweep": 3,
         "policies.expire": 600,
         "replay.sweep": 10,
-        "holds.notify": 0.5,
+        "holds.notify": 1,
         "holds.sweep": 3,
         "mcp.sweep": 2,
         "audit.sweep": 5,

@@ -1,5 +1,6 @@
 """Keeps the service's processes running, replaces hung ones, and stops them all together."""
 
+import gc
 import logging
 import math
 import multiprocessing
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 
 ROUND_SECONDS = 0.05
 STOP_SECONDS = 10
+#: New objects between two collections. Few of ours are in cycles, and batches make thousands.
+GC_THRESHOLD = 10_000
 RESTART_SECONDS = 1
 #: How long a new process has to send its first pulse.
 START_SECONDS = 120
@@ -99,6 +102,7 @@ class Supervisor:
 
     def _fork(self, child: Child) -> None:
         connection.close()  # or the child would talk over it
+        gc.freeze()  # a pass of the collector over all that is loaded takes a tenth of a second
         child.process = multiprocessing.Process(target=self._live, args=[child], name=child.name)
         child.process.start()
         child.started_at, child.ended_at = time.monotonic(), None
@@ -116,6 +120,7 @@ class Supervisor:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         os.nice(child.niceness)
+        gc.set_threshold(GC_THRESHOLD)
         threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
         logging.captureWarnings(True)
         try:
@@ -165,7 +170,7 @@ class Supervisor:
 def _end_with_parent(parent: int) -> None:
     """A process that outlived a killed `serve` would hold its port and its work for ever."""
     while os.getppid() == parent:
-        time.sleep(0.2)
+        time.sleep(0.5)
     os.kill(os.getpid(), signal.SIGTERM)
 
 

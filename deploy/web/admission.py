@@ -1,4 +1,4 @@
-"""Bounds what pages and the API take of a gate process.
+"""Bounds what pages and the API take of their process.
 
 Django stores a whole body before it asks who sent it, and gives each request a thread and a
 database connection, however many there are. So requests take turns here first.

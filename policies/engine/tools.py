@@ -94,11 +94,15 @@ def dialect_of(client: str) -> Dialect:
 
 def plain_name(tool: str) -> str:
     """A tool's name without its harness's prefix, letter case or underscores."""
+    if tool.isalnum():
+        return tool.lower()
     return tool.rpartition(":")[2].strip().lower().removeprefix("functions.").replace("_", "")
 
 
 def split_mcp(tool: str, client: str = "") -> tuple[str, str] | None:
     """The server and tool that a name stands for, if it is an MCP tool's."""
+    if tool.isalnum():
+        return None
     prefix, _, name = tool.partition(":")
     if name and prefix.lower() == "mcp":
         return "", name  # Cursor leaves the server out

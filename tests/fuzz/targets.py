@@ -45,7 +45,9 @@ class Hooks:
             event, client = parsing.read_event(client, body)
         except Malformed:
             return
-        decision = decide(self.caller, Hook(event, client, new_id()), State(), now_us())
+        decision = decide(
+            self.caller, Hook(event, client, new_id()), State(("session", "health")), now_us()
+        )
         assert not decision.errors, decision.errors
         _nothing_failed(decision.verdict)
         entry = decision.record

@@ -5,6 +5,7 @@ from contextlib import suppress
 from urllib.parse import parse_qs, unquote
 
 Headers = dict[bytes, bytes]
+_HEADERS = {name: f"hookgate-{name}".encode() for name in ("host", "workspace", "timeout")}
 
 
 def token_in(headers: Headers) -> str:
@@ -21,7 +22,7 @@ def token_in(headers: Headers) -> str:
 
 def option(name: str, headers: Headers, query: bytes) -> str:
     """From the header `Hookgate-NAME` or, as some agents send no headers, from the address."""
-    if (sent := headers.get(b"hookgate-" + name.encode())) is not None:
+    if (sent := headers.get(_HEADERS[name])) is not None:
         return unquote(sent)
     return parse_qs(query.decode("latin-1")).get(name, [""])[0] if query else ""
 

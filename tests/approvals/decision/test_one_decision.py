@@ -92,7 +92,11 @@ def test_a_rule_that_stops_a_call_only_once_is_said_to(gate, owner, api_as):
 def test_it_changes_nothing_that_it_is_given_and_names_all_that_it_reads(path, monkeypatch):
     private = "name: p\ntune: {memory.save: {settings: {store_prompts: false}}}"
     caller = caller_under(PolicySource(TeamSettings(), ((LayerData("p"), 1, private),)))
-    hook, state, asked = hook_for(Call("Bash", {}, client="claude")), State(), []
+    hook, state, asked = (
+        hook_for(Call("Bash", {}, client="claude")),
+        State(("session", "health")),
+        [],
+    )
     hook.event, _ = read_event(hook.client, path.read_bytes())
     monkeypatch.setattr(CheckRun, "result", lambda run, key: asked.append(key))
     before = copy.deepcopy((hook.event, state))

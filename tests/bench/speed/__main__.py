@@ -23,8 +23,8 @@ def main():
     parser.add_argument("measures", nargs="*", help=f"of {', '.join(MEASURES)}; default: all")
     parser.add_argument("--commands", help="a case file; default: the project's harmless cases")
     parser.add_argument("--rounds", type=positive, default=3)
-    parser.add_argument("--seconds", type=positive, default=4, help="of each round")
-    parser.add_argument("--calls", type=positive, default=1_000_000, help="for `memory`")
+    parser.add_argument("--seconds", type=positive, default=10, help="of each round")
+    parser.add_argument("--calls", type=positive, default=300_000, help="for `memory`")
     run = parser.parse_args()
     if unknown := set(run.measures) - set(MEASURES):
         parser.error(f"no measure is called {unknown.pop()}")
@@ -39,7 +39,7 @@ def main():
     measures = run.measures or list(MEASURES)
 
     print(f"{hardware()}; Python {platform.python_version()}; {len(commands):,} commands", end="")
-    if {"cpu", "latency"} & set(measures):
+    if {"cpu", "latency", "pages"} & set(measures):
         version = subprocess.check_output([find_program("opa"), "version"], text=True).split()[1]
         print(f"; OPA {version}", end="")
     print("\n\n| Measure | Repeated commands | Unique commands | Target |\n|---|---|---|---|")

@@ -141,3 +141,38 @@ def _upload(target, bodies, stop, answered):
         assert response.getheader("Hookgate-Decision") and b"rule gate." not in answer, answer
         with answered.get_lock():
             answered.value += 1
+
+
+@contextlib.contextmanager
+def browsing(target, token):
+    """One person lists decisions meanwhile and another exports CSV, each without a pause.
+
+    Gives the count of lists, and of exported bytes.
+    """
+    stop, counts = multiprocessing.Event(), [multiprocessing.Value("q", 0) for _ in "ab"]
+    work = zip(("decisions", "trail/export.csv"), counts, (False, True), strict=True)
+    people = [
+        multiprocessing.Process(target=_browse, args=(target, token, stop, *one)) for one in work
+    ]
+    for person in people:
+        person.start()
+    try:
+        yield counts
+    finally:
+        stop.set()
+        for person in people:
+            person.join()
+    assert not any(person.exitcode for person in people), "a page was not served"
+
+
+def _browse(target, token, stop, path, count, in_bytes):
+    line = http.client.HTTPConnection("127.0.0.1", target.port, timeout=60)
+    while not stop.is_set():
+        line.request(
+            "GET", f"/api/v1/orgs/acme/{path}", headers={"Authorization": f"Bearer {token}"}
+        )
+        response = line.getresponse()
+        assert response.status == 200, response.read()
+        while not stop.is_set() and (piece := response.read(65536)):
+            count.value += len(piece) * in_bytes
+        count.value += not in_bytes

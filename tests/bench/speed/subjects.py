@@ -151,7 +151,7 @@ class Hookgate(contextlib.ExitStack):
 
 
 def _in_role(processes, role):
-    title = "[celeryd" if role == "worker" else f"hookgate {role}"
+    title = "[celery" if role == "worker" else f"hookgate {role}"
     return [one for one in processes if " ".join(one.cmdline()).startswith(title)]
 
 
