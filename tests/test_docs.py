@@ -47,3 +47,15 @@ def test_the_readmes_first_rule_denies_its_example(tmp_path, capsys):
     command = re.search(r"hookgate explain '(.*)' --policy first.yaml", text)[1]
     call_command("explain", command, "--policy", str(policy))
     assert "deny by no-deploy" in capsys.readouterr().out
+
+
+def test_the_architecture_page_names_every_package_and_only_code_that_exists():
+    text = (ROOT / "docs/architecture.md").read_text()
+    for top in ("approvals", "audit", "deploy", "frontend", "policies"):
+        for package in (ROOT / top).glob("*/__init__.py"):
+            name = package.parent.name
+            assert name == "migrations" or f"`{top}.{name}`" in text
+    steps = re.findall(r"\| `([\w/]+\.py)`, `(?:\w+\.)?(\w+)` \|", text)
+    assert len(steps) > 10
+    for path, function in steps:
+        assert f"def {function}(" in (ROOT / path).read_text(), path
