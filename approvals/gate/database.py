@@ -64,9 +64,9 @@ class Database:
 
 async def _within(seconds: float | None, lane: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     try:
-        return await asyncio.wait_for(
-            asyncio.wrap_future(lane.submit(_reconnecting, work)), seconds
-        )
+        # Python 3.11's `wait_for` loses a cancellation that comes just as the work ends.
+        async with asyncio.timeout(seconds):
+            return await asyncio.wrap_future(lane.submit(_reconnecting, work))
     except TimeoutError as error:
         _log_once(AWAY, AWAY)
         raise DatabaseAway(AWAY) from error
