@@ -12,14 +12,6 @@ from audit.ingest.shipper import Shipper
 from audit.models import Record
 
 
-async def _cancel_other_tasks():
-    """As `asyncio.run` does at its end. That is what makes anyio stop its pool's processes."""
-    others = asyncio.all_tasks() - {asyncio.current_task()}
-    for task in others:
-        task.cancel()
-    await asyncio.gather(*others, return_exceptions=True)
-
-
 class GateRig:
     def __init__(self, folder, store, token="", rate_limit=0, org_rate_limit=0):
         self.folder, self.token = folder, token
@@ -29,7 +21,8 @@ class GateRig:
             transport=httpx.ASGITransport(self.app), base_url="http://gate"
         )
         self.loop = asyncio.new_event_loop()
-        self.thread = threading.Thread(target=self.loop.run_forever, daemon=True)
+        self.ended = asyncio.Event()
+        self.thread = threading.Thread(target=self._run_loop, daemon=True)
 
     def __enter__(self):
         self.thread.start()
@@ -37,11 +30,16 @@ class GateRig:
         return self
 
     def __exit__(self, *_):
-        self.run(self.app.stop())
-        self.run(_cancel_other_tasks())
-        self.loop.call_soon_threadsafe(self.loop.stop)
-        self.thread.join()
-        self.loop.close()
+        try:
+            self.run(self.app.stop())
+        finally:
+            self.loop.call_soon_threadsafe(self.ended.set)
+            self.thread.join(60)
+
+    def _run_loop(self):
+        """As a server does. anyio's processes last as long as the main task, and no longer."""
+        with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
+            runner.run(self.ended.wait())
 
     def run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(60)

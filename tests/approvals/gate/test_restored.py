@@ -41,4 +41,4 @@ def test_nor_does_it_miss_the_workers_results(gate):
         post([worker_result(key, timezone.now(), timedelta(hours=1), "text")])
         board = gate.app.results
         board.poll()
-        assert board.get(key, time.time())
+        assert board.by_key[key].expires_at > time.time()

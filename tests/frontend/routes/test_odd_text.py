@@ -10,6 +10,8 @@ import pytest
 from frontend.api.schema import current_schema
 from tests.support.routes import CALLS, SELF_DESCRIPTIONS, operation_of
 
+pytestmark = pytest.mark.slow
+
 ODD = ["a\0b", "9" * 30, "²"]
 ODD_JSON = ["a\0b", "\ud800", 10**30, ["a\0b"], {"a\0b": "\ud800"}]
 

@@ -19,6 +19,8 @@ from audit.support import outbound
 from frontend.api.schema import current_schema
 from tests.support.routes import CALLS, SELF_DESCRIPTIONS
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = int(os.environ.get("HOOKGATE_TEST_EXAMPLES", "6"))
 OPERATIONS = [call for call in CALLS if call.in_api and call.address not in SELF_DESCRIPTIONS]
 
