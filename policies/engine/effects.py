@@ -110,6 +110,20 @@ class Statement:
     command: Command | None = None
 
 
+@dataclass(slots=True)
+class PackageEffect:
+    """A package that is installed, or fetched and run."""
+
+    ecosystem: str  # npm, pypi, cargo, gem, go, and so on
+    #: Empty when a lock file, a requirements file or a bare address stands in for the name.
+    name: str = ""
+    #: The version, range, tag or revision as written; empty when none is given.
+    version: str = ""
+    #: The host that it comes from, in lower case; empty for a local file or folder.
+    source: str = ""
+    command: Command | None = None
+
+
 class Trouble(StrEnum):
     CUT_SHORT = "cut-short"
     UNPARSABLE = "unparsable"
@@ -134,6 +148,7 @@ class Effects:
     hosts: list[HostEffect] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
+    packages: list[PackageEffect] = field(default_factory=list)
     #: The shell text, for a shell tool.
     script: str = ""
     #: What a search tool or command looks for.
