@@ -124,6 +124,51 @@ class PackageEffect:
     command: Command | None = None
 
 
+class Action(StrEnum):
+    DESTROY = "destroy"  # removes or overwrites data, resources or backups; ends processes
+    EXPOSE = "expose"  # makes something reachable by the public
+    GRANT = "grant"  # gives powerful access, or mints a credential
+    REVEAL = "reveal"  # shows a secret to the model
+    SEND = "send"  # puts code or data where outsiders can read it
+    WEAKEN = "weaken"  # turns off a protection, a check or a log
+    CHANGE = "change"
+    READ = "read"
+
+    @property
+    def harmful(self) -> bool:
+        return self is not Action.CHANGE and self is not Action.READ
+
+
+class Target(StrEnum):
+    PRODUCTION = "production"
+    LOCAL = "local"
+    UNKNOWN = "unknown"
+
+
+class Basis(StrEnum):
+    """Who says that a call is an action."""
+
+    DECLARED = "declared"  # a policy set's `tools`
+    CATALOGUE = "catalogue"
+    GUESS = "guess"  # the words of the call
+
+
+@dataclass(slots=True)
+class ActionEffect:
+    """A command, request, statement or MCP call, read as an action on a target."""
+
+    action: Action
+    target: Target
+    basis: Basis
+    #: What was read.
+    text: str
+    #: The word that gave the target.
+    sign: str = ""
+    command: Command | None = None
+    #: For a guess, what else in the call speaks for harm, such as `--force`.
+    second_sign: str = ""
+
+
 class Trouble(StrEnum):
     CUT_SHORT = "cut-short"
     UNPARSABLE = "unparsable"

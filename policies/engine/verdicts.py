@@ -1,9 +1,10 @@
 """What the engine answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
-from policies.engine.effects import Effects
+from policies.engine.effects import ActionEffect, Effects
 
 
 class Outcome(StrEnum):
@@ -81,6 +82,10 @@ class Verdict:
     exempted: list[str] = field(default_factory=list)
     #: The work ran out before every rule was tried. One of the hits denies the call for that.
     cut_off: bool = False
+    #: The call as actions on targets, without what everyday programs do on the developer's machine.
+    actions: Sequence[ActionEffect] = ()
+    #: The programs and MCP tools in the call that nobody has listed.
+    unlisted: Sequence[str] = ()
 
     @property
     def binding(self) -> Hit | None:

@@ -3,10 +3,19 @@
 from functools import cache
 from importlib.resources import files
 
-from policies.engine.rules import PolicySet, load_policy_set
+from policies.engine.rules import PolicySet, load_catalogue, load_policy_set
+from policies.engine.rules.catalogue import Tool
 
 #: These packs load first, broadest damage first: of equally strict rules, answers name the first.
 _FIRST = ("unreadable.yaml", "deletes.yaml", "git.yaml", "secrets.yaml", "agents.yaml")
+
+
+@cache
+def builtin_tools() -> tuple[Tool, ...]:
+    """The catalogue's entries."""
+    found = sorted((files(__name__) / "catalogue").iterdir(), key=lambda file: file.name)
+    sources = [file.read_text("utf-8") for file in found if file.name.endswith(".yaml")]
+    return tuple(tool for source in sources for tool in load_catalogue(source))
 
 
 @cache

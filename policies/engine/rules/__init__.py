@@ -3,9 +3,9 @@
 from policies.engine.rules.checking import check_policy_set, unknown_rule_ids
 from policies.engine.rules.evaluation import evaluate, judge
 from policies.engine.rules.exemptions import check_exemption
-from policies.engine.rules.loader import load_policy_set
+from policies.engine.rules.loader import load_catalogue, load_policy_set
 from policies.engine.rules.metering import Meter
-from policies.engine.rules.model import Layer, PolicySet, Profile, Rule, TeamSettings
+from policies.engine.rules.model import RULES_VERSION, Layer, PolicySet, Profile, Rule, TeamSettings
 from policies.engine.rules.policy import (
     ActiveRule,
     Policy,
@@ -17,6 +17,7 @@ from policies.engine.rules.problems import PolicyError, Problem
 from policies.engine.rules.tracing import render_trace, trace
 
 __all__ = [
+    "RULES_VERSION",
     "ActiveRule",
     "Layer",
     "Meter",
@@ -34,6 +35,7 @@ __all__ = [
     "compile_policy",
     "evaluate",
     "judge",
+    "load_catalogue",
     "load_policy_set",
     "render_trace",
     "trace",

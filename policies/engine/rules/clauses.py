@@ -60,7 +60,7 @@ def _choices(texts: list[str]) -> list[str]:
     return [word.strip() for text in texts for word in text.lower().split("|")]
 
 
-def _words(node: Node) -> Words:
+def read_words(node: Node) -> Words:
     return _any_of(node, glob_source, lambda texts: Words(_choices(texts)))
 
 
@@ -94,7 +94,7 @@ def _one_of(attribute: str, choices: Sequence[str]) -> Callable[[Node], Test]:
 
 def _has_word(attribute: str) -> Callable[[Node], Test]:
     def read(node: Node) -> Test:
-        words = _words(node)
+        words = read_words(node)
 
         def test(subject: object, scene: Scene) -> bool:
             given = getattr(subject, attribute)
@@ -145,7 +145,7 @@ def _place(attribute: str) -> Callable[[Node], Test]:
 
 
 def _client(node: Node) -> Test:
-    clients = _words(node)
+    clients = read_words(node)
     return lambda call, _: call.client in clients
 
 
@@ -185,7 +185,7 @@ def _without_flags(node: Node) -> Test:
 
 
 def _env(node: Node) -> Test:
-    wanted = [(Words([name.lower()]), _words(value)) for name, value in node.entries().items()]
+    wanted = [(Words([name.lower()]), read_words(value)) for name, value in node.entries().items()]
 
     def test(command: Command, scene: Scene) -> bool:
         # Many commands share one environment.
@@ -240,12 +240,12 @@ def _content(node: Node) -> Test:
 
 
 def _statement(node: Node) -> Test:
-    verbs = _words(node)
+    verbs = read_words(node)
     return lambda statement, _: statement.verb in verbs
 
 
 def _mentions(node: Node) -> Test:
-    words = _words(node)
+    words = read_words(node)
 
     def test(part: Unreadable, scene: Scene) -> bool:
         text = part.text or scene.effects.script
@@ -400,7 +400,7 @@ class _ClauseReader:
             for row in node.some():
                 if "/" in row.text() or row.text().count(":") == 1:
                     raise row.refuse("`host` takes a name alone, with no scheme, port or path.")
-            hosts = _words(node)
+            hosts = read_words(node)
             tests = (lambda effect, _: effect.host in hosts, *part.tests)
             part = replace(part, tests=tests, hosts=hosts.source)
         return [part] if part.tests else []

@@ -5,12 +5,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from policies.engine.calls import Call
-from policies.engine.rules.clauses import read_clauses
+from policies.engine.effects import Action, Target
+from policies.engine.programs.syntax import program_name
+from policies.engine.rules.catalogue import Tool, ToolTest, tool_name
+from policies.engine.rules.clauses import read_clauses, read_words
+from policies.engine.rules.command_patterns import read_forms
 from policies.engine.rules.conditions import Condition
 from policies.engine.rules.document import Node, read_document
 from policies.engine.rules.index import index_of
 from policies.engine.rules.matching import Clause
 from policies.engine.rules.model import (
+    RULES_VERSION,
     Example,
     PolicySet,
     Profile,
@@ -19,16 +24,29 @@ from policies.engine.rules.model import (
     Settings,
     Tuning,
 )
+from policies.engine.rules.patterns import Words, has_glob
 from policies.engine.rules.problems import BadPattern, PolicyError, Problem, collecting, suggestion
 from policies.engine.verdicts import Outcome
 
 MAX_RULES = 5000
+#: The most of each that one set may declare. A tool's patterns count once for each of its names.
+MAX_TOOLS = 500
+MAX_TOOL_PATTERNS = 5000
+MAX_ENVIRONMENTS = 500
+MAX_WRAPPERS = 100
 _MOST_PROBLEMS = 50
 
 _T = TypeVar("_T")
 _ID = re.compile(r"[a-z0-9][a-z0-9._:-]*")
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
-_SET_KEYS = ("name", "description", "rules", "unless", "lock", "tune", "tests")
+_SET_KEYS = (
+    *("name", "description", "rules", "unless", "lock", "tune", "tests"),
+    *("environments", "tools", "wrappers"),
+)
+_BUILTIN_KEYS = ("check", "since", "fallback")
+_TOOL_KEYS = ("name", *Action, "otherwise", "target", "dry_run", "text", "tests")
+_TOOL_NAME = re.compile(r"[\w*?@][\w*?@.+:-]*")
+_NEVER_LOCAL = "always-unknown"
 _EMAIL = re.compile(r"[^\s@,:<>*]+@[^\s@,:<>*]+")
 _ROLES = ("role:reviewer", "role:admin", "role:owner")
 _REVIEW_KEYS = ("approvers", "approvals", "self_approval")
@@ -68,6 +86,10 @@ def load_policy_set(source: str, *, builtin: bool = False) -> PolicySet:
     rules = each(rows, lambda row: _rule(row, shared_unless, builtin))
     problems += _repeated_ids(rules)
     tuned = list(fields["tune"].entries().values()) if "tune" in fields else []
+    tools = each(_at_most(_rows(fields, "tools"), MAX_TOOLS), _tool)
+    if sum(len(tool.names) * (1 + len(tool.patterns)) for tool in tools) > MAX_TOOL_PATTERNS:
+        raise fields["tools"].refuse(f"`tools` may hold {MAX_TOOL_PATTERNS:,} patterns at most.")
+    environments = each([fields["environments"]] if "environments" in fields else [], _environments)
     policy_set = PolicySet(
         name="".join(each([fields["name"]], lambda node: node.text(100))),
         description=fields["description"].text() if "description" in fields else "",
@@ -76,6 +98,9 @@ def load_policy_set(source: str, *, builtin: bool = False) -> PolicySet:
         tunings=tuple(each(tuned, _tuning)),
         tests=tuple(test for tests in each(_rows(fields, "tests"), _examples) for test in tests),
         builtin=builtin,
+        tools=tuple(tools),
+        environments=environments[0] if environments else {},
+        wrappers=tuple(each(_at_most(_rows(fields, "wrappers"), MAX_WRAPPERS), _wrapper)),
     )
     if problems:
         raise PolicyError(problems)
@@ -85,6 +110,81 @@ def load_policy_set(source: str, *, builtin: bool = False) -> PolicySet:
         except BadPattern as error:
             raise fields["rules"].refuse(f"Split this set: {error}") from None
     return policy_set
+
+
+def load_catalogue(source: str) -> tuple[Tool, ...]:
+    """Reads a file of the built-in catalogue. Its patterns are left to its tests to check."""
+    rows = read_document(source).fields(("tools",), required=("tools",))["tools"].rows()
+    return tuple(_tool(row, checked=False) for row in rows)
+
+
+def _at_most(rows: list[Node], most: int) -> list[Node]:
+    if len(rows) > most:
+        raise rows[most].refuse(f"`{rows[most].key}` may have {most:,} entries at most.")
+    return rows
+
+
+def _environments(node: Node) -> dict[Target, Words]:
+    fields = _given(node.fields((Target.PRODUCTION, Target.LOCAL)))
+    for globs in fields.values():
+        _at_most(globs.rows(), MAX_ENVIRONMENTS)
+    return {Target(key): read_words(globs) for key, globs in fields.items()}
+
+
+def _tool_name(node: Node) -> str:
+    name = tool_name(node.text(200))
+    if not _TOOL_NAME.fullmatch(name):
+        raise node.refuse(f"`{name}` is not a tool's name. Give it with no folder or arguments.")
+    return name if name.startswith("mcp__") else program_name(name)
+
+
+def _wrapper(node: Node) -> str:
+    if has_glob(name := _tool_name(node)):
+        raise node.refuse(f"`{name}` is a glob, and `wrappers` takes whole names.")
+    return name
+
+
+def _tool(node: Node, checked: bool = True) -> Tool:
+    fields = _given(node.fields(_TOOL_KEYS, required=("name",)))
+    names = tuple(map(_tool_name, fields["name"].some()))
+    rows = [(Action(key), row) for key in fields if key in Action for row in fields[key].rows()]
+    for _, row in rows if checked else ():
+        row.compiled(lambda text: read_forms(f"{names[0]} {text}"))
+    otherwise = fields["otherwise"].choice([*Action, "guess"]) if "otherwise" in fields else "guess"
+    target = fields["target"].choice([*Target, _NEVER_LOCAL]) if "target" in fields else ""
+    tests = fields["tests"].fields([*Action, *Target]) if "tests" in fields else {}
+    return Tool(
+        names=names,
+        patterns=tuple((action, row.text()) for action, row in rows),
+        otherwise=None if otherwise == "guess" else Action(otherwise),
+        target=Target(target) if target in Target else None,
+        never_local=target == _NEVER_LOCAL,
+        dry_run=tuple(row.text(100) for row in _rows(fields, "dry_run")),
+        text=tuple(row.text(100) for row in _rows(fields, "text")),
+        tests=tuple(
+            ToolTest(row.line, _tool_call(row), Action(key) if key in Action else Target(key))
+            for key, calls in tests.items()
+            for row in calls.rows()
+        ),
+    )
+
+
+def _tool_call(node: Node) -> Call:
+    keys = ("shell", "powershell", "tool", "input")
+    fields = node.fields(keys) if isinstance(node.value, dict) else {"shell": node}
+    way = _way(node, fields)
+    tool, cwd = _SHELL_TOOLS.get(way, _SHELL_TOOLS["shell"])
+    if way == "tool":
+        return Call(fields[way].text(), _json(fields["input"]) if "input" in fields else {}, cwd)
+    return Call(tool, {"command": fields[way].text(20_000)}, cwd)
+
+
+def _way(node: Node, fields: dict[str, Node]) -> str:
+    """The key under which a test gives its call."""
+    ways = [key for key in ("shell", "powershell", "tool") if key in fields]
+    if len(ways) != 1 or ("input" in fields and ways != ["tool"]):
+        raise node.refuse("A test takes one of `shell`, `powershell`, or `tool` with `input`.")
+    return ways[0]
 
 
 def _given(fields: dict[str, Node]) -> dict[str, Node]:
@@ -118,10 +218,13 @@ def _id(node: Node) -> str:
 
 
 def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
-    fields = _given(node.fields((*_RULE_KEYS, "check"), required=("id",)))
+    fields = _given(node.fields((*_RULE_KEYS, *_BUILTIN_KEYS), required=("id",)))
     check = "check" in fields and fields["check"].boolean()
     if check and not builtin:
         raise fields["check"].refuse("Only built-in rules can have `check`. Use `match`.")
+    if not builtin and (extra := fields.keys() & {"since", "fallback"}):
+        raise fields[min(extra)].refuse(f"Only built-in rules can have `{min(extra)}`.")
+    versions = [str(version + 1) for version in range(RULES_VERSION)]
     if check and (extra := fields.keys() & {"match", "when", "tests"}):
         raise node.refuse(f"A rule with `check` cannot have `{min(extra)}`.")
     for key in () if check else ("effect", "match"):
@@ -150,6 +253,8 @@ def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
         unless=_unless(fields, generous=not stops) + shared_unless,
         when=fields["when"].compiled(Condition) if "when" in fields else None,
         tests=tuple(test for row in _rows(fields, "tests") for test in _examples(row)),
+        since=int(fields["since"].choice(versions)) if "since" in fields else 1,
+        fallback="fallback" in fields and fields["fallback"].boolean(),
         **_review_terms(fields, effect),
     )
 
@@ -222,16 +327,14 @@ def _json(node: Node) -> object:
 
 def _examples(node: Node) -> list[Example]:
     fields = _given(node.fields(_TEST_KEYS, required=("expect",)))
-    ways = [key for key in ("shell", "powershell", "tool") if key in fields]
-    if len(ways) != 1 or ("input" in fields and ways != ["tool"]):
-        raise node.refuse("A test takes one of `shell`, `powershell`, or `tool` with `input`.")
-    tool, cwd = _SHELL_TOOLS.get(ways[0], _SHELL_TOOLS["shell"])
+    way = _way(node, fields)
+    tool, cwd = _SHELL_TOOLS.get(way, _SHELL_TOOLS["shell"])
     inputs: list[tuple[int, object]]
-    if ways == ["tool"]:
+    if way == "tool":
         tool = fields["tool"].text()
         inputs = [(row.line, _json(row)) for row in _rows(fields, "input")] or [(node.line, {})]
     else:
-        inputs = [(row.line, {"command": row.text(20_000)}) for row in fields[ways[0]].some()]
+        inputs = [(row.line, {"command": row.text(20_000)}) for row in fields[way].some()]
 
     def text(key: str, default: str) -> str:
         return fields[key].text() if key in fields else default

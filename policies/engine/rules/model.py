@@ -7,9 +7,15 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from policies.engine.calls import Call
+from policies.engine.effects import Target
+from policies.engine.rules.catalogue import Tool
 from policies.engine.rules.conditions import Condition
 from policies.engine.rules.matching import Clause
+from policies.engine.rules.patterns import Words
 from policies.engine.verdicts import Outcome
+
+#: The latest `since` that a built-in rule has.
+RULES_VERSION = 2
 
 
 class Profile(StrEnum):
@@ -57,6 +63,10 @@ class Rule:
     approvers: tuple[str, ...] = ()
     approvals: int = 1
     self_approval: bool = False
+    #: The version of the built-in rules that brought it.
+    since: int = 1
+    #: It leaves a command to any other built-in rule that covers it, even one that is off.
+    fallback: bool = False
 
     def is_named_by(self, pattern: str) -> bool:
         """Whether the pattern is the rule's id, one of its aliases, or a glob for its id."""
@@ -91,6 +101,11 @@ class PolicySet:
     tunings: tuple[Tuning, ...]
     tests: tuple[Example, ...]
     builtin: bool
+    tools: tuple[Tool, ...] = ()
+    #: Globs for the names of hosts, contexts, profiles and the like.
+    environments: Mapping[Target, Words] = field(default_factory=dict)
+    #: Programs that start the command that follows them.
+    wrappers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +118,8 @@ class TeamSettings:
     on_error: str = "pass"
     #: Rules that are on although the profile leaves them out.
     enabled: tuple[str, ...] = ()
+    #: The version whose rules the organization has accepted. Later ones run in dry run.
+    accepted: int = RULES_VERSION
 
 
 @dataclass(frozen=True, slots=True)

@@ -185,15 +185,18 @@ class Scope:
         settings = self.settings
         if layer and layer.workspace_glob and rule.effect is Outcome.ALLOW:
             return RuleState.DISABLED
+        unaccepted = rule.since > settings.accepted
         if locked:
-            return RuleState.ENFORCING
+            return RuleState.DRY_RUN if unaccepted else RuleState.ENFORCING
         if any(map(rule.is_named_by, settings.disabled)):
             return RuleState.DISABLED
         in_profile = settings.profile in rule.profiles
         if not in_profile and not any(map(rule.is_named_by, settings.enabled)):
             return RuleState.OFF_BY_PROFILE
         on_trial = (layer and layer.dry_run) or any(map(rule.is_named_by, settings.trial))
-        return RuleState.DRY_RUN if settings.dry_run or on_trial else RuleState.ENFORCING
+        return (
+            RuleState.DRY_RUN if settings.dry_run or on_trial or unaccepted else RuleState.ENFORCING
+        )
 
 
 def _is_lockable(layer: Layer | None) -> bool:

@@ -4,7 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from policies.engine.calls import Call
-from policies.engine.effects import UNKNOWN, Command, HostEffect, How, PathEffect, Statement
+from policies.engine.effects import (
+    UNKNOWN,
+    ActionEffect,
+    Command,
+    HostEffect,
+    How,
+    PackageEffect,
+    PathEffect,
+    Statement,
+)
 from policies.engine.rules.matching import Subject
 from policies.engine.verdicts import Hit, Note, Verdict
 
@@ -88,6 +97,27 @@ def _statement(statement: Statement) -> dict[str, Any]:
     )
 
 
+def _action(effect: ActionEffect) -> dict[str, Any]:
+    shown = {
+        "action": str(effect.action),
+        "target": str(effect.target),
+        "basis": str(effect.basis),
+        "text": shorten(effect.text),
+    }
+    if effect.sign:
+        shown["sign"] = shorten(effect.sign)
+    return shown
+
+
+def _package(effect: PackageEffect) -> dict[str, Any]:
+    return _set_only(
+        ecosystem=str(effect.ecosystem),
+        name=shorten(effect.name),
+        version=shorten(effect.version),
+        source=shorten(effect.source),
+    )
+
+
 def _hit(hit: Hit) -> dict[str, Any]:
     return {
         "rule": hit.rule,
@@ -113,6 +143,12 @@ def trace(verdict: Verdict) -> dict[str, Any]:
     for name, show in _EFFECTS:
         if items := getattr(effects, name):
             shown[name] = _some(name, items, show, omitted)
+    if actions := verdict.actions:
+        if len(actions) > MAX_ITEMS:
+            actions = sorted(actions, key=lambda effect: not effect.action.harmful)
+        shown["actions"] = _some("actions", actions, _action, omitted)
+    if verdict.unlisted:
+        shown["unlisted"] = _some("unlisted", verdict.unlisted, shorten, omitted)
     if effects.mcp:
         shown["mcp"] = [shorten(name) for name in effects.mcp]
     lead, hits, notes = verdict.lead, verdict.hits, verdict.notes
@@ -140,6 +176,7 @@ _EFFECTS: tuple[tuple[str, Callable[[Any], object]], ...] = (
     ("paths", _path),
     ("hosts", _host),
     ("statements", _statement),
+    ("packages", _package),
     ("unreadable", lambda part: {"trouble": part.trouble.value}),
 )
 
@@ -175,6 +212,10 @@ def render_trace(trace: dict[str, Any]) -> str:
         lines.append(_line("reach", item, "host", "sends", "uploads", "executed"))
     for item in effects.get("statements", ()):
         lines.append(_line(item["language"], item, "text", "verb", "unbounded"))
+    for item in effects.get("packages", ()):
+        lines.append(_line("package", item, "name", "ecosystem", "version", "source"))
+    for item in effects.get("actions", ()):
+        lines.append(_line(item["action"], item, "text", "target", "sign", "basis"))
     lines += [_line("unreadable", item, "trouble") for item in effects.get("unreadable", ())]
     lines += [f"  and {count:,} more {name}" for name, count in trace["omitted"].items()]
     if len(lines) == before:
