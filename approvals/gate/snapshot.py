@@ -56,6 +56,8 @@ class Snapshots:
         self._fetched: dict[UUID, int] = {}
         self._broken: dict[UUID, int] = {}
         self._loading: dict[UUID, asyncio.Task[None]] = {}
+        #: The newest revision that a poll saw while its organization was loading.
+        self._next: dict[UUID, Revision] = {}
         # Apart from the poller, as a large policy takes seconds to compile.
         self._database = Database("snapshots", lanes=2)
 
@@ -73,14 +75,18 @@ class Snapshots:
         for org_id in self._orgs.keys() - {row[0] for row in revisions} - self._loading.keys():
             self._forget(org_id)
         for org_id, slug, revision in revisions:
-            if self._fetched.get(org_id) != revision and org_id not in self._loading:
+            if org_id in self._loading:
+                self._next[org_id] = org_id, slug, revision
+            elif self._fetched.get(org_id) != revision:
                 self._loading[org_id] = asyncio.create_task(self._load(org_id, slug, revision))
         self._note_if_current()
 
     async def settled(self, seconds: float, org_id: UUID | None = None) -> None:
-        """Wait until what is being loaded, of one organization or of all, has been taken up."""
-        if tasks := [task for id, task in self._loading.items() if org_id in (None, id)]:
-            await asyncio.wait(tasks, timeout=seconds)
+        """Wait until what the polls have seen, of one organization or of all, is taken up."""
+        until = time.monotonic() + seconds
+        for _ in range(2):  # a load may have begun before the change, and then another follows
+            if tasks := [task for id, task in self._loading.items() if org_id in (None, id)]:
+                await asyncio.wait(tasks, timeout=until - time.monotonic())
 
     async def _load(self, org_id: UUID, slug: str, revision: int) -> None:
         def load() -> None:
@@ -99,7 +105,10 @@ class Snapshots:
             self._broken[org_id] = revision
         finally:
             del self._loading[org_id]
+            newest = self._next.pop(org_id, None)
         self._note_if_current()
+        if newest and newest[2] != revision:
+            self._loading[org_id] = asyncio.create_task(self._load(*newest))
 
     def _note_if_current(self) -> None:
         if not self._loading:

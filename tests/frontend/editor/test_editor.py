@@ -339,7 +339,7 @@ def test_the_playground_shows_both_verdicts_and_writes_nothing(signed_in, stored
     )
     assert "does not follow this set yet" in page.text
     assert "<script>" not in page.text
-    assert {query["sql"].split()[0] for query in queries} <= {"SELECT", "DECLARE"}
+    assert {query["sql"].split()[0] for query in queries} <= {"SELECT", "DECLARE", "SHOW"}
     assert not Record.objects.filter(kind="hook").exists()
 
 
