@@ -49,14 +49,14 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "frontend.api.errors.one_error_shape",
     "django.middleware.security.SecurityMiddleware",
-    "frontend.middleware.protective_headers",
+    "frontend.pages.headers.protective_headers",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "frontend.auth.reach.Reach",
+    "frontend.auth.scope.ScopeMiddleware",
 ]
 ROOT_URLCONF = "frontend.urls"
 TEMPLATES = [

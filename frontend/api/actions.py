@@ -1,4 +1,4 @@
-"""A POST that takes one step on an object, and answers with the object as it then stands."""
+"""A POST that performs one action on an object, and answers with the object as it then stands."""
 
 from typing import Any
 

@@ -11,8 +11,8 @@ from rest_framework.utils.urls import replace_query_param
 
 from audit.models import Record
 from frontend.api.base import OrgView
-from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
-from frontend.paging import page_found
+from frontend.queries.filters import ChangeFilter, DecisionFilter, RecordFilter
+from frontend.queries.paging import search_page
 from policies.tenants.access import decisions_for, records_for
 
 
@@ -62,7 +62,7 @@ class Searched(OrgView, ListAPIView[Record]):
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         query, url = request.query_params, request.build_absolute_uri()
-        page = page_found(self.form(query).search(self.member), query)
+        page = search_page(self.form(query).search(self.member), query)
         following = page.next and replace_query_param(url, "before", page.next)
         return Response(
             {"results": self.get_serializer(page.rows, many=True).data, "next": following}

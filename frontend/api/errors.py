@@ -14,7 +14,7 @@ from rest_framework.views import exception_handler
 
 from approvals.health import database
 from approvals.holds.common import AlreadyDecided
-from frontend.middleware import View
+from frontend.pages.headers import View
 
 log = logging.getLogger(__name__)
 

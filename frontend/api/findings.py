@@ -7,8 +7,8 @@ from rest_framework.response import Response
 
 from approvals.analysis.marks import set_finding_state
 from audit.models import Finding
-from frontend.analysis_filters import TriageFilter
 from frontend.api.base import OrgView, Strict
+from frontend.queries.filters import TriageFilter
 from policies.tenants.access import findings_for
 
 

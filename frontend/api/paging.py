@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from frontend.paging import PAGE_LIMIT, page_of
+from frontend.queries.paging import PAGE_LIMIT, page_of
 
 
 class NewestFirst(BasePagination):

@@ -4,8 +4,8 @@ from rest_framework.generics import ListAPIView
 
 from approvals.analysis.models import SessionLog
 from approvals.analysis.review import reviews_for
-from frontend.analysis_filters import ReviewFilter
 from frontend.api.base import OrgView
+from frontend.queries.filters import ReviewFilter
 
 
 class SessionReviewSerializer(serializers.ModelSerializer[SessionLog]):

@@ -17,10 +17,10 @@ from audit.export.formats import as_json
 from audit.export.lines import lines_after
 from audit.integrity import checkpoints
 from audit.models import Checkpoint, Destination
-from frontend import downloads
 from frontend.api.base import OrgView, Strict
 from frontend.api.decisions import parameters_of
-from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
+from frontend.queries import downloads
+from frontend.queries.filters import ChangeFilter, DecisionFilter, RecordFilter
 from policies.tenants import destinations, trail
 from policies.tenants.access import require
 from policies.tenants.models import Role

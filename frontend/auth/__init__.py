@@ -1,1 +1,1 @@
-"""Signing in, and what a sign-in reaches."""
+"""Signing in, and which organizations a sign-in gives access to."""

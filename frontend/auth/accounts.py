@@ -16,15 +16,15 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from audit.support.encryption import seal, unseal
-from frontend.auth.reach import IDENTITY, keeps_to_reach
-from frontend.auth.sign_ins import WAY
+from frontend.auth.audit_events import FIRST_FACTOR
+from frontend.auth.scope import IDENTITY, checks_scope
 from policies.tenants.accounts import password_opens, vouch_for
 from policies.tenants.models import Member, User
 from policies.tenants.tokens import redeem_sign_in_link
 
 log = logging.getLogger(__name__)
 
-#: In the session until the last step: the member whom the operator's link was for.
+#: The session key that holds, during sign-in, the member whom the operator's link was for.
 LINKED = "linked_member"
 
 
@@ -33,7 +33,7 @@ class InvitedOnly(DefaultAccountAdapter):  # type: ignore[misc]
         return False
 
     def login(self, request: HttpRequest, user: User) -> None:
-        """Runs once every step is passed."""
+        """allauth calls this after the password and any second factor are accepted."""
         linked = request.session.pop(LINKED, None)
         if linked and any(map(vouch_for, user.memberships.filter(pk=linked))):
             messages.warning(request, "Your password was cleared. Choose one under your account.")
@@ -43,7 +43,7 @@ class InvitedOnly(DefaultAccountAdapter):  # type: ignore[misc]
         return reverse("account")
 
     def get_reset_password_from_key_url(self, key: str) -> str:
-        """Never built from the Host header, which whoever asks for the mail can choose."""
+        """The link ignores the Host header, which whoever asks for the mail can choose."""
         path = urlsplit(super().get_reset_password_from_key_url(key)).path
         return f"{settings.HOOKGATE_URL}{path}"
 
@@ -71,19 +71,19 @@ class SealedSecrets(DefaultMFAAdapter):  # type: ignore[misc]
 def sign_in(
     request: HttpRequest, member: Member, way: str, notes: dict[str, str], next: str = ""
 ) -> HttpResponse:
-    """Asks for the second step first, if they have one. `notes` go into the new session."""
+    """Sign the member in, after two-step verification if it is on. `notes` join the session."""
     logout(request)
-    request.session.update(notes | {WAY: way})
+    request.session.update(notes | {FIRST_FACTOR: way})
     next = next or reverse("organization", args=[member.organization.slug])
     if IDENTITY in notes and member.user.is_active and not password_opens(member):
-        # The account's second step is no part of this membership, nor this provider's to guess at.
+        # Skip the account's second factor: a provider's sign-in never reaches the account.
         get_adapter(request).login(request, member.user)
         return HttpResponseRedirect(next)
     response: HttpResponse = perform_login(request, member.user, redirect_url=next)
     return response
 
 
-@keeps_to_reach
+@checks_scope
 @require_GET
 def follow_link(request: HttpRequest, secret: str) -> HttpResponse:
     member = redeem_sign_in_link(secret)

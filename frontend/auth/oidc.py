@@ -1,4 +1,4 @@
-"""allauth's OpenID Connect client, aimed at one organization's provider through the guard."""
+"""allauth's OpenID Connect client, for one organization's provider, behind the outbound guard."""
 
 import io
 import math
@@ -28,7 +28,7 @@ _BAD_ANSWER = (OAuth2Error, OSError, ValueError, LookupError, TypeError, Attribu
 
 
 def callback_url(org: str) -> str:
-    """One for each organization, so that a provider's code cannot be sent to another's."""
+    """Each organization has its own URL, so that one provider's code cannot go to another."""
     return settings.HOOKGATE_URL + reverse("provider-callback", args=[org])
 
 
@@ -87,7 +87,7 @@ class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         return msgspec.structs.asdict(discover(self.stored.issuer))
 
     def begin(self, next: str) -> str:
-        """Where to send the browser."""
+        """Return the provider's URL to send the browser to."""
         nonce = secrets.token_urlsafe()
         redirect = self.provider.redirect(
             self.request,
@@ -131,5 +131,5 @@ class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         if claims["nonce"] != state["data"] or claims["sub"] != more["sub"]:
             raise OAuth2Error
         if more.get("email", claims.get("email")) != claims.get("email"):
-            claims.pop("email_verified", None)  # it was said of another address
+            claims.pop("email_verified", None)  # that claim was about another address
         return claims | dict(more)

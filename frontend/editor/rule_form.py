@@ -18,7 +18,7 @@ EFFECTS = {
     "warn": "Warn: tell the model",
     "allow": "Allow: skip the prompt",
 }
-#: The conditions that can be added: a label, an example, and what to know.
+#: The conditions that can be added: a label, an example, and help text.
 CONDITIONS = {
     "command": ("Runs a command", "terraform apply", "However it is wrapped or ordered."),
     "writes": ("Writes a file", "infra/**", "By any tool or command."),
@@ -56,7 +56,7 @@ class Condition:
 class Clause:
     name: str
     conditions: list[Condition] = field(default_factory=list)
-    #: Keys whose values are too deep for a field.
+    #: The keys whose values are too nested for a field, and are edited in the YAML.
     in_yaml: list[str] = field(default_factory=list)
     addable: dict[str, str] = field(default_factory=dict)
 
@@ -68,7 +68,7 @@ class Test:
     shell: str = ""
     cwd: str = ""
     expect: str = CAUGHT
-    #: What it calls, when that is not one shell command.
+    #: The test's call as YAML, when it is not a single shell command.
     in_yaml: str = ""
 
 
@@ -187,7 +187,7 @@ def _text(value: Any) -> str:
 
 
 def _lines(value: Any) -> str | None:
-    """None for a value that is not a list of one-line texts."""
+    """Return the value as lines, or None if it is not a list of one-line texts."""
     rows = rows_of(value)
     if all(isinstance(row, str) and "\n" not in _text(row) for row in rows):
         return "\n".join(map(_text, rows)).strip()

@@ -1,4 +1,4 @@
-"""What wants a person: things that wait, rules that annoy, and agents that have gone quiet."""
+"""What needs attention: waiting requests, noisy rules, and agents that have gone silent."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Waiting:
 
 @dataclass(frozen=True)
 class NoisyRule:
-    """People's own word that a rule stopped honest work."""
+    """A rule that people say has stopped honest work."""
 
     rule: str
     reports: int
@@ -49,7 +49,7 @@ class SilentPerson:
 class Silence:
     count: int
     never_seen: int
-    #: Those who fell silent most recently.
+    #: The people who fell silent most recently.
     people: list[SilentPerson]
 
 
@@ -63,7 +63,7 @@ def waiting(window: Window) -> Waiting:
 
 
 def open_findings(window: Window) -> dict[str, int]:
-    """By severity, the gravest first."""
+    """Count the open findings by severity, the most severe first."""
     findings = findings_for(window.member).filter(window.in_team, state=Finding.State.OPEN)
     counts = dict(findings.values_list("severity").annotate(Count("id")))
     return {severity: counts.get(severity, 0) for severity in Finding.Severity.values[::-1]}

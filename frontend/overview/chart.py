@@ -9,7 +9,7 @@ from django.utils import timezone
 from audit.search import Search
 
 BARS, HEIGHT = 60, 100
-#: From the bottom up, so that a few denials stand on the axis where they can be seen.
+#: Bars stack in this order from the bottom, so that a few denials show on the axis.
 VERDICTS = ("deny", "review", "ask", "warn", "allow", "pass")
 _UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -36,7 +36,7 @@ class Chart:
 
 
 def chart_of(search: Search) -> Chart:
-    """Of the last day, unless the search has times of its own."""
+    """Chart the last day, unless the search has times of its own."""
     until = search.until or max(timezone.now(), search.since or _EPOCH)
     since = min(search.since or until - timedelta(days=1), until)
     span = until - since

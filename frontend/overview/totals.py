@@ -15,7 +15,7 @@ from django.utils import timezone
 from audit.models import Cursor, Record
 from audit.rollups.folding import READER
 from audit.rollups.models import BANDS, EVERYONE, TimeTotal, Total, VerdictTotal
-from frontend.filters import STOPPING
+from frontend.queries.filters import STOPPING
 from policies.tenants.models import Member, Role, Team
 
 ROWS = 6
@@ -41,7 +41,7 @@ PERIODS = {
 @dataclass(frozen=True)
 class Counts:
     decisions: int
-    #: Denied, held or put to the developer.
+    #: How many calls were denied, held or put to the developer.
     stopped: int
     would_have_stopped: int
 
@@ -55,7 +55,7 @@ class Stretch:
 @dataclass(frozen=True)
 class RuleCount:
     rule: str
-    #: The one that it gave most often.
+    #: The verdict that the rule gave most often.
     verdict: str
     count: int
 
@@ -63,7 +63,7 @@ class RuleCount:
 @dataclass(frozen=True)
 class Band:
     from_us: int
-    #: None for the slowest.
+    #: The band's upper limit. The slowest band has none.
     under_us: int | None
     count: int
 
@@ -92,7 +92,7 @@ class Window:
 
     @cached_property
     def records(self) -> str:
-        """The address of its decisions, to which more filters can be added."""
+        """The URL of the window's decisions, to which more filters can be added."""
         return self.records_in(self.since, self.until)
 
     def records_in(self, since: datetime, until: datetime) -> str:

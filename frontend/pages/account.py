@@ -12,10 +12,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from frontend.auth.reach import keeps_to_reach, memberships, through_provider
+from frontend.auth.scope import checks_scope, memberships, through_provider
 
 
-@keeps_to_reach
+@checks_scope
 @require_safe
 @login_required
 def account(request: HttpRequest) -> HttpResponse:
@@ -31,7 +31,7 @@ def account(request: HttpRequest) -> HttpResponse:
 
 
 class SignIn(allauth.LoginView):  # type: ignore[misc]
-    """Open to someone who is signed in too, as their sign-in may not reach where they are going."""
+    """Someone who is signed in may sign in again, to reach a page outside their scope."""
 
     def form_valid(self, form: Any) -> HttpResponse:
         logout(self.request)
@@ -39,7 +39,7 @@ class SignIn(allauth.LoginView):  # type: ignore[misc]
         return response
 
 
-@keeps_to_reach
+@checks_scope
 def second_step(request: HttpRequest) -> HttpResponse:
     # allauth takes a POST without a code for a security key's, which is not switched on.
     if request.method not in ("GET", "HEAD") and "code" not in request.POST:
@@ -48,7 +48,7 @@ def second_step(request: HttpRequest) -> HttpResponse:
     return response
 
 
-@keeps_to_reach
+@checks_scope
 def reset_password(request: HttpRequest) -> HttpResponse:
     if not settings.HOOKGATE_SENDS_EMAIL:
         return render(request, "account/password_reset_no_mail.html")

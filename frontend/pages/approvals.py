@@ -11,7 +11,7 @@ from approvals.holds.access import approvals_for
 from approvals.holds.models import Approval
 from approvals.holds.statistics import figures_by_rule
 from frontend.pages.base import org_page, show, unchanged, version_of
-from frontend.paging import page_of
+from frontend.queries.paging import page_of
 from policies.tenants.access import decisions_for
 from policies.tenants.models import Member, Role
 
@@ -20,7 +20,7 @@ INBOX_LIMIT = 100
 
 
 class DecisionForm(forms.Form):
-    #: How many minutes to approve for, 0 being once, or `reject` or `withdraw`.
+    #: The action is `reject`, `withdraw`, or the minutes to approve for (0 approves once).
     action = forms.RegexField(r"^(reject|withdraw|[0-9]{1,4})\Z")
     note = forms.CharField(required=False)
 
@@ -36,7 +36,13 @@ def inbox(request: HttpRequest, member: Member) -> HttpResponse:
         return HttpResponse(status=204)
     page = page_of(approvals.exclude(state=Approval.State.PENDING), request.GET)
     return show(
-        request, member, "approvals", waiting=waiting, count=count, page=page, version=version
+        request,
+        member,
+        "approvals/list.html",
+        waiting=waiting,
+        count=count,
+        page=page,
+        version=version,
     )
 
 
@@ -75,7 +81,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     return show(
         request,
         member,
-        "approval",
+        "approvals/detail.html",
         approval=approval,
         version=version,
         why_not=why_not,
@@ -88,7 +94,9 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 @require_safe
 @org_page
 def figures(request: HttpRequest, member: Member) -> HttpResponse:
-    return show(request, member, "approval_figures", rules=figures_by_rule(approvals_for(member)))
+    return show(
+        request, member, "approvals/by_rule.html", rules=figures_by_rule(approvals_for(member))
+    )
 
 
 def _standing(approval: Approval) -> tuple[object, ...]:

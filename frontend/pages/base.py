@@ -1,14 +1,16 @@
 """What every page of an organization shares."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, cast
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
 from approvals.holds.common import AlreadyDecided
@@ -26,22 +28,43 @@ def org_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
         try:
             return view(request, member, **kwargs)
         except ValidationError as error:
-            return show(request, member, "invalid", status=400, problems=error.messages)
+            return show(request, member, "layout/invalid.html", status=400, problems=error.messages)
         except AlreadyDecided as error:
-            return show(request, member, "invalid", status=409, problems=[str(error)])
+            return show(request, member, "layout/invalid.html", status=409, problems=[str(error)])
 
     return page
 
 
 def show(
-    request: HttpRequest, member: Member, template: str, *, status: int = 200, **context: Any
+    request: HttpRequest,
+    member: Member,
+    template: str,
+    *,
+    status: int | None = None,
+    **context: Any,
 ) -> HttpResponse:
+    """Unless a status is given, it is 400 for a posted `form` with errors, and otherwise 200."""
+    if status is None:
+        form = context.get("form")
+        status = 400 if request.method == "POST" and form is not None and form.errors else 200
     context |= {"member": member, "org": member.organization.slug}
-    return render(request, f"hookgate/{template}.html", context, status=status)
+    return render(request, template, context, status=status)
+
+
+def post_data(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def errors_shown_on(form: BaseForm) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        form.add_error(None, error)
 
 
 def version_of(*shown: object) -> str:
-    """Changes whenever what a live page shows does."""
+    """A digest of what a live page shows, by which its poll tells whether anything changed."""
     return hashlib.sha256(repr(shown).encode()).hexdigest()[:16]
 
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from approvals.holds.access import channels_for
 from approvals.holds.models import Channel
 from approvals.holds.notifications import channels
-from frontend.pages.base import org_page, show
+from frontend.pages.base import org_page, post_data, show
 from policies.tenants.access import teams_run_by
 from policies.tenants.models import Member, Role
 
@@ -41,7 +41,7 @@ class ChannelForm(forms.Form):
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
     if not teams_run_by(member).exists():
         raise PermissionDenied("Only admins set up notifications.")
-    form, secret = ChannelForm(member, request.POST if request.method == "POST" else None), ""
+    form, secret = ChannelForm(member, post_data(request)), ""
     try:
         if form.is_valid():
             channel, secret = channels.add_channel(**form.cleaned_data, actor=member)
@@ -52,8 +52,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     return show(
         request,
         member,
-        "channels",
-        status=400 if form.errors else 200,
+        "approvals/channels.html",
         form=form,
         secret=secret,
         channels=channels_for(member).order_by("id"),

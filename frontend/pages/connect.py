@@ -41,7 +41,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
     return show(
         request,
         member,
-        "connect",
+        "connect/setup.html",
         agents=get_text_list([agent.title for agent in AGENTS.values()], "and"),
         unmanaged=[agent.title for agent in AGENTS.values() if agent.name not in managed],
         files=files,

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 from approvals.connect import doctor
 from approvals.fleet.coverage import STATES, coverage_of, people_for
 from frontend.pages.base import org_page, show
-from frontend.paging import page_of
+from frontend.queries.paging import page_of
 from policies.tenants.access import teams_for
 from policies.tenants.models import Member
 
@@ -26,5 +26,11 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     page = page_of(people_for(member, **form.cleaned_data), request.GET)
     people = coverage_of(page.rows, member)
     return show(
-        request, member, "coverage", form=form, page=page, people=people, probe=doctor.COMMAND
+        request,
+        member,
+        "connect/coverage.html",
+        form=form,
+        page=page,
+        people=people,
+        probe=doctor.COMMAND,
     )

@@ -13,11 +13,11 @@ from django.views.decorators.http import require_GET, require_safe
 from audit.models import Record
 from audit.postgres import TooSlow
 from audit.search import READ_WHOLE
-from frontend import downloads
-from frontend.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.overview.chart import chart_of
 from frontend.pages.base import org_page, show
-from frontend.paging import page_found
+from frontend.queries import downloads
+from frontend.queries.filters import ChangeFilter, DecisionFilter, RecordFilter
+from frontend.queries.paging import search_page
 from policies.tenants.access import decisions_for, findings_for, records_for, runs_a_team
 from policies.tenants.models import Member
 
@@ -35,21 +35,23 @@ def _decisions(request: HttpRequest) -> DecisionFilter:
     return DecisionFilter(query)
 
 
-def _results(request: HttpRequest, member: Member, name: str, form: RecordFilter) -> HttpResponse:
+def _results(
+    request: HttpRequest, member: Member, template: str, form: RecordFilter
+) -> HttpResponse:
     if "" in request.GET.values():  # a submitted form names every field, which is no link to share
         query = QueryDict(mutable=True)
         query.update({key: str(value) for key, value in request.GET.items() if value})
         return redirect(f"{request.path}?{query.urlencode()}")
     page, problems = None, []
     try:
-        page = page_found(form.search(member), request.GET)
+        page = search_page(form.search(member), request.GET)
     except ValidationError as error:
         problems = [] if form.errors else error.messages
     more = [field for field in form if field.name not in ("q", "verdict", "decided")]
     return show(
         request,
         member,
-        name,
+        template,
         status=200 if page else 400,
         page=page,
         problems=problems,
@@ -63,13 +65,13 @@ def _results(request: HttpRequest, member: Member, name: str, form: RecordFilter
 @require_safe
 @org_page
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    return _results(request, member, "decisions", _decisions(request))
+    return _results(request, member, "decisions/list.html", _decisions(request))
 
 
 @require_safe
 @org_page
 def changes(request: HttpRequest, member: Member) -> HttpResponse:
-    return _results(request, member, "changes", ChangeFilter(request.GET))
+    return _results(request, member, "trail/changes.html", ChangeFilter(request.GET))
 
 
 @require_safe
@@ -80,7 +82,7 @@ def volume(request: HttpRequest, member: Member) -> HttpResponse:
     except TooSlow:
         chart = None
     spans = {name: f"{timezone.now() - span:%Y-%m-%dT%H:%M}" for name, span in SPANS.items()}
-    return show(request, member, "_chart", chart=chart, spans=spans)
+    return show(request, member, "decisions/_chart.html", chart=chart, spans=spans)
 
 
 @require_GET
@@ -103,7 +105,12 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     findings = in_session.filter(record_id=id) | in_session.filter(details__decision=str(id))
     makes_rules = bool(record.tool) and runs_a_team(member)
     return show(
-        request, member, "decision", record=record, findings=findings, makes_rules=makes_rules
+        request,
+        member,
+        "decisions/detail.html",
+        record=record,
+        findings=findings,
+        makes_rules=makes_rules,
     )
 
 
@@ -111,4 +118,4 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 @org_page
 def change(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     record = get_object_or_404(records_for(member), id=id, kind=Record.Kind.CHANGE)
-    return show(request, member, "change", record=record)
+    return show(request, member, "trail/change.html", record=record)

@@ -1,4 +1,4 @@
-"""Where a person vouches for the connect script that shows them a code."""
+"""The page where a person confirms the code that the connect script shows them."""
 
 from allauth.core.internal.httpkit import get_client_ip
 from django.contrib.auth.decorators import login_required
@@ -9,20 +9,20 @@ from django.views.decorators.http import require_http_methods
 from rest_framework.throttling import UserRateThrottle
 
 from approvals.fleet import devices
-from frontend.auth.reach import keeps_to_reach, memberships
+from frontend.auth.scope import checks_scope, memberships
 
-TEMPLATE = "hookgate/device.html"
-
-
-class CodesTried(UserRateThrottle):
-    scope, rate = "device", "30/min"  # so 300 of 20**8 codes in the life of one
+TEMPLATE = "connect/device.html"
 
 
-@keeps_to_reach
+class CodeThrottle(UserRateThrottle):
+    scope, rate = "device", "30/min"  # allows 300 guesses at 20**8 codes before one expires
+
+
+@checks_scope
 @require_http_methods(["GET", "HEAD", "POST"])
 @login_required
 def page(request: HttpRequest) -> HttpResponse:
-    if not CodesTried().allow_request(request, None):  # type: ignore[arg-type]
+    if not CodeThrottle().allow_request(request, None):  # type: ignore[arg-type]
         return render(request, "429.html", status=429)
     return _decide(request) if request.method == "POST" else _ask(request)
 

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
-from frontend.editor.workbench import Workbench
+from frontend.editor.state import EditorState
 from frontend.pages.base import org_page
 from frontend.pages.policies import show_set
 from policies.engine.rules import PolicyError
@@ -30,65 +30,65 @@ def edit(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     if request.method != "POST":
         if not can_edit(stored, member):
             return redirect("policy-versions", member.organization.slug, id)
-        bench = Workbench(tidy(stored.draft), stored.revision)
-        bench.open(request.GET.get("rule", ""))
-        return _page(request, member, stored, bench, opened=bench.text)
+        editor = EditorState(tidy(stored.draft), stored.revision)
+        editor.open(request.GET.get("rule", ""))
+        return _page(request, member, stored, editor, opened=editor.text)
 
     require_editor(stored, member)
-    bench, opened = Workbench.posted(request.POST), tidy(request.POST.get("opened", ""))
+    editor, opened = EditorState.posted(request.POST), tidy(request.POST.get("opened", ""))
     action, _, target = request.POST.get("do", "").partition(":")
-    if action not in ("save", "try", "replace") or bench.refusals:
-        return _page(request, member, stored, bench, opened=opened)
-    revision = int(target[:9]) if action == "replace" and target.isdecimal() else bench.revision
+    if action not in ("save", "try", "replace") or editor.refusals:
+        return _page(request, member, stored, editor, opened=opened)
+    revision = int(target[:9]) if action == "replace" and target.isdecimal() else editor.revision
     try:
-        drafts.edit_draft(stored, bench.text, revision=revision, actor=member)
+        drafts.edit_draft(stored, editor.text, revision=revision, actor=member)
     except Stale:
-        return _conflict(request, member, stored, bench, opened)
+        return _conflict(request, member, stored, editor, opened)
     except (PolicyError, ValidationError) as error:
         why = error.messages if isinstance(error, ValidationError) else ["Fix the problems first."]
-        return _page(request, member, stored, bench, 400, opened=opened, not_saved=why)
+        return _page(request, member, stored, editor, 400, opened=opened, not_saved=why)
     messages.success(request, "Draft saved. Agents do not follow it until you publish it.")
     route = "policy-try" if action == "try" else "policy"
-    query = urlencode({"rule": bench.rule_id})
+    query = urlencode({"rule": editor.rule_id})
     return redirect(f"{reverse(route, args=[member.organization.slug, id])}?{query}")
 
 
 def _conflict(
-    request: HttpRequest, member: Member, stored: StoredSet, bench: Workbench, opened: str
+    request: HttpRequest, member: Member, stored: StoredSet, editor: EditorState, opened: str
 ) -> HttpResponse:
     theirs = tidy(stored.draft)
     their_changes = text_diff(opened, theirs, "when you opened it", "now")
-    if both := merged(opened, theirs, bench.text):
-        rule_id = bench.rule_id
-        bench.text, bench.revision, opened = both, stored.revision, theirs
-        bench.open(rule_id)
+    if both := merged(opened, theirs, editor.text):
+        rule_id = editor.rule_id
+        editor.text, editor.revision, opened = both, stored.revision, theirs
+        editor.open(rule_id)
     conflict = {"merged": bool(both), "diff": their_changes}
-    return _page(request, member, stored, bench, 409, opened=opened, conflict=conflict)
+    return _page(request, member, stored, editor, 409, opened=opened, conflict=conflict)
 
 
 def _page(
     request: HttpRequest,
     member: Member,
     stored: StoredSet,
-    bench: Workbench,
+    editor: EditorState,
     status: int = 200,
     **context: Any,
 ) -> HttpResponse:
     live = "HX-Request" in request.headers
-    if bench.new_form or not live:
-        bench.draw()
-    checked = drafts.check(bench.text, actor=member)
+    if editor.new_form or not live:
+        editor.draw()
+    checked = drafts.check(editor.text, actor=member)
     rules = checked.policy_set.rules if checked.policy_set else ()
     return show_set(
         request,
         member,
         stored,
-        "_editor_live" if live else "editor",
+        "editor/_live_update.html" if live else "editor/edit.html",
         status=status,
         live=live,
-        bench=bench,
+        editor=editor,
         checked=checked,
-        rule=next(iter(rules[bench.place :]), None),
-        unsaved=bench.text != tidy(stored.draft),
+        rule=next(iter(rules[editor.place :]), None),
+        unsaved=editor.text != tidy(stored.draft),
         **context,
     )

@@ -7,7 +7,7 @@ from approvals.health.database import diagnose
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Rendered without the request, whose user and messages would need the database."""
+    """Render without the request, whose user and messages would need the database."""
     diagnosis = diagnose(sys.exception())
     page = render_to_string("500.html", {"diagnosis": diagnosis})
     return HttpResponse(page, status=503 if diagnosis else 500)

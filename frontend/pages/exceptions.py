@@ -10,8 +10,8 @@ from django.views.decorators.http import require_http_methods, require_safe
 from approvals.holds import exceptions
 from approvals.holds.access import exceptions_for
 from audit.models import Record
-from frontend.pages.base import org_page, show
-from frontend.paging import page_of
+from frontend.pages.base import org_page, post_data, show
+from frontend.queries.paging import page_of
 from policies.engine.effects import Access
 from policies.tenants.access import decisions_for
 from policies.tenants.models import Member, Role
@@ -44,15 +44,16 @@ class AskForm(forms.Form):
 @require_safe
 @org_page
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    return show(request, member, "exceptions", page=page_of(exceptions_for(member), request.GET))
+    return show(
+        request, member, "exceptions/list.html", page=page_of(exceptions_for(member), request.GET)
+    )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def ask(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     record = get_object_or_404(decisions_for(member), id=id)
-    sent = request.POST if request.method == "POST" else None
-    form = AskForm(sent, initial=_narrowest(record), label_suffix="")
+    form = AskForm(post_data(request), initial=_narrowest(record), label_suffix="")
     try:
         if form.is_valid():
             asked = exceptions.ask_for_exception(
@@ -62,8 +63,7 @@ def ask(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
             return redirect("exception", member.organization.slug, asked.id)
     except ValidationError as error:
         form.add_error(None, error.messages)
-    status = 400 if form.errors else 200
-    return show(request, member, "exception_ask", status=status, record=record, form=form)
+    return show(request, member, "exceptions/ask.html", record=record, form=form)
 
 
 def _narrowest(record: Record) -> dict[str, str]:
@@ -96,7 +96,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     return show(
         request,
         member,
-        "exception",
+        "exceptions/detail.html",
         exception=exception,
         locked=locked,
         why_not=why_not,

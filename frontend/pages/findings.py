@@ -8,9 +8,9 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from approvals.analysis.marks import can_triage, set_finding_state
 from audit.models import Finding
-from frontend.analysis_filters import TriageFilter
 from frontend.pages.base import org_page, show
-from frontend.paging import page_of
+from frontend.queries.filters import TriageFilter
+from frontend.queries.paging import page_of
 from policies.packs import builtin_sets
 from policies.tenants.access import decisions_for, findings_for
 from policies.tenants.models import Member
@@ -28,7 +28,9 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
         for name, value in filters.form.cleaned_data.items()
         if value and name not in ("state", "severity")
     }
-    return show(request, member, "findings", page=page, form=filters.form, narrowing=narrowing)
+    return show(
+        request, member, "findings/list.html", page=page, form=filters.form, narrowing=narrowing
+    )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -47,7 +49,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     return show(
         request,
         member,
-        "finding",
+        "findings/detail.html",
         finding=finding,
         rule=next(rules, None),
         candidates=details.pop("candidates", ()),

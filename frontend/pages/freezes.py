@@ -2,7 +2,6 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
@@ -10,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from approvals.holds import freezes
 from approvals.holds.access import freezes_for
 from approvals.holds.models import Freeze
-from frontend.pages.base import org_page, show
+from frontend.pages.base import errors_shown_on, org_page, post_data, show
 from policies.tenants.models import Member, Role
 
 
@@ -27,20 +26,16 @@ class FreezeForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    sent = request.POST if request.method == "POST" else None
-    form = FreezeForm(sent, initial=request.GET.dict(), label_suffix="")
-    try:
+    form = FreezeForm(post_data(request), initial=request.GET.dict(), label_suffix="")
+    with errors_shown_on(form):
         if form.is_valid():
             frozen = freezes.freeze(**form.cleaned_data, actor=member)
             messages.success(request, f"Froze {frozen}. It takes hold within a second.")
             return redirect(request.path)
-    except ValidationError as error:
-        form.add_error(None, error)
     return show(
         request,
         member,
-        "freezes",
-        status=400 if form.errors else 200,
+        "approvals/freezes.html",
         form=form,
         reviews=member.holds(Role.REVIEWER) or member.teams_as(Role.REVIEWER),
         freezes=freezes_for(member).filter(lifted_at=None).order_by("-id"),

@@ -3,14 +3,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from frontend.auth.reach import keeps_to_reach, memberships
+from frontend.auth.scope import checks_scope, memberships
 
 
-@keeps_to_reach
+@checks_scope
 @require_safe
 @login_required
 def home(request: HttpRequest) -> HttpResponse:
     organizations = [member.organization for member in memberships(request)]
     if len(organizations) == 1:
         return redirect("organization", organizations[0].slug)
-    return render(request, "hookgate/organizations.html", {"organizations": organizations})
+    return render(request, "layout/organizations.html", {"organizations": organizations})

@@ -10,13 +10,13 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from frontend.auth.accounts import sign_in
-from frontend.auth.reach import keeps_to_reach, through_provider
+from frontend.auth.scope import checks_scope, through_provider
 from policies.tenants import invitations
 from policies.tenants.models import User
 from policies.tenants.providers import provider_of
 
 
-@keeps_to_reach
+@checks_scope
 @sensitive_post_parameters()
 @require_http_methods(["GET", "HEAD", "POST"])
 def join(request: HttpRequest, secret: str) -> HttpResponse:

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
 from approvals.mcp import servers
-from frontend.pages.base import org_page, show
+from frontend.pages.base import org_page, post_data, show
 from policies.packs.checks import Check
 from policies.tenants.access import decisions_for, require
 from policies.tenants.models import Member, Role
@@ -41,7 +41,7 @@ class ServerForm(forms.Form):
     )
 
     def __init__(self, request: HttpRequest) -> None:
-        super().__init__(request.POST if request.method == "POST" else None, label_suffix="")
+        super().__init__(post_data(request), label_suffix="")
 
     def clean_headers(self) -> dict[str, str]:
         lines = filter(str.strip, self.cleaned_data["headers"].splitlines())
@@ -84,8 +84,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     return show(
         request,
         member,
-        "mcp_servers",
-        status=400 if form.errors else 200,
+        "mcp/list.html",
         form=form,
         servers=servers.servers_for(member),
         recent=decisions_for(member).filter(rule=Check.MCP_HEALTH).order_by("-id")[:_RECENT],
@@ -105,10 +104,8 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         else:
             messages.success(request, f"Saved {server}. It is being checked.")
             return redirect("mcp-server", member.organization.slug, id)
-    status, is_admin = 400 if form.errors else 200, member.holds(Role.ADMIN)
-    return show(
-        request, member, "mcp_server", status=status, form=form, server=server, is_admin=is_admin
-    )
+    is_admin = member.holds(Role.ADMIN)
+    return show(request, member, "mcp/detail.html", form=form, server=server, is_admin=is_admin)
 
 
 @require_POST

@@ -3,7 +3,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
 from audit.rollups.models import SILENT_AFTER
-from frontend.auth.reach import through_provider
+from frontend.auth.scope import through_provider
 from frontend.overview.chart import chart_from
 from frontend.overview.figures import figures_in, window_for
 from frontend.overview.totals import PERIODS
@@ -27,7 +27,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     return show(
         request,
         member,
-        "overview",
+        "overview/overview.html",
         **figures,
         window=window,
         periods=PERIODS.items(),

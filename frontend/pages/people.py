@@ -10,8 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from frontend.pages.base import org_page, show
-from frontend.paging import PAGE_SIZE, page_of
+from frontend.pages.base import errors_shown_on, org_page, post_data, show
+from frontend.queries.paging import PAGE_SIZE, page_of
 from policies.tenants import invitations
 from policies.tenants.access import invitations_for, people_for, runs_a_team, teams_run_by
 from policies.tenants.membership import may_manage, may_remove, remove_member, update_member
@@ -46,7 +46,7 @@ class InvitationForm(forms.Form):
             )
 
 
-class StandingForm(forms.Form):
+class MemberForm(forms.Form):
     """Has a field for each thing that the actor may change about the person."""
 
     def __init__(self, person: Member, actor: Member, data: Any = None) -> None:
@@ -90,26 +90,25 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     text = search.cleaned_data["q"]
     people = people_for(member).filter(user__email__contains=text.lower()).order_by("user__email")
     page = Paginator(people, PAGE_SIZE).get_page(request.GET.get("page"))
-    return show(request, member, "people", page=page, q=text, runs_a_team=runs_a_team(member))
+    return show(
+        request, member, "people/list.html", page=page, q=text, runs_a_team=runs_a_team(member)
+    )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     person = get_object_or_404(people_for(member), id=id)
-    form = StandingForm(person, member, request.POST if request.method == "POST" else None)
-    try:
+    form = MemberForm(person, member, post_data(request))
+    with errors_shown_on(form):
         if form.is_valid():
             update_member(person, **form.changes(), actor=member)
             messages.success(request, f"Saved {person}.")
             return redirect("people", member.organization.slug)
-    except ValidationError as error:
-        form.add_error(None, error)
     return show(
         request,
         member,
-        "person",
-        status=400 if form.errors else 200,
+        "people/detail.html",
         person=person,
         form=form,
         tokens=person.tokens.filter(revoked_at=None).count(),
@@ -130,7 +129,7 @@ def remove(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     if not may_remove(person, member):
         raise PermissionDenied(f"You cannot remove {person}.")
     tokens = person.tokens.filter(revoked_at=None).select_related("service_team")
-    return show(request, member, "person_remove", person=person, tokens=tokens)
+    return show(request, member, "people/remove.html", person=person, tokens=tokens)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -138,7 +137,7 @@ def remove(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 def invite(request: HttpRequest, member: Member) -> HttpResponse:
     if not runs_a_team(member):
         raise PermissionDenied("Only admins invite people.")
-    form = InvitationForm(member, request.POST if request.method == "POST" else None)
+    form = InvitationForm(member, post_data(request))
     made, link = None, ""
     try:
         if form.is_valid():
@@ -149,8 +148,7 @@ def invite(request: HttpRequest, member: Member) -> HttpResponse:
     return show(
         request,
         member,
-        "invitations",
-        status=400 if form.errors else 200,
+        "people/invitations.html",
         form=form,
         made=made,
         link=link,

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods
 
 from approvals.clients import CLIENTS
 from approvals.simulation import playground
-from frontend.pages.base import org_page, show
+from frontend.pages.base import org_page, post_data, show
 from frontend.pages.policies import show_set
 from policies.models import StoredSet
 from policies.sets.compiled import parsed
@@ -41,12 +41,14 @@ class TrialForm(forms.Form):
     )
 
 
-def _tried(request: HttpRequest, member: Member, stored: StoredSet | None) -> dict[str, Any]:
+def _trial_context(
+    request: HttpRequest, member: Member, stored: StoredSet | None
+) -> dict[str, Any]:
     """The text is posted, so that a secret in it stays out of addresses and access logs."""
     initial: dict[str, Any] = {"team": request.GET.get("team") or member.team.slug}
     if stored:
-        initial |= _start_of(stored, request.GET.get("rule", ""))
-    form = TrialForm(request.POST if request.method == "POST" else None, initial=initial)
+        initial |= _initial_for(stored, request.GET.get("rule", ""))
+    form = TrialForm(post_data(request), initial=initial)
     fields: dict[str, Any] = form.fields
     fields["team"].queryset = teams_for(member)
     fields["draft"].queryset = member.organization.policy_sets.only("name", "organization")
@@ -61,10 +63,10 @@ def _tried(request: HttpRequest, member: Member, stored: StoredSet | None) -> di
             trial = playground.try_call(playground.call_in(**given), team, draft, actor=member)
         except ValidationError as error:
             form.add_error("text", error)
-    return {"status": 400 if form.errors else 200, "form": form, "trial": trial}
+    return {"form": form, "trial": trial}
 
 
-def _start_of(stored: StoredSet, rule_id: str) -> dict[str, Any]:
+def _initial_for(stored: StoredSet, rule_id: str) -> dict[str, Any]:
     """A team that follows the set, and a command from the rule's tests."""
     start = {"team": bound[0].team.slug} if (bound := stored.assignments.all()) else {}
     rules = [rule for rule in parsed(stored.draft).rules if rule_id in ("", rule.id)]
@@ -77,7 +79,9 @@ def _start_of(stored: StoredSet, rule_id: str) -> dict[str, Any]:
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def page(request: HttpRequest, member: Member) -> HttpResponse:
-    return show(request, member, "playground", **_tried(request, member, None))
+    return show(
+        request, member, "playground/playground.html", **_trial_context(request, member, None)
+    )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -85,4 +89,6 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
 def of_draft(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
     require_editor(stored, member)
-    return show_set(request, member, stored, "policy_try", **_tried(request, member, stored))
+    return show_set(
+        request, member, stored, "policies/try.html", **_trial_context(request, member, stored)
+    )

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
-from frontend.pages.base import org_page, show
+from frontend.pages.base import errors_shown_on, org_page, post_data, show
 from policies.models import StoredSet
 from policies.sets import drafts, publishing
 from policies.sets.compiled import parsed
@@ -35,7 +35,7 @@ class NewSetForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    form = NewSetForm(request.POST if request.method == "POST" else None)
+    form = NewSetForm(post_data(request))
     if form.is_bound:
         require_an_admin(member)
     if form.is_valid():
@@ -48,8 +48,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     return show(
         request,
         member,
-        "policies",
-        status=400 if form.errors else 200,
+        "policies/list.html",
         sets=[
             (one, parsed(one.current.source if one.current else one.draft))
             for one in sets_for(member)
@@ -80,23 +79,20 @@ class AssignForm(forms.Form):
 @org_page
 def teams(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
-    form = AssignForm(member, request.POST if request.method == "POST" else None)
+    form = AssignForm(member, post_data(request))
     if form.is_bound:
         require_an_admin(member)
     if form.is_valid():
-        try:
+        with errors_shown_on(form):
             publishing.assign(stored, **form.cleaned_data, actor=member)
             messages.success(request, f"{form.cleaned_data['team']} now follows {stored}.")
             return redirect("policy-teams", member.organization.slug, id)
-        except ValidationError as error:
-            form.add_error(None, error)
     assignments = sorted(stored.assignments.all(), key=lambda one: one.team.slug)
     return show_set(
         request,
         member,
         stored,
-        "policy_teams",
-        status=400 if form.errors else 200,
+        "policies/teams.html",
         assignments=[(one, member.holds(Role.ADMIN, one.team)) for one in assignments],
         form=form if runs_a_team(member) else None,
         runs_all=member.holds(Role.ADMIN),

@@ -11,7 +11,8 @@ from django.views.decorators.http import require_GET, require_http_methods
 from audit.ingest.refusals import add_refusals
 from frontend.auth.accounts import sign_in
 from frontend.auth.oidc import Client
-from frontend.auth.reach import IDENTITY, keeps_to_reach
+from frontend.auth.scope import IDENTITY, checks_scope
+from frontend.pages.base import errors_shown_on, post_data
 from policies.tenants.admission import admit
 from policies.tenants.models import Provider
 
@@ -28,29 +29,26 @@ class OrganizationForm(forms.Form):
         raise ValidationError("No organization of that name has single sign-on.")
 
 
-@keeps_to_reach
+@checks_scope
 @require_http_methods(["GET", "HEAD", "POST"])
 @rate_limit(action="login")  # type: ignore[untyped-decorator]
 def begin(request: HttpRequest) -> HttpResponse:
     next = get_next_redirect_url(request) or ""
     parts = next.partition("?")[0].split("/")
     wanted = request.GET.get("org") or (parts[2] if next.startswith("/orgs/") else "")
-    data = request.POST if request.method == "POST" else None
-    form = OrganizationForm(data, initial={"organization": wanted}, label_suffix="")
-    try:
+    form = OrganizationForm(post_data(request), initial={"organization": wanted}, label_suffix="")
+    with errors_shown_on(form):
         if form.is_valid():
             onward = Client(request, form.cleaned_data["organization"]).begin(next)
             # Browsers hold a form's redirects to `form-action 'self'`, so this is a page.
             response = render(request, "account/provider_onward.html", {"onward": onward})
             response["Refresh"] = f"0; url={onward}"
             return response
-    except ValidationError as error:
-        form.add_error(None, error)
     context = {"form": form, "next": next}
     return render(request, "account/provider.html", context, status=400 if form.errors else 200)
 
 
-@keeps_to_reach
+@checks_scope
 @require_GET
 def callback(request: HttpRequest, org: str) -> HttpResponse:
     provider = get_object_or_404(Provider, organization__slug=org)

@@ -37,13 +37,13 @@ class Operation(NamedTuple):
 
 @require_safe
 def public(request: HttpRequest) -> HttpResponse:
-    return render(request, "hookgate/reference.html", _context())
+    return render(request, "api/reference.html", _context())
 
 
 @require_safe
 @org_page
 def in_organization(request: HttpRequest, member: Member) -> HttpResponse:
-    return show(request, member, "reference", **_context())
+    return show(request, member, "api/reference.html", **_context())
 
 
 def _context() -> dict[str, Any]:

@@ -6,9 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from frontend.pages.base import org_page
+from frontend.pages.base import org_page, post_data
 from frontend.pages.policies import show_set
-from frontend.paging import page_of
+from frontend.queries.paging import page_of
 from policies.replay import report, runs
 from policies.replay.models import Result
 from policies.sets.publishing import require_an_admin, sets_for
@@ -43,16 +43,13 @@ def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
     require_an_admin(member)
     initial = {"days": runs.USUAL_DAYS, "teams": runs.usual_teams(stored, member)}
-    form = ReplayForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = ReplayForm(post_data(request), initial=initial)
     form.fields["teams"].queryset = teams_run_by(member)  # type: ignore[attr-defined]
     if form.is_valid():
         replay = runs.start(stored, **form.cleaned_data, actor=member)
         return redirect("replay", member.organization.slug, replay.id)
     replays = runs.replays_for(member).filter(policy_set=stored).order_by("-id")[:LISTED]
-    status = 400 if form.errors else 200
-    return show_set(
-        request, member, stored, "policy_replays", status=status, form=form, replays=replays
-    )
+    return show_set(request, member, stored, "replays/list.html", form=form, replays=replays)
 
 
 @require_safe
@@ -60,7 +57,9 @@ def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     replay = get_object_or_404(runs.replays_for(member), id=id)
     if "HX-Request" in request.headers:
-        response = show_set(request, member, replay.policy_set, "_replay_progress", replay=replay)
+        response = show_set(
+            request, member, replay.policy_set, "replays/_progress.html", replay=replay
+        )
         if not replay.running:
             response["HX-Refresh"] = "true"
         return response
@@ -72,7 +71,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         request,
         member,
         replay.policy_set,
-        "replay",
+        "replays/detail.html",
         replay=replay,
         report=report.report_on(replay),
         page=page,

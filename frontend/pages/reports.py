@@ -8,7 +8,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from approvals.holds import reports
 from approvals.holds.access import reports_for
 from frontend.pages.base import org_page, show
-from frontend.paging import page_of
+from frontend.queries.paging import page_of
 from policies.tenants.access import decisions_for
 from policies.tenants.models import Member, Role
 
@@ -16,7 +16,9 @@ from policies.tenants.models import Member, Role
 @require_safe
 @org_page
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    return show(request, member, "reports", page=page_of(reports_for(member), request.GET))
+    return show(
+        request, member, "reports/list.html", page=page_of(reports_for(member), request.GET)
+    )
 
 
 @require_POST
@@ -42,7 +44,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     return show(
         request,
         member,
-        "report",
+        "reports/detail.html",
         report=report,
         record=decisions_for(member).filter(id=report.record_id).first(),
         reviews=member.holds(Role.REVIEWER, report.team),

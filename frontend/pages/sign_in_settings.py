@@ -3,14 +3,13 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend.auth.oidc import callback_url
-from frontend.pages.base import org_page, show
+from frontend.pages.base import errors_shown_on, org_page, post_data, show
 from policies.tenants.access import require, teams_for
 from policies.tenants.models import Member, Role, Team
 from policies.tenants.providers import MAX_GROUPS, provider_of, remove_provider, set_provider
@@ -64,7 +63,7 @@ GroupForms = forms.formset_factory(GroupForm, extra=3, max_num=MAX_GROUPS, valid
 def edit(request: HttpRequest, member: Member) -> HttpResponse:
     require(member, Role.OWNER)
     org, provider = member.organization.slug, provider_of(member.organization)
-    data = request.POST if request.method == "POST" else None
+    data = post_data(request)
     initial = forms.model_to_dict(provider) if provider else None
     form = ProviderForm(data, initial=initial, label_suffix="")
     mapped = provider.groups.all() if provider else ()
@@ -73,20 +72,18 @@ def edit(request: HttpRequest, member: Member) -> HttpResponse:
         initial=[{"group": one.group, "team": one.team.slug, "role": one.role} for one in mapped],
         form_kwargs={"teams": {team.slug: team for team in teams_for(member)}},
     )
-    try:
+    with errors_shown_on(form):
         if form.is_valid() and groups.is_valid():
             rows = [row for row in groups.cleaned_data if row.get("group")]
             wanted = [(row["group"], row["team"], row["role"]) for row in rows]
             set_provider(**form.cleaned_data, groups=wanted, actor=member)
             messages.success(request, "Saved. The provider answered.")
             return redirect("sign-in-settings", org)
-    except ValidationError as error:
-        form.add_error(None, error)
     ways = (Member.Way.PROVIDER, Member.Way.GROUP)
     return show(
         request,
         member,
-        "sign_in_settings",
+        "people/sign_in_settings.html",
         status=200 if data is None else 400,
         form=form,
         groups=groups,

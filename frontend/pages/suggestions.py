@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from frontend.editor.rule_form import CONDITIONS, EFFECTS
-from frontend.pages.base import org_page, show
+from frontend.pages.base import org_page, post_data, show
 from policies.sets import suggestions
 from policies.sets.publishing import can_edit, require_an_admin, sets_for
 from policies.tenants.access import decisions_for
@@ -42,7 +42,7 @@ def make_rule(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     )
     initial = {"match": next(iter(offered), ""), "effect": "deny"}
     initial["set_name"] = next(followed, f"{record.team}-rules")
-    form = MakeRuleForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = MakeRuleForm(post_data(request), initial=initial)
     effects = dict(EFFECTS)
     if builtin := suggestions.exemptable_rule(record):
         effects[suggestions.EXEMPT] = f"Exempt: {builtin} leaves it alone"
@@ -64,6 +64,5 @@ def make_rule(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
             messages.success(request, f"The draft now has {added}. Check it, then try it.")
             editor = reverse("policy", args=[member.organization.slug, stored.id])
             return redirect(f"{editor}?rule={rule_id}")
-    status = 400 if form.errors else 200
-    context = {"record": record, "form": form, "offered": offered, "sets": sets}
-    return show(request, member, "make_rule", status=status, **context)
+    context: dict[str, Any] = {"record": record, "form": form, "offered": offered, "sets": sets}
+    return show(request, member, "decisions/make_rule.html", **context)

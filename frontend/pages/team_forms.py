@@ -69,7 +69,7 @@ class SwitchesForm(forms.Form):
 
     @property
     def changes(self) -> dict[str, Any]:
-        """Only what was edited, so that a page left open undoes nobody's work."""
+        """Return only what was edited, so that a page left open undoes nobody's work."""
         return {name: self.cleaned_data[name] for name in self.changed_data}
 
 

@@ -8,7 +8,7 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_http_methods
 
 from frontend.overview.totals import Window
-from frontend.pages.base import org_page, show
+from frontend.pages.base import errors_shown_on, org_page, post_data, show
 from frontend.pages.team_forms import BulkForm, NewTeamForm, RuleSwitchForm, SwitchesForm
 from policies.onboarding.checklist import FIRST_TEAM
 from policies.teams.changes import change_teams, create_team, published_sets, teams_in_full
@@ -27,22 +27,18 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     teams, sets = list(teams_in_full(member)), list(published_sets(member.organization))
     runs = {team.slug for team in teams if member.holds(Role.ADMIN, team)}
     assignable = [one.name for one in sets if not one.baseline]
-    posted = request.POST if request.method == "POST" else None
-    form = BulkForm([team.slug for team in teams], assignable, posted)
+    form = BulkForm([team.slug for team in teams], assignable, post_data(request))
     if form.is_bound and not runs:
         require(member, Role.ADMIN)
-    try:
+    with errors_shown_on(form):
         if form.is_valid():
             count = len(change_teams(**form.changes, actor=member))
             messages.success(request, f"Saved {count} team{pluralize(count)}.")
             return redirect("teams", member.organization.slug)
-    except ValidationError as error:
-        form.add_error(None, error)
     return show(
         request,
         member,
-        "teams",
-        status=400 if form.errors else 200,
+        "teams/list.html",
         teams=teams,
         runs=runs,
         form=form,
@@ -58,9 +54,8 @@ def new(request: HttpRequest, member: Member) -> HttpResponse:
     require(member, Role.ADMIN)
     # Otherwise the first agent to connect would follow the first run's team, which enforces.
     initial = {"join": member.team.slug == FIRST_TEAM}
-    posted = request.POST if request.method == "POST" else None
-    form = NewTeamForm(posted, initial=initial, label_suffix="")
-    try:
+    form = NewTeamForm(post_data(request), initial=initial, label_suffix="")
+    with errors_shown_on(form):
         if form.is_valid():
             given = form.cleaned_data
             with transaction.atomic():
@@ -71,31 +66,26 @@ def new(request: HttpRequest, member: Member) -> HttpResponse:
                     update_member(member, team=team, actor=member)
             messages.success(request, f"Made the team {team}.")
             return redirect("team", member.organization.slug, team.slug)
-    except ValidationError as error:
-        form.add_error(None, error)
-    return show(request, member, "team_new", status=400 if form.errors else 200, form=form)
+    return show(request, member, "teams/new.html", form=form)
 
 
 @takes_a_form
 @org_page
 def detail(request: HttpRequest, member: Member, team: str) -> HttpResponse:
     found = get_object_or_404(teams_in_full(member), slug=team)
-    form = SwitchesForm(found, request.POST if request.method == "POST" else None)
+    form = SwitchesForm(found, post_data(request))
     if form.is_bound:
         require(member, Role.ADMIN, found)
-    try:
+    with errors_shown_on(form):
         if form.is_valid():
             set_switches(teams_for(member).get(id=found.id), form.changes, actor=member)
             messages.success(request, "Saved. Agents follow it within a second.")
             return redirect("team", member.organization.slug, team)
-    except ValidationError as error:
-        form.add_error(None, error)
     week = Window(member, "week", found)
     return show(
         request,
         member,
-        "team",
-        status=400 if form.errors else 200,
+        "teams/detail.html",
         team=found,
         form=form,
         week=week,
@@ -123,7 +113,7 @@ def rules(request: HttpRequest, member: Member, team: str) -> HttpResponse:
     return show(
         request,
         member,
-        "team_rules",
+        "teams/rules.html",
         team=found,
         rules=[
             one

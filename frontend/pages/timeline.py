@@ -18,37 +18,37 @@ from policies.tenants.models import Member
 PAGE_SIZE = 400
 
 
-class Place(forms.Form):
+class TimelineQuery(forms.Form):
     session = forms.CharField(strip=False, max_length=1000)
     after = forms.UUIDField(required=False)
 
 
 @dataclass
-class Step:
+class Entry:
     record: Record
     result: Record | None = None
     findings: list[Finding] = field(default_factory=list)
 
 
-def steps_of(records: Sequence[Record], findings: Sequence[Finding]) -> list[Step]:
-    """A result joins its request's step, and a finding the step of the record that raised it."""
-    steps: dict[UUID, Step] = {record.id: Step(record) for record in records}
+def entries_of(records: Sequence[Record], findings: Sequence[Finding]) -> list[Entry]:
+    """A result joins its request's entry, and a finding the entry of the record that raised it."""
+    entries: dict[UUID, Entry] = {record.id: Entry(record) for record in records}
     for request, result in pairs(records):
-        if request and steps[request.id].result is None:
-            steps[result.id] = steps[request.id]
-            steps[request.id].result = result
+        if request and entries[request.id].result is None:
+            entries[result.id] = entries[request.id]
+            entries[request.id].result = result
     for finding in findings:
-        steps[finding.record_id].findings.append(finding)
-    return [step for id, step in steps.items() if step.record.id == id]
+        entries[finding.record_id].findings.append(finding)
+    return [entry for id, entry in entries.items() if entry.record.id == id]
 
 
 @require_safe
 @org_page
 def timeline(request: HttpRequest, member: Member) -> HttpResponse:
-    place = Place(request.GET)
-    if not place.is_valid():
+    query = TimelineQuery(request.GET)
+    if not query.is_valid():
         raise Http404
-    session, after = place.cleaned_data["session"], place.cleaned_data["after"]
+    session, after = query.cleaned_data["session"], query.cleaned_data["after"]
     rows = records_for(member).filter(Q(id__gt=after) if after else Q(), session=session)
     records = list(rows.order_by("id")[: PAGE_SIZE + 1])
     if not records:
@@ -63,9 +63,9 @@ def timeline(request: HttpRequest, member: Member) -> HttpResponse:
     return show(
         request,
         member,
-        "timeline",
+        "decisions/timeline.html",
         session=session,
         first=next((one for one in records if one.kind == Record.Kind.HOOK), records[0]),
-        steps=steps_of(records, list(findings)),
+        entries=entries_of(records, list(findings)),
         following=following,
     )

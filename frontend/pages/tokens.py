@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
-from frontend.pages.base import org_page, show
+from frontend.pages.base import org_page, post_data, show
 from policies.tenants.access import teams_run_by, tokens_for
 from policies.tenants.models import Member, Token
 from policies.tenants.tokens import issue_token, revoke_token
@@ -36,7 +36,7 @@ class TokenForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    form = TokenForm(member, request.POST if request.method == "POST" else None)
+    form = TokenForm(member, post_data(request))
     made, secret = None, ""
     if form.is_valid():
         made, secret = issue_token(member, **form.cleaned_data, actor=member)
@@ -44,8 +44,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     return show(
         request,
         member,
-        "tokens",
-        status=400 if form.errors else 200,
+        "connect/tokens.html",
         form=form,
         made=made,
         secret=secret,

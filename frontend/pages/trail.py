@@ -5,14 +5,13 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from audit.models import Destination
-from frontend import downloads
-from frontend.pages.base import org_page, show
+from frontend.pages.base import errors_shown_on, org_page, show
+from frontend.queries import downloads
 from policies.tenants import destinations, trail
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role
@@ -83,19 +82,17 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         kind, role = _FORMS[name]
         require(member, role)
         form = shown[name] = kind(request.POST, label_suffix="")
-        try:
+        with errors_shown_on(form):
             if form.is_valid():
                 if not (made := _save(member, form)):
                     messages.success(request, "Saved.")
                     return redirect("trail", member.organization.slug)
                 shown[name] = kind(label_suffix="")
-        except ValidationError as error:
-            form.add_error(None, error)
     is_admin = member.holds(Role.ADMIN)
     return show(
         request,
         member,
-        "trail",
+        "trail/settings.html",
         status=400 if any(form.errors for form in shown.values()) else 200,
         trail=trail.status_for(member),
         forms=shown,
@@ -107,7 +104,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 def _save(member: Member, form: forms.Form) -> str:
-    """A secret that was made is returned, to be shown once and kept in no session."""
+    """Save the form, and return any new secret, which is shown once and kept in no session."""
     if isinstance(form, DestinationForm):
         _, secret = destinations.add_destination(member, **form.cleaned_data)
         return "" if form.cleaned_data["secret"] else secret

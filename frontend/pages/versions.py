@@ -1,6 +1,5 @@
 """Publishing a draft, and the versions that came of it."""
 
-from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -11,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from frontend.pages.base import org_page
+from frontend.pages.base import org_page, post_data
 from frontend.pages.policies import show_set
 from policies.engine.rules import PolicyError
 from policies.models import StoredSet
@@ -23,14 +22,14 @@ from policies.tenants.access import teams_run_by
 from policies.tenants.models import Member
 
 
-class StepForm(forms.Form):
+class RevisionForm(forms.Form):
     revision = forms.IntegerField(widget=forms.HiddenInput)
     note = forms.CharField(
         required=False, max_length=NOTE_LIMIT, help_text="Why it changes. Kept with the version."
     )
 
     def refuse(self, error: Exception, revision: int) -> int:
-        """Show why, and give the status. The page now shows the set at that revision."""
+        """Show the error, move the form to `revision`, and return the HTTP status."""
         self.data = self.data.copy()  # type: ignore[attr-defined]
         self.data["revision"] = revision
         if isinstance(error, Stale):
@@ -40,7 +39,7 @@ class StepForm(forms.Form):
         return 400
 
 
-class PublishForm(StepForm):
+class PublishForm(RevisionForm):
     teams: forms.Field = forms.ModelMultipleChoiceField(
         None,
         required=False,
@@ -62,20 +61,16 @@ def _in_dry_run(stored: StoredSet) -> list[str]:
     return sorted(set(trying.values_list("team__slug", flat=True)))
 
 
-def _posted(request: HttpRequest) -> Any:
-    return request.POST if request.method == "POST" else None
-
-
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def publish(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
     require_editor(stored, member)
-    form = PublishForm(_posted(request), initial={"revision": stored.revision})
+    form = PublishForm(post_data(request), initial={"revision": stored.revision})
     form.fields["teams"].queryset = teams_run_by(member)  # type: ignore[attr-defined]
     if not form.is_bound and (stored.baseline or stored.assignments.all()):
         del form.fields["teams"], form.fields["dry_run"]
-    status = 400 if form.errors else 200
+    status = None
     if form.is_valid():
         try:
             version = publishing.publish_to(stored, **form.cleaned_data, actor=member)
@@ -95,7 +90,7 @@ def publish(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         request,
         member,
         stored,
-        "policy_publish",
+        "policies/publish.html",
         status=status,
         form=form,
         diff=publishing.diff(stored.current, stored),
@@ -110,7 +105,7 @@ def publish(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 def discard(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
     require_editor(stored, member)
-    if not (form := StepForm(request.POST)).is_valid():
+    if not (form := RevisionForm(request.POST)).is_valid():
         raise ValidationError("The page is incomplete. Open it again.")
     try:
         drafts.discard_draft(stored, revision=form.cleaned_data["revision"], actor=member)
@@ -126,19 +121,19 @@ def discard(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
     versions = stored.versions.reverse().defer("source")
-    return show_set(request, member, stored, "policy_versions", versions=versions)
+    return show_set(request, member, stored, "policies/versions.html", versions=versions)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def detail(request: HttpRequest, member: Member, id: UUID, number: int) -> HttpResponse:
-    """A POST rolls back to it."""
+    """Show a version. A POST rolls the set back to it."""
     stored = get_object_or_404(sets_for(member), id=id)
     version = get_object_or_404(stored.versions, number=number)
-    form = StepForm(_posted(request), initial={"revision": stored.revision})
+    form = RevisionForm(post_data(request), initial={"revision": stored.revision})
     if form.is_bound:
         require_editor(stored, member)
-    status = 400 if form.errors else 200
+    status = None
     if form.is_valid():
         try:
             restored = publishing.roll_back(version, **form.cleaned_data, actor=member)
@@ -155,7 +150,7 @@ def detail(request: HttpRequest, member: Member, id: UUID, number: int) -> HttpR
         request,
         member,
         stored,
-        "policy_version",
+        "policies/version.html",
         status=status,
         version=version,
         form=form,

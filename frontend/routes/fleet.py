@@ -13,7 +13,7 @@ api: list[URLPattern] = [
     path("connect", fleet_api.Rollout.as_view()),
     path("coverage", fleet_api.CoverageList.as_view()),
 ]
-#: Outside any organization.
+#: These routes lie outside any organization.
 site_pages: list[URLPattern] = [
     path("connect.py", connect.script, name="connect-script"),
     path("ca.pem", connect.authority, name="authority"),

@@ -8,7 +8,7 @@ from django.views.generic import RedirectView
 from frontend.api import people as people_api
 from frontend.api import sign_in_settings as settings_api
 from frontend.auth import accounts
-from frontend.auth.reach import keeps_to_reach
+from frontend.auth.scope import checks_scope
 from frontend.pages import account, invitations, people, provider_sign_in, sign_in_settings
 
 pages = [
@@ -21,13 +21,13 @@ pages = [
     path("sign-in-settings/remove", sign_in_settings.remove, name="remove-provider"),
     path("sign-in/callback", provider_sign_in.callback, name="provider-callback"),
 ]
-#: Outside any organization. Names with underscores are allauth's.
+#: These routes lie outside any organization. Names with underscores are allauth's.
 site = [
-    path("sign-in", keeps_to_reach(account.SignIn.as_view()), name="account_login"),
+    path("sign-in", checks_scope(account.SignIn.as_view()), name="account_login"),
     path("sign-in/provider", provider_sign_in.begin, name="provider-sign-in"),
     path("sign-in/code", account.second_step, name="mfa_authenticate"),
     path("sign-in/<str:secret>", accounts.follow_link, name="sign-in-link"),
-    path("sign-out", keeps_to_reach(allauth.LogoutView.as_view()), name="account_logout"),
+    path("sign-out", checks_scope(allauth.LogoutView.as_view()), name="account_logout"),
     path("invitations/<str:secret>", invitations.join, name="join"),
     path("account", account.account, name="account"),
     path("account/inactive", allauth.account_inactive, name="account_inactive"),

@@ -5,13 +5,16 @@ from datetime import datetime
 from typing import Any
 
 from django import template
-from django.utils.html import escape
+from django.utils.html import escape, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
+from approvals.holds.reports import was_stopped
 from frontend.overview.totals import Band
 
 register = template.Library()
+register.filter(was_stopped)
 
+_DIFF_TAGS = {"+": "ins", "-": "del", "@": "i"}
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"}
 #: Unicode's default-ignorable code points outside those categories, and the blank Braille cell.
 _BLANK = re.compile(
@@ -44,9 +47,19 @@ def fields(value: Any) -> list[tuple[str, str]]:
 
 
 @register.filter
-def with_code(text: str) -> SafeString:
-    """Escaped, with what stands between backticks set as code."""
-    return mark_safe(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+def coloured(diff: str) -> SafeString:
+    """Mark up a unified diff's lines, and drop its header."""
+    lines = ((_DIFF_TAGS.get(line[:1], "span"), visible(line)) for line in diff.split("\n")[2:])
+    return format_html_join("", "<{0}>{1}\n</{0}>", lines)
+
+
+@register.filter
+def with_code(message: str) -> SafeString:
+    """Escape the message, and set what stands between backticks as code."""
+    parts = [visible(part) for part in message.split("`")]
+    if len(parts) % 2 == 0:
+        return visible(message)
+    return mark_safe("".join(f"<code>{p}</code>" if at % 2 else p for at, p in enumerate(parts)))
 
 
 @register.filter

@@ -3,7 +3,7 @@ from typing import Any, NamedTuple
 
 from django import template
 
-from frontend.auth.reach import memberships
+from frontend.auth.scope import memberships
 from policies.onboarding.models import Onboarding
 from policies.tenants.models import Member, Organization, Role
 
@@ -18,8 +18,9 @@ def org_reviewers(member: Member) -> bool:
     return member.holds(Role.REVIEWER)
 
 
-def admins(member: Member) -> bool:
-    """Of the organization, or of any team."""
+@register.filter
+def is_an_admin(member: Member) -> bool:
+    """Whether the member is an admin of the organization, or of any team."""
     return member.holds(Role.ADMIN) or bool(member.teams_as(Role.ADMIN))
 
 
@@ -29,9 +30,9 @@ def owners(member: Member) -> bool:
 
 class Link(NamedTuple):
     label: str
-    #: The name of a route that takes the organization, and of an icon in `_icons.html`.
+    #: The name of a route that takes the organization, and of an icon in `layout/_icons.html`.
     route: str
-    #: The other parts of the site that lie behind it, by their path's first name.
+    #: The link is also marked as current on paths that start with one of these segments.
     also: tuple[str, ...] = ()
     shown_to: Callable[[Member], bool] = anyone
 
@@ -64,7 +65,7 @@ GROUPS = {
 }
 
 
-@register.inclusion_tag("hookgate/_nav.html", takes_context=True)
+@register.inclusion_tag("layout/_nav.html", takes_context=True)
 def main_navigation(context: template.Context) -> dict[str, Any]:
     member, here = context["member"], "".join(context["request"].path.split("/")[3:4])
     groups = {

@@ -1,0 +1,1 @@
+"""Filters, paging and exports that the pages and the API share."""

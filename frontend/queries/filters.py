@@ -1,0 +1,144 @@
+"""Filters that the pages and the API share. They live in the URL."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.models import Q
+from django_filters import CharFilter, ChoiceFilter, FilterSet
+
+from audit.models import Finding, Record
+from audit.rollups.models import BANDS, DECIDING, WAITING
+from audit.search import Search
+from policies.engine.verdicts import Outcome
+from policies.tenants.access import scopes_of, teams_for
+from policies.tenants.models import Member
+
+STOPPING = tuple(one.value for one in Outcome if one.stops)
+_ENDS = dict(zip(BANDS, (*BANDS[1:], None), strict=True))
+_EXACT = ("team", "person", "session", "event", "client", "tool", "verdict", "rule")
+
+
+def _text(**options: Any) -> forms.CharField:
+    return forms.CharField(required=False, max_length=1000, **options)
+
+
+class UtcDateTimeField(forms.DateTimeField):
+    widget = forms.DateTimeInput({"type": "datetime-local", "step": 1})
+
+    def to_python(self, value: Any) -> datetime | None:
+        # In a URL that nobody encoded, the plus of an offset arrives as a space.
+        if isinstance(value, str) and "T" in value:
+            value = value.strip().replace(" ", "+")
+        moment = super().to_python(value)
+        if moment and not 1970 <= moment.year <= 9000:
+            raise ValidationError("Enter a time between the years 1970 and 9000.")
+        return moment and moment.astimezone(UTC)
+
+
+class RecordFilter(forms.Form):
+    kind: Record.Kind
+
+    q = _text(label="Search")
+    since = UtcDateTimeField(required=False, label="From (UTC)")
+    until = UtcDateTimeField(required=False, label="Before (UTC)")
+    team = _text()
+    person = _text()
+    session = _text(strip=False)
+    event = _text()
+
+    def clean_person(self) -> str:
+        return str(self.cleaned_data["person"]).lower()
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        if not self.is_valid():
+            raise ValidationError(self.errors.as_data())
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+    def search(self, member: Member) -> Search:
+        chosen = self.chosen
+        exact = {name: chosen[name] for name in _EXACT if name in chosen}
+        if chosen.get("decided") and "event" not in chosen:
+            exact["event__in"] = DECIDING
+        scopes = scopes_of(member)
+        if "team" in chosen and len(scopes) > 1:
+            # Another team's scope would be read to its end, and give nothing.
+            others = teams_for(member).exclude(slug=chosen["team"]).values_list("id", flat=True)
+            empty = {Q(team_id=id) for id in others}
+            scopes = [scope for scope in scopes if scope not in empty]
+        return Search(
+            Record.objects.filter(org_id=member.organization_id, kind=self.kind),
+            scopes,
+            exact,
+            since=chosen.get("since"),
+            until=chosen.get("until"),
+            text=chosen.get("q", ""),
+            path=chosen.get("path", ""),
+            host=chosen.get("host", ""),
+        )
+
+
+class ChangeFilter(RecordFilter):
+    kind = Record.Kind.CHANGE
+
+
+class DecisionFilter(RecordFilter):
+    kind = Record.Kind.HOOK
+
+    verdict = forms.ChoiceField(
+        required=False, choices=[("", "any"), *((one.value, one.value) for one in Outcome)]
+    )
+    client = _text()
+    tool = _text()
+    rule = _text()
+    path = _text(help_text="A file or folder, by whole names: .env, src/auth")
+    host = _text(help_text="The developer's machine, or a domain that the call reaches")
+    decided = forms.BooleanField(required=False, help_text="Only events that ask for a decision")
+    stopped = forms.ChoiceField(
+        required=False,
+        choices=[("", "any"), ("enforced", "was stopped"), ("dry-run", "would have been")],
+        help_text="Denied, held or put to the developer",
+    )
+    took = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "any"),
+            *(
+                (str(at), f"{at / 1000:g} to {end / 1000:g} ms" if end else "longer")
+                for at, end in _ENDS.items()
+            ),
+        ],
+        help_text="Without calls that can wait for a person",
+    )
+
+    def search(self, member: Member) -> Search:
+        search, chosen = super().search(member), self.chosen
+        if stopped := chosen.get("stopped"):
+            search.records = search.records.exclude(verdict="pass")  # as the index of verdicts does
+            search.exact |= {"verdict__in": STOPPING, "enforced": stopped == "enforced"}
+        if took := chosen.get("took"):
+            search.records = search.records.exclude(enforced=True, verdict__in=WAITING)
+            search.exact["duration_us__gte"] = int(took)
+            if end := _ENDS[int(took)]:
+                search.exact["duration_us__lt"] = end
+        return search
+
+
+class FindingFilter(FilterSet):  # type: ignore[misc]
+    session = CharFilter(strip=False)
+    rule = CharFilter()
+    team = CharFilter()
+    severity = ChoiceFilter(choices=Finding.Severity.choices, empty_label="any")
+
+
+class TriageFilter(FindingFilter):
+    state = ChoiceFilter(choices=Finding.State.choices, empty_label="any")
+    person = CharFilter(lookup_expr="iexact")
+
+
+class ReviewFilter(FilterSet):  # type: ignore[misc]
+    session = CharFilter(strip=False)
+    team = CharFilter()
+    person = CharFilter(lookup_expr="iexact")
