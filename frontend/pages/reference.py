@@ -34,6 +34,10 @@ class Operation(NamedTuple):
     #: Each status of success, with the fields of its answer.
     answers: list[tuple[str, list[Field]]]
 
+    @property
+    def tone(self) -> str:
+        return {"get": "info", "post": "success", "delete": "danger"}.get(self.method, "warning")
+
 
 @require_safe
 def public(request: HttpRequest) -> HttpResponse:

@@ -3,7 +3,7 @@ from typing import Any
 from django import template
 
 from approvals.health.status import read_status
-from frontend.templatetags.navigation import is_an_admin
+from policies.tenants.access import runs_a_team
 from policies.tenants.models import Member
 
 register = template.Library()
@@ -12,6 +12,6 @@ register = template.Library()
 @register.inclusion_tag("layout/_health.html")
 def health_banner(member: Member) -> dict[str, Any]:
     """Show admins the service's problems and their own backlogs, without naming any machine."""
-    lines = read_status(member.organization_id).lines() if is_an_admin(member) else ()
+    lines = read_status(member.organization_id).lines() if runs_a_team(member) else ()
     problems = [line for line in lines if line.state != "ok"]
     return {"problems": problems, "for_operator": any(line.is_problem for line in problems)}

@@ -2,12 +2,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from django import template
+from django.urls import reverse
+from django.utils.html import format_html
 
 from frontend.auth.scope import memberships
 from policies.onboarding.models import Onboarding
+from policies.tenants.access import runs_a_team
 from policies.tenants.models import Member, Organization, Role
 
 register = template.Library()
+register.filter(runs_a_team)
 
 
 def anyone(member: Member) -> bool:
@@ -16,12 +20,6 @@ def anyone(member: Member) -> bool:
 
 def org_reviewers(member: Member) -> bool:
     return member.holds(Role.REVIEWER)
-
-
-@register.filter
-def is_an_admin(member: Member) -> bool:
-    """Whether the member is an admin of the organization, or of any team."""
-    return member.holds(Role.ADMIN) or bool(member.teams_as(Role.ADMIN))
 
 
 def owners(member: Member) -> bool:
@@ -79,6 +77,14 @@ def main_navigation(context: template.Context) -> dict[str, Any]:
         "groups": groups.items(),
         "others": [other.organization for other in others],
     }
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, label: str, route: str, *args: object, also: str = "") -> str:
+    """A link to a page of the organization, marked as current on that route and on `also`."""
+    current = context["request"].resolver_match.url_name in (route, also)
+    link = '<a href="{}" aria-current="page">{}</a>' if current else '<a href="{}">{}</a>'
+    return format_html(link, reverse(route, args=[context["org"], *args]), label)
 
 
 @register.filter

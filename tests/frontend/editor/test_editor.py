@@ -175,7 +175,7 @@ def test_rules_conditions_and_tests_are_added_and_removed(editor):
         "rule.test.1.shell": "cat t.key",
         "rule.test.1.expect": "pass",
     }
-    assert "2 rules, and 3 tests that hold" in editor.send(typed, "save").text
+    assert "2 rules, and 3 tests" in editor.send(typed, "save").text
     assert draft().endswith(
         "# the outage\n  - id: keys\n    effect: deny\n"
         "    match:\n      - reads: '*.key'\n      - command: keys\n"

@@ -173,7 +173,7 @@ def test_the_menu_shows_what_the_role_can_open_and_ones_other_organizations(clie
     for member, more in ((owner, True), (developer, False)):
         client.force_login(member.user)
         menu = client.get("/orgs/acme/teams").text.partition("<main")[0]
-        links = re.findall(r'<li><a href="(.*?)"', menu)
+        links = re.findall(r'<li>\s*<a href="(.*?)"', menu)
         assert {client.get(link).status_code for link in links} == {200}
         assert ("/orgs/acme/trail" in links, "/orgs/globex" in links) == (more, more)
         assert re.findall(r'href="([^"]*)" aria-current', menu) == ["/orgs/acme/teams"]

@@ -175,4 +175,4 @@ def test_the_grid_makes_as_many_queries_for_one_team_as_for_a_hundred(client, ow
             api.get(f"{API}/teams?limit=100")
         counts.append(len(queries))
     assert counts[0] == counts[1]
-    assert page.text.count('<span class="set">extra') == 100
+    assert len(re.findall(r'<span class="set">\s*extra', page.text)) == 100
