@@ -5,7 +5,7 @@ from rest_framework.test import APIClient
 from approvals.fleet.models import DeviceCode
 from audit.models import Record
 from frontend.api.devices import SignInsBegun
-from frontend.pages.devices import CodesTried
+from frontend.pages.devices import CodeThrottle
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Token
 
@@ -95,7 +95,7 @@ def test_only_the_organization_that_was_named_can_see_or_answer_a_code(browser, 
 
 
 def test_codes_cannot_be_guessed_at_speed(browser, monkeypatch):
-    monkeypatch.setattr(CodesTried, "rate", "2/min")
+    monkeypatch.setattr(CodeThrottle, "rate", "2/min")
     right = {"code": begin().json()["user_code"], "org": "acme"}
     assert browser.get("/device", {"code": "BBBB-BBBB"}).status_code == 400
     assert browser.post("/device", right | {"code": "BBBB-BBBB"}).status_code == 400
