@@ -34,16 +34,20 @@ class Operation(NamedTuple):
     #: Each status of success, with the fields of its answer.
     answers: list[tuple[str, list[Field]]]
 
+    @property
+    def tone(self) -> str:
+        return {"get": "info", "post": "success", "delete": "danger"}.get(self.method, "warning")
+
 
 @require_safe
 def public(request: HttpRequest) -> HttpResponse:
-    return render(request, "hookgate/reference.html", _context())
+    return render(request, "api/reference.html", _context())
 
 
 @require_safe
 @org_page
 def in_organization(request: HttpRequest, member: Member) -> HttpResponse:
-    return show(request, member, "reference", **_context())
+    return show(request, member, "api/reference.html", **_context())
 
 
 def _context() -> dict[str, Any]:

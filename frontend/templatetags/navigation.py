@@ -2,12 +2,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from django import template
+from django.urls import reverse
+from django.utils.html import format_html
 
-from frontend.auth.reach import memberships
+from frontend.auth.scope import memberships
 from policies.onboarding.models import Onboarding
+from policies.tenants.access import runs_a_team
 from policies.tenants.models import Member, Organization, Role
 
 register = template.Library()
+register.filter(runs_a_team)
 
 
 def anyone(member: Member) -> bool:
@@ -18,20 +22,15 @@ def org_reviewers(member: Member) -> bool:
     return member.holds(Role.REVIEWER)
 
 
-def admins(member: Member) -> bool:
-    """Of the organization, or of any team."""
-    return member.holds(Role.ADMIN) or bool(member.teams_as(Role.ADMIN))
-
-
 def owners(member: Member) -> bool:
     return member.holds(Role.OWNER)
 
 
 class Link(NamedTuple):
     label: str
-    #: The name of a route that takes the organization, and of an icon in `_icons.html`.
+    #: The name of a route that takes the organization, and of an icon in `layout/_icons.html`.
     route: str
-    #: The other parts of the site that lie behind it, by their path's first name.
+    #: The link is also marked as current on paths that start with one of these segments.
     also: tuple[str, ...] = ()
     shown_to: Callable[[Member], bool] = anyone
 
@@ -64,7 +63,7 @@ GROUPS = {
 }
 
 
-@register.inclusion_tag("hookgate/_nav.html", takes_context=True)
+@register.inclusion_tag("layout/_nav.html", takes_context=True)
 def main_navigation(context: template.Context) -> dict[str, Any]:
     member, here = context["member"], "".join(context["request"].path.split("/")[3:4])
     groups = {
@@ -78,6 +77,14 @@ def main_navigation(context: template.Context) -> dict[str, Any]:
         "groups": groups.items(),
         "others": [other.organization for other in others],
     }
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, label: str, route: str, *args: object, also: str = "") -> str:
+    """A link to a page of the organization, marked as current on that route and on `also`."""
+    current = context["request"].resolver_match.url_name in (route, also)
+    link = '<a href="{}" aria-current="page">{}</a>' if current else '<a href="{}">{}</a>'
+    return format_html(link, reverse(route, args=[context["org"], *args]), label)
 
 
 @register.filter
