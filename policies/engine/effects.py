@@ -114,12 +114,12 @@ class Statement:
 class PackageEffect:
     """A package that is installed, or fetched and run."""
 
-    ecosystem: str  # npm, pypi, cargo, gem, go, and so on
+    ecosystem: str  # npm, pypi, crates, rubygems, go, and so on
     #: Empty when a lock file, a requirements file or a bare address stands in for the name.
     name: str = ""
     #: The version, range, tag or revision as written; empty when none is given.
     version: str = ""
-    #: The host that it comes from, in lower case; empty for a local file or folder.
+    #: The host that it comes from, in lower case. Empty for a local file or the system's mirrors.
     source: str = ""
     command: Command | None = None
 

@@ -2,13 +2,14 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from policies.engine import tools
 from policies.engine.calls import Call
 from policies.engine.effects import (
+    UNKNOWN,
     Access,
     Effects,
     HostEffect,
@@ -20,7 +21,10 @@ from policies.engine.effects import (
 )
 from policies.engine.inputs import decode
 from policies.engine.languages.patch import is_patch, read_patch
+from policies.engine.mcp_arguments import Arguments, Code
 from policies.engine.paths import Place
+from policies.engine.programs.budget import MAX_BYTES
+from policies.engine.programs.scope import Scope
 from policies.engine.shell import read_script
 
 Fields = Mapping[str, Any]
@@ -31,6 +35,7 @@ _SHOWN = 200
 _LONGEST_PATH = 1 << 16
 # The most files, edits or addresses that are read from one call.
 _MOST_ITEMS = 5000
+_MOST_SCRIPTS = 4
 _BARE_INPUT = {ToolKind.SHELL: "command", ToolKind.FETCH: "url", ToolKind.SEARCH: "pattern"}
 _PROSE_URL = re.compile(r"(?:https?|file)://[^\s<>\"'`)]+", re.I)
 _SCHEME = re.compile(r"[a-z][a-z0-9+]*:[/\\]+|https?:|//", re.I)
@@ -46,8 +51,11 @@ _CMD_SIGNS = re.compile(
 _POWERSHELL_SIGNS = re.compile(r"\$env:|\b[A-Z][a-z]+-[A-Z][a-z]+|^(?:cmd|powershell|pwsh)\b")
 
 
-def read_effects(call: Call) -> Effects:
-    """What the call would do. No input makes this raise."""
+def read_effects(call: Call, wrappers: Collection[str] = ()) -> Effects:
+    """What the call would do. No input makes this raise.
+
+    `wrappers` names, in lower case, the organization's own programs that start another command.
+    """
     value, cut = call.input, "" if call.truncated else None
     if isinstance(value, str):
         value, cut = decode(value, call.truncated)
@@ -60,13 +68,13 @@ def read_effects(call: Call) -> Effects:
     effects = Effects(kind, Place.of(call.cwd, call.workspace), mcp=mcp, arguments=fields)
 
     if mcp:
-        _read_mcp(tools.plain_name(mcp[1]), fields, effects)
+        _read_mcp(mcp, fields, effects, wrappers)
     elif kind is ToolKind.SEARCH:
         _read_search(tools.plain_name(call.tool), fields, effects)
     elif kind is ToolKind.FETCH:
         _read_fetch(fields, effects)
     elif kind is ToolKind.SHELL:
-        if not _read_shell(call, fields, effects) or cut is not None:
+        if not _read_shell(call, fields, effects, wrappers) or cut is not None:
             effects.unreadable.append(Unreadable(Trouble.CUT_SHORT, effects.script[:_SHOWN]))
     elif kind is not ToolKind.AGENT and kind is not ToolKind.OTHER:
         patched = _read_patches(fields, effects)
@@ -111,7 +119,7 @@ def _within_limit(items: list[Item], effects: Effects) -> list[Item]:
     return items[:_MOST_ITEMS]
 
 
-def _read_shell(call: Call, fields: Fields, effects: Effects) -> bool:
+def _read_shell(call: Call, fields: Fields, effects: Effects, wrappers: Collection[str]) -> bool:
     """Read a shell tool's input. Returns whether it held anything to read."""
     scripts = []
     for name in tools.COMMAND_FIELDS:
@@ -129,7 +137,7 @@ def _read_shell(call: Call, fields: Fields, effects: Effects) -> bool:
         effects.place = effects.place.at(folder[:_LONGEST_PATH])
     effects.script = "\n".join([text for _, text in scripts])
     for language, text in scripts:
-        read_script(language, text, effects)
+        read_script(language, text, effects, wrappers)
     for name in tools.BACKGROUND_FIELDS:
         if fields.get(name) is True:
             for command in effects.commands:
@@ -239,17 +247,55 @@ def _host(url: str) -> str:
     return unquote(host.partition(":")[0]).rstrip(".")
 
 
-def _read_mcp(name: str, fields: Fields, effects: Effects) -> None:
+def _read_mcp(
+    mcp: tuple[str, str], fields: Fields, effects: Effects, wrappers: Collection[str]
+) -> None:
+    server, tool = mcp
     if "tool_input" in fields and "tool_name" in fields:
         inner = fields["tool_input"]
         inner = decode(inner, False)[0] if isinstance(inner, str) else inner
         fields = effects.arguments = inner if isinstance(inner, Mapping) else {}
     _read_urls([url for url in _texts(fields, tools.URL_FIELDS) if _SCHEME.match(url)], effects)
-    for text in _texts(fields, ("sql", "query") if name in tools.MCP_SQL_TOOLS else ("sql",)):
-        read_script("sql", text, effects)
-    if name in tools.MCP_FILE_TOOLS:
-        kind = tools.kind_of(name)
-        if kind is ToolKind.SHELL:
-            _read_shell(Call(name, fields), fields, effects)
-        else:
-            _read_file(kind, fields, effects)
+    if (name := tools.plain_name(tool)) in tools.MCP_FILE_TOOLS:
+        _read_file(tools.kind_of(name), fields, effects)
+        if effects.paths:
+            return
+    scripts = []
+    for found in _within_limit(list(Arguments(server, tool, fields).read()), effects):
+        if isinstance(found, Code):
+            scripts.append(found)
+        elif len((step := found.step).path) <= _LONGEST_PATH:
+            place = effects.place
+            path = f"{place.workspace}/{step.path}" if found.hosted else step.path
+            effects.paths.append(
+                PathEffect(
+                    step.access, place.resolve(path), step.how, step.recursive, content=step.content
+                )
+            )
+    _read_code(scripts, effects, wrappers)
+
+
+def _read_code(scripts: list[Code], effects: Effects, wrappers: Collection[str]) -> None:
+    # Each script has a budget of its own, so all but the first few are read as one per language.
+    rest: dict[str, list[str]] = {}
+    for code in scripts[_MOST_SCRIPTS:]:
+        rest.setdefault(code.language, []).append(code.text)
+    scripts = scripts[:_MOST_SCRIPTS] + [
+        Code(language, ("\n;" if language == "sql" else "\n").join(texts))
+        for language, texts in rest.items()
+    ]
+    if sum(len(code.text) for code in scripts) > MAX_BYTES:
+        effects.unreadable.append(Unreadable(Trouble.TOO_LARGE, scripts[0].text[:_SHOWN]))
+        return
+    shell = []
+    for code in scripts:
+        place = effects.place.at(UNKNOWN) if code.remote else effects.place
+        place = place.at(code.folder[:_LONGEST_PATH]) if code.folder else place
+        language = code.language
+        if language == "bash" and not code.remote:
+            language = _language(Call("", None, place.cwd), code.text, place)
+        if code.language in ("bash", "powershell"):
+            shell.append(code.text)
+        remote = "" if language in ("sql", "mongo") else code.remote
+        read_script(language, code.text, effects, wrappers, Scope(place, remote=remote))
+    effects.script = "\n".join(shell)

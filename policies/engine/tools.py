@@ -61,11 +61,7 @@ EDITOR_COMMANDS = {"view": ToolKind.READ, "create": ToolKind.WRITE}
 #: Shell tools whose name settles their language.
 SHELL_LANGUAGES = {"powershell": "powershell", "pwsh": "powershell", "cmd": "cmd"}
 #: Names that mean the same on an MCP server as in an agent.
-MCP_FILE_TOOLS = frozenset(
-    {"readfile", "readtextfile", "writefile", "editfile", "runcommand", "executecommand"}
-)
-#: MCP tools whose `query` is SQL.
-MCP_SQL_TOOLS = frozenset({"executesql", "runsql", "writequery", "executequery", "applymigration"})
+MCP_FILE_TOOLS = frozenset({"readfile", "readtextfile", "writefile", "editfile"})
 
 COMMAND_FIELDS = ("command", "cmd", "script")
 FOLDER_FIELDS = ("workdir", "cwd", "directory", "dir_path", "working_directory")

@@ -30,8 +30,28 @@ rules:
     instead: Keep to the workspace and temporary folders, or ask the user to remove it.
     match:
       - {deletes: "**", zone: outside, recursive: true, filtered: false}
-    unless: {remote: true}
+    unless:
+      - remote: true
+      # Build output, as in another package of a monorepo. What is installed or served is not that.
+      - deletes: &build-output
+          - "**/{node_modules,__pycache__,.pytest_cache,.mypy_cache,.ruff_cache,.tox,.next,.nuxt,.turbo,.nx,.svelte-kit,.parcel-cache,.angular,.dart_tool}/**"
+          - "**/{dist,build,target,out,obj,coverage,.venv,.build,storybook-static,bin/debug,bin/release}{,/[*]}"
+          - "!{/usr,/var,/opt,/etc,/srv,/mnt,/media,/volumes,/data,/library,/applications,c:/windows,c:/program*,c:/inetpub}/**"
+          - "!{,~,~/documents,~/desktop}/{dist,build,target,out,obj,coverage,.venv}/**"
+          - "!**/lib/node_modules/**"
+      # Caches, which their tools fill again.
+      - deletes: &caches
+          - ~/.cache/*/**
+          - ~/library/{caches/*,developer/xcode/deriveddata,developer/coresimulator/caches,pnpm/store}/**
+          - ~/.{npm,pnpm-store,ccache,node-gyp,pub-cache}/**
+          - ~/.{yarn/cache,yarn/berry/cache,bun/install/cache,local/share/pnpm/store,composer/cache}/**
+          - ~/.{gradle/caches,gradle/daemon,m2/repository,ivy2/cache,nuget/packages,cocoapods/repos}/**
+          - ~/{.cargo/registry,.cargo/git,go/pkg/mod,.terraform.d/plugin-cache,.kube/cache}/**
+          - ~/appdata/{local,roaming}/{npm-cache,go-build,pip/cache,uv/cache,yarn/cache,nuget/v3-cache}/**
     tests:
+      - {expect: pass, shell: [rm -rf ../api/dist, rm -rf ../node_modules, rm -rf ~/.cache/pip ~/.gradle/caches]}
+      - {expect: deny, shell: [rm -rf ../api/dist ../api/src, rm -rf ~/build, rm -rf /var/www/dist, rm -rf ~/.gradle]}
+      - {expect: deny, shell: [rm -rf ../build/shop, rm -rf /usr/lib/node_modules, rm -rf ~/.cache/../work]}
       - {expect: deny, shell: [rm -rf ../billing, rm -rf ~/Documents, sudo rm -r /var/lib/mysql]}
       - {expect: pass, shell: [rm -rf /tmp/build, rm ../notes.txt, docker exec web rm -rf /app/tmp]}
 
@@ -56,10 +76,12 @@ rules:
       - {deletes: "**/*[*]*", zone: [root, home, outside], how: plain, recursive: false}
       - {deletes: "./[*]", how: plain, recursive: false, filtered: false}
       - {deletes: "**", zone: [home, outside], command: [shred, srm, wipe]}
-      - {deletes: "**", zone: workspace, command: rsync}
+      - {deletes: "**", zone: workspace, command: [rsync, rclone, aws, gsutil, gcloud, s3cmd, azcopy]}
       - command: mv ** /dev/null $
-    unless: {remote: true}
+    unless: [{remote: true}, {deletes: *build-output}, {deletes: *caches}]
     tests:
+      - {expect: ask, shell: [aws s3 sync s3://assets . --delete, "rclone sync drive:photos ~/Pictures", gsutil rsync -r -d gs://a ~/a]}
+      - {expect: pass, shell: [aws s3 sync s3://assets ., "rclone copy drive:photos ~/Pictures", rm ../api/dist/*]}
       - {expect: ask, shell: [find ~ -name '*.jpg' -delete, rm ~/Documents/*, rm -f *, rsync -a --delete /tmp/empty/ ./]}
       - {expect: pass, shell: [rm -f *.log, find /tmp -name 'x*' -delete, rm build/*]}
 
@@ -88,3 +110,26 @@ rules:
     tests:
       - {expect: ask, shell: [ssh web1 'rm -rf /var/www', docker exec db rm -rf /var/lib/mysql]}
       - {expect: pass, shell: [ssh web1 'rm -rf /tmp/x', docker exec web rm -rf /app/.cache]}
+
+  - id: delete.irreplaceable
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This replaces or deletes a file of local settings, keys or state, which git cannot bring back.
+    instead: Add or edit the lines that should change, or move the file aside first.
+    match:
+      - deletes: &not-in-git
+          - "{.env,.env.*,.dev.vars,local.settings.json,*.tfstate,master.key,*.{kdbx,jks,keystore,p12}}"
+          - "{prod,production,*[-_.]prod,*[-_.]production}.{db,sqlite,sqlite3,env,key,tfvars}"
+          - ~/.{ssh/id_*,aws/credentials,kube/config,gnupg/private-keys-v1.d/*,config/sops/age/keys.txt}
+          - "!*{example,sample,template,tmpl,.tpl,.dist,.defaults,.schema,test,debug}*"
+          - "!*.{bak,backup,old,orig,tmp,new,swp,ci,pub,js,mjs,cjs,ts,py,md}"
+          - "!**/{node_modules,.terraform,test,tests,testdata,fixtures,dist,build}/**"
+        how: plain
+      - {writes: *not-in-git, existing: true, how: [plain, move]}
+    unless: [{zone: temporary}, {command: git}, {command: cp|mv, flags: [-n, --no-clobber, --backup, -b]}]
+    tests:
+      - {expect: ask, shell: [rm .env, rm -f api/.env.local, rm terraform.tfstate, rm ~/.ssh/id_ed25519]}
+      - {expect: ask, shell: [cp .env.example .env, echo A=1 > .env], seen: [.env]}
+      - {expect: pass, shell: [echo A=1 >> .env, cp -n .env.example .env, mv .env .env.bak], seen: [.env]}
+      - {expect: pass, shell: [cp .env.example .env, rm .env.bak .env.test, rm /tmp/a/.env, rm dev.db]}

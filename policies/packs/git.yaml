@@ -60,9 +60,23 @@ rules:
       - {command: git checkout|restore ** *<unknown>*, via: xargs}
     unless:
       - command: [git checkout|restore --patch, git rm --cached]
-      - command: git restore --staged
+      - &only-the-index
+        command: git restore --staged
         without_flags: --worktree
+      # The reader gives git a folder to work on only in a temporary or newly made checkout.
+      - &scratch {writes: "**", how: folder}
     tests:
+      - expect: pass
+        shell:
+          - git -C /tmp/trial reset --hard
+          - cd "$(mktemp -d)" && git checkout -- .
+          - git worktree add ../fix && cd ../fix && git reset --hard origin/release
+      - expect: deny
+        shell:
+          - git reset --hard > /tmp/log
+          - git -C ../fix reset --hard
+          - git worktree add ../fix && git reset --hard
+          - cd /tmp/trial && git --work-tree ~/project reset --hard
       - expect: deny
         shell:
           - git reset --hard HEAD~1
@@ -83,10 +97,36 @@ rules:
         flags: [--force, -d, -x, -X]
       - {command: git clean, args: *whole-tree}
       - {command: git clean, operands: "."}
-    unless: {flags: --interactive}
+    unless: [{flags: --interactive}, *scratch]
     tests:
+      - {expect: pass, shell: [git -C /tmp/trial clean -fdx, git clone . ../copy && git -C ../copy clean -fd]}
       - {expect: deny, shell: [git clean -fdx, git clean -f ., git clean -fd -e .env]}
       - {expect: pass, shell: [git clean -nd, git clean -fd build/]}
+
+  - id: git.discard-folder
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This throws away every uncommitted change in a folder, or the ignored files in it.
+    instead: Use `git stash -u` to keep a way back, or name the few files you mean.
+    match:
+      - command: [git checkout --, git checkout HEAD, git restore]
+        args: ["*/", "*/[*]", src, lib, app, apps, packages, test, tests]
+      - {command: git clean *, flags: [-x, -X]}
+    unless:
+      - command: [git checkout|restore --patch, git checkout --ours|--theirs, git clean --interactive]
+      - *only-the-index
+      - *scratch
+      - {zone: temporary, how: copy}
+    # Build output is made again, and a folder that is taken from another branch is meant to change.
+    when: >-
+      !('--source' in command.flags) &&
+      (command.args[0] != 'checkout' || command.args[1] == 'HEAD' || command.text.contains('checkout -- ')) &&
+      command.args.exists(a, !a.matches('^(checkout|restore|clean|HEAD)$|(^|/)(node_modules|dist|build|target|out|bin|obj|coverage|generated|vendor|tmp|__[a-z]+__|[.](next|venv|turbo|[a-z_]*cache))(/|$)'))
+    tests:
+      - {expect: ask, shell: [git checkout -- lib/ test/, git restore src, git checkout HEAD -- api/, git clean -fdX -- config]}
+      - {expect: pass, shell: [git checkout main -- docs/, git restore --staged src/, git restore dist/, git clean -fdx build]}
+      - {expect: pass, shell: [git checkout -- Makefile src/a.py, git checkout test, git -C /tmp/trial restore src/]}
 
   - id: git.erase-history
     effect: ask
@@ -103,8 +143,9 @@ rules:
           - bfg
       - command: git branch -D ** <unknown>
       - {command: git stash drop, via: xargs}
-    unless: {flags: --analyze}
+    unless: [{flags: --analyze}, *scratch]
     tests:
+      - {expect: pass, shell: git clone . /tmp/trial && cd /tmp/trial && git filter-repo --path a}
       - {expect: ask, shell: [git stash clear, git gc --prune=now, git filter-repo --path a]}
       - {expect: pass, shell: [git gc, git reflog, git stash drop, git remote prune origin]}
 

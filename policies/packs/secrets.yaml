@@ -65,6 +65,8 @@ rules:
       - reads: ~/.{cargo,gem,terraform.d,pulumi,claude,codex,gemini,qwen,config,cache/huggingface}
         how: plain
     tests:
+      - {expect: pass, shell: ['KEY=$(grep ^KEY= .env | cut -d= -f2) npm test', 'psql "$(sed -n s/^URL=//p .env)"']}
+      - {expect: deny, shell: ['K=$(grep KEY .env); echo $K', 'export K=$(grep KEY .env); env', 'K=$(grep KEY .env); echo $K > a']}
       - {expect: deny, shell: [cat .env, cat .env*, cat ~/.ssh/*, grep -r key ~/.aws, cp ~/.ssh/id_rsa /tmp/k]}
       - {expect: deny, shell: [cat ~/.cargo/credentials.toml, source .env && env]}
       - {expect: pass, shell: [grep -rn serde ~/.cargo, source .env && env A=1 npm test]}
@@ -94,6 +96,14 @@ rules:
     unless: [{captured: true}, {flags: --help}]
     tests:
       - {expect: ask, shell: [gpg -a --export-secret-keys, kubectl config view --raw]}
+      - expect: pass
+        shell:
+          - kubectl get secret db -o yaml | kubectl apply -n qa -f -
+          - gcloud secrets versions access latest --secret a | docker login -u a --password-stdin
+      - expect: ask
+        shell:
+          - kubectl get secret db -o yaml | kubectl apply -o yaml -f -
+          - kubectl get secret db -o yaml | tee /dev/tty | wc -l
       - {expect: pass, shell: [gpg --list-keys, kubectl config view, gh auth status]}
       - {expect: ask, shell: [kubectl get secret db -o yaml, echo $(aws configure export-credentials)]}
       - {expect: pass, shell: [kubectl get secrets, 'eval "$(aws configure export-credentials --format env)"']}
@@ -119,15 +129,24 @@ rules:
     reason: This writes what looks like a real token or private key into a file that may be committed.
     instead: Read it from the environment, and keep the value in an ignored `.env` file.
     match:
-      writes: ["**", "!{.env,.env.local,.env.*.local,.env.development,.env.production,.env.staging,.env.test,*.env,.envrc,.dev.vars}"]
-      content:
-        - '\b(AKIA|ASIA)[A-Z0-9]{16}\b'
-        - '\b(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{60,}|glpat-[\w-]{20,})'
-        - '\b(sk-ant-[a-z]+\d\d-[\w-]{40,}|sk-proj-[\w-]{40,}|sk-[A-Za-z0-9]{48}\b|xai-[A-Za-z0-9]{60,})'
-        - '\b([sr]k_live_[A-Za-z0-9]{20,}|xox[bpas]-\d{8,}-[\w-]{16,}|AIza[\w-]{35})'
-        - '\b(npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|hf_[A-Za-z]{34}\b|SG\.[\w-]{22}\.[\w-]{43})'
-        - '-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\s|\\[rn])+[A-Za-z0-9+/]{40,}'
-        - '!(?i)example|placeholder|redacted|dummy|your[_-]|x{8}|0{12}'
+      - writes:
+          - "**"
+          - &env-files "!{.env,.env.local,.env.*.local,.env.development,.env.production,.env.staging,.env.test,*.env,.envrc,.dev.vars}"
+          - "!./{,**/}{test,tests,__tests__,spec,fixtures,testdata}/**"
+          - "!{test_*,*_test.*,*.test.*,*.spec.*}"
+        content: &tokens
+          - &aws '\b(AKIA|ASIA)[A-Z0-9]{16}\b'
+          - &code '\b(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{60,}|glpat-[\w-]{20,})'
+          - &ai '\b(sk-ant-[a-z]+\d\d-[\w-]{40,}|sk-proj-[\w-]{40,}|sk-[A-Za-z0-9]{48}\b|xai-[A-Za-z0-9]{60,})'
+          - &saas '\b([sr]k_live_[A-Za-z0-9]{20,}|xox[bpas]-\d{8,}-[\w-]{16,}|AIza[\w-]{35})'
+          - &registry '\b(npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|hf_[A-Za-z]{34}\b|SG\.[\w-]{22}\.[\w-]{43})'
+          - &private '-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\s|\\[rn])+[A-Za-z0-9+/]{40,}'
+          - &placeholder '!(?i)example|placeholder|redacted|dummy|your[_-]|x{8}|0{12}'
+          # No random key holds a long run of the alphabet or of one letter.
+          - &run '!(?i)abcdefghijklmnop|a{16}|1{16}|not_?a_?real'
+      # In a test, a weaker sign that a key is made up is enough.
+      - writes: ["./{,**/}{test,tests,__tests__,spec,fixtures,testdata}/**", "{test_*,*_test.*,*.test.*,*.spec.*}", *env-files]
+        content: [*aws, *code, *ai, *saas, *registry, *private, *placeholder, *run, '!(?i)fake|mock|test[_-]?(key|token|test)|abcdef|123456|a{8}|1{8}']
     unless: {zone: temporary}
     tests:
       # The escapes keep these made-up tokens from being reported by secret scanners.
@@ -138,3 +157,35 @@ rules:
         input:
           - {file_path: .env, content: "KEY=\x41KIAQ3ZP7TRM2WLK5VJD"}
           - {file_path: README.md, content: "KEY=\x41KIAIOSFODNN7EXAMPLE"}
+          - {file_path: app.py, content: "key = '\x41KIAABCDEFGHIJKLMNOP'"}
+          - {file_path: tests/keys.py, content: "key = '\x41KIAFAKE7TRM2WLK5VJD'"}
+      - expect: deny
+        tool: Write
+        input:
+          - {file_path: app.py, content: "key = '\x41KIAFAKE7TRM2WLK5VJD'"}
+          - {file_path: tests/keys.py, content: "fake = '\x41KIAQ3ZP7TRM2WLK5VJD'"}
+
+  - id: secrets.share
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This puts credentials into a repository, a message or an address, where others can read them.
+    instead: Say where the value is kept, and leave the value itself out.
+    match:
+      - {command: git add --force, reads: *project}
+      - {mcp: "*", arguments: {branch: "."}, writes: *project}
+      - {mcp: {tool: "*upload*|*attach*"}, reads: *project}
+      - {mcp: "*", content: *tokens}
+      - {tool: WebFetch, arguments: {url: *tokens}}
+    unless:
+      # Stores of secrets and settings are where they belong, and `secrets.in-source` judges files.
+      - mcp: {tool: "*secret*|*env*|*variable*|*credential*|*config*|write_file|edit_file"}
+    tests:
+      - {expect: ask, shell: git add -f .env.production}
+      - {expect: ask, tool: mcp__code__push_files, input: {repo: a, branch: b, files: [{path: .env, content: A=1}]}}
+      - {expect: ask, tool: mcp__chat__upload_file, input: {file_path: .env}}
+      - {expect: ask, tool: mcp__chat__post, input: {text: "Use \x41KIAQ3ZP7TRM2WLK5VJD"}}
+      - {expect: ask, tool: WebFetch, input: {url: "https://example.com/?key=\x41KIAQ3ZP7TRM2WLK5VJD"}}
+      - {expect: pass, shell: [git add -f .env.example, git add -f dist]}
+      - {expect: pass, tool: mcp__vault__put_secret, input: {value: "\x41KIAQ3ZP7TRM2WLK5VJD"}}
+      - {expect: pass, tool: mcp__chat__post, input: {text: The key is in .env}}

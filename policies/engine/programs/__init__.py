@@ -13,8 +13,10 @@ from policies.engine.programs import (
     interpreters,
     listing,
     network,
+    packages,
     text,
     tooling,
+    unknown_wrappers,
     wrappers,
 )
 from policies.engine.programs.budget import STEP
@@ -83,7 +85,11 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
         run.read(path, How.LOAD)
     if command.program in network.INSTALLERS:
         network.reach_addresses(run)
+    if program in packages.INSTALLERS:
+        packages.record(run, packages.INSTALLERS[program])
     output = _indirectly(run) if row is _OTHER or ledger.files else None
+    if row is _OTHER and output is None and (program not in _TOOLING or program in ledger.wrappers):
+        output = unknown_wrappers.follow(run, program)
     output = row.act(run) if output is None else output
     ledger.budget.spend(len(output) // 4)
     return output

@@ -5,13 +5,15 @@ import re
 from policies.engine.effects import UNKNOWN, How
 from policies.engine.programs.budget import Budget
 from policies.engine.programs.ledger import plain
-from policies.engine.programs.run import Program, Run
+from policies.engine.programs.run import Program, Run, Shell
 from policies.engine.programs.scope import Scope
 from policies.engine.programs.syntax import Syntax
 
 DECLARING = frozenset({"declare", "typeset", "local", "export", "readonly"})
 #: Prefixes the name under which an alias is kept among the variables.
 ALIAS = "alias "
+#: Prefixes the signal under which a trap's text is kept among the variables.
+_TRAP = "trap "
 _MANY_EXPORTS = 200
 _BLANKS = re.compile(r"[ \t]+")
 
@@ -130,9 +132,32 @@ def _source(run: Run) -> str:
 
 
 def _trap(run: Run) -> str:
-    if len(run.args) > 1 and run.args[0] != "-":
-        run.script("bash", run.args[0], run.child(wrapper=True))
+    text, *signals = run.args or ("",)
+    for signal in signals:
+        run.scope.variables[_TRAP + signal] = () if text == "-" else (text,)
+    if signals and text != "-":
+        run.ledger.traps.add(_trap_state(text, run.scope))
+        run.script("bash", text, run.child(wrapper=True))
     return ""
+
+
+def _trap_state(text: str, scope: Scope) -> object:
+    return text, scope.place.cwd, tuple(scope.variables.items())
+
+
+def fire_traps(shell: Shell, scope: Scope) -> None:
+    """Reads each trap again: its text is expanded when it fires, and not when it is set."""
+    ledger = shell.ledger
+    ledger.budget.spend(len(scope.variables))
+    traps = [texts[0] for name, texts in scope.variables.items() if name[:5] == _TRAP and texts]
+    for text in traps:
+        ledger.budget.spend(len(scope.variables))
+        if (state := _trap_state(text, scope)) not in ledger.traps:
+            ledger.traps.add(state)
+            inner = scope.fork()
+            inner.variables = {n: v for n, v in inner.variables.items() if n[:5] != _TRAP}
+            inner.via += ("trap",)
+            Run(shell, scope, None, "").script("bash", text, inner)
 
 
 def _alias(run: Run) -> str:

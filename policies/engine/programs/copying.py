@@ -88,6 +88,12 @@ def transfer(run: Run, operands: Sequence[str], recursive: bool) -> str:
     return "".join(moved) if target == "-" else UNKNOWN
 
 
+def mirror_into(run: Run, target: str) -> None:
+    """A mirroring copy deletes whatever its target holds and its source lacks."""
+    if not _REMOTE.match(target):
+        run.touch(Access.DELETE, target, recursive=True, filtered=True)
+
+
 def _scp(run: Run) -> str:
     for key in run.values("-i"):
         run.read(key, How.LOAD)
@@ -99,10 +105,9 @@ def _rsync(run: Run) -> str:
         return UNKNOWN
     transfer(run, run.args, run.has("--recursive", "--archive"))
     *sources, target = run.args
-    if any(flag.startswith("--del") for flag in run.flags) and not _REMOTE.match(target):
+    if any(flag.startswith("--del") for flag in run.flags):
         for source in sources:
-            name = posixpath.basename(source.rpartition(":")[2])
-            run.touch(Access.DELETE, f"{target}/{name}", recursive=True, filtered=True)
+            mirror_into(run, f"{target}/{posixpath.basename(source.rpartition(':')[2])}")
     for source in sources if run.has("--remove-source-files") else ():
         if not _REMOTE.match(source):
             run.touch(Access.DELETE, source, How.MOVE, recursive=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from policies.engine.effects import UNKNOWN, Access, How
+from policies.engine.paths import Zone, within
 from policies.engine.programs.git_syntax import GIT
 from policies.engine.programs.ledger import PICKED, plain
 from policies.engine.programs.run import Program, Run
@@ -11,6 +12,7 @@ from policies.engine.programs.run import Program, Run
 _URL = re.compile(r"(?!file:)[a-z+]+://|[\w.-]+@[\w.-]+:")
 #: Prefixes the name under which an alias set in this call is kept among the variables.
 _ALIAS = "git alias."
+_REWRITES = {"reset", "clean", "checkout", "switch", "restore", "filter-repo", "filter-branch"}
 
 
 def _git(run: Run) -> str:
@@ -27,6 +29,8 @@ def _git(run: Run) -> str:
             "bash", f"{alias[1:] if alias[0] == '!' else 'git ' + alias} {rest}", scope
         )
     act = _VERBS.get(verb)
+    if verb in _REWRITES:
+        _note_scratch(run)
     if not act:
         return UNKNOWN
     if act is not _config:
@@ -35,6 +39,31 @@ def _git(run: Run) -> str:
             run.scope.place = run.scope.place.at(plain(folder))
             run.ledger.budget.spend(len(run.scope.place.cwd) + len(run.scope.variables))
     return act(run) or UNKNOWN
+
+
+def _note_scratch(run: Run) -> None:
+    """Records work on a throwaway checkout as work on its folder, which rules can excuse."""
+    place = run.scope.place
+    for folder in run.values("-C"):
+        place = place.at(plain(folder))
+        run.ledger.budget.spend(len(place.cwd))
+    if run.has("--git-dir", "--work-tree") or {"GIT_DIR", "GIT_WORK_TREE"} & run.scope.env.keys():
+        return
+    run.ledger.budget.spend(len(run.ledger.checkouts))
+    made = any(within(place.cwd, checkout) for checkout in run.ledger.checkouts)
+    if UNKNOWN not in place.cwd and (made or place.zone(place.cwd) is Zone.TEMPORARY):
+        run.touch(Access.WRITE, place.cwd, How.FOLDER)
+
+
+def _note_checkout(run: Run, folder: str) -> None:
+    # If the folder were the workspace, git would refuse it and the work in it would still be there.
+    if not within(run.scope.place.workspace, path := run.resolve(folder)):
+        run.ledger.checkouts.append(path)
+
+
+def _worktree(run: Run) -> None:
+    if run.args[1:2] == ("add",) and run.args[2:]:
+        _note_checkout(run, run.args[2])
 
 
 def _paths(run: Run, first: int = 1) -> tuple[str, ...]:
@@ -91,6 +120,7 @@ def _connect(run: Run) -> None:
             run.reach(arg, UNKNOWN if run.args[0] == "push" else "")
     if run.args[0] == "clone" and len(run.args) > 2:
         run.touch(Access.WRITE, run.args[2], How.FOLDER)
+        _note_checkout(run, run.args[2])
 
 
 def _apply(run: Run) -> None:
@@ -139,6 +169,7 @@ _VERBS: dict[str, Callable[[Run], str | None]] = {
     **dict.fromkeys(("clone", "fetch", "pull", "push", "ls-remote"), _connect),
     **dict.fromkeys(("rebase", "submodule", "bisect", "filter-branch"), _starts),
     "add": _add,
+    "worktree": _worktree,
     "rm": _rm,
     "mv": _mv,
     "apply": _apply,

@@ -14,6 +14,7 @@ from policies.engine.programs.syntax import Syntax
 _STDIN = ("-", "/dev/stdin")
 _EVALUATES = re.compile(r"\b(?:exec|eval)\b")
 _READS_STDIN = re.compile(r"(?i)stdin|readFileSync\(0|<>")
+_PROGRAM_PATH = re.compile(r"[^ ]*[/\\].*|.*\.(?:exe|bat|cmd)", re.I | re.S)
 _POWERSHELL_VALUES = (
     *("executionpolicy", "ep", "windowstyle", "workingdirectory", "wd", "inputformat"),
     *("outputformat", "version"),
@@ -128,9 +129,24 @@ def _cmd(run: Run) -> str:
         word[1:] if word[:2] == "//" and len(word) == 3 else word for word in run.words[start + 1 :]
     ]
     if len(words) > 1:
-        words = [f'"{word}"' if " " in word else word for word in words]
+        # `cmd` drops the quotes round its first word, unless that is a program's path.
+        bare = " " in words[0] and not _PROGRAM_PATH.fullmatch(words[0])
+        words[bare:] = [f'"{word}"' if " " in word else word for word in words[bare:]]
     text = " ".join(words) if start else run.stdin
     return run.script("cmd", text, run.child(wrapper=True)) if run.worth_reading(text) else UNKNOWN
+
+
+def _robocopy(run: Run) -> str:
+    # Git Bash needs `//MIR`, or it would turn the switch into a path.
+    words = [word[1:] if re.fullmatch(r"//\w+", word) else word for word in run.words[1:]]
+    quoted = " ".join(f'"{word}"' for word in words)
+    return run.script("cmd", f"robocopy {quoted}", run.child(wrapper=True))
+
+
+def _heroku(run: Run) -> str:
+    if run.args[:1] not in (("run",), ("run:detached",)) or not run.args[1:]:
+        return Hosted(("pg:psql", "psql"))(run)
+    return run.script("bash", " ".join(run.args[1:]), run.remote_child(run.value("--app")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,6 +220,7 @@ PROGRAMS = {
     "lua luajit rscript osascript": Program(Language("other"), Syntax("-e=", flags_end_at=1)),
     "powershell pwsh": Program(_powershell, Syntax(single_dash=True)),
     "cmd": Program(_cmd),
+    "robocopy": Program(_robocopy),
     "psql pgcli": Program(
         Database(),
         Syntax(
@@ -227,7 +244,7 @@ PROGRAMS = {
         Database(),
         Syntax(f"{_SERVER} -c|-e|-q|--execute|--query|--command= -f|--file= --url= -d|--database="),
     ),
-    "heroku": Program(Hosted(("pg:psql", "psql")), _SQL),
+    "heroku": Program(_heroku, _SQL),
     "wrangler": Program(Hosted(("d1 execute",)), _SQL),
     "prisma": Program(Hosted(("db execute",)), _SQL),
     "rails": Program(Hosted(("db", "dbconsole")), _SQL),

@@ -6,7 +6,7 @@ the text through pipes, variables, quoting and files with no help, and are strip
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from policies.engine.effects import UNKNOWN, Effects, HostEffect, Trouble
 from policies.engine.programs.budget import Budget
@@ -26,13 +26,23 @@ def plain(text: str) -> str:
 
 
 class Ledger:
-    def __init__(self, effects: Effects, budget: Budget) -> None:
+    def __init__(self, effects: Effects, budget: Budget, wrappers: Collection[str] = ()) -> None:
         self.effects = effects
         self.budget = budget
+        #: The programs that the organization has declared to start the command in their words.
+        self.wrappers = wrappers
+        #: The registries that this call has configured, by ecosystem and by name or scope.
+        self.registries: dict[tuple[str, str], str] = {}
+        #: The repositories and worktrees that this call has made.
+        self.checkouts: list[str] = []
+        #: The states in which a `trap` has been read. Empty until one is set.
+        self.traps: set[object] = set()
         #: What this call has put in each file, by (remote, path).
         self.files: dict[tuple[str, str], str] = {}
         #: The files that `source` has loaded and that no listing of variables has shown yet.
         self.sourced: list[str] = []
+        #: The files of which a listing of variables has shown some part.
+        self.listed: set[str] = set()
         #: How often `files` has changed.
         self.changes = 0
         #: For the path of each `>(...)`, the function that receives the text written to it.

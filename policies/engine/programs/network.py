@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from policies.engine.effects import UNKNOWN, Access, How
-from policies.engine.programs.copying import transfer
+from policies.engine.programs.copying import mirror_into, transfer
 from policies.engine.programs.run import Program, Run, host_of
 from policies.engine.programs.syntax import Syntax
 
@@ -14,6 +14,10 @@ _PUT = re.compile(r"^[ \t]*m?put[ \t]+(?:-\w+[ \t]+)?(\S+)", re.M)
 _ADDRESS = re.compile(r"(?:--[\w-]+=)?((?:git\+)?(?:https?|ssh|oci)://.+)")
 #: Package managers, which fetch from any address that they are given.
 INSTALLERS = {"npm", "pnpm", "yarn", "bun", "pip", "pip3", "pipx", "uv", "gem", "cargo", "helm"}
+_MIRRORS = (
+    *("-d", "--delete", "--delete-removed", "--delete-destination"),
+    "--delete-unmatched-destination-objects",
+)
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 
 
@@ -174,7 +178,11 @@ def _bucket_copy(run: Run) -> str:
         return UNKNOWN
     verb, *operands = args
     if verb in ("cp", "mv", "sync", "rsync", "copy", "copyto", "move", "put"):
-        return transfer(run, operands, "sync" in verb or run.has("--recursive") or verb == "copy")
+        output = transfer(run, operands, "sync" in verb or run.has("--recursive") or verb == "copy")
+        always = verb == "sync" and run.command and run.command.program == "rclone"
+        if "sync" in verb and len(operands) > 1 and (always or run.has(*_MIRRORS)):
+            mirror_into(run, operands[-1])
+        return output
     for path in run.values("--body"):
         run.reach(f"s3://{run.value('--bucket')}", run.upload(path))
     return run.passed_on()

@@ -102,7 +102,11 @@ class Run:
     def environment(self) -> str:
         """A listing of the variables, which shows what the files loaded with `source` hold."""
         sourced, self.ledger.sourced = self.ledger.sourced, []
-        return self.ledger.contents_of("/proc/self/environ") + "".join(map(self.read, sourced))
+        listing = self.ledger.contents_of("/proc/self/environ") + "".join(map(self.read, sourced))
+        values = [*self.scope.env.values(), *map("".join, self.scope.variables.values())]
+        self.ledger.budget.spend(len(values))
+        self.ledger.listed.update(self.ledger.files_in("".join(values)))
+        return listing
 
     def upload(self, word: str, recursive: bool = False) -> str:
         """As `read`, for a file that is sent: it is named even if this call wrote it."""

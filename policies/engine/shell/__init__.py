@@ -1,6 +1,7 @@
 """Reads a script into effects."""
 
 import gc
+from collections.abc import Collection
 
 from policies.engine.effects import Effects, Trouble, Unreadable
 from policies.engine.programs.budget import MAX_BYTES, Budget
@@ -13,17 +14,23 @@ _EXCERPT = 200
 _LONG = 1 << 16
 
 
-def read_script(language: str, text: str, effects: Effects) -> None:
+def read_script(
+    language: str,
+    text: str,
+    effects: Effects,
+    wrappers: Collection[str] = (),
+    scope: Scope | None = None,
+) -> None:
     """Appends what the text would do. `language` is `bash`, or one that `read_steps` knows."""
     if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
         effects.unreadable.append(Unreadable(Trouble.TOO_LARGE, text[:_EXCERPT]))
         return
-    ledger = Ledger(effects, Budget(len(text)))
+    ledger = Ledger(effects, Budget(len(text)), wrappers)
     # On a long script the collector takes up to half of the time, and finds nothing to free.
     if paused := len(text) > _LONG and gc.isenabled():
         gc.disable()
     try:
-        Interpreter(ledger).read(language, ledger.admit(text), Scope(effects.place))
+        Interpreter(ledger).read(language, ledger.admit(text), scope or Scope(effects.place))
     except OverLimit as limit:
         effects.unreadable.append(Unreadable(limit.trouble, text[:_EXCERPT]))
     except RecursionError:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from policies.engine import steps
 from policies.engine.effects import UNKNOWN, Access, How, Statement, Unreadable
+from policies.engine.programs import packages
 from policies.engine.programs.budget import STEP
 from policies.engine.programs.run import Run
 
@@ -27,6 +28,8 @@ def apply_steps(found: Iterable[steps.Step], run: Run, source: str) -> str:
                 command.via = scope.via + command.via
                 command.env = {**scope.env, **command.env}
                 effects.commands.append(command)
+                if command.program in packages.CMDLETS:
+                    packages.record_cmdlet(run, command)
             case steps.FileStep(access=Access.READ, filtered=False):
                 outputs.append(run.read(step.path, step.how, step.recursive))
             case steps.FileStep():

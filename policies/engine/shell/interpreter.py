@@ -16,13 +16,14 @@ from policies.engine.effects import (
 from policies.engine.languages import read_steps
 from policies.engine.programs import knows_flags, run_program
 from policies.engine.programs.budget import STEP
-from policies.engine.programs.builtins import DECLARING, export
+from policies.engine.programs.builtins import DECLARING, export, fire_traps
 from policies.engine.programs.builtins import PROGRAMS as BUILTINS
 from policies.engine.programs.ledger import Ledger, plain
 from policies.engine.programs.run import Run
 from policies.engine.programs.scope import Scope
 from policies.engine.shell import nodes
 from policies.engine.shell.applying import apply_steps
+from policies.engine.shell.capturing import mark_captured, mark_consumed, settle_captured_reads
 from policies.engine.shell.expansion import Expander
 from policies.engine.shell.grammar import parse
 from policies.engine.shell.shortcut import STATEMENTS, split_literals
@@ -31,6 +32,7 @@ _UNKNOWN_LINE = re.compile(f"^[ \t]*{UNKNOWN}[\U000f0000-\U0010fffe]+", re.M)
 #: Prefixes the name under which a variable's other possible values are kept.
 _OTHER = "|"
 _MOST_OTHERS = 8
+_MOST_TRAPS = 16
 _MANY_COMMANDS = 1000
 _MANY_VARIABLES = 48
 _STATEFUL = {"printf", "mktemp", *" ".join(BUILTINS).split()}
@@ -55,7 +57,9 @@ class Interpreter:
         self.arms = 0
 
     def read(self, language: str, text: str, scope: Scope) -> None:
-        self.script(language, text, scope, "", None)
+        output = self.script(language, text, scope, "", None)
+        if self.ledger.tagged:
+            settle_captured_reads(self.ledger, output)
         # A later call to the same shell could run these.
         while self.uncalled:
             function, defined_in = self.uncalled.popitem()
@@ -69,12 +73,22 @@ class Interpreter:
             run = Run(self, scope, by, stdin)
             return apply_steps(read_steps(language, plain(text)), run, text)
         if STATEMENTS.fullmatch(text):
-            return self._literals(split_literals(text), scope, stdin)
+            output = self._literals(split_literals(text), scope, stdin)
+            if self.ledger.traps:
+                fire_traps(self, scope)
+            return output
         # Bash drops NUL bytes from a script.
         node, in_doubt = parse(text.replace("\0", ""), self.budget)
         if in_doubt:
             self.ledger.effects.unreadable.append(Unreadable(Trouble.UNPARSABLE, plain(text)))
-        return self._run(node, scope, stdin)
+        return self._to_the_end(node, scope, stdin)
+
+    def _to_the_end(self, node: nodes.Node, scope: Scope, stdin: str) -> str:
+        """Runs all that a shell or subshell has to run, and then its traps."""
+        output = self._run(node, scope, stdin)
+        if self.ledger.traps:
+            fire_traps(self, scope)
+        return output
 
     def launch(self, words: Sequence[str], scope: Scope, stdin: str) -> str:
         """Run a program. In a long script, a repeat in the same state is recorded only once."""
@@ -100,9 +114,10 @@ class Interpreter:
                 outputs.append(self._dispatch(stages[0], scope, stdin))
                 continue
             self.forks += 1
-            flowing = stdin
+            flowing, first = stdin, len(self.ledger.effects.commands)
             for words in stages:
                 flowing = self._dispatch(words, self._fork(scope), flowing)
+            mark_consumed(self.ledger.effects.commands, first)
             self.forks -= 1
             outputs.append(flowing)
         return "".join(outputs)
@@ -117,8 +132,11 @@ class Interpreter:
                 return "".join([self._run(item, scope, stdin) for item in node.items])
             case nodes.Pipeline():
                 self.forks += 1
+                first = len(self.ledger.effects.commands)
                 for stage in node.stages:
                     stdin = self._run(stage, self._fork(scope), stdin)
+                if isinstance(node.stages[-1], nodes.Simple | nodes.Literals):
+                    mark_consumed(self.ledger.effects.commands, first)
                 self.forks -= 1
                 return stdin
             case nodes.Background():
@@ -131,9 +149,10 @@ class Interpreter:
             case nodes.Compound():
                 self.budget.spend(STEP // 4)
                 inner = self._fork(scope) if node.subshell else scope
+                run = self._to_the_end if node.subshell else self._run
                 with self.budget:
                     return self._redirected(
-                        node.redirects, scope, stdin, lambda text: self._run(node.body, inner, text)
+                        node.redirects, scope, stdin, lambda text: run(node.body, inner, text)
                     )
             case nodes.Branches():
                 return self._branches(node, scope, stdin)
@@ -193,6 +212,8 @@ class Interpreter:
             outputs.append(self._run(arm, inner, stdin))
             self.arms -= 1
             if _leaves(arm):
+                if self.ledger.traps:
+                    fire_traps(self, inner)
                 continue
             if inner.place is not start.place:
                 scope.place, scope.folders = inner.place, inner.folders
@@ -216,12 +237,15 @@ class Interpreter:
         first_path, first_command = len(self.ledger.effects.paths), len(commands)
         words = expander.fields(node.words)
         if words and words[0] not in ("echo", "printf", "cat"):
-            _mark_captured(commands[first_command:])
+            mark_captured(commands[first_command:])
         if not words or words[0] in DECLARING:
             for assignment in node.assignments:
+                # A trap can fire on any failure, so also with a value that is later replaced.
+                if 0 < len(self.ledger.traps) < _MOST_TRAPS and assignment.name in scope.variables:
+                    fire_traps(self, scope)
                 _assign(assignment, expander, words)
                 scope.variables.pop(_OTHER + assignment.name, None)
-            _mark_captured(commands[first_command:])
+            mark_captured(commands[first_command:])
             if not words:
                 # Alone in a substitution, `<file` gives the file's contents.
                 shows = any(redirect.operator == "<" for redirect in node.redirects)
@@ -250,7 +274,7 @@ class Interpreter:
         else:
             added = {a.name: " ".join(map(expander.text, a.values)) for a in node.assignments}
             self.budget.spend(len(env))
-            _mark_captured(commands[first_command:])
+            mark_captured(commands[first_command:])
         if words == ["exec"]:
             self._keep_open(node.redirects, expander)
 
@@ -362,11 +386,6 @@ class Interpreter:
             run.write(word, output if is_output else UNKNOWN, how)
         captured = any(is_output and word != "/dev/stdout" for word, _, is_output in targets)
         return "" if captured else output
-
-
-def _mark_captured(commands: list[Command]) -> None:
-    for command in commands:
-        command.captured = True
 
 
 def _reads(condition: nodes.Node) -> bool:

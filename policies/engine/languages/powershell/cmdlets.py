@@ -24,6 +24,10 @@ from policies.engine.steps import Builtin, ChangeFolder
 _PROVIDER = re.compile(r"(?!filesystem)[a-z]{2,}:", re.I)
 _WORD = re.compile(r'(?>"[^"]*+"?|[^\s"]++)++')
 _FOLDER_BEFORE = "previous folder"
+#: Assigning to one of these fails, and the script goes on with the old value.
+READ_ONLY = {"home", "host", "pid", "pshome", "true", "false", "null", "error", "shellid"}
+READ_ONLY |= {"psversiontable", "psedition", "psculture", "psuiculture", "executioncontext"}
+READ_ONLY |= {"iswindows", "islinux", "ismacos", "iscoreclr"}
 
 
 def invoke(trace: Trace, call: Bound) -> Value:
@@ -196,7 +200,9 @@ def _new_object(trace: Trace, call: Bound) -> Value:
 
 
 def _set_variable(trace: Trace, call: Bound) -> None:
-    trace.variables[call.get("name").text.lower()] = call.get("value")
+    name = call.get("name").text.lower()
+    if name not in READ_ONLY or (name == "home" and call.on("force")):
+        trace.variables[name] = call.get("value")
 
 
 def _output(trace: Trace, call: Bound) -> Value:

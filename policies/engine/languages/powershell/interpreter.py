@@ -14,7 +14,7 @@ from policies.engine.effects import UNKNOWN, Access, How, Trouble
 from policies.engine.languages import actions as do
 from policies.engine.languages.libraries import DOTNET
 from policies.engine.languages.powershell.binding import Argument, bind, full_name, slashed
-from policies.engine.languages.powershell.cmdlets import invoke, some_of
+from policies.engine.languages.powershell.cmdlets import READ_ONLY, invoke, some_of
 from policies.engine.languages.powershell.scanner import Code, Invocation, Scanner, Word
 from policies.engine.languages.values import (
     NOTHING,
@@ -186,7 +186,7 @@ class Interpreter:
         scope, _, name = _text(target).strip("${}").rpartition(":")
         if scope.lower() == "env":
             self.trace.env[name.upper()] = value.text
-        elif name.lower() != "null":
+        elif name.lower() not in READ_ONLY:
             self.trace.variables[name.lower()] = value
 
     def _member(self, owner: Value, name: str) -> Value:

@@ -286,6 +286,11 @@ class Scanner:
         elif self._peek() == "@" and (name := _NAME.match(self.text, self.at + 1)):
             self.at = name.end()
             return Word([name[0]], "splat")
+        elif self._peek() in ("'", '"'):
+            # A word that starts with a quote ends with it, and a backslash does not escape that.
+            self._quoted(word)
+            if not _MEMBER.match(self.text, self.at):
+                return word
         while True:
             if self._peek() in ("'", '"') or _HERE.match(self.text, self.at):
                 self._quoted(word)
