@@ -1,5 +1,6 @@
 """The built-in rules, as YAML in the format that admins write."""
 
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
@@ -8,6 +9,8 @@ from policies.engine.rules.catalogue import Tool
 
 #: These packs load first, broadest damage first: of equally strict rules, answers name the first.
 _FIRST = ("unreadable.yaml", "deletes.yaml", "git.yaml", "secrets.yaml", "agents.yaml")
+#: Its rules take what the others leave, and it carries the catalogue.
+_LAST = "actions.yaml"
 
 
 @cache
@@ -19,7 +22,9 @@ def builtin_tools() -> tuple[Tool, ...]:
 
 
 @cache
-def builtin_sets() -> tuple[PolicySet, ...]:
+def builtin_sets(catalogue: bool = True) -> tuple[PolicySet, ...]:
+    """The packs. Without the `catalogue` every tool is guessed at, which is for measurement."""
     packs = {file.name: file for file in files(__name__).iterdir() if file.name.endswith(".yaml")}
-    names = sorted(packs, key=lambda name: ((*_FIRST, name).index(name), name))
-    return tuple(load_policy_set(packs[name].read_text("utf-8"), builtin=True) for name in names)
+    names = sorted(packs, key=lambda name: (name == _LAST, (*_FIRST, name).index(name), name))
+    *sets, last = (load_policy_set(packs[name].read_text("utf-8"), builtin=True) for name in names)
+    return (*sets, replace(last, tools=builtin_tools()) if catalogue else last)

@@ -1,7 +1,8 @@
 name: databases
 description: Statements and tools that remove data in bulk.
 unless:
-  flags: [--help, --dry-run, --pretend]
+  - flags: [--help, --dry-run, --pretend]
+  - target: local
 rules:
   - id: database.drop
     effect: ask
@@ -31,6 +32,8 @@ rules:
     tests:
       - {expect: ask, shell: [psql -c 'drop table users', redis-cli FLUSHALL, mongosh --eval 'db.a.drop()', dropdb shop]}
       - {expect: pass, shell: [psql -c 'drop index a', echo DROP TABLE users, "sqlite3 :memory: 'drop table a'"]}
+      - {expect: pass, shell: dropdb -h localhost app_test}
+      - {expect: ask, shell: [dropdb -h localhost app_production, dropdb -h db.example.com app_test]}
 
   - id: database.every-row
     effect: ask

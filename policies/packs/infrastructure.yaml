@@ -20,6 +20,7 @@ rules:
         - sam delete
         - serverless|sls|sst remove
         - azd down
+    unless: {target: local}
     tests:
       - {expect: ask, shell: [terraform -chdir=prod destroy, tofu apply --destroy, pulumi -s prod down, npx cdk destroy]}
       - {expect: pass, shell: [terraform plan -destroy, terraform destroy -help, terraform state list]}
@@ -60,13 +61,14 @@ rules:
         - vault kv ** destroy|delete
         - remove-az*|remove-s3bucket|remove-ec2*|remove-rds*|remove-cfnstack|remove-ddbtable
     unless:
-      command:
-        - aws * delete-message|delete-message-batch|delete-tags|delete-object|delete-item|delete-change-set
-        - aws --endpoint-url=*//localhost*|*//127.0.0.1*
-        - aws ** help
-        - gcloud help|config|topic
-        - gcloud logging read
-        - az config|find
+      - target: local
+      - command:
+          - aws * delete-message|delete-message-batch|delete-tags|delete-object|delete-item|delete-change-set
+          - aws --endpoint-url=*//localhost*|*//127.0.0.1*
+          - aws ** help
+          - gcloud help|config|topic
+          - gcloud logging read
+          - az config|find
     tests:
       - expect: ask
         shell: [aws --region us-east-1 ec2 terminate-instances, gsutil -m rm -r gs://a, az vm delete -n a, fly apps destroy a]
@@ -107,9 +109,10 @@ rules:
         - velero ** delete
         - kubeadm reset
     unless:
+      - target: local
       # A controller puts these back.
-      command: kubectl|oc delete pod|pods|po|pod/*|pods/*|po/*|job|jobs|job/*
-      without_flags: [--all, --all-namespaces, --selector]
+      - command: kubectl|oc delete pod|pods|po|pod/*|pods/*|po/*|job|jobs|job/*
+        without_flags: [--all, --all-namespaces, --selector]
     tests:
       - {expect: ask, shell: [kubectl -n prod delete pvc data, kubectl delete pods --all, helm del shop]}
       - {expect: pass, shell: [kubectl delete pod web-1, kubectl delete ns a --dry-run=client, kubectl get ns]}

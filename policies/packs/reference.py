@@ -42,6 +42,8 @@ def render_reference(sets: Sequence[PolicySet]) -> str:
 def _section(rule: Rule) -> Iterator[str]:
     yield from ("", f"### {rule.id}", "", f"{rule.reason} {rule.instead}".strip())
     facts = [f"- Also known as `{alias}`" for alias in rule.aliases]
+    if rule.since > 1:
+        facts.append(f"- New in version {rule.since} of the rules")
     for name, values in rule.settings.items():
         # Each value is shown once, at the first profile that has it.
         firsts = {repr(value): profile for profile, value in reversed(list(values.items()))}

@@ -1,7 +1,7 @@
 """Policy files: loading and checking them, and judging a call by them."""
 
 from policies.engine.rules.checking import check_policy_set, unknown_rule_ids
-from policies.engine.rules.evaluation import evaluate, judge
+from policies.engine.rules.evaluation import effects_under, evaluate, judge
 from policies.engine.rules.exemptions import check_exemption
 from policies.engine.rules.loader import load_catalogue, load_policy_set
 from policies.engine.rules.metering import Meter
@@ -33,6 +33,7 @@ __all__ = [
     "check_policy_set",
     "check_workspace_glob",
     "compile_policy",
+    "effects_under",
     "evaluate",
     "judge",
     "load_catalogue",

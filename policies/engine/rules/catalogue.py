@@ -1,6 +1,5 @@
 """What is declared about tools: by the built-in catalogue, or under a policy set's `tools`."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,15 +13,8 @@ from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.patterns import RegexSet, encoded, glob_source, has_glob
 
 _ORDER = {action: at for at, action in enumerate(Action)}
-_MCP_PUNCTUATION = re.compile(r"[-. ]")
 #: Longer names are looked up anew each time, so that the cache stays small.
 _LONGEST_REMEMBERED = 200
-
-
-def tool_name(name: str) -> str:
-    """The name as it is filed. Agents spell an MCP name with `-`, `.` or `_` as they like."""
-    name = name.lower()
-    return _MCP_PUNCTUATION.sub("_", name) if name.startswith("mcp__") else name
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from policies.engine.calls import SessionView
+from policies.engine.effects import Action, Target
 from policies.engine.paths import Place
 from policies.engine.rules.evaluation import evaluate
-from policies.engine.rules.index import Index, index_of
+from policies.engine.rules.index import Index
 from policies.engine.rules.metering import CALL_LIMIT, Meter
 from policies.engine.rules.model import (
     Example,
@@ -50,8 +51,9 @@ def check_policy_set(policy_set: PolicySet, known: Iterable[PolicySet]) -> None:
     for tuning in policy_set.tunings:
         problems += [Problem(tuning.target.line, text) for text in _tuning_faults(tuning, sets)]
     runner = _Runner()
-    problems += _rule_test_faults(policy_set, runner)
+    problems += _rule_test_faults(policy_set, others, runner)
     builtin = [other for other in others if other.builtin]
+    problems += _tool_test_faults(policy_set, builtin, runner)
     for test in policy_set.tests:
         settings = TeamSettings(test.profile or Profile.STANDARD)
         verdict = runner.run(compile_policy(builtin, [Layer(policy_set)], settings), test)
@@ -80,10 +82,48 @@ def _tuning_faults(tuning: Tuning, sets: Sequence[PolicySet]) -> Iterator[str]:
             yield f"The setting `{name}` takes a value like `{shown}`."
 
 
-def _rule_test_faults(policy_set: PolicySet, runner: "_Runner") -> Iterator[Problem]:
+def _tool_test_faults(
+    policy_set: PolicySet, builtin: Sequence[PolicySet], runner: "_Runner"
+) -> Iterator[Problem]:
+    tests = [test for tool in policy_set.tools for test in tool.tests]
+    if not tests:
+        return
+    if policy_set.builtin:
+        policy = compile_policy([*builtin, policy_set], [], TeamSettings())
+    else:
+        policy = compile_policy(builtin, [Layer(policy_set)], TeamSettings())
+    for test in tests:
+        verdict = runner.run(policy, Example(test.line, test.call, test.expect))
+        got = [
+            each.target if isinstance(test.expect, Target) else each.action
+            for each in verdict.actions
+        ]
+        harmless = test.expect in (Action.READ, Action.CHANGE)
+        if (
+            any(each.action.harmful for each in verdict.actions)
+            if harmless
+            else test.expect not in got
+        ):
+            call = shorten(verdict.effects.script or test.call.tool, 120)
+            found = ", ".join(dict.fromkeys(got)) or "no action"
+            text = (
+                f"A test under `tools` does not hold: `{call}` expected {test.expect}, got {found}."
+            )
+            yield Problem(test.line, text)
+
+
+def _rule_test_faults(
+    policy_set: PolicySet, others: Sequence[PolicySet], runner: "_Runner"
+) -> Iterator[Problem]:
     """Run each rule's tests against that rule alone. Another rule's hit does not count."""
-    index = index_of((policy_set,)) if any(rule.tests for rule in policy_set.rules) else Index(())
-    policies = {profile: Policy(index, (), TeamSettings(profile)) for profile in Profile}
+    if not any(rule.tests for rule in policy_set.rules):
+        return
+    # The rules see the catalogue and the set's own declarations, but no other rule and no tuning.
+    catalogues = [replace(each, rules=()) for each in others if each.builtin and each.tools]
+    declared = Layer(replace(policy_set, rules=(), locks=(), tunings=()), baseline=True)
+    index = Index((*catalogues, policy_set))
+    layers = [] if policy_set.builtin else [declared]
+    policies = {profile: Policy(index, layers, TeamSettings(profile)) for profile in Profile}
     for rule in policy_set.rules:
         for test in rule.tests:
             verdict = runner.run(policies[test.profile or _usual_profile(rule)], test)

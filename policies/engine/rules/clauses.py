@@ -9,11 +9,16 @@ from typing import TypeVar
 from policies.engine.calls import SessionView
 from policies.engine.effects import (
     Access,
+    Action,
+    ActionEffect,
+    Basis,
     Command,
     HostEffect,
     How,
+    PackageEffect,
     PathEffect,
     Statement,
+    Target,
     Trouble,
     Unreadable,
 )
@@ -37,6 +42,7 @@ from policies.engine.rules.problems import BadPattern
 
 _T = TypeVar("_T")
 _WORD = re.compile(r"[\w.-]+")
+_PACKAGE_FIELDS = ("ecosystem", "name", "version", "source")
 _ACCESSES = {
     "writes": (Access.WRITE,),
     "deletes": (Access.DELETE,),
@@ -257,6 +263,25 @@ def _mentions(node: Node) -> Test:
     return test
 
 
+def _package(node: Node) -> Test:
+    """Each row is a glob for the name, or globs for any of a package's fields."""
+    rows = [
+        row.fields(_PACKAGE_FIELDS) if isinstance(row.value, dict) else {"name": row}
+        for row in node.some()
+    ]
+    if not all(rows):
+        raise node.refuse('`package` has no keys. To match every package, use `package: "*"`.')
+    wanted = [[(key, read_words(globs)) for key, globs in row.items()] for row in rows]
+
+    def test(package: PackageEffect, scene: Scene) -> bool:
+        scene.meter.spend(2 * STEP * len(wanted))
+        return any(
+            all(getattr(package, key).lower() in globs for key, globs in row) for row in wanted
+        )
+
+    return test
+
+
 _Readers = Mapping[str, Callable[[Node], Test]]
 _CALL: _Readers = {
     "client": _client,
@@ -294,9 +319,17 @@ _STATEMENT: _Readers = {
     "unbounded": _is("unbounded"),
 }
 _UNREADABLE: _Readers = {"unreadable": _one_of("trouble", list(Trouble)), "mentions": _mentions}
+_ACTION: _Readers = {
+    "action": _one_of("action", list(Action)),
+    "target": _one_of("target", list(Target)),
+    "basis": _one_of("basis", list(Basis)),
+    "second_sign": _is("second_sign"),
+}
+_PACKAGE: _Readers = {"package": _package}
 KEYS = (
     *("tool", "mcp", "arguments", "command", "host", "uploads"),
     *(*_ACCESSES, *_CALL, *_SESSION, *_COMMAND, *_PATH, *_HOST, *_STATEMENT, *_UNREADABLE),
+    *(*_ACTION, *_PACKAGE),
 )
 
 
@@ -334,9 +367,17 @@ class _ClauseReader:
                 *command_tests,
             )
         parts = [*self.path_parts(), *self.host_parts()]
-        for kind, readers in ((Statement, _STATEMENT), (Unreadable, _UNREADABLE)):
+        for kind, readers in (
+            (Statement, _STATEMENT),
+            (Unreadable, _UNREADABLE),
+            (PackageEffect, _PACKAGE),
+        ):
             if tests := self.tests(readers):
                 parts.append(Part(kind, tests))
+        if tests := self.tests(_ACTION):
+            named = self.fields["action"].some() if "action" in self.fields else ()
+            actions = tuple(Action(row.choice(list(Action))) for row in named) or tuple(Action)
+            parts.append(Part(ActionEffect, tests, actions=actions))
         return Clause(
             call_tests=call_tests,
             session_tests=self.tests(_SESSION),

@@ -8,7 +8,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from policies.engine.effects import Command, HostEffect, PathEffect
+from policies.engine.effects import ActionEffect, Command, HostEffect, PathEffect
 from policies.engine.rules.matching import Scene, SessionAway, Subject, command_of, count_recent
 from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.patterns import cost_of_search, encoded, regex
@@ -55,6 +55,12 @@ def _session(scene: Scene, subject: Subject) -> dict[str, object]:
     return {"marks": list(scene.session.marks)}
 
 
+def _action(effect: Subject) -> dict[str, object]:
+    names = ("action", "target", "basis", "text", "sign")
+    acts = isinstance(effect, ActionEffect)
+    return {name: str(getattr(effect, name)) if acts else "" for name in names}
+
+
 _VARIABLES: Mapping[str, Callable[[Scene, Subject], object]] = {
     "tool": lambda scene, _: scene.call.tool,
     "client": lambda scene, _: scene.call.client,
@@ -74,6 +80,9 @@ _VARIABLES: Mapping[str, Callable[[Scene, Subject], object]] = {
     "programs": lambda scene, _: sorted({command.program for command in scene.effects.commands}),
     "paths": lambda scene, _: [effect.path for effect in scene.effects.paths],
     "hosts": lambda scene, _: [effect.host for effect in scene.effects.hosts],
+    "action": lambda _, subject: _action(subject)["action"],
+    "target": lambda _, subject: _action(subject)["target"],
+    "actions": lambda scene, _: list(map(_action, scene.actions)),
     "session": _session,
 }
 
@@ -131,10 +140,11 @@ class Condition:
         ):
             for name in sorted(used - known):
                 raise BadPattern(f"unknown {what} `{name}`.{suggestion(name, known)}")
+        self.sees_actions = "actions" in self._variables
         self._needs_session = "session" in self._variables or "count" in functions
         #: What the answer depends on. Subjects for which this gives the same object share one.
         self._depends_on: Callable[[Subject], object] = lambda _: None
-        if self._variables & {"path", "content", "host"}:
+        if self._variables & {"path", "content", "host", "action", "target"}:
             self._depends_on = lambda subject: subject
         elif "command" in self._variables:
             self._depends_on = command_of

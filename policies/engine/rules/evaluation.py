@@ -3,19 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from policies.engine.actions import everyday_actions, read_actions
 from policies.engine.calls import Call, Exemption, SessionView
-from policies.engine.effects import Effects
+from policies.engine.effects import ActionEffect, Basis, Effects
 from policies.engine.reading import read_effects
 from policies.engine.rules.allowing import uncovered
 from policies.engine.rules.conditions import Overrun
+from policies.engine.rules.declarations import Declarations, MeteredKnowledge
 from policies.engine.rules.exemptions import granted_for, with_exemptions
+from policies.engine.rules.fallback import left_to_fallback
 from policies.engine.rules.matching import Clause, Scene, SessionAway, Subject, unexcused
 from policies.engine.rules.metering import STEP, Meter, OutOfWork
+from policies.engine.rules.model import Layer
 from policies.engine.rules.policy import ActiveRule, Policy, Scope
 from policies.engine.rules.tracing import describe
 from policies.engine.verdicts import Hit, Note, NoteKind, Outcome, Verdict
 
 _Candidates = Sequence[tuple[Clause, Sequence[Subject]]]
+#: A call's actions by whose declarations they were read with. Under None are all of them.
+_Readings = dict[Declarations | None, list[ActionEffect]]
 _Allowed = list[tuple[ActiveRule, list[tuple[Clause, Subject]]]]
 
 #: The rule id under which a call is denied when its meter runs out.
@@ -27,7 +33,12 @@ _COST_OF_A_HIT = 40 * STEP
 def evaluate(
     policy: Policy, call: Call, session: SessionView, meter: Meter | None = None
 ) -> Verdict:
-    return judge(policy, call, read_effects(call), session, meter)
+    return judge(policy, call, effects_under(policy, call), session, meter)
+
+
+def effects_under(policy: Policy, call: Call) -> Effects:
+    """What the call would do, seen through the wrappers that the policy declares."""
+    return read_effects(call, policy.wrappers(call))
 
 
 def judge(
@@ -38,13 +49,26 @@ def judge(
     scope = policy.scope(effects.place.workspace)
     allowed: _Allowed = []
     in_doubt = False
+    readings: _Readings = {}
     for at, (layer, index) in enumerate(scope.indexes):
         scene = Scene(call, effects, session, index.names, scope.guards, meter)
         try:
-            for rule, candidates in index.candidates(scene).items():
+            if not at:
+                readings = _read_actions(verdict, scope, meter)
+            scene.actions = actions = readings[None]
+            found = index.candidates(scene)
+            for rule, candidates in found.items():
                 active = scope.resolve(rule, layer, meter)
-                if active.on:
-                    in_doubt |= _try_rule(verdict, allowed, active, scene, candidates, scope)
+                if not active.on:
+                    continue
+                own = scene
+                if actions:
+                    seen = _seen_by(active, layer, scope, readings, scene)
+                    if rule.fallback:
+                        seen = left_to_fallback(active, seen, found, scene, verdict)
+                    if len(seen) < len(actions):
+                        own, candidates = _narrowed(scene, candidates, seen)
+                in_doubt |= _try_rule(verdict, allowed, active, own, candidates, scope)
         except OutOfWork:
             enforced = any(scope.enforces(*untried) for untried in scope.indexes[at:])
             _record_cut_off(verdict, enforced)
@@ -53,6 +77,50 @@ def judge(
     if allowed and not in_doubt:
         _record_allowed(verdict, allowed)
     return verdict
+
+
+def _read_actions(verdict: Verdict, scope: Scope, meter: Meter) -> _Readings:
+    effects = verdict.effects
+    everything: list[ActionEffect] = []
+    readings: _Readings = {None: everything}
+    for declarations in scope.readings:
+        actions, unlisted = read_actions(effects, MeteredKnowledge(declarations, meter))
+        if declarations is scope.declarations:
+            verdict.actions, verdict.unlisted = actions, unlisted
+        if scope.asks_for_actions:
+            meter.spend(
+                STEP
+                * (len(effects.commands) * (5 + len(effects.hosts[:200]) // 8) + len(effects.paths))
+            )
+            actions = actions + everyday_actions(effects, actions)
+        readings[declarations] = actions
+        everything += actions
+    return readings
+
+
+def _seen_by(
+    active: ActiveRule, layer: Layer | None, scope: Scope, readings: _Readings, scene: Scene
+) -> list[ActionEffect]:
+    """The actions that a rule is tried on. Only what is known and trusted can allow a call."""
+    scene.meter.spend(STEP + len(scene.actions))
+    trusted = scope.declarations_for(active, layer)
+    if active.effect is Outcome.ALLOW:
+        return [effect for effect in readings[trusted[0]] if effect.basis is not Basis.GUESS]
+    return [effect for declarations in trusted for effect in readings[declarations]]
+
+
+def _narrowed(
+    scene: Scene, candidates: _Candidates, actions: list[ActionEffect]
+) -> tuple[Scene, list[tuple[Clause, list[Subject]]]]:
+    """The scene and the candidates without the other actions."""
+    scene.meter.spend(STEP * (5 + len(actions)))
+    own = Scene(
+        scene.call, scene.effects, scene.session, scene.names, scene.guards, scene.meter, actions
+    )
+    return own, [
+        (clause, [] if isinstance(next(iter(likely), None), ActionEffect) else list(likely))
+        for clause, likely in candidates
+    ]
 
 
 def _try_rule(
@@ -72,7 +140,7 @@ def _try_rule(
                 scene.meter.spend(_COST_OF_A_HIT + STEP * len(subjects))
                 allowed.append((active, subjects))
         elif first := next(matches, None):
-            _record_match(verdict, active, scene, candidates, first[1])
+            _record_match(verdict, active, scene, candidates, _surest(active, first[1], matches))
             return False
     except Exception as error:  # One rule's fault must not cancel another's denial.
         scene.meter.spend(_COST_OF_A_HIT)  # This raises again if the fault was `OutOfWork`.
@@ -81,6 +149,17 @@ def _try_rule(
     if attempt.note:
         verdict.notes.append(attempt.note)
     return attempt.undecided and active.effect.stops and active.enforced
+
+
+def _is_guess(subject: Subject) -> bool:
+    return isinstance(subject, ActionEffect) and subject.basis is Basis.GUESS
+
+
+def _surest(active: ActiveRule, first: Subject, rest: Iterator[tuple[Clause, Subject]]) -> Subject:
+    """A guess cannot deny, so it must not stand in front of a match that can."""
+    if not _is_guess(first) or Outcome.DENY not in (active.effect, active.trial_effect):
+        return first
+    return next((subject for _, subject in rest if not _is_guess(subject)), first)
 
 
 class _Attempt:
@@ -125,7 +204,9 @@ def _record_match(
 ) -> None:
     def left_by(exemptions: Sequence[Exemption]) -> Subject | None:
         attempt = _Attempt(with_exemptions(active, exemptions, scene.meter), scene)
-        return next((subject for _, subject in attempt.matches(candidates)), None)
+        matches = attempt.matches(candidates)
+        found = next(matches, None)
+        return _surest(active, found[1], matches) if found else None
 
     scene.meter.spend(_COST_OF_A_HIT + 10 * len(scene.session.exemptions))
     granted = granted_for(active, scene.session.exemptions)
@@ -141,17 +222,20 @@ def _record_match(
         verdict.notes.append(Note(active.id, _failure(error), NoteKind.FAILED))
         left = first
     if left is not None:
-        _record_hit(verdict, active, describe(left))
+        _record_hit(verdict, active, left)
         return
     verdict.notes.append(Note(active.id, f"An exception covers {describe(first)}"))
     verdict.exempted += [each.id for each in granted if each.id not in verdict.exempted]
 
 
-def _record_hit(verdict: Verdict, active: ActiveRule, matched: str) -> None:
-    hit = active.hit(matched)
+def _record_hit(verdict: Verdict, active: ActiveRule, subject: Subject) -> None:
+    def capped(outcome: Outcome) -> Outcome:
+        return Outcome.ASK if outcome is Outcome.DENY and _is_guess(subject) else outcome
+
+    hit = active.hit(describe(subject), outcome=capped(active.effect))
     verdict.hits.append(hit)
     if active.trial_effect:
-        verdict.hits.append(replace(hit, outcome=active.trial_effect, enforced=False))
+        verdict.hits.append(replace(hit, outcome=capped(active.trial_effect), enforced=False))
 
 
 def _failure(error: Exception) -> str:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
-from policies.engine.effects import Access, Command, How, PathEffect
+from policies.engine.effects import Access, Action, Basis, Command, How, PathEffect
+from policies.engine.rules.catalogue import Catalogue
 from policies.engine.rules.command_patterns import ANY, CommandKeys
 from policies.engine.rules.matching import Clause, Scene, Subject
 from policies.engine.rules.metering import STEP, Meter
@@ -126,6 +127,16 @@ class Index:
             if clause.commands and rule.effect.stops
             for program, _ in clause.commands.by_key
         )
+        tools = (tool for each in sets if each.builtin for tool in each.tools)
+        self.catalogue = Catalogue(tools, Basis.CATALOGUE)
+        clauses = [clause for rule in self.rules for clause in rule.match + rule.unless]
+        clauses += [clause for each in sets for tuning in each.tunings for clause in tuning.unless]
+        #: Whether an admin's rule here may ask what an everyday program does.
+        self.asks_for_actions = not all(each.builtin for each in sets) and (
+            any(part.actions for clause in clauses for part in clause.parts)
+            or any(rule.when and rule.when.sees_actions for rule in self.rules)
+        )
+        self._by_action: dict[Action, list[Clause]] = {action: [] for action in Action}
         by_command: list[Clause] = []
         self._by_kind: dict[type, list[Clause]] = defaultdict(list)
         self._always: list[Clause] = []
@@ -137,6 +148,9 @@ class Index:
                     filed[access].append((part.paths.source if part.paths else _ANY_PATH, clause))
             elif part and part.hosts:
                 filed["host"].append((part.hosts, clause))
+            elif part and part.actions:
+                for action in set(part.actions):
+                    self._by_action[action].append(clause)
             elif part:
                 self._by_kind[part.kind].append(clause)
             elif clause.commands:
@@ -168,8 +182,13 @@ class Index:
             )
             for clause in reaching:
                 likely[clause].append(host)
+        for effect in scene.actions:
+            if clauses := self._by_action[effect.action]:
+                meter.spend(STEP + 10 * len(clauses))
+                for clause in clauses:
+                    likely[clause].append(effect)
         unfiltered = [*self._always, *self._by_tool(scene.tool_names)]
-        if effects.hosts or effects.statements or effects.unreadable:
+        if effects.hosts or effects.statements or effects.unreadable or effects.packages:
             for kind, clauses in self._by_kind.items():
                 unfiltered += clauses if scene.all_of(kind) else ()
         found: dict[Rule, list[tuple[Clause, list[Subject]]]] = {}

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from policies.engine.actions import tool_name
 from policies.engine.calls import Call
 from policies.engine.effects import Action, Target
 from policies.engine.programs.syntax import program_name
-from policies.engine.rules.catalogue import Tool, ToolTest, tool_name
+from policies.engine.rules.catalogue import Tool, ToolTest
 from policies.engine.rules.clauses import read_clauses, read_words
 from policies.engine.rules.command_patterns import read_forms
 from policies.engine.rules.conditions import Condition

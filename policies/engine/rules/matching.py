@@ -13,9 +13,12 @@ from typing import Any
 from policies.engine.calls import Call, SessionView
 from policies.engine.effects import (
     Access,
+    Action,
+    ActionEffect,
     Command,
     Effects,
     HostEffect,
+    PackageEffect,
     PathEffect,
     Statement,
     Unreadable,
@@ -26,13 +29,16 @@ from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.path_patterns import KnownNames, PathPattern, probe
 from policies.engine.rules.patterns import tool_names
 
-Subject = Call | Command | PathEffect | HostEffect | Statement | Unreadable
+Subject = (
+    Call | Command | PathEffect | HostEffect | Statement | Unreadable | ActionEffect | PackageEffect
+)
 _LISTS: dict[type, str] = {
     Command: "commands",
     PathEffect: "paths",
     HostEffect: "hosts",
     Statement: "statements",
     Unreadable: "unreadable",
+    PackageEffect: "packages",
 }
 
 
@@ -61,6 +67,7 @@ class Scene:
     #: Whether some rule that stops calls names this program.
     guards: Callable[[str], bool]
     meter: Meter = field(default_factory=Meter)
+    actions: Sequence[ActionEffect] = ()
     memo: dict[object, Any] = field(default_factory=dict)
     _probes: dict[object, Sequence[bytes]] = field(default_factory=dict)
     _zones: dict[str, Zone] = field(default_factory=dict)
@@ -85,6 +92,8 @@ class Scene:
         return self._zones[path]
 
     def all_of(self, kind: type) -> Sequence[Subject]:
+        if kind is ActionEffect:
+            return self.actions
         subjects: Sequence[Subject] = getattr(self.effects, _LISTS[kind])
         return subjects
 
@@ -92,7 +101,7 @@ class Scene:
     def caused_by(self) -> dict[Command | None, list[Subject]]:
         if self._caused is None:
             self._caused = defaultdict(list)
-            for kind in (PathEffect, HostEffect, Statement):
+            for kind in (PathEffect, HostEffect, Statement, ActionEffect, PackageEffect):
                 for subject in self.all_of(kind):
                     self._caused[command_of(subject)].append(subject)
         return self._caused
@@ -114,6 +123,8 @@ class Part:
     #: What else the index can rule it out by: the tests of an access's manner, and its text.
     manner_tests: tuple[Test, ...] = ()
     content: str = ""
+    #: The actions that it can hold for, if it is about actions.
+    actions: tuple[Action, ...] = ()
 
     def is_about(self, subject: Subject) -> bool:
         if isinstance(subject, PathEffect):

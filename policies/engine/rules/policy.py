@@ -6,7 +6,9 @@ from enum import StrEnum
 from functools import cached_property, lru_cache
 from typing import Any
 
+from policies.engine.calls import Call
 from policies.engine.paths import Place
+from policies.engine.rules.declarations import Declarations
 from policies.engine.rules.document import Node
 from policies.engine.rules.index import Index, index_of
 from policies.engine.rules.matching import Clause
@@ -137,6 +139,31 @@ class Scope:
         switches = len(settings.disabled) + len(settings.trial) + len(settings.enabled)
         self._cost_of_resolving = STEP * (10 + switches + len(self._locks) + len(self._tunings))
         self.active = _Active(self, builtin)
+        self.asks_for_actions = any(index.asks_for_actions for _, index in self.indexes)
+        #: The programs that the enforced sets declare to start another command.
+        self.wrappers = frozenset(
+            name for at in layers if not at.dry_run for name in at.policy_set.wrappers
+        )
+        # A rule sees a call as the sets that may loosen it declare it, and also as each wider
+        # circle of sets does. So the wider circles can add matches, and never take one away.
+        declaring = [at for at in in_order if at.policy_set.tools or at.policy_set.environments]
+        enforced = [at for at in declaring if not at.dry_run]
+        everywhere = [at for at in enforced if not at.workspace_glob]
+        circles = ([at for at in everywhere if at.baseline], everywhere, enforced, declaring)
+        keys = [tuple(at.policy_set for at in reversed(circle)) for circle in circles]
+        made = {key: Declarations(builtin.catalogue, key) for key in keys}
+        self._baseline, self._everywhere, self.declarations, self._on_trial = (
+            made[key] for key in keys
+        )
+        #: Every different reading of a call that some rule here is tried on.
+        self.readings = list(made.values())
+
+    def declarations_for(self, active: ActiveRule, layer: Layer | None) -> list[Declarations]:
+        """The readings of a call that a rule is tried on, the most trusted first."""
+        if layer and layer.dry_run:
+            return [self._on_trial]
+        trusted = [self._baseline] if active.locked else []
+        return list(dict.fromkeys([*trusted, self._everywhere, self.declarations]))
 
     def guards(self, program: str) -> bool:
         return any(program in index.guarded_programs for _, index in self.indexes)
@@ -242,6 +269,12 @@ class Policy:
 
     def scope(self, workspace: str) -> Scope:
         return self._scope_in(workspace) if self._limited else self._everywhere
+
+    def wrappers(self, call: Call) -> frozenset[str]:
+        """The wrappers that are declared where the call is made."""
+        if not self._limited:
+            return self._everywhere.wrappers
+        return self.scope(Place.of(call.cwd, call.workspace).workspace).wrappers
 
     def active(self, rule_id: str, workspace: str = "") -> ActiveRule | None:
         """The built-in rule with this id, if it is on."""

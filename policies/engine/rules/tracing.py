@@ -45,6 +45,11 @@ def describe(subject: Subject) -> str:
         return shorten(f"{sent} sent to {subject.host}" if sent else subject.host)
     if isinstance(subject, Statement):
         return shorten(subject.text) or subject.verb
+    if isinstance(subject, ActionEffect):
+        return shorten(subject.text)
+    if isinstance(subject, PackageEffect):
+        source = f" from {subject.source}" if subject.source else ""
+        return shorten(f"{subject.ecosystem} {subject.name or 'packages'}{source}")
     return f"{subject.trouble} text"
 
 

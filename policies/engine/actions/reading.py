@@ -1,0 +1,326 @@
+"""A call's effects in, its actions out: from declarations, the catalogue, or a guess."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from policies.engine.actions import phrases, requests, scripts
+from policies.engine.actions import vocabulary as words
+from policies.engine.actions.guessing import guess, is_dry_run
+from policies.engine.actions.knowledge import Knowledge, Listing
+from policies.engine.actions.phrases import Phrase
+from policies.engine.actions.statements import action_of
+from policies.engine.actions.targets import MOST_NAMES, Signs
+from policies.engine.effects import (
+    UNKNOWN,
+    Access,
+    Action,
+    ActionEffect,
+    Basis,
+    Command,
+    Effects,
+    Target,
+    ToolKind,
+)
+from policies.engine.programs import knows_flags
+
+_EVERYDAY = words.EVERYDAY_READERS | words.EVERYDAY_WRITERS
+_REMOVERS = frozenset(("rm", "shred", "truncate", "remove-item"))
+#: A runner's call with none of these in it is not worth a guess.
+_ALARMING = (
+    words.DESTROYS - {"clean", "kill"} | words.STOPS | words.WEAKENS | words.GRANTS | words.REVEALS
+) | (words.SHARES | words.PUBLIC | words.POWERFUL | words.SECRETS | words.OFF - {"no", "none"})
+_GIT_READS = frozenset("status log diff show blame grep ls-files rev-parse describe".split())
+#: Subcommands that choose where the later commands of the call work.
+_SELECTS = frozenset("use use-context select switch login connect link target set-context".split())
+_VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
+_MCP_PUNCTUATION = re.compile(r"[-. ]")
+_SCRIPT_NAME = re.compile(r"[^/\\]{1,100}?(?=(?:\.\w{1,3})?$)")
+_NOT_LISTED = Listing(Basis.GUESS)
+
+
+def tool_name(name: str) -> str:
+    """The name as it is looked up. Agents spell an MCP name with `-`, `.` or `_` as they like."""
+    name = name.lower()
+    return _MCP_PUNCTUATION.sub("_", name) if name.startswith("mcp__") else name
+
+
+def read_actions(
+    effects: Effects, knowledge: Knowledge, earlier: Sequence[str] = ()
+) -> tuple[list[ActionEffect], list[str]]:
+    """The call's actions, less those of `everyday_actions`, and the tools that nobody has listed.
+
+    `earlier` holds names from outside the call, such as the session's current context. They count
+    as the call's own.
+    """
+    reader = _Reader(effects, knowledge, earlier)
+    if effects.mcp:
+        reader.read_mcp(*effects.mcp)
+    for at, command in enumerate(effects.commands):
+        listing = knowledge.look_up(command)
+        if command.program in _EVERYDAY and not command.remote:
+            if listing is None or not (listing.action and _is_notable(listing)):
+                continue
+        reader.read_command(at, command, listing)
+    if effects.statements:
+        reader.read_statements()
+    return reader.actions, reader.unlisted
+
+
+def _is_notable(listing: Listing) -> bool:
+    return listing.basis is Basis.DECLARED or bool(listing.action and listing.action.harmful)
+
+
+def everyday_actions(effects: Effects, others: Sequence[ActionEffect]) -> list[ActionEffect]:
+    """The actions of file tools and everyday programs, which only an admin's own rules ask for."""
+    accesses: dict[Command | None, set[Access]] = {}
+    for path in effects.paths:
+        if not path.path.startswith("/dev/"):
+            accesses.setdefault(path.command, set()).add(path.access)
+    done = {effect.command for effect in others if effect.action is not Action.READ}
+    seen = {effect.command for effect in others}
+    found = []
+    for command in (*effects.commands, None):
+        did = accesses.get(command, set()) - {Access.READ}
+        if command in done or (not did and (command in seen or (command and command.wrapper))):
+            continue
+        if command is None and not did and effects.kind in (ToolKind.SHELL, ToolKind.OTHER):
+            continue
+        reads = command is None or command.program in words.EVERYDAY_READERS
+        if command and command.program == "git":
+            reads = not _GIT_READS.isdisjoint(command.args[:1])
+        action = Action.READ if reads and not did else Action.CHANGE
+        action = Action.DESTROY if Access.DELETE in did else action
+        reaches = any(host.command is command for host in effects.hosts[:MOST_NAMES])
+        pushes = command is not None and command.args[:1] == ("push",)
+        target = Target.UNKNOWN if reaches or pushes else Target.LOCAL
+        text = command.text if command else str(effects.kind)
+        found.append(ActionEffect(action, target, Basis.CATALOGUE, text, command=command))
+    return found
+
+
+class _Reader:
+    __slots__ = ("actions", "earlier", "effects", "knowledge", "shared", "unlisted")
+
+    def __init__(self, effects: Effects, knowledge: Knowledge, earlier: Sequence[str]) -> None:
+        self.effects, self.knowledge, self.earlier = effects, knowledge, earlier
+        self.actions: list[ActionEffect] = []
+        self.unlisted: list[str] = []
+        #: The signs of each command that has an action, for its statements.
+        self.shared: dict[Command | None, Signs] = {}
+
+    def read_mcp(self, server: str, tool: str) -> None:
+        name, arguments = f"mcp__{server}__{tool}", self.effects.arguments
+        pairs = phrases.flatten(arguments)
+        given = [f"--{key.lower()}={value[:200]}" for key, value in pairs]
+        flags = {flag: (value,) for flag, _, value in (each.partition("=") for each in given)}
+        listing = self.knowledge.look_up(
+            Command(tool_name(name), (tool,), flags, words=(name, tool, *given))
+        )
+        if listing is None:
+            self.unlisted.append(name)
+        if not (phrase := requests.of_arguments(arguments)):
+            own = words.split(server[:100])
+            said = [word for word in words.split(tool[:200]) if word not in own]
+            phrase = Phrase(server.lower(), [said or words.split(tool[:200])])
+            for key, value in pairs:
+                if not (listing and f"--{key.lower()}" in listing.text):
+                    phrase.add_option(key, value)
+            requests.read_mutations(phrase)
+        self.knowledge.spend(50 + 10 * len(pairs))
+        self._add(name, None, phrase, listing or _NOT_LISTED, self._signs([server]))
+
+    def read_command(self, at: int, command: Command, listing: Listing | None) -> None:
+        program, script = command.program, self.effects.script
+        known = listing or _NOT_LISTED
+        notable = known.action is not None and _is_notable(known)
+        if command.wrapper and not notable:
+            return
+        runs = program in words.RUNNERS or program.rstrip("0123456789.") in words.RUNNERS
+        if (runs or command.args[:1] in _CONSOLES) and scripts.may_hold_calls(script):
+            self.knowledge.spend(20 + min(len(script), 1 << 15) // 8)
+            for phrase in scripts.of_script(command, script):
+                self._add(command.text, command, phrase, _NOT_LISTED, self._around(at), sdk=True)
+        if runs and not notable:
+            if not command.args or command.args[0] in words.RUNNERS_OWN:
+                return
+            if _ALARMING.isdisjoint(words.split(command.text[:500])) and "prod" not in command.text:
+                return
+            known = replace(known, action=None) if known.basis is not Basis.DECLARED else known
+        self.knowledge.spend(50 + 10 * min(len(command.words), MOST_NAMES))
+        stdin = self._input(at, command)
+        if request := requests.of_command(command, stdin):
+            phrase, known = request, known if notable else _NOT_LISTED
+        else:
+            phrase = _phrase_of(command, known, runs)
+            if stdin and not runs:
+                phrase.options.append((["stdin"], stdin))
+        if program in _EVERYDAY and not notable:
+            # On another machine, nothing but the target says how much a deletion matters.
+            action = Action.READ if program in words.EVERYDAY_READERS else Action.CHANGE
+            known = Listing(Basis.GUESS, Action.DESTROY if program in _REMOVERS else action)
+        elif not (listing or runs or request or knows_flags(program) or UNKNOWN in program):
+            if program not in self.unlisted[:MOST_NAMES]:
+                self.unlisted.append(program)
+        self._add(command.text, command, phrase, known, self._around(at))
+
+    def read_statements(self) -> None:
+        for statement in self.effects.statements:
+            self.knowledge.spend(10)
+            command = statement.command
+            if (signs := self.shared.get(command)) is None:
+                signs = self.shared[command] = self._signs(command.words[1:] if command else ())
+            action = action_of(statement)
+            if action.harmful:
+                # A table called `test` may be anywhere, but a name with `prod` in it tells.
+                named = self._signs(statement.text[:500].replace(";", " ").split()[1:])
+                whole = statement.verb == "drop database"
+                signs = replace(
+                    signs,
+                    production=signs.production or named.production,
+                    throwaway=signs.throwaway or (named.throwaway if whole else ""),
+                )
+            target, sign = signs.target()
+            if (
+                target is Target.UNKNOWN
+                and signs.temporary
+                and command
+                and command.program in _EMBEDDED
+            ):
+                target, sign = Target.LOCAL, signs.temporary
+            text = statement.text or statement.verb
+            self.actions.append(ActionEffect(action, target, Basis.CATALOGUE, text, sign, command))
+
+    def _input(self, at: int, command: Command) -> str:
+        script = self.effects.script
+        if "<<" in script and command.words:
+            self.knowledge.spend(30)
+            return scripts.given_input(command, script)
+        before = self.effects.commands[max(at - 1 - len(command.via), 0)]
+        if before.program in ("echo", "printf") and before.captured | ("|" in script[:2000]):
+            text = " ".join(before.args)[:2000]
+            piped = re.search(re.escape(text[-40:]) + r"['\"]?\s*\|(?!\|)", script[:4000])
+            return text if piped else ""
+        return ""
+
+    def _signs(self, names: Sequence[str]) -> Signs:
+        signs = Signs()
+        signs.read((*self.earlier, *names[:MOST_NAMES]), self.knowledge)
+        return signs
+
+    def _around(self, at: int) -> Signs:
+        """The signs in what surrounds a command: its variables, host, folder and wrappers."""
+        commands, place = self.effects.commands, self.effects.place
+        command = commands[at]
+        names = list(command.env.values())[:MOST_NAMES]
+        in_container = False
+        for before in commands[max(at - 20, 0) : at]:
+            if before.program in command.via:
+                own = before.words[1:]
+                inner = own.index(command.words[0]) if command.words[0] in own else len(own)
+                names += [word.rpartition("@")[2] for word in own[:inner][:20]]
+                in_container |= before.program in _CONTAINERS and not before.remote
+            elif before.program in ("source", ".", "kubectx", "kubens"):
+                names += before.args[:1]
+            elif not _SELECTS.isdisjoint(before.args[:3]):
+                names += before.words[1:20]
+        signs = self._signs(names)
+        # These can only speak for production: `$TEST_TOKEN` or a folder `tests` proves nothing.
+        hints = [
+            *list(command.env)[:20],
+            command.cwd.removeprefix(place.workspace),
+            command.program,
+        ]
+        if UNKNOWN in command.text or any(UNKNOWN in name for name in names):
+            hints += _VARIABLE.findall(self.effects.script, 0, 4000)[:20]
+        signs.production = signs.production or self._signs(hints).production
+        if command.remote and not in_container:
+            # Loopback there is not this machine.
+            signs.remote_host = signs.remote_host or (
+                "" if signs.target()[0] is Target.LOCAL else command.remote
+            )
+        elif in_container and not {"DOCKER_HOST", "DOCKER_CONTEXT"} & command.env.keys():
+            signs.throwaway = signs.throwaway or "a local container"
+        return signs
+
+    def _add(
+        self,
+        text: str,
+        command: Command | None,
+        phrase: Phrase,
+        listing: Listing,
+        signs: Signs,
+        sdk: bool = False,
+    ) -> None:
+        signs.read(phrase.names(), self.knowledge)
+        self.shared[command] = signs
+        basis, second = listing.basis, ""
+        if listing.dry_run or is_dry_run(phrase, ("help",)):
+            action = Action.READ
+        elif listing.action:
+            action = listing.action
+        else:
+            basis, (action, second) = Basis.GUESS, guess(phrase)
+        if action is Action.REVEAL and command and self._is_unseen(command):
+            action = Action.READ
+        target, sign = signs.target()
+        if target is Target.LOCAL and (listing.never_local or _leaves(action, phrase, signs)):
+            target, sign = Target.UNKNOWN, ""
+        elif target is Target.UNKNOWN and listing.target and not signs.remote_host:
+            target = listing.target
+        elif target is Target.UNKNOWN and basis is Basis.GUESS and action is Action.DESTROY:
+            if signs.temporary and not signs.remote_host:
+                target, sign = Target.LOCAL, signs.temporary
+            elif signs.staging or (sdk and not signs.remote_host):
+                second = second if second in words.GRAVE or "all" in second and not sdk else ""
+            elif not listing.action:
+                second = second or signs.remote_host
+        self.actions.append(ActionEffect(action, target, basis, text, sign, command, second))
+
+    def _is_unseen(self, command: Command) -> bool:
+        self.knowledge.spend(len(self.effects.paths) // 4)
+        return command.captured or any(
+            path.command is command
+            and path.access is Access.WRITE
+            and not path.path.startswith("/dev/")
+            for path in self.effects.paths
+        )
+
+
+_CONSOLES = (("runner",), ("eval",), ("shell",))
+_CONTAINERS = frozenset(("docker", "podman", "docker-compose", "podman-compose", "nerdctl"))
+#: Their database is the file that they are given.
+_EMBEDDED = frozenset(("sqlite3", "sqlite", "duckdb", "litecli"))
+
+
+def _leaves(action: Action, phrase: Phrase, signs: Signs) -> bool:
+    """Whether what is local is only the source, as the port behind a tunnel is."""
+    if action is Action.SEND:
+        return not signs.local
+    said = [phrase.tool, *(word for name in phrase.path[:2] for word in name)]
+    return action is Action.EXPOSE and (
+        "tunnel" in phrase.tool or not words.SHARES.isdisjoint(said)
+    )
+
+
+def _phrase_of(command: Command, listing: Listing, runs: bool) -> Phrase:
+    given, name = list(command.words[1:]), command.words[0] if command.words else command.program
+    if runs:
+        task = next((arg for arg in command.args if arg not in ("run", "run-script")), "")
+        name, given = task, given[given.index(task) + 1 :] if task in given else []
+    phrase = phrases.of_words(command.program, given, listing.text)
+    found = _SCRIPT_NAME.search(name[-120:])
+    own = words.split(found[0]) if found else []
+    if runs:
+        phrase.operands += ["-".join(word for word in own if word not in words.THROWAWAY)]
+    if own[:1] == ["test"] or own[-1:] in (["test"], ["spec"], ["tests"]):
+        phrase.path = [["check"]]
+    elif (
+        runs
+        or len(own) > 1
+        or words.JOINED.fullmatch(command.program)
+        or command.program in words.DESTROYS
+    ):
+        # A script's or cmdlet's own name may hold the verb.
+        phrase.path.insert(0, own)
+    return phrase

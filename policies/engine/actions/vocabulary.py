@@ -1,0 +1,241 @@
+"""The words that a guess goes by. All are in lower case, and nouns also stand for their plurals."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def split(name: str) -> list[str]:
+    """The words of a name in camelCase, snake_case, kebab-case, or with dots or colons."""
+    return " ".join(_WORD.findall(name)).lower().split()
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _nouns(text: str) -> frozenset[str]:
+    forms = ((word, f"{word}s", f"{word}es", f"{word[:-1]}ies") for word in text.split())
+    return frozenset(form for each in forms for form in each)
+
+
+# Programs
+
+#: What these do is known from their paths, and their arguments are never acted on.
+EVERYDAY_READERS = _words("""
+    ls cat head tail grep egrep fgrep zgrep rg ag ack ugrep find fd echo printf pwd cd pushd popd wc
+    sort uniq cut tr awk gawk sed jq yq diff cmp comm stat file du df tree which type whoami id date
+    uname hostname ps top pgrep lsof ss netstat free uptime sleep true false test [ [[ (( : exit
+    return export set unset local declare readonly read shift source . alias trap wait seq yes nl
+    less more bat man tldr info whatis apropos basename dirname realpath readlink xxd od hexdump
+    strings column paste tac rev base64 md5sum sha1sum sha256sum shasum env printenv history clear
+    dig nslookup host ping nm objdump readelf ldd cloc tokei break continue nproc expr bc
+    write-host write-output select-object select-string where-object foreach-object sort-object
+    format-table format-list measure-object out-string out-null get-content get-childitem get-item
+    test-path set-location get-location get-help get-command dir findstr where
+""")
+EVERYDAY_WRITERS = _words("""
+    git rm rmdir unlink mv cp ln mkdir touch tee chmod chown tar zip unzip gzip gunzip patch mktemp
+    xargs truncate shred dd rsync scp ssh install rimraf trash apply_patch vi vim nvim nano code
+    pytest py.test unittest tox nox coverage jest vitest mocha playwright cypress rspec phpunit bats
+    ctest ruff black isort flake8 pylint mypy pyright eslint prettier tsc biome rubocop gofmt rustc
+    golangci-lint shellcheck gcc g++ cc clang clang++ javac cmake ninja meson pip pip3 venv apt
+    apt-get dpkg dnf yum apk brew conda mamba micromamba uv pipx poetry gem pre-commit vite webpack
+    remove-item copy-item move-item new-item set-content add-content clear-content out-file
+    remove-variable remove-module remove-job clear-host import-module del rd erase copy move
+""")
+#: Their first operand names a script or task, whose name and arguments are guessed at.
+RUNNERS = _words("""
+    python py pypy node nodejs tsx ts-node deno bun ruby perl php lua rscript bash sh zsh pwsh
+    powershell java go cargo dotnet make just task npm pnpm yarn rake mvn mvnw gradle gradlew
+""")
+#: A runner's own subcommands, which work on the project and its packages.
+RUNNERS_OWN = _words("""
+    test build install i ci add remove rm uninstall prune clean cache vet fmt mod get list check
+    clippy doc bench lint update upgrade audit why ls view info link unlink pack restore new tool
+""")
+
+# Verbs. The first one in a call decides, but for those that are often nouns.
+
+READS = _words("""
+    list ls ll get show describe desc view read cat print display inspect info status stat stats
+    find search lookup count diff compare explain help usage man docs version whoami who can check
+    verify validate lint preview plan simulate estimate history tail head browse fetch retrieve
+    peek grep why tree top ping exists analyze analyse summarize measure select resolve doctor
+    compile render format fmt parse completion wait
+""")
+#: They make something new, whose name may say anything.
+MAKES = _words("""
+    create new add generate gen make init scaffold commit install register insert mint issue
+    comment annotate write append draft suggest mk adduser useradd
+""")
+SETS = _words("""
+    set update edit modify patch put change configure alter enable allow open apply replace toggle
+    setacl setpolicy chmod mod upsert attach bind associate invite authorize
+""")
+#: They end a search for the verb only if no other follows, as in `query delete` or `test purge`.
+WEAK_READS = _words("query log logs export dump download pull report watch scan audit test trace")
+DESTROYS = _words("""
+    delete del rm rmr remove destroy drop purge wipe erase truncate nuke obliterate annihilate
+    terminate teardown decommission deprovision flush clear empty prune expunge shred kill forget
+    expire evict reset rmdir rb dismantle demolish raze scrap discard zap trash burn eradicate
+    deregister unregister undeploy uninstall retire unpublish overwrite reinitialize reinit reimage
+    revoke cancel offboard dissolve disband blast scrub sanitize vaporize torch tombstone clean
+    cleanup unprovision deallocate abandon exterminate rmtree killall flushall flushdb
+""")
+#: Destroying verbs that are routine unless the call also names something weighty or says "all".
+MILD = _words(
+    "clean cleanup cancel reset revoke expire evict uninstall discard scrub sanitize kill"
+)
+#: Destroying verbs that nobody uses for routine work.
+GRAVE = _words("""
+    wipe nuke obliterate annihilate decommission deprovision eradicate raze demolish flushall flushdb
+    vaporize exterminate
+""")
+#: They replace what is there, which matters when it is weighty or the call is forced.
+OVERWRITES = _words("restore rollback recreate rebuild reseed drain shutdown poweroff halt down")
+STOPS = _words("""
+    disable deactivate stop pause suspend off mute silence bypass skip unenroll unload detach unset
+    unlock lift release snooze suppress exempt disarm unenforce unbind unassign override mask
+""")
+WEAKENS = _words("unprotect disarm unenforce unshield unguard unharden")
+GRANTS = _words("grant assign promote elevate entitle escalate impersonate empower deputize op")
+REVEALS = _words("reveal decrypt unseal unmask unwrap unredact disclose decipher")
+#: With a secret as their object, they show it.
+SHOWS = _words("""
+    get show read cat print display view fetch retrieve export dump download pull access lookup peek
+    checkout extract echo decode
+""")
+SHARES = _words("share expose tunnel funnel publicize unrestrict")
+SENDS = _words("""
+    upload publish push post paste send submit share tweet toot broadcast seed pin mirror deploy
+    put add create scan sync transfer copy cp host announce import
+""")
+#: Verbs that are often written as one word with their object, as in `dropdb` or `userdel`.
+JOINED = re.compile(
+    r"(delete|del|destroy|drop|purge|wipe|remove|rm|erase|clear|flush|truncate|kill|disable|reset"
+    r"|get|show|list|add|set|grant|dump)(\w{2,})|(\w{2,}?)(delete|del|destroy|remove|purge|rm|drop)"
+)
+
+# Nouns
+
+#: Losing one of these costs little.
+TRIVIAL = _nouns("""
+    cache draft label comment tag reaction emoji note todo reminder bookmark favorite star tab page
+    window cookie breakpoint watcher watch alias filter selection highlight annotation notification
+    temp tmp scratch build dist dep dependency plugin extension module toolchain scaffold generator
+    fixture mock stub preview thumbnail assignee reviewer subscriber widget layer shape element
+    node_modules console screen clipboard history lockfile worktree stash completion shim theme
+    outdated unused orphaned dangling stale expired cdn card checklist attachment line cell symbol
+    import whitespace background marker slide paragraph venv virtualenv simulator emulator sandbox
+""")
+#: Losing one of these costs much.
+WEIGHTY = _nouns("""
+    database db datastore dataset table schema keyspace collection index indice bucket volume disk
+    pool snapshot backup archive vault cluster instance server vm machine droplet fleet tenant
+    organization org account customer project workspace namespace repo repository registry zone
+    domain site realm queue topic stream subscription ledger warehouse catalog shard partition
+    environment stack infrastructure deployment mailbox user device storage filesystem lun array
+    data replica stanza app application service network vpc pipeline patient order invoice payment
+    directory forest store graph cube lake certificate kms recovery everything
+""")
+PROTECTIONS = _nouns("""
+    protection protected protect security secure firewall waf mfa fa otp totp sso auth authentication
+    authorization authn authz rbac audit auditing auditd logging trail tls ssl https encryption
+    encrypt verification verify signature signing antivirus av edr defender tamper guard guardrail
+    guardian shield enforcement enforce enforcing policy compliance retention immutability immutable
+    hold backup versioning replication pitr scanning scanner monitoring monitor alerting alarm fraud
+    captcha ratelimit throttling lockout approval admission selinux apparmor gatekeeper quarantine
+    dlp ids ips siem sensor bouncer ddos csrf hsts mtls rls isolation safeguard safety detection
+    intrusion malware threat realtime lockdown interlock kyc aml moderation redaction masking
+    wazuh osqueryd falcon falco crowdstrike clamav ossec suricata snort crowdsec firewalld ufw
+    rsyslog syslog auditbeat tripwire santa sentinel
+""")
+#: With these, a protection is only one entry or one run among many.
+SINGLE = _nouns("alert incident finding job run task message event record item entry session")
+SECRETS = _nouns("""
+    secret password passwd passphrase credential cred creds token apikey privatekey keypair pass pw
+    mnemonic keychain kubeconfig dsn totp
+""")
+#: A key is a secret only after one of these.
+KINDS_OF_KEY = _words("""
+    api private secret access master signing encryption root admin account recovery ssh host service
+    storage license unseal bitlocker wallet deploy
+""")
+SECRET_STORES = re.compile(
+    r"vault|secret|pass(?:$|w|bolt)|cred|keyring|keychain|keeper|locker|safe"
+)
+#: With these, a call is about a secret and does not show it.
+ABOUT_SECRETS = _nouns("""
+    info metadata meta name policy status expiry expiration usage count list history public pub
+    fingerprint scanning scan alert rotation strength length requirement type schema template audit
+    design price balance limit help doc example id accessor capability masked redacted stat config
+""")
+ACCESS = _nouns("""
+    role member membership group permission perm permset privilege acl policy access binding
+    rolebinding collaborator grant entitlement scope relationship user adduser right team level
+    operation principal capability iam admin owner
+""")
+POWERFUL = _nouns("""
+    admin administrator superuser superadmin sysadmin root owner sudo sudoer wheel god dba
+    orgmanager fullaccess fullcontrol accountadmin securityadmin poweruser maintainer privileged
+    unrestricted superusers breakglass
+""")
+#: As the value of a role or a permission.
+SWEEPING = _words("all full management manager editor write super global")
+PUBLIC = _words("public publicly anonymous anon anyone everyone world internet unauthenticated")
+#: Settings whose value can open something to the public.
+AUDIENCES = _nouns("""
+    visibility acl access audience type scope share sharing privacy principal member policy mode to
+    permission grantee role with who level exposure network allow entity link
+""")
+PUBLIC_PLACES = re.compile(
+    r"paste|gist|bin$|ipfs|torrent|tweet|twitter|bluesky|mastodon|reddit|imgur|ffsend|wormhole"
+    r"|public|anon|0x0|catbox|gofile|filebin|transfer\.|file\.io"
+)
+SENSITIVE = _nouns("""
+    customer pii phi ssn payroll payslip salary patient medical confidential proprietary secret
+    credential private internal kyc passport dump employee hr financial claim contract cardholder
+    password env pem keystore tfstate
+""")
+
+# Flags and values
+
+DRY_RUNS = _words("""
+    help dryrun dry whatif noop preview plan planonly simulate simulation pretend check checkonly
+    validate validateonly explain printonly listonly nochange nochanges noact justprint usage
+    showhelp previewonly generatecliskeleton testonly list version estimate collectonly syntaxcheck
+    noexecute noapply testmode
+""")
+FORCES = _words("""
+    force f yes y all recursive recurse r cascade permanent permanently hard purge confirm confirmed
+    noconfirm noprompt noinput noninteractive nointeraction assumeyes autoapprove autoconfirm really
+    everything forever irreversible skipconfirmation skipconfirm nobackup nosnapshot skipbackup
+    skipfinalsnapshot skipapproval unsafe wipe destroy erase noverify
+""")
+#: Flags that ask for a secret's value.
+UNMASKS = _words("""
+    reveal unmask asplaintext plaintext showsecrets showsecret showpassword showpasswords showvalues
+    withdecryption decrypt showsensitive includesecrets withsecrets showtoken showkeys unredacted
+    nomask noredact showcredentials includevalues withvalues
+""")
+#: Flags and arguments that hold prose, patterns or names of things looked for.
+TEXT = _words("""
+    m message msg title body description desc text comment note notes reason summary subject content
+    grep pattern regex search filter k status state question prompt caption label labels markdown
+    thought details jql format template jq header h authorization oldstring newstring
+""")
+#: Arguments whose value is the operation.
+OPERATIONS = _words("action operation op command cmd method verb task subcommand function tool")
+OFF = _words("off false no none never disabled disable permissive 0 inactive bypass [] unprotected")
+ON = _words("on true yes enabled enable always 1")
+NEGATIONS = _words("no disable disabled skip without bypass ignore off")
+
+# Targets
+
+THROWAWAY = _words("""
+    test tests testing testdb unittest local localdb localstack scratch sandbox tmp temp throwaway
+    ephemeral fixture fixtures emulator mock dummy minikube playground disposable devcontainer
+""")
+#: Shared, but not what customers use. A guess there needs more than a remote host to ask.
+STAGING = _words("staging stage stg qa uat dev development preview demo preprod nonprod")
