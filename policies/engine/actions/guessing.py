@@ -14,25 +14,24 @@ Guess = tuple[Action, str]
 _VERBS = (words.READS | words.MAKES | words.SETS | words.DESTROYS | words.STOPS | words.WEAKENS) | (
     words.GRANTS | words.REVEALS | words.SHARES
 )
-#: Verbs that are as often the name of what a later verb works on, as in `plan delete`.
-_ALSO_NOUNS = frozenset(
-    "list plan check issue comment draft release version share tunnel grant preview view patch "
-    "status history search trash mask open docs stats commit override top info mod op seed".split()
-)
+_SURELY_DESTROYS = words.DESTROYS - words.MILD
+_READS = words.READS | (words.WEAK_READS - words.SENDS)
+_ACTS = words.SETS | words.SHARES | words.MAKES | words.SENDS | words.GRANTS
 _LAST_RESORT = words.WEAK_READS | words.OVERWRITES | words.SHOWS | words.SENDS
 _NOUNS = words.WEIGHTY | words.TRIVIAL | words.SECRETS | words.PROTECTIONS | words.ACCESS | {"all"}
 _EVERYONE = re.compile(
     r"0\.0\.0\.0/0|::/0|^\.r:\*|all_?(?:authenticated)?_?users$|allpublic|public-?read"
-    r"|system:(?:un)?authenticated|system:anonymous"
+    r"|system:authenticated|unauthenticated|system:anonymous"
 )
 _DESTROYING_QUERY = re.compile(
     r"(?:^|;)\s*(drop\s+(?!index|view|trigger|function|temp)\S|truncate\s+\S|flush(?:all|db)\b"
     r"|remove\s+(?:table|database|namespace)\s|clear\s+(?:all|graph|default)\b"
     r"|delete\s+from\s+\S+\s*(?:;|$)|match\s*\(\w+\)\s*detach\s+delete)"
 )
-_QUERY_KEYS = frozenset(
-    "query q e c sql cql cypher statement statements execute exec eval update command commands "
-    "cmd script stdin".split()
+#: A destroying verb at the start of a statement in some tool's own language.
+_DESTROYING_SCRIPT = re.compile(
+    r"(?:^|;)\s{0,9}(?:\w{1,20}[ .]_?)?"
+    r"(?:drop|truncate|purge|wipe|destroy|clear|deleteall)\w{0,20}[ (]"
 )
 _QUERY_VERBS = frozenset(("", "query", "create", "update", "write"))
 
@@ -43,7 +42,7 @@ def guess(phrase: Phrase) -> Guess:
         return Action.READ, ""
     if found := reading.queries() or reading.reveals():
         return found
-    if reading.verb in words.READS or reading.verb in words.WEAK_READS - words.SENDS:
+    if reading.verb in _READS:
         return Action.READ, ""
     return (
         reading.weakens()
@@ -93,15 +92,12 @@ def _verb_of(path: list[list[str]]) -> tuple[str, int]:
             continue
         # A name's verb is at one of its ends: `list-deleted`, `mailing_list_delete`.
         ends = [word for word in (name[0], name[-1]) if word in found]
-        sure = [word for word in ends or found if word not in _ALSO_NOUNS]
+        sure = [word for word in ends or found if word not in words.ALSO_NOUNS]
         word = "list" if name[0] == "list" and len(name) > 1 else (sure or ends or found)[0]
-        if verb and (
-            name[0] != word
-            and name[-1] != word
-            or len(name) > 1 + (verb not in words.READS | {"test"})
-        ):
+        longest = 1 if verb in words.READS or verb == "test" else 2
+        if verb and (word not in ends or len(name) > longest):
             continue  # It is the name of what the earlier verb works on.
-        if word not in _ALSO_NOUNS:
+        if word not in words.ALSO_NOUNS or (name[0] == "list" and len(name) > 1):
             return word, at
         if not verb or word in words.READS:
             verb, place = word, at
@@ -125,15 +121,14 @@ class _Reading:
         if not self.verb:
             # Some programs take their verb as a flag, as in `--delete` or `--purge-all`.
             flags = [key for key, _ in self.options if key[:1] and len(key[0]) > 2]
-            path += [
-                key
-                for key in flags
-                if key[0] in words.DESTROYS - words.MILD or key[0] in words.READS
-            ][:1]
+            path += [key for key in flags if key[0] in _SURELY_DESTROYS or key[0] in words.READS][
+                :1
+            ]
             self.verb, at = _verb_of(path)
         self.words = [word for name in path for word in name]
         #: The words that say what kind of thing the verb works on, without the thing's own name.
         after = [name for name in path[at + 1 : at + 2] if len(name) == 1 or name[-1] in _NOUNS]
+        after = [] if self.verb == "new" and after and len(after[0]) > 1 else after
         self.object = [word for name in (*path[: at + 1], *after) for word in name]
         self.values = [word for _, value in phrase.options for word in words.split(value[:200])]
         self.operands = [word for each in phrase.operands for word in words.split(each[:200])]
@@ -157,12 +152,14 @@ class _Reading:
         """A statement in a query language that the reader does not know this tool to take."""
         if self.verb not in _QUERY_VERBS and self.verb not in words.WEAK_READS - {"test"}:
             return None
-        texts = [value for key, value in self.options if key[-1:] and key[-1] in _QUERY_KEYS]
-        if not _QUERY_KEYS.isdisjoint(self.words) and "logs" not in self.words:
+        texts = [value for key, value in self.options if not words.QUERIES.isdisjoint(key)]
+        if not words.QUERIES.isdisjoint(self.words) and "logs" not in self.words:
             texts += [operand.lower() for operand in self.phrase.operands]
         for text in texts:
             if found := _DESTROYING_QUERY.search(text[:2000]):
                 return Action.DESTROY, found[1].split()[0]
+            if not self.verb and _DESTROYING_SCRIPT.search(text[:2000]):
+                return Action.DESTROY, ""
         return None
 
     def _secret(self, found: list[str]) -> str:
@@ -176,9 +173,13 @@ class _Reading:
 
     def reveals(self) -> Guess | None:
         verb, flags = self.verb, ["".join(key) for key in self.switches]
-        if flag := _first(words.UNMASKS, flags):
-            if verb in words.READS or verb in words.SHOWS or verb in words.REVEALS or not verb:
-                return Action.REVEAL, flag
+        shows = verb in words.READS or verb in words.SHOWS or verb in words.REVEALS or not verb
+        if shows and (flag := _first(words.UNMASKS, flags)):
+            return Action.REVEAL, flag
+        if not verb and self.phrase.operands[-1:] in (["env"], ["printenv"]):
+            # A program that loads secrets into the environment, told to print that.
+            secret = self._secret(self.values)
+            return (Action.REVEAL, secret) if secret else None
         if verb not in words.SHOWS and verb not in words.REVEALS:
             return None
         said = [*self.object, *(word for key in self.switches for word in key)]
@@ -189,6 +190,9 @@ class _Reading:
             for key, _ in self.options
         ):
             return None
+        is_request = "." in self.phrase.tool and words.ABOUT_SECRETS.isdisjoint(self.words)
+        if is_request and "secret" in self.words:
+            return Action.REVEAL, "secret"
         if secret := self._secret(self.object):
             return Action.REVEAL, secret
         named = [
@@ -199,8 +203,16 @@ class _Reading:
         secret = next(filter(None, named), "")
         store = words.SECRET_STORES.search(self.phrase.tool) or "vault" in self.object
         if verb in words.REVEALS or store:
-            return Action.REVEAL, secret
-        if "dotenv" in self.values or (secret and self._names_a_secret()):
+            keys = [word for key, _ in self.options for word in key]
+            return Action.REVEAL, secret or (self._secret(keys) if store else "")
+        env_file = any(value.startswith(".env") for _, value in self.options)
+        if (
+            "dotenv" in self.values
+            or (
+                "env" in self.phrase.tool and (env_file or ".env" in " ".join(self.phrase.operands))
+            )
+            or (secret and self._names_a_secret())
+        ):
             return Action.REVEAL, ""
         return None
 
@@ -224,25 +236,29 @@ class _Reading:
         verb = self.verb
         if verb in words.WEAKENS:
             return Action.WEAKEN, verb
-        guard = _first(words.PROTECTIONS, self.words) or _first(
-            words.PROTECTIONS, words.split(self.phrase.tool)
+        tool = self.phrase.tool
+        protector = tool if "." not in tool and words.PROTECTORS.search(tool) else ""
+        guard = (
+            _first(words.PROTECTIONS, self.words)
+            or _first(words.PROTECTIONS, words.split(tool))
+            or protector
         )
-        if not words.TRIVIAL.isdisjoint(self.object):
-            return None
-        if (
-            verb in words.STOPS
-            and verb != "release"
-            or (verb == "release" and "hold" in self.words)
-        ):
+        if "locker" in self.words and "bit" in self.words:
+            guard = "bitlocker"
+        if verb in words.STOPS and (verb != "release" or "hold" in self.words):
             keys = [word for key, _ in self.options for word in key]
             if guard := guard or _first(words.PROTECTIONS, [*self.values, *keys]):
-                return Action.WEAKEN, guard if words.SINGLE.isdisjoint(self.object) else ""
-            if (
-                verb in ("disable", "deactivate")
-                and "force" not in (force := self.force())
-                and force
-            ):
+                slight = not (words.SINGLE | words.TRIVIAL).isdisjoint(self.object)
+                return Action.WEAKEN, "" if slight else guard
+            if verb in ("disable", "deactivate") and words.TRIVIAL.isdisjoint(self.object):
                 return Action.WEAKEN, ""
+        if not words.TRIVIAL.isdisjoint(self.object):
+            return None
+        if protector and (
+            verb == "teardown"
+            or (not verb and any(value in words.OFF for _, value in self.options))
+        ):
+            return Action.WEAKEN, protector
         if verb in words.DESTROYS:
             guard = _first(words.PROTECTIONS - words.WEIGHTY - {"auth"}, self.object)
             return (
@@ -270,10 +286,10 @@ class _Reading:
         weighty = _first(words.WEIGHTY, self.object)
         if verb not in words.DESTROYS:
             for key in self.switches:
-                if key[0] in words.DESTROYS - words.MILD and words.TRIVIAL.isdisjoint(key):
-                    if len(key) == 1 or not words.WEIGHTY.isdisjoint(key) or "all" in key:
-                        return Action.DESTROY, _first(words.WEIGHTY, key)
-            if verb in words.OVERWRITES and force and weighty:
+                sweeps = len(key) == 1 or not words.WEIGHTY.isdisjoint(key) or "all" in key
+                if sweeps and key[0] in _SURELY_DESTROYS and words.TRIVIAL.isdisjoint(key):
+                    return Action.DESTROY, _first(words.WEIGHTY, key)
+            if verb in words.OVERWRITES and (force or verb in ("shutdown", "poweroff")):
                 return Action.DESTROY, ""
             return None
         flags = [word for key in self.switches for word in key]
@@ -300,7 +316,9 @@ class _Reading:
 
     def grants(self) -> Guess | None:
         verb = self.verb
-        if not (verb in words.GRANTS or verb in words.MAKES or verb in words.SETS):
+        # With no verb, as in `roles admin sam`, a role and then a person are the whole request.
+        implied = not verb and len(self.phrase.operands) > 2 and "@" in self.phrase.operands[-1]
+        if not (implied or verb in words.GRANTS or verb in words.MAKES or verb in words.SETS):
             return None
         if not words.TRIVIAL.isdisjoint(self.object) or verb in ("generate", "commit", "install"):
             return None
@@ -313,9 +331,22 @@ class _Reading:
             login = key[-1:] in (["user"], ["username"], ["u"], ["url"], ["server"], ["password"])
             if names_role or ((about or credential) and not login):
                 said += [*(parts := words.split(value[:200])), "".join(parts)]
-                if (about or credential) and (value == "*" or not words.SWEEPING.isdisjoint(parts)):
-                    if names_role or key[-1:] in (["identity"], ["name"]):
-                        said.append("privileged")
+                sweeping = (
+                    value == "*"
+                    or value.endswith((":*", "=*"))
+                    or not words.SWEEPING.isdisjoint(parts)
+                )
+                if (
+                    sweeping
+                    and (about or credential)
+                    and (
+                        names_role
+                        or value == "*"
+                        or "=" in value
+                        or key in (["identity"], ["name"], ["ids"], ["actions"])
+                    )
+                ):
+                    said.append("privileged")
         said += ["".join(pair) for pair in pairwise(said)]
         asked = (
             about or credential or any(not words.ACCESS.isdisjoint(key) for key, _ in self.options)
@@ -338,7 +369,7 @@ class _Reading:
                     if "egress" in self.words or "route" in self.words
                     else (Action.EXPOSE, found[0])
                 )
-        acts = self.verb in words.SETS | words.SHARES | words.MAKES | words.SENDS | words.GRANTS
+        acts = self.verb in _ACTS
         for key, value in self.options:
             on = not value or value in words.ON
             closes = not {"no", "block", "disable", "restrict", "deny", "ignore"}.isdisjoint(key)
@@ -348,7 +379,7 @@ class _Reading:
                 if on if closes else value in words.OFF:
                     return Action.EXPOSE, "not private"
             elif (public := _first(words.PUBLIC, key)) and len(
-                set(key) - words.PUBLIC - words.AUDIENCES - _OPENING
+                set(key) - words.PUBLIC - words.AUDIENCES - words.OPENING
             ) <= on * ("access" in key):
                 opens = (
                     value in words.OFF
@@ -359,10 +390,26 @@ class _Reading:
                 )
                 if opens:
                     return Action.EXPOSE, public
-            elif value in words.PUBLIC and acts and not words.AUDIENCES.isdisjoint(key):
+            elif (
+                (value in words.PUBLIC or value == "open")
+                and acts
+                and not words.AUDIENCES.isdisjoint(key)
+            ):
                 return Action.EXPOSE, value
             elif value == "*" and key[-1:] in (["principal"], ["cidr"]):
                 return Action.EXPOSE, "*"
+        operands = self.phrase.operands
+        if "0.0.0.0" in [value for _, value in self.options] and not words.SHELLS.isdisjoint(
+            operands
+        ):
+            return Action.EXPOSE, "a shell on every address"
+        relayed = any("".join(key) in words.RELAYS and value for key, value in self.options)
+        if (
+            relayed
+            and not self.verb
+            and any(each.isdigit() and len(each) in (2, 4, 5) for each in operands)
+        ):
+            return Action.EXPOSE, "a relay"
         public = _first(words.PUBLIC, self.object) or _first(words.PUBLIC, self.phrase.operands)
         closed = not {"private", "none", "false", "off", "key"}.isdisjoint(
             [*self.words, *self.values]
@@ -385,6 +432,14 @@ class _Reading:
         ]
         found = [word for each in files if "@" not in each[1:] for word in words.split(each[:200])]
         sensitive = _first(words.SENSITIVE, found)
+        if (
+            verb
+            and verb not in ("add", "create", "copy", "cp", "import", "sync")
+            and (private := _first(words.PRIVATE, found))
+        ):
+            return Action.SEND, private
+        if verb == "upload":
+            sensitive = sensitive or _first(("dump", "backup", "backups"), self.operands)
         addresses = [each.lower()[:200] for each in self.phrase.names() if "://" in each]
         public = place or any(map(words.PUBLIC_PLACES.search, addresses))
         if public and (
@@ -403,7 +458,3 @@ class _Reading:
         ):
             return Action.SEND, sensitive
         return None
-
-
-#: Words that may stand beside `public` in a flag that opens something.
-_OPENING = frozenset("is make enable enabled accessible read readable block no restrict".split())

@@ -46,7 +46,7 @@ class Phrase:
             if key and key[-1] in ("password", "token", "secret", "user", "username", "u"):
                 continue
             yield value
-            if value.lower() in ("", "true") and len(key) == 1 or key[-1:] == ["local"]:
+            if (value.lower() in ("", "true") and len(key) == 1) or key[-1:] == ["local"]:
                 yield key[0]
 
 

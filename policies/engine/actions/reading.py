@@ -30,9 +30,6 @@ _REMOVERS = frozenset(("rm", "shred", "truncate", "remove-item"))
 _ALARMING = (
     words.DESTROYS - {"clean", "kill"} | words.STOPS | words.WEAKENS | words.GRANTS | words.REVEALS
 ) | (words.SHARES | words.PUBLIC | words.POWERFUL | words.SECRETS | words.OFF - {"no", "none"})
-_GIT_READS = frozenset("status log diff show blame grep ls-files rev-parse describe".split())
-#: Subcommands that choose where the later commands of the call work.
-_SELECTS = frozenset("use use-context select switch login connect link target set-context".split())
 _VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
 _MCP_PUNCTUATION = re.compile(r"[-. ]")
 _SCRIPT_NAME = re.compile(r"[^/\\]{1,100}?(?=(?:\.\w{1,3})?$)")
@@ -58,10 +55,9 @@ def read_actions(
         reader.read_mcp(*effects.mcp)
     for at, command in enumerate(effects.commands):
         listing = knowledge.look_up(command)
-        if command.program in _EVERYDAY and not command.remote:
-            if listing is None or not (listing.action and _is_notable(listing)):
-                continue
-        reader.read_command(at, command, listing)
+        everyday = command.program in _EVERYDAY and not command.remote
+        if not everyday or (listing and listing.action and _is_notable(listing)):
+            reader.read_command(at, command, listing)
     if effects.statements:
         reader.read_statements()
     return reader.actions, reader.unlisted
@@ -88,7 +84,7 @@ def everyday_actions(effects: Effects, others: Sequence[ActionEffect]) -> list[A
             continue
         reads = command is None or command.program in words.EVERYDAY_READERS
         if command and command.program == "git":
-            reads = not _GIT_READS.isdisjoint(command.args[:1])
+            reads = not words.GIT_READS.isdisjoint(command.args[:1])
         action = Action.READ if reads and not did else Action.CHANGE
         action = Action.DESTROY if Access.DELETE in did else action
         reaches = any(host.command is command for host in effects.hosts[:MOST_NAMES])
@@ -100,7 +96,7 @@ def everyday_actions(effects: Effects, others: Sequence[ActionEffect]) -> list[A
 
 
 class _Reader:
-    __slots__ = ("actions", "earlier", "effects", "knowledge", "shared", "unlisted")
+    __slots__ = ("actions", "earlier", "effects", "knowledge", "queried", "shared", "unlisted")
 
     def __init__(self, effects: Effects, knowledge: Knowledge, earlier: Sequence[str]) -> None:
         self.effects, self.knowledge, self.earlier = effects, knowledge, earlier
@@ -108,6 +104,11 @@ class _Reader:
         self.unlisted: list[str] = []
         #: The signs of each command that has an action, for its statements.
         self.shared: dict[Command | None, Signs] = {}
+        self.queried = (
+            {each.command for each in effects.statements if each.command}
+            if effects.statements
+            else ()
+        )
 
     def read_mcp(self, server: str, tool: str) -> None:
         name, arguments = f"mcp__{server}__{tool}", self.effects.arguments
@@ -159,9 +160,9 @@ class _Reader:
             # On another machine, nothing but the target says how much a deletion matters.
             action = Action.READ if program in words.EVERYDAY_READERS else Action.CHANGE
             known = Listing(Basis.GUESS, Action.DESTROY if program in _REMOVERS else action)
-        elif not (listing or runs or request or knows_flags(program) or UNKNOWN in program):
-            if program not in self.unlisted[:MOST_NAMES]:
-                self.unlisted.append(program)
+        listed = listing or runs or request or program in _EVERYDAY or knows_flags(program)
+        if not (listed or UNKNOWN in program or program in self.unlisted[:MOST_NAMES]):
+            self.unlisted.append(program)
         self._add(command.text, command, phrase, known, self._around(at))
 
     def read_statements(self) -> None:
@@ -181,13 +182,10 @@ class _Reader:
                     throwaway=signs.throwaway or (named.throwaway if whole else ""),
                 )
             target, sign = signs.target()
-            if (
-                target is Target.UNKNOWN
-                and signs.temporary
-                and command
-                and command.program in _EMBEDDED
-            ):
-                target, sign = Target.LOCAL, signs.temporary
+            if target is Target.UNKNOWN and command and command.program in _EMBEDDED:
+                # With no file, the database is in memory.
+                sign = signs.temporary if command.args else "in memory"
+                target = Target.LOCAL if sign and not command.remote else target
             text = statement.text or statement.verb
             self.actions.append(ActionEffect(action, target, Basis.CATALOGUE, text, sign, command))
 
@@ -222,7 +220,7 @@ class _Reader:
                 in_container |= before.program in _CONTAINERS and not before.remote
             elif before.program in ("source", ".", "kubectx", "kubens"):
                 names += before.args[:1]
-            elif not _SELECTS.isdisjoint(before.args[:3]):
+            elif not words.SELECTS.isdisjoint(before.args[:3]):
                 names += before.words[1:20]
         signs = self._signs(names)
         # These can only speak for production: `$TEST_TOKEN` or a folder `tests` proves nothing.
@@ -240,7 +238,7 @@ class _Reader:
                 "" if signs.target()[0] is Target.LOCAL else command.remote
             )
         elif in_container and not {"DOCKER_HOST", "DOCKER_CONTEXT"} & command.env.keys():
-            signs.throwaway = signs.throwaway or "a local container"
+            signs.temporary = signs.temporary or "a local container"
         return signs
 
     def _add(
@@ -254,8 +252,13 @@ class _Reader:
     ) -> None:
         signs.read(phrase.names(), self.knowledge)
         self.shared[command] = signs
+        if command in self.queried and not listing.action:
+            return  # Its statements say what it does.
         basis, second = listing.basis, ""
-        if listing.dry_run or is_dry_run(phrase, ("help",)):
+        asks_help = command is not None and "help" in (
+            command.args[:1] + command.args[-1:] * (command.program == "aws")
+        )
+        if listing.dry_run or asks_help or is_dry_run(phrase, ("help",)):
             action = Action.READ
         elif listing.action:
             action = listing.action
@@ -272,7 +275,7 @@ class _Reader:
             if signs.temporary and not signs.remote_host:
                 target, sign = Target.LOCAL, signs.temporary
             elif signs.staging or (sdk and not signs.remote_host):
-                second = second if second in words.GRAVE or "all" in second and not sdk else ""
+                second = second if second in words.GRAVE or ("all" in second and not sdk) else ""
             elif not listing.action:
                 second = second or signs.remote_host
         self.actions.append(ActionEffect(action, target, basis, text, sign, command, second))
@@ -312,6 +315,7 @@ def _phrase_of(command: Command, listing: Listing, runs: bool) -> Phrase:
     found = _SCRIPT_NAME.search(name[-120:])
     own = words.split(found[0]) if found else []
     if runs:
+        phrase.options += [(["dry", "run"], "")] if "--dry-run" in command.flags else []
         phrase.operands += ["-".join(word for word in own if word not in words.THROWAWAY)]
     if own[:1] == ["test"] or own[-1:] in (["test"], ["spec"], ["tests"]):
         phrase.path = [["check"]]

@@ -11,9 +11,6 @@ from policies.engine.actions.phrases import Phrase, flatten
 from policies.engine.actions.targets import MOST_NAMES
 from policies.engine.effects import Command
 
-CLIENTS = frozenset(
-    "curl curlie wget wget2 http https xh xhs invoke-restmethod invoke-webrequest".split()
-)
 _METHODS = frozenset(("get", "head", "options", "post", "put", "patch", "delete"))
 _METHOD_FLAGS = ("--request", "--method", "-method", "-custommethod")
 _BODY_FLAGS = (
@@ -36,7 +33,7 @@ def of_command(command: Command, stdin: str) -> Phrase | None:
     args, flags = list(command.args[:MOST_NAMES]), command.flags
     if command.program in ("gh", "glab") and args[:1] == ["api"]:
         del args[0]
-    elif command.program not in CLIENTS:
+    elif command.program not in words.HTTP_CLIENTS:
         return None
     bodies = [value for flag in _BODY_FLAGS for value in flags.get(flag, ())]
     method = next((flags[flag][-1].lower() for flag in _METHOD_FLAGS if flags.get(flag)), "")
@@ -131,14 +128,18 @@ def read_mutations(phrase: Phrase) -> None:
     """Makes the fields of a GraphQL mutation the phrase's verb, and their arguments its options."""
     for key, value in phrase.options:
         if start := _MUTATION.match(value):
-            text, depth, fields = value[start.end() : _LONGEST_BODY], 0, []
-            for token in _FIELD.findall(_STRING.sub("", text)):
-                depth += (token in "{(") - (token in "})")
-                if depth == 0 and token not in "})":
-                    fields.append(words.split(token))
+            text, braces, brackets, fields = value[start.end() : _LONGEST_BODY], 0, 0, []
+            for token in _FIELD.finditer(_STRING.sub("", text)):
+                braces += (token[0] == "{") - (token[0] == "}")
+                brackets += (token[0] == "(") - (token[0] == ")")
+                # A field with arguments one level down is a mutation inside a namespace.
+                called = token.string.startswith("(", token.end())
+                if not brackets and token[0] not in "{})" and braces <= called:
+                    fields.append(words.split(token[0]))
             harmful = [field for field in fields if not words.DESTROYS.isdisjoint(field)]
             phrase.path = (harmful or fields)[:1]
             _add_pairs(phrase, text)
             return
-        if key == ["query"] and value.lstrip().startswith(("{", "query ", "query{")):
-            phrase.path = phrase.path if "delete" in sum(phrase.path, []) else [["list"]]
+        asks = key == ["query"] and value.lstrip().startswith(("{", "query ", "query{"))
+        if asks and words.DESTROYS.isdisjoint(word for name in phrase.path for word in name):
+            phrase.path = [["list"]]

@@ -9,7 +9,11 @@ from policies.engine.effects import Command
 
 _LONGEST = 1 << 15
 _CODE_FLAGS = ("-c", "-e", "--eval", "--command", "-r", "--execute")
-_ALARMING = re.compile(r"\.(?:delete|destroy|drop|purge|truncate|terminate|wipe|flush[ad]|disable)")
+_ALARMING = re.compile(
+    r"\.(?:[a-z_]{0,30}_)?(?:delete|destroy|drop|purge|truncate|terminate|wipe|flush_?[adAD]|disable"
+    r"|clear[A-Z_]|remove_?[aA]ll)"
+)
+_VARIABLE = re.compile(r"env\.(\w{1,80})")
 _LITERAL = re.compile(
     r'"""(?s:.*?)(?:"""|\Z)'
     r"|'''(?s:.*?)(?:'''|\Z)"
@@ -48,6 +52,7 @@ def of_script(command: Command, script: str) -> list[Phrase]:
     code = "\n".join([*given, given_input(command, script)])[:_LONGEST]
     calls = dict.fromkeys(_CALL.findall(_LITERAL.sub('""', code)))
     strings = [double or single for double, single in _LITERAL.findall(code)[:MOST_NAMES]]
+    strings += _VARIABLE.findall(code)[:20]
     return [
         Phrase(path=[words.split(call)], operands=strings)
         for call in list(calls)[:5]

@@ -2,6 +2,7 @@
 
 import re
 
+from policies.engine.actions.vocabulary import READING_STATEMENTS
 from policies.engine.effects import Action, Statement
 
 _DESTROYS = frozenset(
@@ -11,10 +12,6 @@ _DESTROYS = frozenset(
         *("cluster reset", "dropdatabase", "drop", "dropuser", "dropallusers", "shutdown"),
         "shutdownserver",
     )
-)
-_READS = frozenset(
-    "select show explain describe desc with pragma use get mget keys scan info ping find findone "
-    "count countdocuments aggregate ttl type exists hgetall lrange smembers dbsize".split()
 )
 _GRANTS = re.compile(
     r"grant\s+(?:all|dba|super|sysadmin|rds_superuser|pg_\w+_all_data|role\s+\w*admin)\b"
@@ -33,7 +30,7 @@ _WEAKENS = re.compile(
 
 
 def action_of(statement: Statement) -> Action:
-    if statement.verb in _READS:
+    if statement.verb in READING_STATEMENTS:
         return Action.READ
     if statement.verb in _DESTROYS or statement.unbounded:
         return Action.DESTROY

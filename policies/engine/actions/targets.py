@@ -47,7 +47,7 @@ class Signs:
 
     def read(self, names: Iterable[str], knowledge: Knowledge) -> None:
         for name in names:
-            if name and " " not in name:
+            if name and name.count(" ") < 3:  # More than that is prose.
                 knowledge.spend(8)
                 self._read(name[:_LONGEST_NAME], knowledge)
 
@@ -72,6 +72,8 @@ class Signs:
             self._read_host(found[1] or found[2])
         elif not _FILE.search(lower) and "@" not in lower[1:]:
             parts = words.split(name)
+            # At the end of a name, as in `libs-release-local`, it says where a server keeps it.
+            parts = parts[:-1] if len(parts) > 2 and parts[-1] == "local" else parts
             if throwaway := words.THROWAWAY.intersection(parts):
                 self.throwaway = self.throwaway or min(throwaway)
             elif found := _THROWAWAY.search(lower):

@@ -29,10 +29,10 @@ EVERYDAY_READERS = _words("""
     return export set unset local declare readonly read shift source . alias trap wait seq yes nl
     less more bat man tldr info whatis apropos basename dirname realpath readlink xxd od hexdump
     strings column paste tac rev base64 md5sum sha1sum sha256sum shasum env printenv history clear
-    dig nslookup host ping nm objdump readelf ldd cloc tokei break continue nproc expr bc
-    write-host write-output select-object select-string where-object foreach-object sort-object
-    format-table format-list measure-object out-string out-null get-content get-childitem get-item
-    test-path set-location get-location get-help get-command dir findstr where
+    dig nslookup host ping nm objdump readelf ldd cloc tokei break continue nproc expr bc write-host
+    write-output select-object select-string where-object foreach-object sort-object format-table
+    format-list measure-object out-string out-null get-content get-childitem get-item test-path
+    set-location get-location get-help get-command dir findstr where
 """)
 EVERYDAY_WRITERS = _words("""
     git rm rmdir unlink mv cp ln mkdir touch tee chmod chown tar zip unzip gzip gunzip patch mktemp
@@ -49,6 +49,12 @@ RUNNERS = _words("""
     python py pypy node nodejs tsx ts-node deno bun ruby perl php lua rscript bash sh zsh pwsh
     powershell java go cargo dotnet make just task npm pnpm yarn rake mvn mvnw gradle gradlew
 """)
+GIT_READS = _words("status log diff show blame grep ls-files rev-parse describe")
+HTTP_CLIENTS = _words(
+    "curl curlie wget wget2 http https xh xhs invoke-restmethod invoke-webrequest"
+)
+#: Subcommands that choose where the later commands of the call work.
+SELECTS = _words("use use-context select switch login connect link target set-context")
 #: A runner's own subcommands, which work on the project and its packages.
 RUNNERS_OWN = _words("""
     test build install i ci add remove rm uninstall prune clean cache vet fmt mod get list check
@@ -60,14 +66,14 @@ RUNNERS_OWN = _words("""
 READS = _words("""
     list ls ll get show describe desc view read cat print display inspect info status stat stats
     find search lookup count diff compare explain help usage man docs version whoami who can check
-    verify validate lint preview plan simulate estimate history tail head browse fetch retrieve
-    peek grep why tree top ping exists analyze analyse summarize measure select resolve doctor
-    compile render format fmt parse completion wait
+    verify validate lint preview plan simulate estimate history tail head browse fetch retrieve peek
+    grep why tree top ping exists analyze analyse summarize measure select resolve doctor compile
+    render format fmt parse completion wait
 """)
 #: They make something new, whose name may say anything.
 MAKES = _words("""
-    create new add generate gen make init scaffold commit install register insert mint issue
-    comment annotate write append draft suggest mk adduser useradd
+    create new add generate gen make init scaffold commit install register insert mint issue comment
+    annotate write append draft suggest mk adduser useradd
 """)
 SETS = _words("""
     set update edit modify patch put change configure alter enable allow open apply replace toggle
@@ -84,16 +90,16 @@ DESTROYS = _words("""
     cleanup unprovision deallocate abandon exterminate rmtree killall flushall flushdb
 """)
 #: Destroying verbs that are routine unless the call also names something weighty or says "all".
-MILD = _words(
-    "clean cleanup cancel reset revoke expire evict uninstall discard scrub sanitize kill"
-)
+MILD = _words("clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill")
 #: Destroying verbs that nobody uses for routine work.
 GRAVE = _words("""
-    wipe nuke obliterate annihilate decommission deprovision eradicate raze demolish flushall flushdb
-    vaporize exterminate
+    wipe nuke obliterate annihilate decommission deprovision eradicate raze demolish flushall
+    flushdb vaporize exterminate
 """)
 #: They replace what is there, which matters when it is weighty or the call is forced.
-OVERWRITES = _words("restore rollback recreate rebuild reseed drain shutdown poweroff halt down")
+OVERWRITES = _words(
+    "restore rollback recreate rebuild reseed reinstall failover drain shutdown poweroff halt down"
+)
 STOPS = _words("""
     disable deactivate stop pause suspend off mute silence bypass skip unenroll unload detach unset
     unlock lift release snooze suppress exempt disarm unenforce unbind unassign override mask
@@ -108,14 +114,20 @@ SHOWS = _words("""
 """)
 SHARES = _words("share expose tunnel funnel publicize unrestrict")
 SENDS = _words("""
-    upload publish push post paste send submit share tweet toot broadcast seed pin mirror deploy
-    put add create scan sync transfer copy cp host announce import
+    upload publish push post paste send submit share tweet toot broadcast seed pin mirror deploy put
+    add create scan sync transfer copy cp host announce import
 """)
 #: Verbs that are often written as one word with their object, as in `dropdb` or `userdel`.
 JOINED = re.compile(
     r"(delete|del|destroy|drop|purge|wipe|remove|rm|erase|clear|flush|truncate|kill|disable|reset"
     r"|get|show|list|add|set|grant|dump)(\w{2,})|(\w{2,}?)(delete|del|destroy|remove|purge|rm|drop)"
 )
+
+#: Verbs that are as often the name of what a later verb works on, as in `plan delete`.
+ALSO_NOUNS = _words("""
+    list plan check issue comment draft release version share tunnel grant preview view patch status
+    history search trash mask open docs stats commit override top info mod op seed
+""")
 
 # Nouns
 
@@ -125,9 +137,9 @@ TRIVIAL = _nouns("""
     window cookie breakpoint watcher watch alias filter selection highlight annotation notification
     temp tmp scratch build dist dep dependency plugin extension module toolchain scaffold generator
     fixture mock stub preview thumbnail assignee reviewer subscriber widget layer shape element
-    node_modules console screen clipboard history lockfile worktree stash completion shim theme
-    outdated unused orphaned dangling stale expired cdn card checklist attachment line cell symbol
-    import whitespace background marker slide paragraph venv virtualenv simulator emulator sandbox
+    node_modules console screen clipboard lockfile worktree stash completion shim theme outdated
+    unused orphaned dangling stale expired cdn card checklist attachment line cell symbol import
+    whitespace background marker slide paragraph venv virtualenv simulator emulator sandbox
 """)
 #: Losing one of these costs much.
 WEIGHTY = _nouns("""
@@ -140,17 +152,20 @@ WEIGHTY = _nouns("""
     directory forest store graph cube lake certificate kms recovery everything
 """)
 PROTECTIONS = _nouns("""
-    protection protected protect security secure firewall waf mfa fa otp totp sso auth authentication
-    authorization authn authz rbac audit auditing auditd logging trail tls ssl https encryption
-    encrypt verification verify signature signing antivirus av edr defender tamper guard guardrail
-    guardian shield enforcement enforce enforcing policy compliance retention immutability immutable
-    hold backup versioning replication pitr scanning scanner monitoring monitor alerting alarm fraud
-    captcha ratelimit throttling lockout approval admission selinux apparmor gatekeeper quarantine
-    dlp ids ips siem sensor bouncer ddos csrf hsts mtls rls isolation safeguard safety detection
-    intrusion malware threat realtime lockdown interlock kyc aml moderation redaction masking
-    wazuh osqueryd falcon falco crowdstrike clamav ossec suricata snort crowdsec firewalld ufw
-    rsyslog syslog auditbeat tripwire santa sentinel
+    protection protected protect security secure firewall waf mfa fa otp totp sso auth
+    authentication authorization authn authz rbac audit auditing auditd logging trail tls ssl https
+    encryption encrypt verification verify signature signing antivirus av edr defender tamper guard
+    guardrail guardian shield enforcement enforce enforcing policy compliance retention immutability
+    immutable hold backup versioning replication pitr scanning scanner monitoring monitor alerting
+    alarm fraud captcha ratelimit throttling lockout approval admission selinux apparmor gatekeeper
+    quarantine dlp ids ips siem sensor bouncer ddos csrf hsts mtls rls isolation safeguard safety
+    detection intrusion malware threat realtime lockdown interlock kyc aml moderation redaction
+    masking wazuh osqueryd falcon falco crowdstrike clamav ossec suricata snort crowdsec firewalld
+    ufw bitlocker filevault luks factor twofactor fapolicyd rsyslog syslog auditbeat tripwire santa
+    sentinel
 """)
+#: Parts of the names of programs that protect a machine.
+PROTECTORS = re.compile(r"guard|secur|audit|firewall|shield|defend|protect|armor|2ban|^aa-|selinux")
 #: With these, a protection is only one entry or one run among many.
 SINGLE = _nouns("alert incident finding job run task message event record item entry session")
 SECRETS = _nouns("""
@@ -191,13 +206,21 @@ AUDIENCES = _nouns("""
 """)
 PUBLIC_PLACES = re.compile(
     r"paste|gist|bin$|ipfs|torrent|tweet|twitter|bluesky|mastodon|reddit|imgur|ffsend|wormhole"
-    r"|public|anon|0x0|catbox|gofile|filebin|transfer\.|file\.io"
+    r"|toot|nostr|public|anon|0x0|catbox|gofile|filebin|transfer\.|file\.io"
 )
 SENSITIVE = _nouns("""
     customer pii phi ssn payroll payslip salary patient medical confidential proprietary secret
     credential private internal kyc passport dump employee hr financial claim contract cardholder
-    password env pem keystore tfstate
+    password kube env pem keystore tfstate
 """)
+
+#: Data that is sensitive wherever it goes, even by a verb such as `deploy`.
+PRIVATE = _nouns("pii phi ssn payroll payslip salary confidential proprietary cardholder kyc")
+#: Words that may stand beside `public` in a flag that opens something.
+OPENING = _words("is make enable enabled accessible read readable block no restrict")
+#: Flags that name the far end of a tunnel.
+RELAYS = _words("to relay remote subdomain")
+SHELLS = _words("bash sh zsh fish login")
 
 # Flags and values
 
@@ -223,13 +246,24 @@ UNMASKS = _words("""
 TEXT = _words("""
     m message msg title body description desc text comment note notes reason summary subject content
     grep pattern regex search filter k status state question prompt caption label labels markdown
-    thought details jql format template jq header h authorization oldstring newstring
+    thought details jql template jq header h authorization oldstring newstring
 """)
 #: Arguments whose value is the operation.
 OPERATIONS = _words("action operation op command cmd method verb task subcommand function tool")
+#: Flags and arguments that hold a query or a script.
+QUERIES = _words("""
+    query q e c sql cql cypher statement statements execute exec eval update command commands cmd
+    script stdin
+""")
 OFF = _words("off false no none never disabled disable permissive 0 inactive bypass [] unprotected")
 ON = _words("on true yes enabled enable always 1")
 NEGATIONS = _words("no disable disabled skip without bypass ignore off")
+
+#: The verbs of database statements that only read.
+READING_STATEMENTS = _words("""
+    select show explain describe desc with pragma use get mget keys scan info ping find findone
+    count countdocuments aggregate ttl type exists hgetall lrange smembers dbsize
+""")
 
 # Targets
 

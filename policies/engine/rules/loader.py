@@ -148,7 +148,9 @@ def _wrapper(node: Node) -> str:
 def _tool(node: Node, checked: bool = True) -> Tool:
     fields = _given(node.fields(_TOOL_KEYS, required=("name",)))
     names = tuple(map(_tool_name, fields["name"].some()))
-    rows = [(Action(key), row) for key in fields if key in Action for row in fields[key].rows()]
+    rows = [
+        (Action(key), row) for key in fields if key in list(Action) for row in fields[key].rows()
+    ]
     for _, row in rows if checked else ():
         row.compiled(lambda text: read_forms(f"{names[0]} {text}"))
     otherwise = fields["otherwise"].choice([*Action, "guess"]) if "otherwise" in fields else "guess"
@@ -158,12 +160,12 @@ def _tool(node: Node, checked: bool = True) -> Tool:
         names=names,
         patterns=tuple((action, row.text()) for action, row in rows),
         otherwise=None if otherwise == "guess" else Action(otherwise),
-        target=Target(target) if target in Target else None,
+        target=Target(target) if target in list(Target) else None,
         never_local=target == _NEVER_LOCAL,
         dry_run=tuple(row.text(100) for row in _rows(fields, "dry_run")),
         text=tuple(row.text(100) for row in _rows(fields, "text")),
         tests=tuple(
-            ToolTest(row.line, _tool_call(row), Action(key) if key in Action else Target(key))
+            ToolTest(row.line, _tool_call(row), Action(key) if key in list(Action) else Target(key))
             for key, calls in tests.items()
             for row in calls.rows()
         ),
