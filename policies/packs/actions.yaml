@@ -3,6 +3,9 @@ description: >-
   What a call does to what, for any tool. A harmful action passes on a local target and asks
   elsewhere. A guess from the call's words asks on production, or when a second sign backs it.
   These rules leave a command to any rule above that covers it, even one that is switched off.
+tools:
+  - {name: ngrok, expose: [http], target: always-unknown}
+  - {name: gh, reveal: [auth token], send: [gist create --public]}
 rules:
   - id: action.destroy
     since: 2

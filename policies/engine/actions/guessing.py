@@ -193,6 +193,12 @@ class _Reading:
         is_request = "." in self.phrase.tool and words.ABOUT_SECRETS.isdisjoint(self.words)
         if is_request and "secret" in self.words:
             return Action.REVEAL, "secret"
+        if (
+            verb == "get"
+            and self.words[-2:] == ["get", "secrets"]
+            and not words.SECRET_STORES.search(self.phrase.tool)
+        ):
+            return None  # With no name, it lists them.
         if secret := self._secret(self.object):
             return Action.REVEAL, secret
         named = [
@@ -284,6 +290,8 @@ class _Reading:
     def destroys(self) -> Guess | None:
         verb, force = self.verb, self.force()
         weighty = _first(words.WEIGHTY, self.object)
+        if verb == "remove" and weighty in ("repo", "repository", "registry"):
+            weighty = ""  # It is taken off a list of sources, and stays where it is.
         if verb not in words.DESTROYS:
             for key in self.switches:
                 sweeps = len(key) == 1 or not words.WEIGHTY.isdisjoint(key) or "all" in key

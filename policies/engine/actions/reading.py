@@ -135,7 +135,9 @@ class _Reader:
         program, script = command.program, self.effects.script
         known = listing or _NOT_LISTED
         notable = known.action is not None and _is_notable(known)
-        if command.wrapper and not notable:
+        following = self.effects.commands[at + 1 : at + 2]
+        starts_another = following and following[0].via == (*command.via, program)
+        if (command.wrapper or starts_another) and not notable:
             return
         runs = program in words.RUNNERS or program.rstrip("0123456789.") in words.RUNNERS
         if (runs or command.args[:1] in _CONSOLES) and scripts.may_hold_calls(script):
@@ -223,6 +225,8 @@ class _Reader:
             elif not words.SELECTS.isdisjoint(before.args[:3]):
                 names += before.words[1:20]
         signs = self._signs(names)
+        if command.program in words.THROWAWAY_TOOLS:
+            signs.throwaway = command.program
         # These can only speak for production: `$TEST_TOKEN` or a folder `tests` proves nothing.
         hints = [
             *list(command.env)[:20],
@@ -238,7 +242,7 @@ class _Reader:
                 "" if signs.target()[0] is Target.LOCAL else command.remote
             )
         elif in_container and not {"DOCKER_HOST", "DOCKER_CONTEXT"} & command.env.keys():
-            signs.temporary = signs.temporary or "a local container"
+            signs.in_container = True
         return signs
 
     def _add(
@@ -274,6 +278,8 @@ class _Reader:
         elif target is Target.UNKNOWN and basis is Basis.GUESS and action is Action.DESTROY:
             if signs.temporary and not signs.remote_host:
                 target, sign = Target.LOCAL, signs.temporary
+            elif signs.in_container:
+                second = ""
             elif signs.staging or (sdk and not signs.remote_host):
                 second = second if second in words.GRAVE or ("all" in second and not sdk) else ""
             elif not listing.action:

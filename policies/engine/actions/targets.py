@@ -42,6 +42,7 @@ class Signs:
     #: A name such as `app_test`. It counts only while no other machine is named.
     throwaway: str = ""
     temporary: str = ""
+    in_container: bool = False
     remote_host: str = ""
     staging: str = ""
 

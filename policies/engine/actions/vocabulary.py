@@ -90,7 +90,7 @@ DESTROYS = _words("""
     cleanup unprovision deallocate abandon exterminate rmtree killall flushall flushdb
 """)
 #: Destroying verbs that are routine unless the call also names something weighty or says "all".
-MILD = _words("clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill")
+MILD = _words("clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill prune")
 #: Destroying verbs that nobody uses for routine work.
 GRAVE = _words("""
     wipe nuke obliterate annihilate decommission deprovision eradicate raze demolish flushall
@@ -138,7 +138,7 @@ TRIVIAL = _nouns("""
     temp tmp scratch build dist dep dependency plugin extension module toolchain scaffold generator
     fixture mock stub preview thumbnail assignee reviewer subscriber widget layer shape element
     node_modules console screen clipboard lockfile worktree stash completion shim theme outdated
-    unused orphaned dangling stale expired cdn card checklist attachment line cell symbol import
+    unused orphan orphaned dangling stale expired cdn card checklist attachment line cell symbol import
     whitespace background marker slide paragraph venv virtualenv simulator emulator sandbox
 """)
 #: Losing one of these costs much.
@@ -271,5 +271,6 @@ THROWAWAY = _words("""
     test tests testing testdb unittest local localdb localstack scratch sandbox tmp temp throwaway
     ephemeral fixture fixtures emulator mock dummy minikube playground disposable devcontainer
 """)
+THROWAWAY_TOOLS = _words("kind k3d minikube molecule kitchen localstack sqllocaldb")
 #: Shared, but not what customers use. A guess there needs more than a remote host to ask.
 STAGING = _words("staging stage stg qa uat dev development preview demo preprod nonprod")

@@ -1,9 +1,5 @@
-from policies.engine.effects import Action, Basis
-from policies.engine.reading import read_effects
-from policies.engine.rules import Meter
-from policies.engine.rules.catalogue import Catalogue
 from policies.engine.rules.command_patterns import read_forms
-from policies.packs import builtin_tools
+from policies.packs import builtin_sets, builtin_tools
 
 
 def test_every_pattern_compiles():
@@ -12,13 +8,7 @@ def test_every_pattern_compiles():
             assert read_forms(f"{tool.names[0]} {pattern}")
 
 
-def test_every_harmful_example_is_listed_as_such():
-    catalogue = Catalogue(builtin_tools(), Basis.CATALOGUE)
-    wrong = []
-    for test in (test for tool in builtin_tools() for test in tool.tests):
-        effects = read_effects(test.call)
-        if isinstance(test.expect, Action) and test.expect.harmful and not effects.mcp:
-            listings = [catalogue.look_up(command, Meter()) for command in effects.commands]
-            if test.expect not in [listing.action for listing in listings if listing]:
-                wrong.append(test.call.input)
-    assert wrong == []
+def test_the_packs_carry_every_entry_so_that_its_tests_run_with_theirs():
+    carried = [tool for pack in builtin_sets() for tool in pack.tools]
+    assert set(builtin_tools()) <= set(carried)
+    assert not set(builtin_tools()) & {t for pack in builtin_sets(False) for t in pack.tools}
