@@ -30,6 +30,7 @@ _REMOVERS = frozenset(("rm", "shred", "truncate", "remove-item"))
 _ALARMING = (
     words.DESTROYS - {"clean", "kill"} | words.STOPS | words.WEAKENS | words.GRANTS | words.REVEALS
 ) | (words.SHARES | words.PUBLIC | words.POWERFUL | words.SECRETS | words.OFF - {"no", "none"})
+_ACTING = _ALARMING | words.SETS | words.MAKES | words.SHOWS
 _VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
 _MCP_PUNCTUATION = re.compile(r"[-. ]")
 _SCRIPT_NAME = re.compile(r"[^/\\]{1,100}?(?=(?:\.\w{1,3})?$)")
@@ -135,9 +136,7 @@ class _Reader:
         program, script = command.program, self.effects.script
         known = listing or _NOT_LISTED
         notable = known.action is not None and _is_notable(known)
-        following = self.effects.commands[at + 1 : at + 2]
-        starts_another = following and following[0].via == (*command.via, program)
-        if (command.wrapper or starts_another) and not notable:
+        if not notable and self._only_starts_another(at):
             return
         runs = program in words.RUNNERS or program.rstrip("0123456789.") in words.RUNNERS
         if (runs or command.args[:1] in _CONSOLES) and scripts.may_hold_calls(script):
@@ -166,6 +165,17 @@ class _Reader:
         if not (listed or UNKNOWN in program or program in self.unlisted[:MOST_NAMES]):
             self.unlisted.append(program)
         self._add(command.text, command, phrase, known, self._around(at))
+
+    def _only_starts_another(self, at: int) -> bool:
+        command, *following = self.effects.commands[at : at + 2]
+        inner = next((each for each in following if command.program in each.via[-1:]), None)
+        if inner is None or len(inner.via) <= len(command.via):
+            return command.wrapper
+        if knows_flags(command.program) or inner.words[0] not in command.words[1:]:
+            return True
+        # In `fleetctl destroy docker`, what looks like a wrapped program is only an operand.
+        own = " ".join(command.words[1 : command.words.index(inner.words[0], 1)])
+        return _ACTING.isdisjoint(words.split(own[:500]))
 
     def read_statements(self) -> None:
         for statement in self.effects.statements:

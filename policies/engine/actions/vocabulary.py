@@ -90,7 +90,9 @@ DESTROYS = _words("""
     cleanup unprovision deallocate abandon exterminate rmtree killall flushall flushdb
 """)
 #: Destroying verbs that are routine unless the call also names something weighty or says "all".
-MILD = _words("clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill prune")
+MILD = _words("""
+    clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill prune
+""")
 #: Destroying verbs that nobody uses for routine work.
 GRAVE = _words("""
     wipe nuke obliterate annihilate decommission deprovision eradicate raze demolish flushall
