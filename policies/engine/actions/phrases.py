@@ -43,7 +43,7 @@ class Phrase:
         """What may name a target."""
         yield from self.operands
         for key, value in self.options:
-            if key and key[-1] in ("password", "token", "secret", "user", "username", "u"):
+            if key and key[-1] in words.NO_TARGETS:
                 continue
             yield value
             if (value.lower() in ("", "true") and len(key) == 1) or key[-1:] == ["local"]:

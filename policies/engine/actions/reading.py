@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from policies.engine.actions import phrases, requests, scripts
 from policies.engine.actions import vocabulary as words
@@ -31,6 +32,7 @@ _ALARMING = (
     words.DESTROYS - {"clean", "kill"} | words.STOPS | words.WEAKENS | words.GRANTS | words.REVEALS
 ) | (words.SHARES | words.PUBLIC | words.POWERFUL | words.SECRETS | words.OFF - {"no", "none"})
 _ACTING = _ALARMING | words.SETS | words.MAKES | words.SHOWS
+_NO_TARGET = re.compile("PROXY|PATH|TOKEN|PASS|SECRET|KEY|USER|DIR")
 _VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
 _MCP_PUNCTUATION = re.compile(r"[-. ]")
 _SCRIPT_NAME = re.compile(r"[^/\\]{1,100}?(?=(?:\.\w{1,3})?$)")
@@ -51,21 +53,27 @@ def read_actions(
     `earlier` holds names from outside the call, such as the session's current context. They count
     as the call's own.
     """
+    # Most calls run only everyday programs, and end here.
+    notable = []
+    for at, command in enumerate(effects.commands):
+        listing = knowledge.look_up(command)
+        if command.remote or command.program not in _EVERYDAY or (listing and _is_notable(listing)):
+            notable.append((at, command, listing))
+    if not (notable or effects.mcp or effects.statements):
+        return [], []
     reader = _Reader(effects, knowledge, earlier)
     if effects.mcp:
         reader.read_mcp(*effects.mcp)
-    for at, command in enumerate(effects.commands):
-        listing = knowledge.look_up(command)
-        everyday = command.program in _EVERYDAY and not command.remote
-        if not everyday or (listing and listing.action and _is_notable(listing)):
-            reader.read_command(at, command, listing)
+    for at, command, listing in notable:
+        reader.read_command(at, command, listing)
     if effects.statements:
         reader.read_statements()
     return reader.actions, reader.unlisted
 
 
 def _is_notable(listing: Listing) -> bool:
-    return listing.basis is Basis.DECLARED or bool(listing.action and listing.action.harmful)
+    action = listing.action
+    return action is not None and (listing.basis is Basis.DECLARED or action.harmful)
 
 
 def everyday_actions(effects: Effects, others: Sequence[ActionEffect]) -> list[ActionEffect]:
@@ -76,6 +84,7 @@ def everyday_actions(effects: Effects, others: Sequence[ActionEffect]) -> list[A
             accesses.setdefault(path.command, set()).add(path.access)
     done = {effect.command for effect in others if effect.action is not Action.READ}
     seen = {effect.command for effect in others}
+    reaching = {host.command for host in effects.hosts}
     found = []
     for command in (*effects.commands, None):
         did = accesses.get(command, set()) - {Access.READ}
@@ -88,9 +97,10 @@ def everyday_actions(effects: Effects, others: Sequence[ActionEffect]) -> list[A
             reads = not words.GIT_READS.isdisjoint(command.args[:1])
         action = Action.READ if reads and not did else Action.CHANGE
         action = Action.DESTROY if Access.DELETE in did else action
-        reaches = any(host.command is command for host in effects.hosts[:MOST_NAMES])
-        pushes = command is not None and command.args[:1] == ("push",)
-        target = Target.UNKNOWN if reaches or pushes else Target.LOCAL
+        elsewhere = command in reaching or (
+            command is not None and (command.program not in _EVERYDAY or "push" in command.args[:1])
+        )
+        target = Target.UNKNOWN if elsewhere else Target.LOCAL
         text = command.text if command else str(effects.kind)
         found.append(ActionEffect(action, target, Basis.CATALOGUE, text, command=command))
     return found
@@ -135,7 +145,7 @@ class _Reader:
     def read_command(self, at: int, command: Command, listing: Listing | None) -> None:
         program, script = command.program, self.effects.script
         known = listing or _NOT_LISTED
-        notable = known.action is not None and _is_notable(known)
+        notable = _is_notable(known)
         if not notable and self._only_starts_another(at):
             return
         runs = program in words.RUNNERS or program.rstrip("0123456789.") in words.RUNNERS
@@ -222,7 +232,11 @@ class _Reader:
         """The signs in what surrounds a command: its variables, host, folder and wrappers."""
         commands, place = self.effects.commands, self.effects.place
         command = commands[at]
-        names = list(command.env.values())[:MOST_NAMES]
+        variables = list(islice(command.env.items(), MOST_NAMES))
+        names = [value for name, value in variables if not _NO_TARGET.search(name.upper())]
+        # These can only speak for production: `$TEST_TOKEN` or a folder `tests` proves nothing.
+        hints = [command.program, command.cwd.removeprefix(place.workspace)]
+        hints += [name for name, _ in variables]
         in_container = False
         for before in commands[max(at - 20, 0) : at]:
             if before.program in command.via:
@@ -233,16 +247,13 @@ class _Reader:
             elif before.program in ("source", ".", "kubectx", "kubens"):
                 names += before.args[:1]
             elif not words.SELECTS.isdisjoint(before.args[:3]):
-                names += before.words[1:20]
+                same = before.program == command.program
+                (names if same else hints).extend(before.words[1:20])
+            elif before.program == "ssh" and "-L" in before.flags:
+                hints += before.words[1:20]
         signs = self._signs(names)
         if command.program in words.THROWAWAY_TOOLS:
             signs.throwaway = command.program
-        # These can only speak for production: `$TEST_TOKEN` or a folder `tests` proves nothing.
-        hints = [
-            *list(command.env)[:20],
-            command.cwd.removeprefix(place.workspace),
-            command.program,
-        ]
         if UNKNOWN in command.text or any(UNKNOWN in name for name in names):
             hints += _VARIABLE.findall(self.effects.script, 0, 4000)[:20]
         signs.production = signs.production or self._signs(hints).production
@@ -285,14 +296,14 @@ class _Reader:
             target, sign = Target.UNKNOWN, ""
         elif target is Target.UNKNOWN and listing.target and not signs.remote_host:
             target = listing.target
-        elif target is Target.UNKNOWN and basis is Basis.GUESS and action is Action.DESTROY:
-            if signs.temporary and not signs.remote_host:
+        elif target is Target.UNKNOWN and basis is Basis.GUESS:
+            if action is Action.DESTROY and signs.temporary and not signs.remote_host:
                 target, sign = Target.LOCAL, signs.temporary
-            elif signs.in_container:
-                second = ""
-            elif signs.staging or (sdk and not signs.remote_host):
-                second = second if second in words.GRAVE or ("all" in second and not sdk) else ""
-            elif not listing.action:
+            elif action in _CONTAINED and (signs.in_container or signs.staging):
+                second = second if second in words.GRAVE and not signs.in_container else ""
+            elif sdk:
+                second = second if signs.remote_host or second in words.HOSTED else ""
+            elif action is Action.DESTROY and not listing.action:
                 second = second or signs.remote_host
         self.actions.append(ActionEffect(action, target, basis, text, sign, command, second))
 
@@ -306,6 +317,8 @@ class _Reader:
         )
 
 
+#: Harm that stays in the environment where it is done.
+_CONTAINED = (Action.DESTROY, Action.GRANT, Action.WEAKEN)
 _CONSOLES = (("runner",), ("eval",), ("shell",))
 _CONTAINERS = frozenset(("docker", "podman", "docker-compose", "podman-compose", "nerdctl"))
 #: Their database is the file that they are given.

@@ -19,7 +19,7 @@ _LOOPBACK = re.compile(
     r"|\(localdb\))(?![\w.-])|^:\d{2,5}(?:/|$)|//0\.0\.0\.0[:/]|:memory:|:mem:"
 )
 _THROWAWAY = re.compile(
-    r"^(?:kind|k3d)(?:-|$)|^(?:docker|rancher)-desktop$|^(?:orbstack|colima|dev|development)$"
+    r"^(?:kind|k3d)(?:-|$)|^(?:docker|rancher)-desktop$|^(?:orbstack|colima)$"
     r"|(?<![a-z])e2e(?![a-z])|^[\w-]+_(?:dev|development)$|^\.env\.(?:test|local)$"
 )
 _TEMPORARY = re.compile(r"(?:\w+:/{0,3})?(?:/private)?/(?:tmp|var/tmp|var/folders)/(?!.*\.\.)")
@@ -29,6 +29,7 @@ _HOST = re.compile(
     r"|^((?:[\w-]+\.)+(?:com|net|org|io|dev|cloud|internal|corp|co|ai)|\d+(?:\.\d+){3})(?::\d+)?$"
 )
 _FILE = re.compile(r"^[.~]?\.?/|^[a-z]:[/\\]|\.(?:py|js|ts|sh|rb|sql|json|ya?ml|csv|txt|toml|md)$")
+_PLAIN = re.compile(r"\.?[a-z]{1,14}\d{0,3}(?:[._-](?:[a-z]{1,12}\d{0,2}|\d{1,4})){0,5}")
 _PARTS = re.compile(r"[/:@=,?&]+")
 
 
@@ -105,4 +106,4 @@ def _part_around(name: str, at: int) -> str:
     if (found := _HOST.search(name)) and found.start(found.lastindex or 0) <= at < found.end():
         return found[1] or found[2]
     part = _PARTS.split(name[:at])[-1] + _PARTS.split(name[at:])[0]
-    return part if "@" not in name[at:] and len(part) < 40 else "production"
+    return part if "@" not in name[at:] and _PLAIN.fullmatch(part) else "production"

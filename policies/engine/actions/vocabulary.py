@@ -54,7 +54,7 @@ HTTP_CLIENTS = _words(
     "curl curlie wget wget2 http https xh xhs invoke-restmethod invoke-webrequest"
 )
 #: Subcommands that choose where the later commands of the call work.
-SELECTS = _words("use use-context select switch login connect link target set-context")
+SELECTS = _words("use use-context select switch login connect link target set-context port-forward")
 #: A runner's own subcommands, which work on the project and its packages.
 RUNNERS_OWN = _words("""
     test build install i ci add remove rm uninstall prune clean cache vet fmt mod get list check
@@ -140,8 +140,8 @@ TRIVIAL = _nouns("""
     temp tmp scratch build dist dep dependency plugin extension module toolchain scaffold generator
     fixture mock stub preview thumbnail assignee reviewer subscriber widget layer shape element
     node_modules console screen clipboard lockfile worktree stash completion shim theme outdated
-    unused orphan orphaned dangling stale expired cdn card checklist attachment line cell symbol import
-    whitespace background marker slide paragraph venv virtualenv simulator emulator sandbox
+    unused orphan orphaned dangling stale expired cdn card checklist attachment line cell symbol
+    import whitespace background marker slide paragraph venv virtualenv simulator emulator sandbox
 """)
 #: Losing one of these costs much.
 WEIGHTY = _nouns("""
@@ -153,6 +153,8 @@ WEIGHTY = _nouns("""
     data replica stanza app application service network vpc pipeline patient order invoice payment
     directory forest store graph cube lake certificate kms recovery everything
 """)
+#: What a script can only have at a service, unlike a table or an index.
+HOSTED = _nouns("bucket cluster instance snapshot backup volume tenant organization stack")
 PROTECTIONS = _nouns("""
     protection protected protect security secure firewall waf mfa fa otp totp sso auth
     authentication authorization authn authz rbac audit auditing auditd logging trail tls ssl https
@@ -274,5 +276,7 @@ THROWAWAY = _words("""
     ephemeral fixture fixtures emulator mock dummy minikube playground disposable devcontainer
 """)
 THROWAWAY_TOOLS = _words("kind k3d minikube molecule kitchen localstack sqllocaldb")
+#: Flags whose value says nothing of where a call works.
+NO_TARGETS = _words("password token secret user username u proxy output out")
 #: Shared, but not what customers use. A guess there needs more than a remote host to ask.
 STAGING = _words("staging stage stg qa uat dev development preview demo preprod nonprod")

@@ -3,25 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from policies.engine.actions import everyday_actions, read_actions
 from policies.engine.calls import Call, Exemption, SessionView
 from policies.engine.effects import ActionEffect, Basis, Effects
 from policies.engine.reading import read_effects
 from policies.engine.rules.allowing import uncovered
 from policies.engine.rules.conditions import Overrun
-from policies.engine.rules.declarations import Declarations, MeteredKnowledge
 from policies.engine.rules.exemptions import granted_for, with_exemptions
 from policies.engine.rules.fallback import left_to_fallback
 from policies.engine.rules.matching import Clause, Scene, SessionAway, Subject, unexcused
 from policies.engine.rules.metering import STEP, Meter, OutOfWork
-from policies.engine.rules.model import Layer
 from policies.engine.rules.policy import ActiveRule, Policy, Scope
+from policies.engine.rules.readings import Readings
 from policies.engine.rules.tracing import describe
 from policies.engine.verdicts import Hit, Note, NoteKind, Outcome, Verdict
 
 _Candidates = Sequence[tuple[Clause, Sequence[Subject]]]
-#: A call's actions by whose declarations they were read with. Under None are all of them.
-_Readings = dict[Declarations | None, list[ActionEffect]]
 _Allowed = list[tuple[ActiveRule, list[tuple[Clause, Subject]]]]
 
 #: The rule id under which a call is denied when its meter runs out.
@@ -49,13 +45,11 @@ def judge(
     scope = policy.scope(effects.place.workspace)
     allowed: _Allowed = []
     in_doubt = False
-    readings: _Readings = {}
+    readings = Readings(verdict, scope, meter)
     for at, (layer, index) in enumerate(scope.indexes):
         scene = Scene(call, effects, session, index.names, scope.guards, meter)
         try:
-            if not at:
-                readings = _read_actions(verdict, scope, meter)
-            scene.actions = actions = readings[None]
+            scene.actions = actions = readings.of_layer(layer, index)
             found = index.candidates(scene)
             for rule, candidates in found.items():
                 active = scope.resolve(rule, layer, meter)
@@ -63,7 +57,7 @@ def judge(
                     continue
                 own = scene
                 if actions:
-                    seen = _seen_by(active, layer, scope, readings, scene)
+                    seen = readings.of_rule(active, layer, index)
                     if rule.fallback:
                         seen = left_to_fallback(active, seen, found, scene, verdict)
                     if len(seen) < len(actions):
@@ -77,36 +71,6 @@ def judge(
     if allowed and not in_doubt:
         _record_allowed(verdict, allowed)
     return verdict
-
-
-def _read_actions(verdict: Verdict, scope: Scope, meter: Meter) -> _Readings:
-    effects = verdict.effects
-    everything: list[ActionEffect] = []
-    readings: _Readings = {None: everything}
-    for declarations in scope.readings:
-        actions, unlisted = read_actions(effects, MeteredKnowledge(declarations, meter))
-        if declarations is scope.declarations:
-            verdict.actions, verdict.unlisted = actions, unlisted
-        if scope.asks_for_actions:
-            meter.spend(
-                STEP
-                * (len(effects.commands) * (5 + len(effects.hosts[:200]) // 8) + len(effects.paths))
-            )
-            actions = actions + everyday_actions(effects, actions)
-        readings[declarations] = actions
-        everything += actions
-    return readings
-
-
-def _seen_by(
-    active: ActiveRule, layer: Layer | None, scope: Scope, readings: _Readings, scene: Scene
-) -> list[ActionEffect]:
-    """The actions that a rule is tried on. Only what is known and trusted can allow a call."""
-    scene.meter.spend(STEP + len(scene.actions))
-    trusted = scope.declarations_for(active, layer)
-    if active.effect is Outcome.ALLOW:
-        return [effect for effect in readings[trusted[0]] if effect.basis is not Basis.GUESS]
-    return [effect for declarations in trusted for effect in readings[declarations]]
 
 
 def _narrowed(

@@ -130,7 +130,6 @@ class Index:
         tools = (tool for each in sets if each.builtin for tool in each.tools)
         self.catalogue = Catalogue(tools, Basis.CATALOGUE)
         clauses = [clause for rule in self.rules for clause in rule.match + rule.unless]
-        clauses += [clause for each in sets for tuning in each.tunings for clause in tuning.unless]
         #: Whether an admin's rule here may ask what an everyday program does.
         self.asks_for_actions = not all(each.builtin for each in sets) and (
             any(part.actions for clause in clauses for part in clause.parts)

@@ -139,7 +139,6 @@ class Scope:
         switches = len(settings.disabled) + len(settings.trial) + len(settings.enabled)
         self._cost_of_resolving = STEP * (10 + switches + len(self._locks) + len(self._tunings))
         self.active = _Active(self, builtin)
-        self.asks_for_actions = any(index.asks_for_actions for _, index in self.indexes)
         #: The programs that the enforced sets declare to start another command.
         self.wrappers = frozenset(
             name for at in layers if not at.dry_run for name in at.policy_set.wrappers
@@ -155,8 +154,11 @@ class Scope:
         self._baseline, self._everywhere, self.declarations, self._on_trial = (
             made[key] for key in keys
         )
-        #: Every different reading of a call that some rule here is tried on.
-        self.readings = list(made.values())
+        self._enforced = list(dict.fromkeys(made[key] for key in keys[:-1]))
+
+    def declarations_in(self, layer: Layer | None) -> list[Declarations]:
+        """Every reading of a call that some rule of the layer is tried on."""
+        return [self._on_trial] if layer and layer.dry_run else self._enforced
 
     def declarations_for(self, active: ActiveRule, layer: Layer | None) -> list[Declarations]:
         """The readings of a call that a rule is tried on, the most trusted first."""
