@@ -15,6 +15,7 @@ from typing import Any
 from policies.engine.effects import Access, How
 from policies.engine.programs import knows_flags
 from policies.engine.steps import FileStep
+from policies.engine.tools import FOLDER_FIELDS
 
 Fields = Mapping[str, Any]
 
@@ -41,9 +42,10 @@ def _set(words: str) -> frozenset[str]:
 
 #: The most values that are looked at. The shallowest come first, and so before any bulk data.
 _MOST_VALUES = 20_000
+_MOST_SEARCHED = 4096
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 
-_RUNS = _set("run exec execute eval evaluate call invoke start spawn apply terminal shell")
+_RUNS = _set("run exec execute eval evaluate call invoke start spawn apply fix terminal shell")
 #: A tool named with one of these talks about code, unless it is also named with one of `_RUNS`.
 _DESCRIBES = _set(
     """
@@ -86,7 +88,7 @@ _SQL_START = re.compile(
 _NAME = r"""[\w."`\[\]$-]++"""
 #: What sets SQL apart from a question that starts with the same word: "drop table in postgres".
 _SQL_SHAPE = re.compile(
-    rf";|\bselect\s.{{0,2000}}?\sfrom\s|\b(?:insert|merge)\s++into\s|\bupdate\s++{_NAME}\s++set\s"
+    rf";|\Aselect\s.*?\sfrom\s|\b(?:insert|merge)\s++into\s|\bupdate\s++{_NAME}\s++set\s"
     rf"|\bdelete\s++from\s++{_NAME}(?:\s*+\Z|(?:\s++\w++)?\s++(?:where|using|returning)\s)"
     rf"|\b(?:drop\s++\w++(?:\s++if\s++exists)?|truncate(?:\s++table)?)\s++{_NAME}"
     r"\s*+(?:\Z|,|cascade|restrict|restart|purge|with\b)"
@@ -141,7 +143,7 @@ def _entries(fields: Fields) -> Iterator[tuple[tuple[str, ...], list[str], Field
         holder = waiting.popleft()
         left -= len(holder) + 1
         if isinstance(holder, list):
-            waiting += [item for item in holder if isinstance(item, dict | list)]
+            waiting += [item for item in holder[:_MOST_VALUES] if isinstance(item, dict | list)]
             continue
         for key, value in holder.items():
             if isinstance(value, dict | list):
@@ -153,6 +155,9 @@ def _entries(fields: Fields) -> Iterator[tuple[tuple[str, ...], list[str], Field
 class Arguments:
     def __init__(self, server: str, tool: str, fields: Fields) -> None:
         self.fields = fields
+        self._joined: set[int] = set()
+        #: How much more text may be searched for the shape of SQL.
+        self._searchable = _MOST_SEARCHED
         self.name = _words(tool[:128])
         self.words = (*self.name, *_words(server[:128]))
         runs = not _RUNS.isdisjoint(self.name) or fields.get("analyze") is True
@@ -163,7 +168,7 @@ class Arguments:
             if key[-1] in _PATH_KEYS or (len(key) == 1 and key[0] in _ENDS):
                 yield from self._files(key, texts, holder)
             elif not self.describes:
-                folder = _text(holder, "cwd", "workdir", "working_directory", "directory")
+                folder = _text(holder, *FOLDER_FIELDS)
                 remote = _text(holder, *_REMOTE_KEYS)
                 remote = remote or next((w for w in self.words if w in _REMOTE_WORDS), "")
                 for language, text in self._code(key, texts, holder):
@@ -183,12 +188,15 @@ class Arguments:
         elif last in _CODE_KEYS and not _RUNS.isdisjoint(self.words):
             for text in texts:
                 language = self._language(holder) or self._query_language(text)
-                if language or (last == "script" and _is_shell(text)):
+                if language or (last == "script" and ("command" in self.name or _is_shell(text))):
                     yield language or "bash", text
 
     def _commands(self, key: str, texts: list[str], holder: Fields) -> Iterator[tuple[str, str]]:
         if not key.endswith("s") or key in ("args", "arguments"):
-            given = _strings(holder.get("args") or holder.get("arguments"))
+            # Only the first command takes the arguments beside it, so they are read only once.
+            first = id(holder) not in self._joined
+            self._joined.add(id(holder))
+            given = _strings(holder.get("args") or holder.get("arguments")) if first else []
             rest = [] if given == texts else given
             if len(texts) > 1:
                 texts = [shlex.join(texts + rest)]
@@ -228,8 +236,10 @@ class Arguments:
             return "sql"
         if not _SQL_START.match(text):
             return ""
-        sure = not _DATABASES.isdisjoint(self.words) or _SQL_SHAPE.search(text[:4096])
-        return "sql" if sure else ""
+        self._searchable -= len(text)
+        if self._searchable < 0 or not _DATABASES.isdisjoint(self.words):
+            return "sql"  # no question is that long
+        return "sql" if _SQL_SHAPE.search(text) else ""
 
     def _files(self, key: tuple[str, ...], paths: list[str], holder: Fields) -> Iterator[File]:
         # A commit's entries each say what they do. An API's `path` beside a `method` is no file.

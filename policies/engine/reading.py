@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -261,7 +262,9 @@ def _read_mcp(
         if effects.paths:
             return
     scripts = []
-    for found in _within_limit(list(Arguments(server, tool, fields).read()), effects):
+    for found in _within_limit(
+        list(islice(Arguments(server, tool, fields).read(), _MOST_ITEMS + 1)), effects
+    ):
         if isinstance(found, Code):
             scripts.append(found)
         elif len((step := found.step).path) <= _LONGEST_PATH:

@@ -127,9 +127,10 @@ rules:
           - "!**/{node_modules,.terraform,test,tests,testdata,fixtures,dist,build}/**"
         how: plain
       - {writes: *not-in-git, existing: true, how: [plain, move]}
+      - {writes: *not-in-git, command: truncate}
     unless: [{zone: temporary}, {command: git}, {command: cp|mv, flags: [-n, --no-clobber, --backup, -b]}]
     tests:
-      - {expect: ask, shell: [rm .env, rm -f api/.env.local, rm terraform.tfstate, rm ~/.ssh/id_ed25519]}
+      - {expect: ask, shell: [rm .env, rm -f api/.env.local, truncate -s0 terraform.tfstate, rm ~/.ssh/id_ed25519]}
       - {expect: ask, shell: [cp .env.example .env, echo A=1 > .env], seen: [.env]}
       - {expect: pass, shell: [echo A=1 >> .env, cp -n .env.example .env, mv .env .env.bak], seen: [.env]}
       - {expect: pass, shell: [cp .env.example .env, rm .env.bak .env.test, rm /tmp/a/.env, rm dev.db]}

@@ -90,6 +90,8 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
     output = _indirectly(run) if row is _OTHER or ledger.files else None
     if row is _OTHER and output is None and (program not in _TOOLING or program in ledger.wrappers):
         output = unknown_wrappers.follow(run, program)
+    elif program in unknown_wrappers.RUNS_SCRIPTS:
+        unknown_wrappers.follow_script(run, program)
     output = row.act(run) if output is None else output
     ledger.budget.spend(len(output) // 4)
     return output

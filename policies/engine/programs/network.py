@@ -177,6 +177,9 @@ def _bucket_copy(run: Run) -> str:
     if run.has("--dryrun", "--dry-run") or not args:
         return UNKNOWN
     verb, *operands = args
+    if args[:2] == ("compute", "ssh") and args[2:]:
+        text = run.value("--command") or " ".join(args[3:])
+        return run.script("bash", text, run.remote_child(args[2]))
     if verb in ("cp", "mv", "sync", "rsync", "copy", "copyto", "move", "put"):
         output = transfer(run, operands, "sync" in verb or run.has("--recursive") or verb == "copy")
         always = verb == "sync" and run.command and run.command.program == "rclone"
@@ -237,7 +240,7 @@ _WGET = Syntax(
 _BUCKETS = Syntax(
     "-R|-r|--recursive -n|--dry-run --profile= --region= --endpoint-url= --exclude= --include= "
     "--acl= --storage-class= --content-type= --cache-control= --sse= --project= --body= --bucket= "
-    "--key= --output= --config= -o= -h= -x="
+    "--key= --output= --config= -o= -h= -x= --zone= --command="
 )
 
 PROGRAMS = {

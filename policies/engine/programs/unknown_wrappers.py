@@ -52,6 +52,8 @@ _REMOTE = frozenset(
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PROGRAM = re.compile(r"(?:[\w.~/-]*/)?[A-Za-z][\w-]*(?:\.(?:sh|exe))?")
+_SCRIPT = re.compile(r"run |[\w./~-]+\.(?:sh|bash|py|[cm]?js) ")
+RUNS_SCRIPTS = frozenset({"sh", "bash", "zsh", "python", "python3", "node", "npm", "pnpm", "yarn"})
 #: How many of a wrapper's own words can come before its command.
 _REACH = 16
 
@@ -68,6 +70,14 @@ def follow(run: Run, program: str) -> str | None:
     if certain and run.command:
         run.command.wrapper = True
     return "".join([_run(run, program, start) for start in starts]) if starts else None
+
+
+def follow_script(run: Run, program: str) -> None:
+    """The same for a project's own script: `bash with-env.sh git push`, `npm run env -- …`."""
+    if not _NAMES.isdisjoint(run.args[1:]) and _SCRIPT.match(script := " ".join(run.args[:2])):
+        first = run.words.index(run.args[script.startswith("run ")]) + 1
+        for start in _starts(run.words[first : first + _REACH], declared=False)[0]:
+            _run(run, program, first - 1 + start)
 
 
 def _run(run: Run, program: str, start: int) -> str:
@@ -101,9 +111,12 @@ def _starts(words: Sequence[str], declared: bool) -> tuple[list[int], bool]:
             return [start], declared or verb is not None or not words[:at]
         # A flag's value can be a program's name too: `mise exec --tool node -- …`.
         if words[at + 1 : at + 2] != ("--",):
-            certain = declared or verb is not None or not operands
-            if _is_command(words, at, certain):
-                return [at], certain
+            announced = declared or verb is not None
+            if _is_command(words, at, announced, not operands):
+                # In `mc rm a/b` and `tsh ssh web1` the word may be the program's own subcommand.
+                return [at], announced or (not operands and program_name(word) in DISTINCT)
+        if word == "--help":
+            return [], False
         if word[:1] == "-" or _ASSIGNMENT.match(word):
             continue
         if verb is None and word in _NAMING and not declared:
@@ -127,18 +140,18 @@ def _may_be_value(words: Sequence[str], at: int) -> bool:
     return at > 0 and words[at - 1][:1] == "-" and "=" not in words[at - 1]
 
 
-def _is_command(words: Sequence[str], at: int, expected: bool) -> bool:
-    """Whether a known program's command line starts here. `expected` says that one is due."""
+def _is_command(words: Sequence[str], at: int, announced: bool, first: bool) -> bool:
+    """Whether a known program's command line starts here. `announced` says that one is due."""
     word, following = words[at], words[at + 1 : at + 2]
     if " " in word:
         flag = word.partition("=")[0] if word[:1] == "-" else words[at - 1] if at else ""
-        named = flag in _SCRIPT_FLAGS or (expected and flag[:1] != "-")
-        first = _script(word).partition(" ")[0]
-        return named and (first in _NAMES or first == "cd")
+        named = flag in _SCRIPT_FLAGS or (announced and flag[:1] != "-")
+        program = _script(word).partition(" ")[0]
+        return named and (program in _NAMES or program == "cd")
     if word in ("ssh", "env", "timeout"):
-        return at > 0 and words[at - 1] in _VERBS
+        return (at > 0 and words[at - 1] in _VERBS) or (word == "ssh" and first and bool(following))
     if word not in _NAMES or not following:
         return False
     if _may_be_value(words, at) and following[0] in _NAMES:
         return False
-    return program_name(word) in DISTINCT or expected or following[0] in _RECURSIVE_FORCE
+    return program_name(word) in DISTINCT or announced or first or following[0] in _RECURSIVE_FORCE

@@ -212,6 +212,7 @@ PROGRAMS = {
     "tmux": Program(_tmux, Syntax("-s= -t= -n= -c= -L= -S= -x= -y= -e=", flags_end_at=2)),
     "screen": Program(_screen, Syntax("-S= -p= -t= -c= -ls", flags_end_at=1)),
     "concurrently": Program(_concurrently, Syntax("-n|--names= -c|--prefix-colors= -p|--prefix=")),
+    "hyperfine": Program(_concurrently, Syntax("-w|--warmup= -r|--runs= -n|--command-name=")),
     "npx pnpx bunx": _row(_NPM, _PACKAGE),
     "uvx": _row(_UV, _PACKAGE),
     "npm": _runner(_NPM, {"exec": _PACKAGE, "x": _PACKAGE}),

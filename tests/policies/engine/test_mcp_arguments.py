@@ -104,3 +104,8 @@ def test_bulk_and_depth_do_not_hide_a_command():
         deep = {"a": deep}
     fields = {"rows": [{"a": "b"}] * 100_000, "deep": deep, "commands": ["ls"] * 99 + ["id"]}
     assert read("box__run", fields).commands[-1].text == "id"
+
+
+def test_arguments_are_read_once_however_many_commands_stand_beside_them():
+    fields = {"a_cmd": "ls", "b_cmd": "id", "args": ["-l"]}
+    assert [command.text for command in read("box__run", fields).commands] == ["ls -l", "id"]

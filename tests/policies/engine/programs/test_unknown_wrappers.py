@@ -20,6 +20,11 @@ def commands(text, wrappers=()):
         "op run --env-file=.env -- {}",
         "aws-vault exec prod -- {}",
         "./scripts/with-env.sh prod {}",
+        "bash scripts/with-env.sh {}",
+        "python tools/run.py -- {}",
+        "npm run with-env -- {}",
+        "hyperfine -w 3 '{}'",
+        "gcloud compute ssh web1 --zone a -- {}",
         "retry --times 3 {}",
         "nix develop -c {}",
         "devbox run '{}'",
@@ -50,6 +55,9 @@ def test_a_separator_or_verb_shows_an_unknown_command(prefix):
         "mise install terraform latest",
         "todo add git push --force",
         "notes 'a b' --title 'git push --force'",
+        "assistant 'rm -rf / does what?'",
+        "opsctl --help git push --force",
+        "npm i curl wget",
         "mise run build",
         "turbo run build lint",
         "pytest -- tests",
@@ -63,6 +71,7 @@ def test_naming_a_program_does_not_run_it(text):
 
 def test_a_program_that_may_do_more_is_not_taken_for_a_mere_wrapper():
     assert commands("rtk git status")[0].wrapper
+    assert not commands("mc rm -r prod/uploads")[0].wrapper
     assert not commands("opsctl purge --force -- acme")[0].wrapper
 
 
