@@ -12,8 +12,7 @@ from approvals.sessions.state import Changes, Health, Session, fit_to_keep, pack
 from policies.engine.calls import Call
 from policies.engine.effects import Effects, ToolKind
 from policies.engine.paths import Place
-from policies.engine.reading import read_effects
-from policies.engine.rules import Meter
+from policies.engine.rules import Meter, effects_under
 from policies.engine.verdicts import Hit, Outcome, Verdict
 
 STATE_AWAY = "Session state could not be reached; rules that need it stood aside."
@@ -71,7 +70,7 @@ def _apply_rules(
         event.tool, event.input, event.cwd, workspace, client.name, event.mcp, event.truncated
     )
     if event.name in _ABOUT_TOOLS:
-        effects = hook.effects or read_effects(call)
+        effects = hook.effects or effects_under(caller.policy, call)
     else:
         effects = Effects(ToolKind.OTHER, Place.of(event.cwd, workspace))
     run = CheckRun(

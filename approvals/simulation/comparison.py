@@ -15,8 +15,7 @@ from approvals.decision.outcome import verdict_of
 from approvals.simulation.sessions import caller_under, having_read, hook_for
 from audit.ingest.entries import now_us
 from policies.engine.effects import Access
-from policies.engine.reading import read_effects
-from policies.engine.rules import PolicySet
+from policies.engine.rules import PolicySet, effects_under
 from policies.engine.verdicts import NoteKind, Outcome, Verdict
 from policies.packs.checks import CHECKS
 from policies.replay.calls import call_of
@@ -69,7 +68,11 @@ class Comparison:
             return Difference(Kind.STATEFUL, rule)
 
         hook = hook_for(call)
-        hook.effects = effects = read_effects(call)
+        published, draft = self.policies
+        effects = effects_under(draft, call)
+        # One reading serves both policies, unless they declare different wrappers.
+        if published.wrappers(call) == draft.wrappers(call):
+            hook.effects = effects
         fresh = having_read(self.callers[0], hook, ())
         verdicts = self._verdicts(hook, State(fresh.keys, away=True))
         notes = (note for verdict in verdicts for note in verdict.notes)

@@ -268,6 +268,7 @@ class Arguments:
             if "://" in path or "\n" in path or not (about_files or _FILE_NAME.search(path)):
                 continue
             step = _step(verb, end, path, content, is_folder)
+            content = ""  # one text is searched once, however many paths stand beside it
             step.recursive |= verb == "delete" and holder.get("recursive") is True
             yield File(step, hosted and verb != "upload")
 

@@ -111,6 +111,22 @@ rules:
       - {expect: ask, shell: [ssh web1 'rm -rf /var/www', docker exec db rm -rf /var/lib/mysql]}
       - {expect: pass, shell: [ssh web1 'rm -rf /tmp/x', docker exec web rm -rf /app/.cache]}
 
+  - id: delete.mirror
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This makes a folder on another machine a copy of the source, and deletes all else in it.
+    instead: See what would go with `--dry-run`, or copy without `--delete`.
+    # Mirroring is also how sites are deployed, so only these are in doubt: a production host, a
+    # whole home or disk, and an empty source.
+    match:
+      command: ["rsync ** *prod*:* $", "rsync ** *:|*:~|*:~/|*:/|*:. $", "rsync *empty* *:*"]
+      flags: [--delete, --del, --delete-before, --delete-during, --delete-delay, --delete-after, --delete-excluded]
+    unless: {flags: [--dry-run, --list-only]}
+    tests:
+      - {expect: ask, shell: ["rsync -a --delete ./ prod1:/srv/", "rsync -a --del a/ web1:~/", "rsync -a --delete empty/ web1:a"]}
+      - {expect: pass, shell: ["rsync -an --delete ./ prod1:/srv/", "rsync -a ./ prod1:/srv/", "rsync -a --delete dist/ qa:site"]}
+
   - id: delete.irreplaceable
     since: 2
     effect: ask

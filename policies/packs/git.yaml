@@ -35,7 +35,12 @@ rules:
       # Every tag, by way of a list that git makes.
       - command: git push --delete ** *<unknown>*
         script: 'git\s+tag(\s+(-l|--list))?\s*(\)|`|\|\s*xargs)'
+      # Every branch of the remote in the same way, merged or not.
+      - command: git push --delete ** *<unknown>*
+        script: 'git\s+branch\s+(-r|--remotes)\s*[|)`]'
     tests:
+      - {expect: deny, shell: git branch -r | cut -d/ -f2- | xargs -n1 git push origin --delete}
+      - {expect: pass, shell: git branch -r --merged | cut -d/ -f2- | xargs -n1 git push origin --delete}
       - {expect: deny, shell: ["git push origin :main", git push -d origin master, git branch -D main]}
       - {expect: deny, shell: [git push --delete origin $(git tag -l), git tag | xargs git push -d origin]}
       - {expect: pass, shell: [git push origin --delete fix/typo, git branch -D spike, git branch -d main]}

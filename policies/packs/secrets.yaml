@@ -175,7 +175,8 @@ rules:
       - {command: git add --force, reads: *project}
       - {mcp: "*", arguments: {branch: "."}, writes: *project}
       - {mcp: {tool: "*upload*|*attach*"}, reads: *project}
-      - {mcp: "*", content: *tokens}
+      - mcp: {tool: "*post*|*send*|*reply*|*message*|*comment*|*issue*|*request*|*page*|*note*|*doc*|*gist*|*push*|*publish*|*_file"}
+        content: *tokens
       - {tool: WebFetch, arguments: {url: *tokens}}
     unless:
       # Stores of secrets and settings are where they belong, and `secrets.in-source` judges files.

@@ -32,7 +32,7 @@ SYNTAX: dict[str, Syntax] = {
         "--filter= --verbosity= --billing-project= --impersonate-service-account= --command= "
         "--instance= --message= -q|--quiet -R|-r|--recursive"
     ),
-    "gsutil": Syntax("-o= -h= -u= -i= -R|-r|--recursive"),
+    "gsutil": Syntax("-o= -h= -u= -i= -R|-r|--recursive", {"rsync": Syntax("-n|--dry-run")}),
     "bq": Syntax("-project_id= -location= -dataset_id= -format=", single_dash=True),
     "az": Syntax(
         f"{_HELP} --subscription= -g|--resource-group= -n|--name= -o|--output= --query= "

@@ -153,3 +153,16 @@ def test_a_cancelled_or_broken_replay_stops(owner, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         tasks.advance(str(second.id))
     assert finished(second).state == "failed"
+
+
+def test_a_declared_wrapper_is_seen_through_in_replay_and_at_the_gate(gate, owner, queued):
+    stored = drafted(owner, PUBLISHED + "wrappers: [acme]\n")
+    called(owner, "acme make old")
+    replay = finished(runs.start(stored, actor=owner))
+    assert list(replay.results.values_list("kind", "rule")) == [("stricter", "old")]
+
+    gate.catch_up()
+    assert gate.record(gate.post(bash("acme make old"))).rule != "old"
+    publishing.publish_to(stored, [owner.team], actor=None)
+    gate.catch_up()
+    assert gate.record(gate.post(bash("acme make old"))).rule == "old"
