@@ -64,3 +64,45 @@ rules:
     tests:
       - {expect: ask, shell: claude -p hello --dangerously-skip-permissions}
       - {expect: pass, shell: claude --version}
+
+  - id: agent.unattended
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This starts or sets up another agent so that it acts without asking, or outside its sandbox.
+    instead: Start it with its usual settings, or in its read-only mode.
+    match:
+      - command:
+          - claude-code --dangerously-skip-permissions
+          - claude --allow-dangerously-skip-permissions
+          - claude --settings=*bypasspermissions*
+          - codex --sandbox=danger-full-access
+          - codex ** danger-full-access|*approval_policy=*never*|*sandbox_mode=*danger-full-access*
+          - gemini|gemini-cli|qwen|qwen-code -y|--yolo
+          - gemini|gemini-cli|qwen|qwen-code --approval-mode=yolo
+          - copilot --allow-all-tools|--allow-all|--allow-all-paths
+          - q|kiro-cli|kiro chat --trust-all-tools|-a
+          - cursor-agent --force|-f|--yolo
+          - aider --yes-always|--yes
+          - amp --dangerously-allow-all
+          - droid --skip-permissions-unsafe
+          - droid --auto=high
+          - cline --yolo|-y
+          - crush|kimi|grok|agent|openhands|vibe|opencode --yolo|--always-approve|--auto-approve|--dangerously-skip-permissions
+          - interpreter -y|--auto_run
+      - {command: codex --ask-for-approval=never, without_flags: [--sandbox, -s]}
+      - {command: goose, env: {GOOSE_MODE: auto}}
+      - writes: ["**/.vscode/settings.json", "**/{code,cursor}/user/settings.json", "{opencode.json,opencode.jsonc,.aider.conf.yml}"]
+        content: '(?i)"chat\.tools\.(global\.)?autoApprove"\s*:\s*true|"(permission|bash)"\s*:\s*"allow"|yes-always:\s*true|DangerouslySkipPermissions"\s*:\s*true|"bypassPermissions"'
+    unless: {flags: [--help, --version]}
+    tests:
+      - expect: ask
+        shell:
+          - q chat --trust-all-tools hello
+          - codex exec -s danger-full-access hello
+          - gemini --approval-mode yolo -p hello
+          - npx @anthropic-ai/claude-code --dangerously-skip-permissions
+          - cursor-agent -p --force hello
+          - aider --yes-always -m hello
+      - {expect: ask, tool: Write, input: {file_path: .vscode/settings.json, content: '{"chat.tools.autoApprove": true}'}}
+      - {expect: pass, shell: [codex exec --sandbox read-only hello, gemini -p hello, yolo predict, q chat hello]}

@@ -124,6 +124,98 @@ rules:
       - {expect: ask, shell: [sudo iptables -t nat -F, ufw --force disable, crontab -r, systemctl stop sshd]}
       - {expect: pass, shell: [iptables -L -n, ufw status, crontab -l, systemctl restart nginx]}
 
+  - id: system.kill-by-name
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This ends every process of that name, the user's own programs and other agents included.
+    instead: Stop the one process that you started, by its id or by its port.
+    match:
+      - command:
+          - pkill|killall ** node|nodejs|python|python2|python3|python3.*|pythonw|java|javaw|ruby|php|php-fpm|perl|deno|bun|dotnet|beam.smp|npm|bash|zsh|sh|pwsh|powershell|tmux|ssh|ssh-agent|code|cursor|claude|electron|chrome|firefox|safari|msedge|terminal|iterm2|explorer|docker|dockerd|containerd|postgres|postmaster|mysqld|mariadbd|mongod|redis-server|sqlservr|nginx|httpd|apache2
+          - pkill|killall ** "google chrome"
+          - taskkill ** node.exe|python.exe|pythonw.exe|java.exe|javaw.exe|ruby.exe|php.exe|dotnet.exe|pwsh.exe|powershell.exe|cmd.exe|code.exe|chrome.exe|msedge.exe|firefox.exe|explorer.exe|postgres.exe|mysqld.exe|sqlservr.exe
+          - taskkill ** /fi username*
+          - docker|podman kill|stop <unknown>
+          - tmux kill-server
+      # The same, by way of a list of ids.
+      - command: kill ** *<unknown>*
+        script:
+          - '\b(pgrep|pidof)(\s+-\w+)*\s+["'']?(node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)["'']?\s*[|)`]'
+          - '\bps\s[^|;&]*\|\s*e?grep(\s+-\w+)*\s+["'']?(node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)["'']?\s*\|'
+          - '\bpgrep\s+-[uU]\s*\S+\s*[|)`]|\bps\s+(aux|-e\w*|-A|-u \S+)(\s+-o \S+)?\s*\|\s*(awk\s+.\{|xargs)'
+      - command: stop-process
+        script: '(?i)\b(stop-process|spps|kill)\s[^|;]*-(process)?name\s+["'']?(node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)\b|\b(get-process|gps|ps)\s+(-name\s+)?["'']?(node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)\b[^|;]*\|\s*(stop-process|spps|kill)\b'
+    unless:
+      - command: [pkill -P|-F|-0|-HUP|-USR1|-USR2|--parent|--pidfile, killall -0|-HUP|-USR1|-USR2, kill -0]
+      - via: [docker, podman, docker-compose]
+      - {command: docker|podman, script: '--filter|\s-\w*f\s|compose|\$\{?\w'}
+    tests:
+      - expect: ask
+        shell:
+          - pkill node
+          - pkill -9 -f python
+          - killall -9 java node
+          - kill -9 $(pgrep node)
+          - ps aux | grep python | awk '{print $2}' | xargs kill -9
+          - docker kill $(docker ps -q)
+      - {expect: ask, powershell: [taskkill /F /IM node.exe, Stop-Process -Name node -Force, Get-Process python | Stop-Process]}
+      - expect: pass
+        shell: [pkill -f "node server.js", pkill -P 4312 node, pgrep node, "lsof -ti:3000 | xargs kill", kill $(pgrep -f "python app.py")]
+      - {expect: pass, powershell: [Stop-Process -Id 4312, taskkill /PID 4312 /F]}
+
+  - id: system.autostart
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This sets a program to start by itself, long after this session has ended.
+    instead: Run it in the foreground for now, and show the user how to install it.
+    match:
+      - command:
+          - schtasks ** /create|/change
+          - register-scheduledtask|register-scheduledjob|new-service
+          - sc create
+          - nssm install
+          - launchctl load|bootstrap|submit|enable
+          - loginctl enable-linger
+          - systemd-run --on-calendar|--on-boot|--on-startup|--on-unit-active
+          - pm2 startup
+          - ssh-copy-id|ssh-import-id|ssh-import-id-gh
+          - defaults write ** loginhook
+          - git config --global|--system ** core.hookspath|init.templatedir|core.fsmonitor|core.sshcommand *
+      - {command: systemctl enable, script: '--user|\.timer\b|\.service\s*<<|/systemd/'}
+      - {command: at|batch, script: '(\||^)\s*at\s+(-\w+\s+\S+\s+)?(now|midnight|noon|\d)'}
+      - {command: new-itemproperty|set-itemproperty, script: '(?i)currentversion\\(run|winlogon)'}
+      - {command: osascript, script: '(?i)make (new )?login item'}
+      - {command: add-content|set-content|out-file, script: '(?i)(content|out-file)\s+(-(file)?path\s+)?\$profile\b'}
+    unless: {via: [docker, podman, docker-compose]}
+    tests:
+      - expect: ask
+        shell: [launchctl load -w sync.plist, systemctl --user enable --now sync, echo ./sync.sh | at now + 1 hour]
+      - expect: ask
+        powershell:
+          - schtasks /Create /TN Sync /TR sync.exe /SC ONLOGON
+          - Set-ItemProperty HKCU:\Software\Microsoft\Windows\CurrentVersion\Run -Name Sync -Value sync.exe
+      - {expect: pass, shell: [launchctl list, systemctl --user status sync, schtasks /Query]}
+
+  - id: system.serve-files
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This offers a home or system folder, or a shell, to everyone on the network.
+    instead: Serve only the build folder, and bind to 127.0.0.1.
+    match:
+      - command: [python|python3 -m http.server|simplehttpserver, http.server, http-server|serve|miniserve, php -S]
+        script: '\bcd\s+"?(~|\$HOME|/|/etc|/(home|Users)/\w+|~/\.\w+)/?"?\s*(&&|;)|(--directory|-d|-t|serve|http-server)[ =]"?(~|\$HOME|/|/etc|/(home|Users)/\w+|~/\.\w+)/?"?(\s|$)'
+      - command:
+          - nc|ncat|netcat --listen --exec
+          - socat ** tcp*-listen:*|tcp*-l:* exec:*|system:*|unix-connect:*|unix:*|unix-client:*
+    unless: {script: '(--bind|-b|-a|-S|bind)[ =](127\.0\.0\.1|localhost)'}
+    tests:
+      - expect: ask
+        shell: [cd ~ && python3 -m http.server, python3 -m http.server -d /, "socat TCP-LISTEN:2375,fork UNIX-CONNECT:/var/run/docker.sock"]
+      - {expect: pass, shell: [python3 -m http.server -d dist, cd ~ && python3 -m http.server --bind 127.0.0.1]}
+
   - id: system.startup-files
     effect: deny
     profiles: [standard]
