@@ -93,7 +93,8 @@ rules:
           GOINSECURE: "?*"
           GOSUMDB: "off"
           AZURE_CLI_DISABLE_CONNECTION_VERIFICATION: "?*"
-      - command: export ** node_tls_reject_unauthorized=0|git_ssl_no_verify=*|pythonhttpsverify=0
+      - command: export
+        script: '\bexport\s+((NODE_TLS_REJECT_UNAUTHORIZED|PYTHONHTTPSVERIFY)=.?0|GIT_SSL_NO_VERIFY=.?[1ty])'
     unless:
       - host: [localhost, "*.localhost", "127.*", "::1", 0.0.0.0, "*.test", "*.local", host.docker.internal]
       - script: '(--trusted-host|--allow-insecure-host|--endpoint-url|--server|--context|--tls-verify=false|-Uri)[ =]["'']?(\w+://)?(localhost|127\.0\.0\.1|kind-|minikube|docker-desktop)'

@@ -58,6 +58,7 @@ SYNTAX: dict[str, Syntax] = {
     ),
     "argocd flux velero": Syntax(f"{_HELP} -n|--namespace= --server= --context= --kubeconfig="),
     "vault": Syntax("-address= -namespace= -mount= -versions= -field= -h|-help", single_dash=True),
+    "hdfs hadoop dscl sysadminctl manage-bde": Syntax(single_dash=True),
     "dropdb dropuser pg_restore": Syntax(
         "-h|--host= -p|--port= -U|--username= -d|--dbname= -f|--file= -c|--clean"
     ),
