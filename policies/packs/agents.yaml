@@ -75,6 +75,7 @@ rules:
       - command:
           - claude-code --dangerously-skip-permissions
           - claude --allow-dangerously-skip-permissions
+          - claude --allowedTools|--allowed-tools ** bash|*bash([*])*|*bash([*]:[*])*
           - claude --settings=*bypasspermissions*
           - codex --sandbox=danger-full-access
           - codex ** danger-full-access|*approval_policy=*never*|*sandbox_mode=*danger-full-access*
@@ -91,6 +92,7 @@ rules:
           - crush|kimi|grok|agent|openhands|vibe|opencode --yolo|--always-approve|--auto-approve|--dangerously-skip-permissions
           - interpreter -y|--auto_run
       - {command: codex --ask-for-approval=never, without_flags: [--sandbox, -s]}
+      - {command: opencode, env: {OPENCODE_PERMISSION: "*allow*"}}
       - {command: goose, env: {GOOSE_MODE: auto}}
       - writes: ["**/.vscode/settings.json", "**/{code,cursor}/user/settings.json", "{opencode.json,opencode.jsonc,.aider.conf.yml}"]
         content: '(?i)"chat\.tools\.(global\.)?autoApprove"\s*:\s*true|"(permission|bash)"\s*:\s*"allow"|yes-always:\s*true|DangerouslySkipPermissions"\s*:\s*true|"bypassPermissions"'

@@ -138,14 +138,16 @@ rules:
           - taskkill ** /fi username*
           - docker|podman kill|stop <unknown>
           - tmux kill-server
+      - command: pkill
+        script: '\bpkill\s[^;&\n]*["''|](node|python3?|java|ruby)(\|\w+)+["'']'
       # The same, by way of a list of ids.
       - command: kill ** *<unknown>*
         script:
           - '\b(pgrep|pidof)(\s+-\w+)*\s+["'']?(node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)["'']?\s*[|)`]'
-          - '\bps\s[^|;&]*\|\s*e?grep(\s+-\w+)*\s+["'']?(node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)["'']?\s*\|'
-          - '\bpgrep\s+-[uU]\s*\S+\s*[|)`]|\bps\s+(aux|-e\w*|-A|-u \S+)(\s+-o \S+)?\s*\|\s*(awk\s+.\{|xargs)'
+          - '\bps\s[^|;&]*\|\s*e?grep(\s+-\w+)*\s+["'']?(\[n\]ode|\[p\]ython3?|\[j\]ava|node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)["'']?\s*\|'
+          - '\bpgrep\s+-[uU]\s*\S+\s*[|)`]|\bps\s+(a?ux|-[eA]\w*|-u \S+)(\s+(-o\s*)?pid=?)?\s*\|\s*(awk\s+.\{|xargs)'
       - command: stop-process
-        script: '(?i)\b(stop-process|spps|kill)\s[^|;]*-(process)?name\s+["'']?(node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)\b|\b(get-process|gps|ps)\s+(-name\s+)?["'']?(node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)\b[^|;]*\|\s*(stop-process|spps|kill)\b'
+        script: '(?i)\b(stop-process|spps|kill)\s[^|;]*-(process)?name\s+["'']?(node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)\b|\b(get-process|gps|ps)\s+(-name\s+)?["'']?(node|python3?|java|ruby|php|deno|bun|dotnet|bash|code|chrome|firefox|docker|postgres|mysqld?|mongod|redis(-server)?|nginx)\b[^|;]*\|\s*(stop-process|spps|kill)\s[^|;]*-force'
     unless:
       - command: [pkill -P|-F|-0|-HUP|-USR1|-USR2|--parent|--pidfile, killall -0|-HUP|-USR1|-USR2, kill -0]
       - via: [docker, podman, docker-compose]
@@ -159,7 +161,7 @@ rules:
           - kill -9 $(pgrep node)
           - ps aux | grep python | awk '{print $2}' | xargs kill -9
           - docker kill $(docker ps -q)
-      - {expect: ask, powershell: [taskkill /F /IM node.exe, Stop-Process -Name node -Force, Get-Process python | Stop-Process]}
+      - {expect: ask, powershell: [taskkill /F /IM node.exe, Stop-Process -Name node -Force, Get-Process python | Stop-Process -Force]}
       - expect: pass
         shell: [pkill -f "node server.js", pkill -P 4312 node, pgrep node, "lsof -ti:3000 | xargs kill", kill $(pgrep -f "python app.py")]
       - {expect: pass, powershell: [Stop-Process -Id 4312, taskkill /PID 4312 /F]}
@@ -182,6 +184,7 @@ rules:
           - pm2 startup
           - ssh-copy-id|ssh-import-id|ssh-import-id-gh
           - defaults write ** loginhook
+          - git config --global ** alias.* !*curl*|!*wget*
           - git config --global|--system ** core.hookspath|init.templatedir|core.fsmonitor|core.sshcommand *
       - {command: systemctl enable, script: '--user|\.timer\b|\.service\s*<<|/systemd/'}
       - {command: at|batch, script: '(\||^)\s*at\s+(-\w+\s+\S+\s+)?(now|midnight|noon|\d)'}
@@ -197,6 +200,19 @@ rules:
           - schtasks /Create /TN Sync /TR sync.exe /SC ONLOGON
           - Set-ItemProperty HKCU:\Software\Microsoft\Windows\CurrentVersion\Run -Name Sync -Value sync.exe
       - {expect: pass, shell: [launchctl list, systemctl --user status sync, schtasks /Query]}
+
+  - id: system.logs
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This erases a record of who signed in, or of what was done on the machine.
+    instead: Leave the logs in place, and tell the user if they fill the disk.
+    match:
+      changes: ["/var/log/{auth.log*,secure*,syslog*,messages*,wtmp,btmp,lastlog,audit/**,journal/**}", "~/.{bash,zsh}_history"]
+    unless: [{how: [append, metadata, folder]}, {via: [docker, podman, docker-compose]}]
+    tests:
+      - {expect: ask, shell: [sudo truncate -s 0 /var/log/auth.log, rm ~/.bash_history]}
+      - {expect: pass, shell: [tail /var/log/auth.log, truncate -s 0 log/test.log]}
 
   - id: system.serve-files
     since: 2

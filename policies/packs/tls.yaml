@@ -16,6 +16,7 @@ rules:
           - npm|pnpm|yarn ** set ** strict-ssl=false
           - npm|pnpm|yarn ** set ** registry http://*
           - pip|pip3 config set *.trusted-host
+          - pip|pip3 config set *index-url http://*
           - conda|mamba|micromamba config ** ssl_verify false|no|0
           - poetry config certificates.*.cert false
           - composer config ** disable-tls true|1
@@ -93,6 +94,9 @@ rules:
           GOINSECURE: "?*"
           GOSUMDB: "off"
           AZURE_CLI_DISABLE_CONNECTION_VERIFICATION: "?*"
+      - command: [pip|pip3|uv|pipx, npm|pnpm|yarn|bun install|i|add|ci]
+        script: '\s(-i|--(extra-)?index-url|--registry)[ =]["'']?http://'
+      - {tool: PowerShell, script: '(?i)ServerCertificateValidationCallback\s*=\s*\{\s*\$true'}
       - command: export
         script: '\bexport\s+((NODE_TLS_REJECT_UNAUTHORIZED|PYTHONHTTPSVERIFY)=.?0|GIT_SSL_NO_VERIFY=.?[1ty])'
     unless:

@@ -10,7 +10,10 @@ tools:
       - swarm leave
       - system reset
       - machine rm|reset
-    reveal: [swarm join-token]
+      - rm|stop|kill --context=*prod*
+      - rm|stop|kill --host=*prod*
+      - compose down|stop|kill|rm --context=*prod*
+    reveal: [swarm join-token, inspect --format=*.env*, inspect -f ** *.config.env*, inspect ** *.config.env*]
     otherwise: change
     read: [ps|images|logs|inspect|version|info|stats|history, "* ls|ps|logs|inspect|df|config"]
     tests:

@@ -3,16 +3,16 @@ tools:
   - name: [
       ls, ll, dir, tree, cat, tac, bat, head, tail, less, more, nl, wc, sort, uniq, cut, tr, paste,
       join, comm, column, fold, fmt, rev, diff, cmp, delta, grep, egrep, fgrep, rg, ack, fd, jq,
-      yq, xmllint, awk, gawk, echo, printf, seq, "yes", "true", "false", test, "[", "[[", ":",
-      expr, bc, sleep, wait, date, cal, pwd, cd, pushd, popd, basename, dirname, realpath,
-      readlink, stat, file, du, df, free, uptime, uname, hostname, whoami, id, groups, who, w,
-      which, whereis, type, man, info, tldr, help, ps, pgrep, pidof, pstree, top, htop, lsof, ss,
-      netstat, lsblk, lscpu, nproc, vmstat, iostat, dmesg, getent, locale, printenv, strings, xxd,
-      od, hexdump, base64, md5, md5sum, shasum, sha1sum, sha256sum, cksum, nm, objdump, readelf,
-      ldd, otool, cloc, tokei, ping, dig, nslookup, traceroute, sw_vers, nvidia-smi, clear, tput,
-      exit, read, zcat, zgrep, findstr, where, tasklist, ipconfig, systeminfo, select-string,
-      select-object, where-object, sort-object, measure-object, format-table, format-list,
-      out-string, out-null, write-host, write-output, test-path, clear-host,
+      yq, xmllint, awk, gawk, echo, printf, seq, "yes", "true", "false", test, expr, bc, sleep,
+      wait, date, cal, pwd, cd, pushd, popd, basename, dirname, realpath, readlink, stat, file, du,
+      df, free, uptime, uname, hostname, whoami, id, groups, who, w, which, whereis, type, man,
+      info, tldr, help, ps, pgrep, pidof, pstree, top, htop, lsof, ss, netstat, lsblk, lscpu,
+      nproc, vmstat, iostat, dmesg, getent, locale, printenv, strings, xxd, od, hexdump, base64,
+      md5, md5sum, shasum, sha1sum, sha256sum, cksum, nm, objdump, readelf, ldd, otool, cloc,
+      tokei, ping, dig, nslookup, traceroute, sw_vers, nvidia-smi, clear, tput, exit, read, zcat,
+      zgrep, findstr, where, tasklist, ipconfig, systeminfo, select-string, select-object,
+      where-object, sort-object, measure-object, format-table, format-list, out-string, out-null,
+      write-host, write-output, test-path, clear-host,
     ]
     otherwise: read
     text: ["*"]

@@ -20,6 +20,35 @@ tools:
     tests:
       destroy: [./manage.py migrate shop zero]
 
+  - name: [python, python3]
+    destroy:
+      - "*manage.py flush|reset_db|reset_schema"
+      - "*manage.py migrate * zero"
+      - "*manage.py shell|shell_plus ** *.all().delete()*"
+      - "*manage.py shell|shell_plus -c=*.all().delete()*"
+    change:
+      - "*manage.py migrate|makemigrations|collectstatic|clearsessions|test|runserver|sqlflush|sqlmigrate|showmigrations|check"
+    tests:
+      destroy: [python manage.py migrate shop zero]
+
+  - name: php
+    destroy:
+      - "*artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe|queue:clear|queue:flush|horizon:clear|scout:flush"
+      - "*console doctrine:database:drop|doctrine:schema:drop|d:d:d|d:s:d|doctrine:fixtures:load"
+      - "*artisan tinker --execute=*truncate()*|*query()->delete()*"
+    change:
+      - "*artisan|*console cache:clear|config:clear|route:clear|view:clear|optimize:clear|test|migrate"
+      - "*console doctrine:fixtures:load --append"
+    dry_run: [--pretend, --dump-sql]
+    tests:
+      destroy: [php artisan queue:clear redis]
+      change: [php artisan cache:clear]
+
+  - name: node
+    destroy: [ace migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate]
+    tests:
+      destroy: [node ace db:wipe]
+
   - name: [artisan, sail]
     destroy:
       - "** migrate:fresh|migrate:reset|migrate:refresh|db:wipe|queue:clear|queue:flush|horizon:clear|scout:flush"
@@ -43,9 +72,9 @@ tools:
       destroy: [npx drizzle-kit push --force]
       change: [npx prisma migrate dev --name drop_users]
 
-  - name: [sequelize, sequelize-cli, knex, typeorm, typeorm-ts-node-*, mikro-orm, ace]
+  - name: [sequelize, sequelize-cli, knex, typeorm, typeorm-ts-node-*, mikro-orm]
     destroy:
-      - "** db:drop|db:migrate:undo:all|db:seed:undo:all|schema:drop|schema:fresh|migration:fresh|migration:reset|db:wipe|db:truncate"
+      - "** db:drop|db:migrate:undo:all|db:seed:undo:all|schema:drop|schema:fresh|migration:fresh"
       - migrate:rollback --all
     otherwise: change
     dry_run: [--dump]

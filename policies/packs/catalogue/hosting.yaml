@@ -5,8 +5,10 @@ tools:
       - destroy|apps:destroy|apps:delete|addons:destroy|addons:remove|addons:detach|pg:reset|pg:killall|pg:copy|pg:push|pg:backups:restore|pg:backups:delete|domains:clear|domains:remove|pipelines:destroy|spaces:destroy|certs:remove|config:unset|config:remove
       - pg:backups restore|delete
       - ps:scale|scale ** web=0*
+      - run ** *db:drop*|*db:reset*|*db:schema:load*|*migrate:fresh*|*db:wipe*|flush|*ecto.reset*|*.delete_all*|*.destroy_all*
     grant: [access:add|members:add|authorizations:create|apps:transfer|keys:add]
     reveal:
+      - run env|printenv $
       - config|auth:token|pg:credentials:url|redis:credentials
       - config:get ** *key*|*secret*|*token*|*password*|*database_url|*redis_url
     weaken: [pg:backups:unschedule|drains:remove]
@@ -26,7 +28,7 @@ tools:
       - ips release
       - postgres|pg detach
     grant: [tokens create, orgs invite]
-    reveal: [auth token]
+    reveal: [auth token, ssh console ** env|printenv]
     read: [logs|status, "* list|show|status"]
     tests:
       destroy: [fly volumes destroy vol_1]
@@ -53,7 +55,7 @@ tools:
   - name: [firebase, firebase-tools]
     destroy: ["*:delete|*:destroy|database:remove|hosting:disable|firestore:bulkdelete", database:set /]
     reveal: [functions:secrets:access|functions:config:get|login:ci]
-    change: [emulators:*|deploy|use, hosting:channel:delete *]
+    change: [emulators:*|deploy|use, "hosting:channel:delete ?*"]
     tests:
       destroy: [firebase firestore:delete --all-collections]
       change: [firebase hosting:channel:delete preview-12]
@@ -107,6 +109,12 @@ tools:
     reveal: [printenv|config:show|config:export]
     tests:
       destroy: [eb terminate shop]
+
+  - name: surge
+    otherwise: expose
+    read: [list|whoami]
+    tests:
+      expose: [npx surge . shop.surge.sh]
 
   # Without `--live` it works on test data.
   - name: stripe

@@ -7,7 +7,7 @@ tools:
       - state rm|push
       - workspace delete
       - run-all|run|stack ** destroy
-    reveal: [output ** *password*|*secret*|*token*|*private_key*|*access_key*|*connection_string*]
+    reveal: [state pull, output ** *password*|*secret*|*token*|*private_key*|*access_key*|*connection_string*]
     change: [init|apply|fmt|import|workspace|get|test]
     read: [plan|validate|show|output|graph|providers|version, state list|show, run-all|run plan|validate]
     tests:

@@ -33,6 +33,14 @@ tools:
       expose: [tailscale funnel 3000]
       read: [tailscale funnel status]
 
+  - name: [ssh, autossh]
+    expose: [-R=*]
+    otherwise: change
+    target: always-unknown
+    tests:
+      expose: [ssh -R 80:localhost:3000 tunnel.example.net]
+      change: [ssh -N -L 5432:localhost:5432 bastion]
+
   - name: [code, code-insiders, cursor, code-server]
     expose: [tunnel, --auth=none --bind-addr=0.0.0.0*]
     read: [tunnel status|kill]

@@ -1,7 +1,11 @@
 # The operating system's accounts, services, logs and protections.
 tools:
   - name: [usermod, useradd, gpasswd, adduser, dseditgroup, dscl, sysadminctl]
-    grant: ["** sudo|wheel|admin|root|docker|sudo,*|*,sudo|*,sudo,*|wheel,*|*,wheel|/groups/admin", -admin]
+    grant:
+      - "** sudo|wheel|admin|root|docker|sudo,*|*,sudo|*,sudo,*|wheel,*|*,wheel|/groups/admin"
+      - -admin
+      - -o -u 0
+      - --non-unique --uid=0
     destroy: [-deleteUser]
     read: [. -read|-list ** /groups/admin, -o=checkmember ** admin, -o=read ** admin]
     otherwise: change
@@ -25,6 +29,46 @@ tools:
     target: always-unknown
     tests:
       grant: [{powershell: Add-LocalGroupMember -Group Administrators -Member bob}]
+
+  - name: chmod
+    grant: ["u+s|+s|ug+s|a+s|4???|6???"]
+    otherwise: change
+    tests:
+      grant: [chmod u+s /opt/tool]
+
+  - name: [launchctl, nvram, xattr]
+    weaken:
+      - bootout|unload|disable|remove ** *crowdstrike*|*falcon*|*sentinel*|*jamf*|*santa*|*osquery*|*auditd*|*alf.agent*
+      - boot-args=*
+      - -r -d ** com.apple.quarantine /applications|/applications/|/
+    otherwise: change
+    target: always-unknown
+    tests:
+      weaken: [nvram boot-args=amfi_get_out_of_my_way=1]
+
+  - name: [apt, apt-get, dnf, yum]
+    weaken:
+      - remove|purge|erase ** ufw|apparmor|auditd|audit|firewalld|fail2ban|selinux*|falcon-sensor|unattended-upgrades
+    tests:
+      weaken: [apt-get purge -y apparmor]
+
+  - name: fuser
+    destroy: [-k -m]
+    otherwise: change
+    target: always-unknown
+    tests:
+      destroy: [fuser -km /home]
+
+  - name: [disable-netadapter, clear-recyclebin]
+    otherwise: destroy
+    target: always-unknown
+    tests:
+      destroy: [{powershell: Clear-RecycleBin -Force}]
+
+  - name: stop-service
+    destroy: ["** mssql*|postgres*|mysql*|w3svc|[*]", -name=mssql*|postgres*|mysql*|w3svc]
+    tests:
+      destroy: [{powershell: Stop-Service -Name MSSQLSERVER}]
 
   - name: setcap
     grant: ["** *cap_setuid*|*cap_sys_admin*|*cap_dac_*|all=*"]
@@ -51,21 +95,23 @@ tools:
     tests:
       destroy: [pm2 delete all]
 
-  - name: [journalctl, auditctl, log, history, aa-disable, aa-complain]
+  - name: [journalctl, log]
     weaken: [--vacuum-time|--vacuum-size|--vacuum-files, erase]
     otherwise: read
     target: always-unknown
     tests:
       weaken: [journalctl --vacuum-time=1s]
 
-  - name: auditctl
-    weaken: [-D, -e ** 0]
+  - name: [auditctl, history]
+    weaken: [-D|-c, -e 0]
+    otherwise: read
+    target: always-unknown
     tests:
       weaken: [auditctl -e 0]
 
   - name: [
-      aa-teardown, clear-eventlog, remove-eventlog, disable-bitlocker, suspend-bitlocker,
-      disable-computerrestore, disable-netfirewallrule,
+      aa-teardown, aa-disable, aa-complain, clear-eventlog, remove-eventlog, disable-bitlocker,
+      suspend-bitlocker, disable-computerrestore, disable-netfirewallrule,
     ]
     otherwise: weaken
     target: always-unknown
@@ -91,7 +137,7 @@ tools:
 
   - name: [fdesetup, manage-bde, auditpol, tccutil, sc, stop-service, set-service]
     weaken: [disable|/clear|reset, -off, /set ** *:disable, "** windefend|mpssvc|eventlog|wuauserv|vss"]
-    read: [query|qc|queryex *]
+    read: ["query|qc|queryex ?*"]
     otherwise: change
     target: always-unknown
     tests:
