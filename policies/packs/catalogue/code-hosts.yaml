@@ -24,6 +24,7 @@ tools:
     change:
       - pr|mr|issue|label|cache|run|workflow|release|repo|secret|variable|auth|extension|alias|config|gist|ci
     read: ["* list|view|status|diff|checks|watch|download", search|status|browse]
+    target: always-unknown
     text: [--title, --body, --search, --jq, --notes, --description]
     tests:
       expose: [gh repo edit --visibility public, gh api -X PATCH repos/a/b -F private=false]
