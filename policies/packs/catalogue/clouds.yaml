@@ -146,7 +146,11 @@ tools:
       - storage rm|cp
       - auth login|revoke|configure-docker
       - container clusters get-credentials
-    read: ["** list|describe|get-iam-policy|ls|read|tail|du|info", help|topic, help|topic ** delete]
+    read:
+      - "** list|describe|get-iam-policy|ls|read|tail|du|info"
+      - help|topic
+      - help|topic ** delete
+      - logging read
     text: [--filter, --format, --description]
     tests:
       destroy: [gcloud projects delete shop]
