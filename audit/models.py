@@ -111,6 +111,29 @@ class Payload(models.Model):
         return self.summary
 
 
+class RecordAction(models.Model):
+    """An index of records by the actions in their traces. The chain covers only the traces.
+
+    It is a table of its own so that an upgrade builds no index over a large trail.
+    """
+
+    pk = models.CompositePrimaryKey("record_id", "action", "target")
+    record = models.ForeignKey(
+        Record, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="actions"
+    )
+    org_id = models.UUIDField()
+    action = models.TextField()
+    target = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["org_id", "action", "target", "record"], name="record_by_action")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.action} on {self.target}"
+
+
 class Chain(models.Model):
     """The end of an organization's hash chain. Whoever appends holds this row's lock."""
 

@@ -13,14 +13,25 @@ from typing import NamedTuple, TypeAlias
 from uuid import UUID
 
 import msgspec
-from django.db.models import Case, Count, F, Q, QuerySet, TextField, Value, When
+from django.db.models import (
+    Case,
+    Count,
+    Exists,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    TextField,
+    Value,
+    When,
+)
 from django.db.models.functions import Coalesce, Concat, Replace, Trunc
 from django.db.models.lookups import IContains, IsNull
 
 from audit import postgres
 from audit.export.lines import BATCH, Line, lines_of
 from audit.ingest.entries import first_id_at
-from audit.models import Payload, Record
+from audit.models import Payload, Record, RecordAction
 
 SECONDS = 10
 #: How many of the newest records are searched in full. Of older ones, only the summary is.
@@ -31,6 +42,7 @@ _SLACK = timedelta(seconds=1)
 RECENT = timedelta(days=14)
 _LAST_ID = UUID(int=2**128 - 1)
 _BOTH = ("id", "payload__pk")
+_BY_ACTION = "action_record_id"
 Ids: TypeAlias = "QuerySet[Record, UUID]"
 
 
@@ -64,6 +76,8 @@ class Search:
     text: str = ""
     path: str = ""
     host: str = ""
+    #: Pairs of an action and its target, of which a record must have one.
+    actions: Sequence[tuple[str, str]] = ()
 
     def newest(self, limit: int, before: UUID | None = None) -> list[UUID]:
         """The ids of the newest matches. Raises `postgres.TooSlow` if the search takes too long."""
@@ -133,9 +147,27 @@ class Search:
                 # In an order that no index gives, the few are fetched by the text index and
                 # sorted. Else the planner reads payloads by time, hoping to fill the page soon.
                 readable = records.filter(reduce(or_, self.scopes))
+                if self.actions:
+                    pairs = (Q(action=action, target=target) for action, target in self.actions)
+                    own = RecordAction.objects.filter(reduce(or_, pairs), record_id=OuterRef("id"))
+                    readable = readable.filter(Exists(own))
                 return [Branch(readable.order_by(Coalesce("id", "id").desc()), _BOTH)]
         keys = _BOTH if tests else ("id",)
+        if self.actions:
+            return [
+                Branch(_doing(records.filter(scope), *pair), (*keys, _BY_ACTION))
+                for scope in self.scopes
+                for pair in self.actions
+            ]
         return [Branch(records.filter(scope).order_by("-id"), keys) for scope in self.scopes]
+
+
+def _doing(records: QuerySet[Record], action: str, target: str) -> QuerySet[Record]:
+    found = records.filter(
+        actions__org_id=F("org_id"), actions__action=action, actions__target=target
+    )
+    # The column gets a name, or each later filter on it would join the table again.
+    return found.alias(**{_BY_ACTION: F("actions__record_id")}).order_by(f"-{_BY_ACTION}")
 
 
 def _says(text: str) -> Test:

@@ -16,6 +16,8 @@ NAME_LENGTH, PATH_LENGTH, SUMMARY_LENGTH = 200, 1000, 2000
 
 _SUMMARY_FIELDS = ("command", "file_path", "target_file", "path", "url", "pattern", "prompt")
 _HIT_FIELDS = ("rule", "outcome", "source", "enforced", "locked")
+#: Each is one of a few fixed words, and so holds none of the agent's text.
+_ACTION_FIELDS = ("action", "target", "basis")
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -138,6 +140,14 @@ def _without_text(payload: dict[str, Any], policy: Policy) -> dict[str, Any]:
     if "trace" in payload:
         hits = [hit for hit in payload["trace"].get("hits", ()) if isinstance(hit, dict)]
         kept["trace"] = {"hits": [{name: hit.get(name) for name in _HIT_FIELDS} for hit in hits]}
+        actions = {
+            tuple(map(item.get, _ACTION_FIELDS)): None
+            for item in payload["trace"].get("effects", {}).get("actions", ())
+            if isinstance(item, dict)
+        }
+        if actions:
+            bare = [dict(zip(_ACTION_FIELDS, words, strict=True)) for words in actions]
+            kept["trace"]["effects"] = {"actions": bare}
     return kept
 
 

@@ -10,7 +10,7 @@ from audit.export.lines import BATCH, lines_after
 from audit.integrity import checkpoints
 from audit.integrity.signing import sign
 from audit.integrity.verification import Walk, markers_of
-from audit.models import Checkpoint, Finding, Payload, Record, TrailSettings
+from audit.models import Checkpoint, Finding, Payload, Record, RecordAction, TrailSettings
 
 Kind = Checkpoint.Kind
 #: The most batches removed in one transaction.
@@ -79,6 +79,7 @@ def _delete(org_id: UUID, kind: Kind, after: int, through: int) -> None:
         Payload.objects.filter(record_id__in=some).delete()
         findings = Finding.objects.filter(org_id=org_id, record_id__in=some)
         if kind == Kind.RECORDS:
+            RecordAction.objects.filter(record_id__in=some).delete()
             Record.objects.filter(id__in=some).delete()
             findings.delete()
         else:

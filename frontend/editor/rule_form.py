@@ -21,6 +21,13 @@ EFFECTS = {
 #: The conditions that can be added: a label, an example, and help text.
 CONDITIONS = {
     "command": ("Runs a command", "terraform apply", "However it is wrapped or ordered."),
+    "action": (
+        "Does an action",
+        "destroy",
+        "Of destroy, expose, grant, reveal, send, weaken, change and read.",
+    ),
+    "target": ("Acts on a target", "production", "Of production, local and unknown."),
+    "package": ("Installs a package", "left-pad", "Its name, or a glob."),
     "writes": ("Writes a file", "infra/**", "By any tool or command."),
     "reads": ("Reads a file", "*.pem", "By any tool or command."),
     "deletes": ("Deletes a file", "migrations/**", "A move deletes its source."),

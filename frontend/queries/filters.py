@@ -1,6 +1,8 @@
 """Filters that the pages and the API share. They live in the URL."""
 
 from datetime import UTC, datetime
+from enum import StrEnum
+from itertools import product
 from typing import Any
 
 from django import forms
@@ -11,6 +13,7 @@ from django_filters import CharFilter, ChoiceFilter, FilterSet
 from audit.models import Finding, Record
 from audit.rollups.models import BANDS, DECIDING, WAITING
 from audit.search import Search
+from policies.engine.effects import Action, Target
 from policies.engine.verdicts import Outcome
 from policies.tenants.access import scopes_of, teams_for
 from policies.tenants.models import Member
@@ -22,6 +25,11 @@ _EXACT = ("team", "person", "session", "event", "client", "tool", "verdict", "ru
 
 def _text(**options: Any) -> forms.CharField:
     return forms.CharField(required=False, max_length=1000, **options)
+
+
+def _one_of(words: type[StrEnum], help_text: str = "") -> forms.ChoiceField:
+    choices = [("", "any"), *((one.value, one.value) for one in words)]
+    return forms.ChoiceField(required=False, choices=choices, help_text=help_text)
 
 
 class UtcDateTimeField(forms.DateTimeField):
@@ -87,9 +95,9 @@ class ChangeFilter(RecordFilter):
 class DecisionFilter(RecordFilter):
     kind = Record.Kind.HOOK
 
-    verdict = forms.ChoiceField(
-        required=False, choices=[("", "any"), *((one.value, one.value) for one in Outcome)]
-    )
+    verdict = _one_of(Outcome)
+    action = _one_of(Action, "What the call does. Everyday programs' reads are left out")
+    target = _one_of(Target, "What that action is done to")
     client = _text()
     tool = _text()
     rule = _text()
@@ -115,6 +123,10 @@ class DecisionFilter(RecordFilter):
 
     def search(self, member: Member) -> Search:
         search, chosen = super().search(member), self.chosen
+        if "action" in chosen or "target" in chosen:
+            actions = [one.value for one in Action if chosen.get("action", one) == one]
+            targets = [one.value for one in Target if chosen.get("target", one) == one]
+            search.actions = list(product(actions, targets))
         if stopped := chosen.get("stopped"):
             search.records = search.records.exclude(verdict="pass")  # as the index of verdicts does
             search.exact |= {"verdict__in": STOPPING, "enforced": stopped == "enforced"}

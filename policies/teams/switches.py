@@ -14,9 +14,10 @@ from policies.tenants.models import Member, Role, Team
 RULE_LISTS = ("disabled_rules", "enabled_rules", "trial_rules")
 SWITCHES = ("profile", "dry_run", "on_error", "metadata_only", *RULE_LISTS)
 METADATA_ONLY = (
-    "Record who called which tool, when, and the verdict, but no commands, paths, prompts or"
-    " output. Rules still judge every call. Checks that read stored text are lost: injection,"
-    " exfiltration, probing and privilege findings, and search by text, path or host reached."
+    "Record who called which tool, when, the kind of action and the verdict, but no commands,"
+    " paths, prompts or output. Rules still judge every call. Checks that read stored text are"
+    " lost: injection, exfiltration, probing and privilege findings, unlisted tools, and search by"
+    " text, path or host reached."
 )
 
 

@@ -9,6 +9,8 @@ FORBIDDEN = "git commit --no-verify -m wip"
 # Built in pieces, so that no scanner takes this file for a leak.
 AWS_KEY = "AKIA" + "Q7ZK3M9XW2PLV5RD"
 GITHUB_TOKEN = "ghp" + "_" + "r8Kd2LmQ9xVb4NcT7yWz1HsJ6fGp3AeU5oXi"
+#: No rule of the first release stops it. The program is made up.
+NEWLY_STOPPED = "zorbctl tenants purge acme --host db.prod.example.com"
 
 
 def payload(name):

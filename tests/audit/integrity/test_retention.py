@@ -1,6 +1,7 @@
 from datetime import timedelta
 from uuid import UUID
 
+import msgspec
 import pytest
 from django.db import IntegrityError, transaction
 from django.utils import timezone
@@ -11,17 +12,21 @@ from audit.ingest.entries import first_id_at, new_id, to_microseconds
 from audit.integrity import chain, retention
 from audit.integrity.signing import public_key
 from audit.integrity.verification import Fault, verify, verify_export
-from audit.models import Payload, Record, TrailSettings
+from audit.models import Payload, Record, RecordAction, TrailSettings
 from tests.audit.tampering import unguarded
 from tests.support.records import entry
 
 ORG, OTHER = new_id(), new_id()
+TRACED = msgspec.Raw(b'{"trace":{"effects":{"actions":[{"action":"send","target":"local"}]}}}')
 pytestmark = pytest.mark.django_db
 
 
 def add(*ages, org=ORG):
     for days in ages:
-        one, moment = entry(org, summary="text"), timezone.now() - timedelta(days=days)
+        one, moment = (
+            entry(org, summary="text", payload=TRACED),
+            timezone.now() - timedelta(days=days),
+        )
         one.at, one.id = to_microseconds(moment), UUID(int=first_id_at(moment).int + one.id.node)
         chain.append(org, [one])
 
@@ -50,6 +55,8 @@ def test_payloads_go_first_then_records_and_the_chain_still_verifies(monkeypatch
     assert expire(record_days=100) == {3: "", 4: "", 5: "text", 6: "text"}
     assert_whole()
     assert Record.objects.get(org_id=OTHER).summary == "text"
+    kept = Record.objects.filter(kind="hook").values_list("id")
+    assert set(RecordAction.objects.values_list("record_id")) == set(kept)
     with pytest.raises(IntegrityError), transaction.atomic():
         Record.objects.filter(org_id=ORG, seq=3).delete()
     with unguarded():

@@ -7,6 +7,7 @@ from datetime import timedelta
 import msgspec
 import pytest
 from django.utils import timezone
+from django.utils.html import strip_tags
 from jsonschema import Draft202012Validator
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
@@ -18,11 +19,12 @@ from audit.ingest.entries import first_id_at, to_microseconds
 from audit.ingest.refusals import RefusalCounter, refusals_since
 from audit.integrity import chain
 from audit.models import Record
+from frontend.queries.filters import DecisionFilter
 from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Role
 from policies.tenants.trail import set_trail
-from tests.support.hooks import bash, decision, post
+from tests.support.hooks import NEWLY_STOPPED, bash, decision, post
 from tests.support.records import entry_of, store
 
 ACME = "/api/v1/orgs/acme"
@@ -63,12 +65,13 @@ def test_each_filter(owner, api_as, monkeypatch):
         assert api.get(f"{ACME}/decisions", bad).status_code == 400
 
 
-@pytest.mark.parametrize("query", ["", "q=day", "path=src", "host=example.com"])
+@pytest.mark.parametrize("query", ["", "q=day", "path=src", "host=example.com", "action=send"])
 def test_paging_runs_on_from_recent_records_into_old_ones(owner, api_as, query):
     ages = [0, 1, 13, 15, 16, 90, 400]
     for days in ages:
         then = timezone.now() - timedelta(days=days)
         entry = entry_of(owner, summary=f"day {days}", paths=("/src/a",), hosts=("example.com",))
+        entry.payload = doing("send local", "send unknown")
         entry.id, entry.at = first_id_at(then), to_microseconds(then)
         chain.append(owner.organization_id, [entry])
     api, url, seen = api_as(owner), f"{ACME}/decisions?limit=2&{query}", []
@@ -225,3 +228,51 @@ def test_what_an_agent_sends_cannot_take_its_record_out_of_place(gate):
         == "sess-4821"
     )
     assert gate.record(gate.post(bash("ls", session="token=a " * 4000))).summary == "ls"
+
+
+def doing(*pairs):
+    actions = [dict(zip(("action", "target"), pair.split(), strict=True)) for pair in pairs]
+    return msgspec.Raw(msgspec.json.encode({"trace": {"effects": {"actions": actions}}}))
+
+
+def test_an_action_and_a_target_are_found_as_a_pair(owner, api_as):
+    dev = enrol("acme", "data", "dev@example.com", Role.DEVELOPER)
+    mixed = doing("destroy local", "change production", "change local", "change local")
+    store(owner, summary="mixed", payload=mixed, paths=("/a/b",))
+    store(dev, summary="bad", payload=doing("destroy production"))
+    store(enrol("rival", "web", "rival@example.com"), payload=doing("destroy production"))
+    forged = {"input": msgspec.json.decode(doing("destroy production")), "trace": "[clipped]"}
+    store(owner, summary="forged", payload=msgspec.Raw(msgspec.json.encode(forged)))
+    api = api_as(owner)
+    assert found(api, action="destroy") == found(api, target="production") == ["bad", "mixed"]
+    assert found(api, action="destroy", target="production") == ["bad"]
+    assert found(api, action="change") == found(api, action="destroy", path="b") == ["mixed"]
+    assert found(api, action="destroy", q="mix") == ["mixed"]
+    assert found(api, action="grant") == found(api, action="grant", q="mix") == []
+    assert found(api_as(dev), action="destroy") == ["bad"]
+    assert api.get(f"{ACME}/decisions", {"action": "smash"}).status_code == 400
+    exported = streamed(api.get(f"{ACME}/decisions/export.jsonl", {"target": "local"}))
+    assert [json.loads(line)["summary"] for line in exported.splitlines()] == ["mixed"]
+
+
+def test_the_chart_counts_a_call_with_two_matching_actions_once(owner):
+    store(owner, payload=doing("destroy local", "destroy production"))
+    store(owner, payload=doing("change local"))
+    for query in ({"action": "destroy"}, {"action": "destroy", "target": "local"}):
+        assert [count for *_, count in DecisionFilter(query).search(owner).volume("day")] == [1]
+
+
+@pytest.mark.parametrize("metadata_only", [False, True])
+def test_a_call_is_found_and_shown_by_what_it_does(gate, owner, api_as, client, metadata_only):
+    set_switches(owner.team, {"metadata_only": metadata_only}, actor=owner)
+    gate.catch_up()
+    gate.post(bash("ls"))
+    record = gate.record(gate.post(bash(NEWLY_STOPPED)))
+    asked = {"action": "destroy", "target": "production"}
+    results = api_as(owner).get(f"{ACME}/decisions", asked).json()["results"]
+    assert [row["id"] for row in results] == [str(record.id)]
+    client.force_login(owner.user)
+    page = " ".join(strip_tags(client.get(f"/orgs/acme/decisions/{record.id}").text).split())
+    assert "destroys, on production" in page and "guessed from its words" in page
+    for text in ("zorbctl", "db.prod.example.com"):
+        assert (text in page) == (text in record.payload.body) == (not metadata_only)
