@@ -15,6 +15,7 @@ from policies.engine.rules import (
     load_policy_set,
 )
 from policies.packs import builtin_sets
+from policies.tenants.settings import StoredSettings
 
 
 class LayerData(msgspec.Struct, frozen=True):
@@ -26,7 +27,7 @@ class LayerData(msgspec.Struct, frozen=True):
 
 class TeamData(msgspec.Struct, frozen=True):
     slug: str
-    settings: TeamSettings
+    settings: StoredSettings
     layers: tuple[LayerData, ...]
     metadata_only: bool = False
 

@@ -38,7 +38,7 @@ def load_org_policy(org_id: UUID) -> OrgPolicy:
         team.id: TeamData(
             team.slug, team.settings, (*baseline, *assigned[team.id]), team.metadata_only
         )
-        for team in Team.objects.filter(organization_id=org_id)
+        for team in Team.objects.filter(organization_id=org_id).select_related("organization")
     }
     trail = TrailSettings.objects.filter(org_id=org_id).first()
     return OrgPolicy(sets, teams, tuple(trail.secret_patterns) if trail else ())

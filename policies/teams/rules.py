@@ -41,6 +41,10 @@ def rules_of(team: Team) -> list[TeamRule]:
 
 def _described(team: Team, active: ActiveRule) -> TeamRule:
     rule = active.rule
+    if active.on and rule.since > team.organization.accepted_rules:
+        switch = Switch.DRY_RUN if _entry_for(rule, team.trial_rules) else Switch.ON
+        why = "New in this version: in dry run until an admin of the organization accepts it."
+        return TeamRule(active, switch, why)
     if active.locked:
         return TeamRule(active, Switch.ON, "Locked by the organization.")
     if active.state is RuleState.OFF_BY_PROFILE:

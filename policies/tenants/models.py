@@ -10,7 +10,8 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from audit.ingest.entries import new_id, now_us
-from policies.engine.rules import Profile, TeamSettings
+from policies.engine.rules import Profile
+from policies.tenants.settings import StoredSettings, newest_rules
 
 slug_validator = RegexValidator(
     r"^[a-z0-9][a-z0-9_-]*\Z",
@@ -59,6 +60,9 @@ class Organization(models.Model):
     #: Grows with each change that gates must learn of. It follows the clock, so that after a
     #: restore or a failover no number comes round again for another state.
     revision = models.BigIntegerField(default=0)
+    #: Built-in rules of a later version run in dry run. The database's default is for the
+    #: organizations that the first release made.
+    accepted_rules = models.PositiveIntegerField(default=newest_rules, db_default=1)
 
     def __str__(self) -> str:
         return self.slug
@@ -111,14 +115,15 @@ class Team(models.Model):
         return self.on_error or ("deny" if self.profile == Profile.STRICT else "pass")
 
     @property
-    def settings(self) -> TeamSettings:
-        return TeamSettings(
+    def settings(self) -> StoredSettings:
+        return StoredSettings(
             profile=Profile(self.profile),
             disabled=tuple(self.disabled_rules),
             enabled=tuple(self.enabled_rules),
             trial=tuple(self.trial_rules),
             dry_run=self.dry_run,
             on_error=self.effective_on_error,
+            accepted=self.organization.accepted_rules,
         )
 
 
