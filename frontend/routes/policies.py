@@ -1,10 +1,21 @@
 from django.urls import path
 
+from frontend.api import new_rules as new_rules_api
 from frontend.api import playground as playground_api
 from frontend.api import policy_sets as sets_api
 from frontend.api import replays as replays_api
+from frontend.api import tools as tools_api
 from frontend.api import versions as versions_api
-from frontend.pages import editor, playground, policies, replays, suggestions, versions
+from frontend.pages import (
+    editor,
+    new_rules,
+    playground,
+    policies,
+    replays,
+    suggestions,
+    tools,
+    versions,
+)
 
 pages = [
     path("policies", policies.listing, name="policies"),
@@ -22,6 +33,9 @@ pages = [
     path("replays/<uuid:id>/cancel", replays.cancel, name="cancel-replay"),
     path("playground", playground.page, name="playground"),
     path("decisions/<uuid:id>/rule", suggestions.make_rule, name="make-rule"),
+    path("new-rules", new_rules.page, name="new-rules"),
+    path("tools", tools.listing, name="tools"),
+    path("tools/classify", tools.classify, name="classify-tool"),
 ]
 api = [
     path("policy-sets", sets_api.SetList.as_view()),
@@ -43,4 +57,7 @@ api = [
     path("replays/<uuid:id>/cancel", replays_api.Cancel.as_view()),
     path("playground", playground_api.Playground.as_view()),
     path("decisions/<uuid:id>/rule", sets_api.RuleFromDecision.as_view()),
+    path("new-rules", new_rules_api.NewRules.as_view()),
+    path("tools/unlisted", tools_api.UnlistedTools.as_view()),
+    path("tools/classify", tools_api.Classify.as_view()),
 ]

@@ -7,6 +7,7 @@ from django.utils.html import format_html
 
 from frontend.auth.scope import memberships
 from policies.onboarding.models import Onboarding
+from policies.teams.new_rules import awaiting
 from policies.tenants.access import runs_a_team
 from policies.tenants.models import Member, Organization, Role
 
@@ -43,8 +44,9 @@ GROUPS = {
         Link("Findings", "findings", ("reviews",)),
     ],
     "Policy": [
-        Link("Policies", "policies", ("replays",)),
+        Link("Policies", "policies", ("replays", "new-rules")),
         Link("Playground", "playground"),
+        Link("Unlisted tools", "tools", shown_to=runs_a_team),
         Link("Teams", "teams", ("new-team",)),
     ],
     "Agents": [
@@ -85,6 +87,12 @@ def tab(context: template.Context, label: str, route: str, *args: object, also: 
     current = context["request"].resolver_match.url_name in (route, also)
     link = '<a href="{}" aria-current="page">{}</a>' if current else '<a href="{}">{}</a>'
     return format_html(link, reverse(route, args=[context["org"], *args]), label)
+
+
+@register.inclusion_tag("layout/_new_rules.html")
+def new_rules_notice(member: Member) -> dict[str, Any]:
+    waiting = awaiting(member.organization) if member.holds(Role.ADMIN) else ()
+    return {"org": member.organization.slug, "count": len(waiting)}
 
 
 @register.filter

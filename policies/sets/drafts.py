@@ -21,7 +21,7 @@ from policies.sets.compiled import LayerData, OrgPolicy
 from policies.sets.effective import known_sets
 from policies.sets.publishing import claim, keep_draft, name_in, require_an_admin, text_diff
 from policies.sets.rule_edits import place_of, rules_in, with_rule
-from policies.sets.yaml_edits import keyword, tidy
+from policies.sets.yaml_edits import keyword, tidy, written
 from policies.tenants import quotas
 from policies.tenants.models import Member, Organization
 
@@ -69,6 +69,15 @@ def create_set(organization: Organization, source: str, *, actor: Member | None)
     stored = StoredSet(organization=organization, name=name)
     _change(stored, source, actor)
     return stored
+
+
+@transaction.atomic
+def set_named(name: str, *, actor: Member) -> StoredSet:
+    """The set with this name, which is created if it is missing."""
+    organization = actor.organization
+    organization.announce_change()
+    stored = organization.policy_sets.filter(name__iexact=name).first()
+    return stored or create_set(organization, written({"name": name}), actor=actor)
 
 
 @transaction.atomic

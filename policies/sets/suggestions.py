@@ -17,7 +17,7 @@ from policies.engine.verdicts import Outcome
 from policies.models import StoredSet
 from policies.packs import builtin_sets
 from policies.replay.calls import call_of
-from policies.sets.drafts import create_set, edit_draft
+from policies.sets.drafts import edit_draft, set_named
 from policies.sets.publishing import claim
 from policies.sets.rule_edits import as_test, free_id, rules_in, with_rule, with_test
 from policies.sets.yaml_edits import data_of, rewritten, rows_of, updated, value_of, written
@@ -152,8 +152,5 @@ def make_rule(
     set_name: str, record: Record, chosen: Suggestion, effect: str, *, actor: Member
 ) -> tuple[StoredSet, str]:
     """Add the rule to the draft of the set with this name, which is created if it is missing."""
-    organization = actor.organization
-    organization.announce_change()
-    stored = organization.policy_sets.filter(name__iexact=set_name).first()
-    stored = stored or create_set(organization, written({"name": set_name}), actor=actor)
+    stored = set_named(set_name, actor=actor)
     return stored, _add(stored, record, chosen, effect, actor)

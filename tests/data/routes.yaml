@@ -57,6 +57,9 @@
   /policies/$set/baseline: {POST: [org admins, {baseline: "on"}]}
   /replays/$replay: {GET: admins}
   /replays/$replay/cancel: {POST: admins}
+  /new-rules: {GET: org admins, POST: [org admins, {version: 2}]}
+  /tools: {GET: any admins}
+  /tools/classify: {GET: any admins, POST: [admins, {name: wipe, kind: destroy, set_name: house}]}
   /playground: {GET: members, POST: [members, {text: wipe, team: web, shell: bash, client: claude}]}
   /findings: {GET: members}
   /findings/$finding: {GET: readers, POST: [reviewers, {state: dismissed}]}
@@ -152,6 +155,9 @@
   /replays/$replay/results: {GET: admins}
   /replays/$replay/cancel: {POST: admins}
   /playground: {POST: [members, {text: wipe}]}
+  /new-rules: {GET: org admins, POST: [org admins, {version: 2}]}
+  /tools/unlisted: {GET: any admins}
+  /tools/classify: {POST: [any admins, {name: wipe, kind: destroy, set_name: second}]}
   /mcp-servers: {GET: members, POST: [org admins, {name: b, url: "https://mcp.example.com"}]}
   /mcp-servers/$server:
     GET: members

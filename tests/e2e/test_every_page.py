@@ -23,7 +23,7 @@ from policies.sets import publishing
 from policies.tenants.destinations import add_destination
 from policies.tenants.enrolment import enrol
 from policies.tenants.invitations import invite
-from policies.tenants.models import Provider, Role
+from policies.tenants.models import Organization, Provider, Role
 from policies.tenants.tokens import issue_sign_in_link, issue_token
 from tests.support.hooks import FORBIDDEN
 from tests.support.inspecting import Inspector
@@ -60,6 +60,7 @@ def site(live_server, settings, monkeypatch):
     stored = publishing.save_draft(organization, stored.draft.replace("review", "deny"), actor=None)
     runs.start(stored, actor=owner)
 
+    Organization.objects.filter(id=organization.id).update(accepted_rules=1)  # as after an upgrade
     freeze("person", wordy.email, "A laptop was lost.", actor=owner)
     with Receiver() as receiver:
         add_channel("slack", receiver.url, actor=owner)

@@ -113,6 +113,14 @@ def test_it_opens_row_for_row_and_the_service_carries_on_from_it(opened):
         revoked = account(service, {"hook_token": facts["revoked_token"], "api_token": ""})
         assert hooks.decision(revoked.hook(hooks.bash("ls"))) == "deny"
 
+        # New rules stop nothing until they are accepted.
+        assert hooks.decision(developer.hook(hooks.bash(hooks.NEWLY_STOPPED))) == "pass"
+        eventually(lambda: owner.api("new-rules").json()["rules"][0]["calls"] == 1)
+        upgrade = owner.api("new-rules").json()
+        assert upgrade["accepted"] == 1
+        owner.api("new-rules", "POST", json={"version": upgrade["newest"]}).raise_for_status()
+        eventually(lambda: hooks.decision(developer.hook(hooks.bash(hooks.NEWLY_STOPPED))) == "ask")
+
         # A new version takes its id from a sequence, which must be past the stored ones.
         (house,) = (row["id"] for row in owner.listed("policy-sets") if row["name"] == "house")
         revision = owner.api(f"policy-sets/{house}/draft").json()["revision"]
@@ -146,3 +154,4 @@ def test_its_saved_policy_answers_while_the_database_is_away(release, tmp_path):
             developer = account(service, facts["developer"])
             assert hooks.decision(developer.hook(hooks.bash("ls"))) == "pass"
             assert "Nobody wipes." in hooks.reason(developer.hook(hooks.bash("wipe now")))
+            assert hooks.decision(developer.hook(hooks.bash(hooks.NEWLY_STOPPED))) == "pass"

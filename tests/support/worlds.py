@@ -19,7 +19,7 @@ from policies.replay import runs
 from policies.sets import publishing
 from policies.tenants import destinations, invitations
 from policies.tenants.enrolment import enrol
-from policies.tenants.models import Role
+from policies.tenants.models import Organization, Role
 from policies.tenants.providers import set_provider
 from policies.tenants.tokens import issue_token
 from tests.support import hooks
@@ -143,6 +143,7 @@ class World:
         registered = provider.register(callback_url("acme"))
         set_provider(**registered, groups=[(MARKUP, team, Role.DEVELOPER)], actor=owner)
         self.house.refresh_from_db()
+        Organization.objects.update(accepted_rules=1)  # as after an upgrade
         self.names |= registered | {"revision": self.house.revision}
         self.names["code"] = devices.begin(MARKUP, "acme", "127.0.0.1")[0]
 
