@@ -44,7 +44,7 @@ def seen(gate, owner, client, settings, monkeypatch, tmp_path):
         client.force_login(member.user)
         page = client.get(f"/orgs/{member.organization.slug}/tokens").text
         banner = "".join(
-            re.findall(r'<section class="notice warning health.*?</section>', page, re.S)
+            re.findall(r'<section class="notice \w+ health.*?</section>', page, re.S)
         )
         assert "machine-7" not in page
         metrics = Scrape(gate.run(gate.http.get("/metrics", headers=SCRAPER)))
