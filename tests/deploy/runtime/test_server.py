@@ -1,5 +1,6 @@
 """The port itself: what a client may send, and the way of pages through the gate."""
 
+import http.client
 import json
 import os
 import signal
@@ -21,7 +22,9 @@ def account(service):
 def exchange(service, request):
     with socket.create_connection(("127.0.0.1", service.port), timeout=30) as line:
         line.sendall(request)
-        return line.recv(65536)
+        with http.client.HTTPResponse(line) as response:  # its head and body may come apart
+            response.begin()
+            return b"HTTP/1.1 %d\n%s" % (response.status, response.read())
 
 
 def hook(account, *headers):
