@@ -18,18 +18,30 @@ FAULT_REASON = (
 )
 
 
-def unfinished(caller: Caller, rule: str, reason: str) -> Hit:
+def unfinished(caller: Caller, event: Event, rule: str, reason: str) -> Hit:
     """The denial of a call that got no verdict. In a dry run it binds only if rules are locked."""
     enforced = caller.policy.has_locks or not caller.policy.settings.dry_run
-    return Hit(rule, Outcome.DENY, reason, enforced=enforced)
+    freeze = caller.overrides.freeze_on(event.session)
+    return freeze or Hit(rule, Outcome.DENY, reason, enforced=enforced)
+
+
+def undecided(caller: Caller, hook: Hook, now: int, error: Exception) -> Decision:
+    """For a fault outside `decide`, such as one in fetching the session's state."""
+    ruling = Ruling(hook.event.workspace or hook.event.cwd)
+    try:
+        return write_up(caller, hook, following_on_error(caller, hook.event, ruling, error), now)
+    except Exception:
+        return without_text(caller, hook, now, ruling, error)
 
 
 def following_on_error(caller: Caller, event: Event, ruling: Ruling, error: Exception) -> Ruling:
-    """A fault follows the team's `on_error`, but never lets a call past a locked rule unseen."""
+    """A fault follows the team's `on_error`, but lets no call past a freeze or an unseen lock."""
     policy, verdict = caller.policy, ruling.verdict
     faults = [*ruling.extra.get("faults", ()), f"Hookgate failed with {type(error).__name__}."]
     unchecked = verdict is None and policy.has_locks
-    if event.name == PRE_TOOL and (unchecked or policy.settings.on_error == "deny"):
+    if event.name == PRE_TOOL and (freeze := caller.overrides.freeze_on(event.session)):
+        verdict = verdict_of(freeze)
+    elif event.name == PRE_TOOL and (unchecked or policy.settings.on_error == "deny"):
         enforced = unchecked or not policy.settings.dry_run
         denial = Hit(FAULT_RULE, Outcome.DENY, FAULT_REASON, enforced=enforced)
         verdict = verdict_of(*(verdict.hits if verdict else ()), denial)

@@ -12,7 +12,6 @@ from approvals.decision.decide import decide
 from approvals.decision.inputs import Caller, Hook, State
 from approvals.decision.lookups import result_keys, state_keys
 from approvals.decision.outcome import Decision, deny_unjudged
-from approvals.decision.record import Ruling
 from approvals.gate import jobs
 from approvals.gate.hold.holder import Holder
 from approvals.gate.http import refusals
@@ -32,13 +31,14 @@ from policies.engine.tools import kind_of
 
 #: A larger body is not even parsed on the event loop.
 PARSE_BYTES = 64 * 1024
-#: A larger input leaves the event loop too, unless it is a file's text. Reading code is slow.
+#: Reading code and paths is slow, so more of them leave the loop too. A file's text is not counted.
 CODE_BYTES = 8 * 1024
 #: What the rules may spend on the event loop: about 10 ms of work, or else this much CPU time.
 LOOP_LIMIT, LOOP_SECONDS = 10_000 * STEP, 0.02
 #: A job stops this long before the call's time is up, so that its own verdict is the answer.
 WIND_UP_SECONDS = 0.1
 SWAP_TRIES = 100
+_FILE_TEXT = ("content", "old_string", "new_string")
 
 
 class Handler:
@@ -55,20 +55,20 @@ class Handler:
             hook = await self._read(request)
         except Malformed as error:
             return self._recorder.refuse(request, refusals.malformed(str(error)))
-        except (Busy, TimeoutError):
-            return self._recorder.refuse_flood(request, refusals.TOO_BUSY)
+        except (Busy, TimeoutError) as error:
+            return self._recorder.refuse_flood(request, _refusal_for(error))
         try:
             decision = await self._settle(request, hook, receive)
         except (Busy, TimeoutError) as error:
-            if hook.event.name != PRE_TOOL:
-                return self._recorder.refuse_flood(request, refusals.TOO_BUSY)
             # Padding a call until its hook times out must not get it run.
-            why = refusals.TOO_BUSY if isinstance(error, Busy) else refusals.TOO_SLOW
-            denial = faults.unfinished(request.caller, why.rule, why.reason)
+            why = _refusal_for(error)
+            denial = faults.unfinished(request.caller, hook.event, why.rule, why.reason)
+            if hook.event.name != PRE_TOOL or (isinstance(error, Busy) and denial.enforced):
+                return self._recorder.refuse_flood(request, why)
             decision = deny_unjudged(request.caller, hook, request.at, denial)
         except Exception as error:
             log_fault(error)
-            decision = faults.without_text(request.caller, hook, request.at, Ruling(), error)
+            decision = faults.undecided(request.caller, hook, request.at, error)
         return self._recorder.respond(request, hook, decision)
 
     async def _read(self, request: Request) -> Hook:
@@ -94,7 +94,11 @@ class Handler:
             decision, state = await self._decide_and_store(request, caller, hook)
             if decision.hold:
                 again = partial(self._decide, request, hook=hook, state=state)
-                decision = await self._holder.hold(request, hook, decision, again, receive)
+                try:
+                    decision = await self._holder.hold(request, hook, decision, again, receive)
+                except Exception as error:  # not `on_error`'s to decide: a rule has stopped it
+                    log_fault(error)
+                    return decision
             if not decision.exceptions or await self._holder.spend(request, decision):
                 return decision
             # One of them has ended meanwhile, so the call is decided again without them.
@@ -122,7 +126,8 @@ class Handler:
 
     async def _decide(self, request: Request, caller: Caller, hook: Hook, state: State) -> Decision:
         """On the event loop while that is cheap, and otherwise in the pool."""
-        large = request.size > CODE_BYTES and (request.size > PARSE_BYTES or _is_long_code(hook))
+        size = request.size + len(request.workspace)
+        large = size > CODE_BYTES and (size > PARSE_BYTES or _is_long_code(hook))
         if not (large or self._loop_time.in_debt(caller.org_id)):
             started = time.thread_time()
             meter = Meter(LOOP_LIMIT, lambda: time.thread_time() > started + LOOP_SECONDS)
@@ -140,13 +145,20 @@ class Handler:
             replace(state, results=results),
             request.at,
             time.monotonic() + request.time_left - WIND_UP_SECONDS,
+            # A result is worth its record and its findings even when the agent has moved on.
+            patient=hook.event.name != PRE_TOOL,
         )
 
 
 def _is_long_code(hook: Hook) -> bool:
-    event = hook.event
-    is_code = kind_of(event.tool) not in (ToolKind.WRITE, ToolKind.EDIT)
-    return is_code and len(msgspec.json.encode(event.input)) > CODE_BYTES
+    event, given = hook.event, hook.event.input
+    if isinstance(given, dict) and kind_of(event.tool) in (ToolKind.WRITE, ToolKind.EDIT):
+        given = {key: value for key, value in given.items() if key not in _FILE_TEXT}
+    return len(msgspec.json.encode([given, event.cwd, event.workspace])) > CODE_BYTES
+
+
+def _refusal_for(error: Busy | TimeoutError) -> refusals.Refusal:
+    return refusals.TOO_BUSY if isinstance(error, Busy) else refusals.TOO_SLOW
 
 
 def _upload(request: Request) -> jobs.Upload:

@@ -25,6 +25,8 @@ from policies.sets.compiled import compiled
 T = TypeVar("T")
 #: What `read_event` takes, with the body still in pieces.
 Upload = tuple[Client, list[bytes], str]
+#: The input in the record of a large call that got no verdict.
+LEFT_OUT = {"omitted": "The input was too large to check in time, and is not kept."}
 
 
 def run(secret_key: str, job: Callable[..., T], given: Any) -> T:
@@ -45,7 +47,7 @@ def read_outline(upload: Upload) -> tuple[Event, Client] | Malformed:
         event, client = _read(upload)
     except Malformed as error:
         return error
-    return replace(event, input={}, output=None, details={}), client
+    return replace(event, input=LEFT_OUT, output=None, details={}), client
 
 
 def decide_upload(

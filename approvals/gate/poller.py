@@ -10,6 +10,7 @@ from uuid import UUID
 
 from approvals.gate.database import Database, DatabaseAway
 from approvals.gate.hold.room import WaitingRoom, Wake
+from approvals.gate.limits.rates import RateLimit
 from approvals.gate.results import WorkerResults
 from approvals.gate.snapshot import Revision, Snapshots, read_revisions
 from approvals.holds.approval_requests import recently_decided
@@ -21,6 +22,8 @@ POLL_SECONDS, HOLDING_SECONDS = 0.25, 0.08
 #: The least time between two polls, however many unknown tokens ask for one.
 REST_SECONDS = 0.02
 QUERY_SECONDS = 3
+#: A lasting fault fails every poll, so it is logged once a minute.
+_logged = RateLimit(1 / 60)
 
 
 class Poller:
@@ -57,7 +60,8 @@ class Poller:
             except DatabaseAway:
                 self._room.wake_all(Wake.AWAY)
             except Exception:
-                log.exception("The gate keeps to the policy that it last read")
+                if _logged.allows("policies"):
+                    log.exception("The gate keeps to the policy that it last read")
                 self._room.wake_all(Wake.AWAY)
             this_poll.set()
             await asyncio.sleep(REST_SECONDS)
@@ -72,11 +76,14 @@ class Poller:
         def read() -> tuple[set[UUID], list[Revision]]:
             # Decisions are read first, so that any change made before one is seen with it.
             decided = recently_decided() if holding else set()
-            revisions = read_revisions()
-            self._results.poll()
-            return decided, revisions
+            return decided, read_revisions()
 
         decided, revisions = await self._database.read(QUERY_SECONDS, read)
         self._snapshots.follow(revisions)
         if holding:
             await self._room.follow(decided)
+        try:  # apart, since freezes and revocations must arrive whatever happens here
+            await self._database.read(QUERY_SECONDS, self._results.poll)
+        except Exception as error:
+            if not isinstance(error, DatabaseAway) and _logged.allows("results"):
+                log.exception("The worker's results cannot be read")

@@ -43,14 +43,17 @@ class Pool:
         self._token_turns, self._org_turns = Limiter(1), Limiter(ORG_TURNS)
         self._in_processes: set[asyncio.Task[Any]] = set()
 
-    async def run(self, request: Request, job: Callable[..., T], *given: Any) -> T:
-        """Raises `Busy` if no turn comes, and `TimeoutError` when the request's time is up."""
+    async def run(
+        self, request: Request, job: Callable[..., T], *given: Any, patient: bool = False
+    ) -> T:
+        """Raises `Busy` if no turn comes, and unless patient `TimeoutError` when time is up."""
         if not self._memory.reserve(request, max(request.size, WAITER_BYTES)):
             raise Busy
         # A thread cannot be stopped, so a job that nobody waits for any more keeps its turn.
         running = asyncio.create_task(self._in_turn(request, job, given))
         running.add_done_callback(_forget_error)
-        return await asyncio.wait_for(asyncio.shield(running), request.time_left)
+        async with asyncio.timeout(None if patient else request.time_left):
+            return await asyncio.shield(running)
 
     async def close(self) -> None:
         self.processes = 0

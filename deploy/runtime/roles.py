@@ -6,6 +6,7 @@ import signal
 import socket
 import threading
 from contextlib import suppress
+from importlib import import_module
 
 from django.conf import settings
 
@@ -26,11 +27,15 @@ def gate(listener: socket.socket, tls: Certificate | None, pages: App) -> None:
     server.serve(create_gate(pages), listener, tls)
 
 
-def pages(listener: socket.socket, tls: Certificate | None, secret: bytes) -> None:
+def pages(listener: socket.socket, tls: Certificate | None, secret: bytes, nice: int) -> None:
     from deploy.web.app import Pages
 
     _give_back_large_blocks()
-    server.serve(liveness.of_app(Pages(secret), "pages"), listener, tls)
+    app = liveness.of_app(Pages(secret), "pages")
+    # At low priority on a busy machine, loading the views would time out the first visitor.
+    import_module(settings.ROOT_URLCONF)
+    os.nice(nice)
+    server.serve(app, listener, tls)
 
 
 def shipper() -> None:

@@ -47,6 +47,8 @@ class Child:
     #: The seconds left for its next pulse.
     patience: float = 0
     pulsed: bool = False
+    #: It has once worked for `CRASH_SECONDS`, so an early ending is not a failure to start.
+    proven: bool = False
     crashes: int = 0
     #: The last exception that it logged.
     error: str = ""
@@ -156,10 +158,8 @@ class Supervisor:
             return
         self._listen()  # its last words
         child.ended_at = now
-        was_killed_at_work = child.pulsed and code == -signal.SIGKILL
-        crashed = not was_killed_at_work and (
-            not child.pulsed or now - child.started_at < CRASH_SECONDS
-        )
+        child.proven |= child.pulsed and now - child.started_at >= CRASH_SECONDS
+        crashed = not (child.pulsed and (child.proven or code == -signal.SIGKILL))
         child.crashes = child.crashes + 1 if crashed else 0
         ending = f"signal {signal.Signals(-code).name}" if code < 0 else f"exit status {code}"
         if child.crashes >= CRASH_LIMIT:

@@ -134,7 +134,9 @@ class Holder:
         if caller is None:
             denial = Hit(BAD_TOKEN.rule, Outcome.DENY, BAD_TOKEN.reason)
             return deny_unjudged(request.caller, hook, request.at, denial), []
-        request.caller = caller
+        earlier, request.caller = request.caller, caller
+        if caller.policy is earlier.policy and caller.overrides == earlier.overrides:
+            return None  # something else has changed, such as a token
         newer = await decide_again(caller)
         if newer.hold and held.hold and set(newer.hold.demands) - set(held.hold.demands):
             return newer, ["The policy changed while it was held. Send the call again."]

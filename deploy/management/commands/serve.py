@@ -183,7 +183,7 @@ def _start_servers(supervisor: Supervisor, plan: PortPlan, gates: int, pages: in
             supervisor.start(f"gate worker-{number}", run_gate, listener, tls, behind)
         listener, tls = inner, None
     for number in range(1, pages + 1):
-        supervisor.start(f"pages-{number}", run_pages, listener, tls, secret, nice=NICE)
+        supervisor.start(f"pages-{number}", run_pages, listener, tls, secret, NICE)
 
 
 def _start_background(supervisor: Supervisor, roles: Collection[str]) -> None:

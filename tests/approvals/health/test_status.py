@@ -43,9 +43,7 @@ def seen(gate, owner, client, settings, monkeypatch, tmp_path):
             code = exit.code
         client.force_login(member.user)
         page = client.get(f"/orgs/{member.organization.slug}/tokens").text
-        banner = "".join(
-            re.findall(r'<section class="notice \w+ health.*?</section>', page, re.S)
-        )
+        banner = "".join(re.findall(r'<section class="notice \w+ health.*?</section>', page, re.S))
         assert "machine-7" not in page
         metrics = Scrape(gate.run(gate.http.get("/metrics", headers=SCRAPER)))
         return code, printed.getvalue(), metrics, banner

@@ -4,11 +4,13 @@ import os
 import re
 import signal
 import subprocess
+import time
 
 import httpx
 import pytest
 
-from tests.faults.faults import GATE, pids
+from deploy.runtime import supervisor
+from tests.faults.faults import GATE, PAGES, pids
 from tests.support.hooks import FORBIDDEN, bash, decision
 from tests.support.programs import Postgres, Redis, eventually
 from tests.support.services import HOOKGATE, Service
@@ -51,3 +53,16 @@ def test_a_hung_gate_is_replaced(servers, tmp_path):
         eventually(lambda: len(pids(service, GATE)) == 2)
         assert [decision(account.hook(bash(FORBIDDEN))) for _ in range(40)] == ["deny"] * 40
         assert f"(process {hung}) is hung" in service.output
+
+
+def test_pages_that_have_worked_and_then_keep_crashing_leave_the_gate_up(tmp_path):
+    with Service(tmp_path) as service:
+        account = service.bootstrap()
+        time.sleep(supervisor.CRASH_SECONDS + 1)
+        ended = set()
+        for _ in range(supervisor.CRASH_LIMIT + 1):
+            eventually(lambda: set(pids(service, PAGES)) - ended, 60)
+            assert service.http.get("/login", timeout=60).status_code < 500
+            ended.update(kill := pids(service, PAGES))
+            os.kill(*kill, signal.SIGTERM)
+        assert decision(account.hook(bash(FORBIDDEN))) == "deny"
