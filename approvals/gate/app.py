@@ -15,7 +15,7 @@ from approvals.gate.handler import Handler
 from approvals.gate.hold.holder import Holder
 from approvals.gate.hold.room import WaitingRoom
 from approvals.gate.http import refusals
-from approvals.gate.http.asgi import App, Receive, Response, Scope, Send
+from approvals.gate.http.asgi import ARRIVED, App, Receive, Response, Scope, Send
 from approvals.gate.http.bodies import BODY_LIMIT, PREFIX_LIMIT, read_chunks, start_of
 from approvals.gate.http.headers import option, timeout_in, token_in
 from approvals.gate.limits.limiter import Limiter
@@ -68,7 +68,7 @@ class Gate:
         if scope["type"] == "lifespan":
             await self._live(receive, send)
         elif scope["path"].startswith(HOOKS):
-            await (await self._hook(scope, receive)).send(send)
+            await (await self._hook(scope, receive)).send(send, scope)
         elif scope["path"] == "/healthz":
             await Response(200, {"status": "ok"}).send(send)
         elif scope["path"] == "/readyz":
@@ -96,16 +96,15 @@ class Gate:
         timeout = timeout_in(option("timeout", headers, query))
         request = Request(caller, client, host, workspace, timeout)
         try:
-            return await self._admit(request, receive) or await self.handler.answer(
-                request, receive
-            )
+            refusal = await self._admit(request, receive, ARRIVED in scope)
+            return refusal or await self.handler.answer(request, receive)
         except Exception as error:  # the last resort, since a 500 would let the tool run
             log_fault(error)
             return refusals.FAULT.response(client, start_of(request.body))
         finally:
             self.memory.release(request)
 
-    async def _admit(self, request: Request, receive: Receive) -> Response | None:
+    async def _admit(self, request: Request, receive: Receive, arrived: bool) -> Response | None:
         """Read the body into the request. Gives the refusal if it is past a limit."""
         caller, refusal, limit = request.caller, None, BODY_LIMIT
         if not self._calls.allows(caller.identity.token_id):
@@ -119,7 +118,7 @@ class Gate:
                 refusal = refusals.TOO_BUSY
             return refusal is None
 
-        request.body, whole = await read_chunks(receive, limit, reserve)
+        request.body, whole = await read_chunks(receive, limit, reserve, arrived)
         request.size = sum(map(len, request.body))
         if refusal:
             return self.recorder.refuse_flood(request, refusal)

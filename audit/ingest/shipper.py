@@ -26,7 +26,10 @@ log = logging.getLogger(__name__)
 BATCH_BYTES = 2 * 1024 * 1024
 IDLE_SECONDS = 0.1
 #: A batch costs as much as a hundred records, so after this many bytes the next may grow longer.
-BUSY_BYTES, BUSY_SECONDS = 64 * 1024, 0.4
+BUSY_BYTES, BUSY_SECONDS = 64 * 1024, 0.2
+#: An organization with this many in one batch is left to the worker's next sweep, within 3 s.
+#: Analysis has a fixed cost for each batch too, and would otherwise run all the time.
+BUSY_RECORDS = 50
 _decode = msgspec.json.Decoder(Entry).decode
 
 
@@ -120,7 +123,8 @@ class Shipper:
                 self._append(path, org_id, entries[len(entries) // 2 :])
         else:
             if stored:
-                self._on_stored(org_id)
+                if len(stored) < BUSY_RECORDS:
+                    self._on_stored(org_id)
                 # The sweep reports a chain that cannot be signed. Records are stored regardless.
                 with suppress(checkpoints.Broken, OSError):
                     checkpoints.advance(org_id)

@@ -12,7 +12,7 @@ import httptools
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from approvals.gate.http.asgi import App
+from approvals.gate.http.asgi import ARRIVED, WRITE_WHOLE, App
 from deploy.runtime.certificates import Certificate
 
 #: Each agent keeps a connection open, and one that is turned away runs unguarded.
@@ -94,6 +94,7 @@ class BoundedHttp(HttpToolsProtocol):
             raise OverflowError  # the parser reports it as an invalid request
         if not self.parser.should_upgrade():
             super().on_headers_complete()
+            self.scope[WRITE_WHOLE] = self._write_whole  # type: ignore[literal-required]
 
     def on_body(self, body: bytes) -> None:
         self._unparsed = 0
@@ -102,6 +103,21 @@ class BoundedHttp(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():
             super().on_message_complete()
+            self.scope[ARRIVED] = True  # type: ignore[literal-required]
+
+    def _write_whole(self, status: int, headers: list[tuple[bytes, bytes]], body: bytes) -> bool:
+        """For the gate's own headers, which need no checking. Unusual cases are left to uvicorn."""
+        cycle = self.cycle
+        if self.pipeline or status != 200 or not cycle.keep_alive or cycle.disconnected:
+            return False
+        if self.flow.write_paused:
+            return False
+        head = b"\r\n".join(map(b": ".join, cycle.default_headers + headers))
+        self.transport.write(b"HTTP/1.1 200 OK\r\n%b\r\n\r\n%b" % (head, body))
+        cycle.response_started = cycle.response_complete = True
+        cycle.message_event.set()
+        self.on_response_complete()
+        return True
 
     def on_response_complete(self) -> None:
         """In place of uvicorn's timer for each request, which any byte would cancel."""

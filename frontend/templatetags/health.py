@@ -13,5 +13,6 @@ register = template.Library()
 def health_banner(member: Member) -> dict[str, Any]:
     """Show admins the service's problems and their own backlogs, without naming any machine."""
     lines = read_status(member.organization_id).lines() if runs_a_team(member) else ()
-    problems = [line for line in lines if line.state != "ok"]
+    # The page that shows this is proof that pages are served, whatever their heartbeat says.
+    problems = [line for line in lines if line.state != "ok" and line[:2] != ("pages", "silent")]
     return {"problems": problems, "for_operator": any(line.is_problem for line in problems)}

@@ -1,6 +1,7 @@
 """Reads a hook's body, or as much of it as is needed to refuse it in the right way."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from approvals.gate.http.asgi import Receive
 from approvals.sessions.deadlines import Deadline
@@ -9,10 +10,14 @@ BODY_LIMIT = 32 * 1024 * 1024
 #: All that is kept of a body that is refused.
 PREFIX_LIMIT = 64 * 1024
 UPLOAD_SECONDS = 30
+_NO_DEADLINE = nullcontext()
 
 
 async def read_chunks(
-    receive: Receive, limit: int, room_for: Callable[[int], bool] | None = None
+    receive: Receive,
+    limit: int,
+    room_for: Callable[[int], bool] | None = None,
+    arrived: bool = False,
 ) -> tuple[list[bytes], bool]:
     """The body's pieces and True, or only its start and False if it is too large or never ends.
 
@@ -21,7 +26,7 @@ async def read_chunks(
     """
     chunks, size, keeping = [], 0, True
     try:
-        with Deadline(UPLOAD_SECONDS):
+        with _NO_DEADLINE if arrived else Deadline(UPLOAD_SECONDS):
             while (message := await receive())["type"] == "http.request":
                 if keeping:
                     chunks.append(message.get("body", b""))

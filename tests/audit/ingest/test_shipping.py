@@ -138,3 +138,8 @@ def test_a_segment_and_its_name_are_both_synced(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda file: synced.add(os.fstat(file).st_ino))
     write_segment(tmp_path, [entry(ORG)])
     assert synced >= {path.stat().st_ino for path in (tmp_path, *tmp_path.iterdir())}
+
+
+def test_a_busy_organization_is_left_to_the_sweep_and_a_quiet_one_is_not(tmp_path):
+    write_segment(tmp_path, [entry(ORG) for _ in range(shipper.BUSY_RECORDS)] + [entry(OTHER)])
+    assert ship(tmp_path) == [OTHER]

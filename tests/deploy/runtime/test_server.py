@@ -90,3 +90,19 @@ def test_a_call_waits_for_a_gate_that_is_being_replaced(service, account):
         os.kill(pid, signal.SIGKILL)
     eventually(lambda: not set(doomed) & set(service.processes()))
     assert b"git.skip-hooks" in exchange(service, hook(account))
+
+
+def test_calls_sent_back_to_back_are_answered_in_order_until_one_asks_to_close(service, account):
+    def request(command, more=""):
+        body = json.dumps(bash(command))
+        head = f"Authorization: Bearer {account.hook_token}\r\nContent-Length: {len(body)}"
+        return f"POST /v1/hooks/claude HTTP/1.1\r\nHost: x\r\n{more}{head}\r\n\r\n{body}".encode()
+
+    with socket.create_connection(("127.0.0.1", service.port), 30) as line:
+        line.sendall(request("ls"))
+        answers = line.recv(65536)
+        line.sendall(
+            request(FORBIDDEN) + request("ls") + request(FORBIDDEN, "Connection: close\r\n")
+        )
+        answers += line.makefile("rb").read()
+    assert [b'"deny"' in one for one in answers.split(b"HTTP/1.1 200")[1:]] == [False, True] * 2
