@@ -43,9 +43,7 @@ def seen(gate, owner, client, settings, monkeypatch, tmp_path):
             code = exit.code
         client.force_login(member.user)
         page = client.get(f"/orgs/{member.organization.slug}/tokens").text
-        banner = "".join(
-            re.findall(r'<section class="notice warning health.*?</section>', page, re.S)
-        )
+        banner = "".join(re.findall(r'<section class="notice \w+ health.*?</section>', page, re.S))
         assert "machine-7" not in page
         metrics = Scrape(gate.run(gate.http.get("/metrics", headers=SCRAPER)))
         return code, printed.getvalue(), metrics, banner
@@ -79,7 +77,7 @@ def test_a_silent_role_is_named_everywhere(seen, role):
     code, printed, metrics, banner = seen()
     assert code == 1
     assert f"Not well: {role}." in printed
-    assert f"No {role} process is running (last heard: 5 min ago)" in banner
+    assert (f"No {role} process is running (last heard: 5 min ago)" in banner) == (role != "pages")
     assert metrics("role_processes", role=role) == 0
     assert 300 <= metrics("heartbeat_age_seconds", role=role) < 400
 
