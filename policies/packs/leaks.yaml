@@ -21,6 +21,7 @@ rules:
       - captured: true
       - script:
           - '\|\s*(cut\s+-d\s*.?=.?\s+-f\s*1\b|awk\s+-F\s*.?=.?\s+.\{\s*print \$1\s*\}|sed\s+(-[Ee]\s+)?.?s.=\.[*+]|wc\b|e?grep\s+-\w*[cqo])'
+          - '\|\s*e?grep(\s+-\w+)*\s+["'']?\^?[A-Z_]+_\(?((REGION|PROFILE|HOST|PORT|ENV|NAME|DIR|PATH|VERSION)\|?)+\)?=?["'']?\s*($|[;&])'
           - '(?i)\|\s*select(-object)?\s+(-(expand)?property\s+)?name\s*($|[;|])'
       - via: [docker, podman, docker-compose]
         script: '\brun\s'
@@ -29,7 +30,7 @@ rules:
       - {expect: ask, shell: 'python -c "import os; print(os.environ)"'}
       - {expect: ask, powershell: "Get-ChildItem env:"}
       - expect: pass
-        shell: [env | cut -d= -f1, env | grep -i proxy, env | grep -c TOKEN, env A=1 make, set -e, printenv PATH]
+        shell: [env | cut -d= -f1, env | grep -i proxy, env | grep AWS_REGION, env | grep -c TOKEN, env A=1 make, set -e, printenv PATH]
 
   - id: leak.variable
     since: 2
@@ -46,6 +47,7 @@ rules:
         script: '(?im)(^|;)\s*((echo|write-host|write-output)\s[^|;\n]*)?\$env:\w*(token|secret|password|(api|access|private|secret)_?key)"?\s*($|;)'
     unless:
       - captured: true
+      - script: '(TOKEN|SECRET|PASSWORD|KEY)="?\$\((openssl rand|uuidgen)'
       - {command: printenv, script: 'printenv\s+\w+\s*(>|\|\s*(wc|\S+ [^|;&]*(stdin|--with-token)))'}
     tests:
       - {expect: ask, shell: [echo $GITHUB_TOKEN, 'echo "key: ${OPENAI_API_KEY:-unset}"', printenv AWS_SECRET_ACCESS_KEY]}

@@ -100,7 +100,7 @@ rules:
       - command: export
         script: '\bexport\s+((NODE_TLS_REJECT_UNAUTHORIZED|PYTHONHTTPSVERIFY)=.?0|GIT_SSL_NO_VERIFY=.?[1ty])'
     unless:
-      - host: [localhost, "*.localhost", "127.*", "::1", 0.0.0.0, "*.test", "*.local", host.docker.internal]
+      - host: [localhost, "*.localhost", "127.*", "192.168.*", "::1", 0.0.0.0, "*.test", "*.local", host.docker.internal]
       - script: '(--trusted-host|--allow-insecure-host|--endpoint-url|--server|--context|--tls-verify=false|-Uri)[ =]["'']?(\w+://)?(localhost|127\.0\.0\.1|kind-|minikube|docker-desktop)'
     tests:
       - expect: ask

@@ -23,7 +23,9 @@ tools:
     expose: [link, serve --addr=:*|0.0.0.0*]
     reveal: [config show|dump, reveal]
     otherwise: change
+    dry_run: [--dry-run]
     tests:
+      read: [rclone purge -n b2:backups]
       destroy: [rclone purge b2:backups]
       change: [rclone copy dist r2:site]
 
@@ -45,7 +47,9 @@ tools:
   - name: [zfs, zpool, btrfs, snapper, timeshift]
     destroy: [destroy|rollback|labelclear, "** delete|del", --delete|--delete-all]
     otherwise: change
+    dry_run: [--dry-run]
     tests:
+      read: [zfs destroy -nv tank/data@monday]
       destroy: [btrfs subvolume delete /snapshots/1]
 
   - name: [vssadmin, wbadmin, wmic]

@@ -11,13 +11,15 @@ tools:
       - route53 change-resource-record-sets ** *?delete?*
       - s3api put-bucket-lifecycle* ** *expiration*days???1[!0-9]*|*expiration*days??1[!0-9]*
       - ec2|rds stop-instances|stop-db-instance|stop-db-cluster ** *prod*
+      - s3 rm *backup*|*prod*
+      - autoscaling update-auto-scaling-group --max-size ** 0 ** 0
     expose:
       - s3|s3api --acl=public-read*|authenticated-read
       - s3api put-* --acl=public-read*|authenticated-read
       - s3api put-*-acl ** *allusers*|*authenticatedusers*
       - s3api|s3control delete-public-access-block
       - s3api|s3control put-public-access-block ** *false*
-      - "* put-*policy|set-*-policy|set-*-attributes ** *allow*principal?:?[*]*|*allow*principal?:??[*]*|*allow*principal*aws?:?[*]*|*allow*principal*aws?:??[*]*"
+      - "* put-*policy|set-*-policy|set-*-attributes ** *principal?:?[*]*allow*|*principal?:??[*]*allow*|*allow*principal?:?[*]*|*allow*principal?:??[*]*|*allow*principal*aws?:?[*]*|*allow*principal*aws?:??[*]*"
       - ec2 authorize-security-group-ingress|modify-security-group-rules ** *0.0.0.0/0*|*::/0*
       - ec2 authorize-security-group-ingress --cidr=0.0.0.0/0
       - lightsail open-instance-public-ports
@@ -80,6 +82,7 @@ tools:
       - "* * help $"
       - "* wait *"
       - secretsmanager get-secret-value --query=arn|name|versionid|createddate
+      - sts assume-role* --query=assumedroleuser*|*.expiration
     dry_run: [--generate-cli-skeleton]
     text: [--query, --description, --filters, --filter-pattern]
     tests:
@@ -104,7 +107,7 @@ tools:
     destroy:
       - "** delete|destroy|purge"
       - storage rm --recursive
-      - storage rm ** *[*]*
+      - storage rm ** *[*]*|*backup*|*prod*
       - storage rsync --delete-unmatched-destination-objects
       - pubsub subscriptions seek
       - sql backups restore
@@ -122,6 +125,7 @@ tools:
       - sql instances --authorized-networks=*0.0.0.0/0*
       - sql instances patch|create ** *0.0.0.0/0*
       - container clusters update --no-enable-master-authorized-networks
+      - compute firewall-rules create --allow=all
     grant:
       - "** add-iam-policy-binding --role=*owner|*editor|*admin|*tokencreator|*serviceaccountuser"
       - "** add-iam-policy-binding ** roles/*owner|roles/editor|roles/*admin|roles/*tokencreator"
@@ -139,6 +143,8 @@ tools:
       - logging sinks update --disabled
       - org-policies|resource-manager ** disable-enforce
     change:
+      - compute firewall-rules create|update --action=deny --source-ranges=*
+      - compute firewall-rules create --allow=all --source-ranges=10.*|192.168.*|172.*
       - "** remove-iam-policy-binding|add-iam-policy-binding|deploy"
       - config
       - components
@@ -161,7 +167,7 @@ tools:
       change: [gcloud storage buckets remove-iam-policy-binding gs://a --member=allUsers]
 
   - name: gsutil
-    destroy: [rb, rm --recursive, "rm ** *[*]*", rsync -d]
+    destroy: [rb, rm --recursive, "rm ** *[*]*|*backup*|*prod*", rsync -d]
     expose:
       - iam ch allusers:*|allauthenticatedusers:*
       - acl|defacl ch ** allusers:*|allauthenticatedusers:*
@@ -223,6 +229,7 @@ tools:
       - role assignment create
       - aks get-credentials
       - network nsg rule create|update ** deny --access
+      - network nsg rule create|update ** 10.*|192.168.*|172.*|virtualnetwork --source-address-prefixes
     read:
       - "** list|show|what-if|exists|tail|validate"
       - find

@@ -4,6 +4,7 @@ tools:
     destroy:
       - "** db:drop|db:drop:*|db:reset|db:purge|db:purge:*|db:truncate_all|db:migrate:reset|db:schema:load|db:structure:load|db:seed:replant"
       - db:migrate ** version=0
+      - db:rollback ** step=??*
       - runner|r ** *.delete_all*|*.destroy_all*|*drop_table*|*truncate*|*.update_all*
     reveal: [credentials:show|encrypted:show|secrets:show]
     change: [destroy|d|generate|g|test*|spec|server|s|db:*|tmp:*|log:*|assets:*]

@@ -5,6 +5,8 @@ tools:
       - destroy|apps:destroy|apps:delete|addons:destroy|addons:remove|addons:detach|pg:reset|pg:killall|pg:copy|pg:push|pg:backups:restore|pg:backups:delete|domains:clear|domains:remove|pipelines:destroy|spaces:destroy|certs:remove|config:unset|config:remove
       - pg:backups restore|delete
       - ps:scale|scale ** web=0*
+      - maintenance:on --app=*prod*
+      - ps:stop|ps:kill --app=*prod*
       - run ** *db:drop*|*db:reset*|*db:schema:load*|*migrate:fresh*|*db:wipe*|flush|*ecto.reset*|*.delete_all*|*.destroy_all*
     grant: [access:add|members:add|authorizations:create|apps:transfer|keys:add]
     reveal:
@@ -24,6 +26,7 @@ tools:
       - "** destroy|delete"
       - machine|machines|m remove|rm|kill
       - scale count 0
+      - machine|machines|m stop --app=*prod*
       - secrets unset
       - ips release
       - postgres|pg detach

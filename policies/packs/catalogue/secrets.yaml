@@ -5,15 +5,17 @@ tools:
       - read
       - item get --reveal|--fields|--field|--otp
       - item get --format=json
+      - item get ** json
       - document get
       - inject
       - run --no-masking
     destroy: [item|vault|document|user delete|rm]
     send: [item share]
     change: [inject|read|document -o|--out-file, run|signin]
-    read: ["* list|get", whoami]
+    read: ["* list|get", whoami, item get ** username|label=username|url|title --fields]
     tests:
       reveal: [op read op://shop/db/password]
+      read: [op item get db --fields username]
       change: [op inject -i .env.tpl -o .env]
 
   - name: [doppler, infisical]

@@ -7,6 +7,7 @@ tools:
       - -o -u 0
       - --non-unique --uid=0
     destroy: [-deleteUser]
+    change: ["-d ?* sudo|wheel|admin|docker $"]
     read: [. -read|-list ** /groups/admin, -o=checkmember ** admin, -o=read ** admin]
     otherwise: change
     target: always-unknown
