@@ -20,9 +20,15 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
     if request.method == "POST":
         return _accept(request, member)
     upgrade = new_rules.upgrade_for(member)
-    context = {"upgrade": upgrade, "days": new_rules.DAYS, "switches": Switch.choices}
-    since = f"{upgrade.since:%Y-%m-%dT%H:%M}"
-    return show(request, member, "policies/new_rules.html", since=since, **context)
+    return show(
+        request,
+        member,
+        "policies/new_rules.html",
+        upgrade=upgrade,
+        days=new_rules.DAYS,
+        since=f"{upgrade.since:%Y-%m-%dT%H:%M}",
+        switches=Switch.choices,
+    )
 
 
 def _accept(request: HttpRequest, member: Member) -> HttpResponse:

@@ -67,7 +67,7 @@ def survey(member: Member) -> Survey:
         ids = Search(records, scopes_of(member), {"event": "PreToolUse"}).newest(CALLS)
     except TooSlow:
         raise ValidationError("Reading the newest calls took too long. Try again.") from None
-    calls: defaultdict[str, list[tuple[UUID, UUID]]] = defaultdict(list)
+    calls: defaultdict[str, list[tuple[UUID, UUID | None]]] = defaultdict(list)
     payloads = Payload.objects.filter(record_id__in=ids, body__contains='"unlisted"')
     rows = payloads.values_list("record_id", "record__person_id", "body")
     for id, person, body in rows.iterator(500):
