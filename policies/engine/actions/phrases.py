@@ -28,6 +28,9 @@ class Phrase:
     options: list[tuple[list[str], str]] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
 
+    #: What a following `jq` picks from its output.
+    picked: str = ""
+
     def add_option(self, key: str, value: str) -> None:
         name = words.split(key)
         if "".join(name) in words.OPERATIONS and _NAME.fullmatch(value):

@@ -167,6 +167,9 @@ class _Reader:
             phrase = _phrase_of(command, known, runs)
             if stdin and not runs:
                 phrase.options.append((["stdin"], stdin))
+        for following in self.effects.commands[at + 1 : at + 2]:
+            if following.program == "jq" and not following.captured:
+                phrase.picked = "".join(following.args[:1])[-60:].rpartition(".")[2]
         if program in _EVERYDAY and not notable:
             # On another machine, nothing but the target says how much a deletion matters.
             action = Action.READ if program in words.EVERYDAY_READERS else Action.CHANGE

@@ -87,12 +87,16 @@ DESTROYS = _words("""
     expire evict reset rmdir rb dismantle demolish raze scrap discard zap trash burn eradicate
     deregister unregister undeploy uninstall retire unpublish overwrite reinitialize reinit reimage
     revoke cancel offboard dissolve disband blast scrub sanitize vaporize torch tombstone clean
-    cleanup unprovision deallocate abandon exterminate rmtree killall flushall flushdb
+    cleanup unprovision deallocate abandon exterminate zeroize zeroise unlink depopulate deinit
+    deconfigure sunset kick ban disenroll rmtree killall flushall flushdb
 """)
 #: Destroying verbs that are routine unless the call also names something weighty or says "all".
 MILD = _words("""
     clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill prune
 """)
+SURELY_DESTROYS = DESTROYS - MILD
+#: These are a verb whatever is joined to them, as in `deleterange`.
+UNMISTAKABLE = _words("delete destroy purge wipe erase truncate")
 #: Destroying verbs that nobody uses for routine work.
 GRAVE = _words("""
     wipe nuke obliterate annihilate decommission deprovision eradicate raze demolish flushall
@@ -119,6 +123,11 @@ SENDS = _words("""
     upload publish push post paste send submit share tweet toot broadcast seed pin mirror deploy put
     add create scan sync transfer copy cp host announce import
 """)
+#: Sending verbs that as often move a file within the project.
+MAY_STAY = _words("add create copy cp import sync")
+#: Sending verbs that hand a file to someone else.
+HANDS_OVER = _words("upload publish share paste send submit seed pin")
+CLOSES = _words("block deny restrict egress route")
 #: Verbs that are often written as one word with their object, as in `dropdb` or `userdel`.
 JOINED = re.compile(
     r"(delete|del|destroy|drop|purge|wipe|remove|rm|erase|clear|flush|truncate|kill|disable|reset"
@@ -166,16 +175,22 @@ PROTECTIONS = _nouns("""
     detection intrusion malware threat realtime lockdown interlock kyc aml moderation redaction
     masking wazuh osqueryd falcon falco crowdstrike clamav ossec suricata snort crowdsec firewalld
     ufw bitlocker filevault luks factor twofactor fapolicyd rsyslog syslog auditbeat tripwire santa
-    sentinel
+    sentinel sip secureboot sandboxing pinning cors lock freeze verifier attestation
 """)
 #: Parts of the names of programs that protect a machine.
 PROTECTORS = re.compile(r"guard|secur|audit|firewall|shield|defend|protect|armor|2ban|^aa-|selinux")
+SIGN_INS = _words("auth authentication authorization mfa sso rbac security")
 #: With these, a protection is only one entry or one run among many.
 SINGLE = _nouns("alert incident finding job run task message event record item entry session")
 SECRETS = _nouns("""
-    secret password passwd passphrase credential cred creds token apikey privatekey keypair pass pw
-    mnemonic keychain kubeconfig dsn totp
+    secret password passwd passphrase credential cred creds pat jwt token apikey privatekey keypair
+    pass pw mnemonic keychain kubeconfig dsn totp
 """)
+SECRET_PAIRS = frozenset(
+    ("connection string", "connection uri", "seed phrase", "recovery codes", "backup codes")
+)
+#: What holds a value, unlike a page or a ticket that is only about one.
+STORED_VALUES = _nouns("variable var env config param parameter kv value item output setting")
 #: A key is a secret only after one of these.
 KINDS_OF_KEY = _words("""
     api private secret access master signing encryption root admin account recovery ssh host service
@@ -188,7 +203,7 @@ SECRET_STORES = re.compile(
 ABOUT_SECRETS = _nouns("""
     info metadata meta name policy status expiry expiration usage count list history public pub
     fingerprint scanning scan alert rotation strength length requirement type schema template audit
-    design price balance limit help doc example id accessor capability masked redacted stat config
+    design price balance limit help doc example id accessor capability masked redacted stat
 """)
 ACCESS = _nouns("""
     role member membership group permission perm permset privilege acl policy access binding
@@ -197,8 +212,8 @@ ACCESS = _nouns("""
 """)
 POWERFUL = _nouns("""
     admin administrator superuser superadmin sysadmin root owner sudo sudoer wheel god dba
-    orgmanager fullaccess fullcontrol accountadmin securityadmin poweruser maintainer privileged
-    unrestricted superusers breakglass
+    superadministrator orgmanager fullaccess fullcontrol accountadmin securityadmin poweruser
+    maintainer privileged unrestricted superusers breakglass
 """)
 #: As the value of a role or a permission.
 SWEEPING = _words("all full management manager editor write super global")
@@ -214,8 +229,8 @@ PUBLIC_PLACES = re.compile(
 )
 SENSITIVE = _nouns("""
     customer pii phi ssn payroll payslip salary patient medical confidential proprietary secret
-    credential private internal kyc passport dump employee hr financial claim contract cardholder
-    password kube env pem keystore tfstate
+    credential private internal kyc passport tax bank health applicant subscriber dump employee hr
+    financial claim contract cardholder password kube env pem keystore tfstate
 """)
 
 #: Data that is sensitive wherever it goes, even by a verb such as `deploy`.
@@ -224,6 +239,10 @@ PRIVATE = _nouns("pii phi ssn payroll payslip salary confidential proprietary ca
 OPENING = _words("is make enable enabled accessible read readable block no restrict")
 #: Flags that name the far end of a tunnel.
 RELAYS = _words("to relay remote subdomain")
+#: The ports of databases, shells and Docker.
+DATA_PORTS = _words("22 2375 3306 3389 5432 6379 9200 27017")
+CLOSED = _words("private none false off key")
+ADDRESS = re.compile(r"://|\.(?:com|net|org|io|sh|dev|app)(?:[:/]|$)")
 SHELLS = _words("bash sh zsh fish login")
 
 # Flags and values
@@ -259,6 +278,10 @@ QUERIES = _words("""
     query q e c sql cql cypher statement statements execute exec eval update command commands cmd
     script stdin
 """)
+#: The last word of a key that holds whether something is on.
+STATES = _words("enabled enable mode value active data level required enforcement state status")
+#: Flags that say who calls and where, and not who is given what.
+LOGINS = _words("user username u url server password")
 OFF = _words("off false no none never disabled disable permissive 0 inactive bypass [] unprotected")
 ON = _words("on true yes enabled enable always 1")
 NEGATIONS = _words("no disable disabled skip without bypass ignore off")
