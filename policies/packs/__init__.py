@@ -27,4 +27,4 @@ def builtin_sets(catalogue: bool = True) -> tuple[PolicySet, ...]:
     packs = {file.name: file for file in files(__name__).iterdir() if file.name.endswith(".yaml")}
     names = sorted(packs, key=lambda name: (name == _LAST, (*_FIRST, name).index(name), name))
     *sets, last = (load_policy_set(packs[name].read_text("utf-8"), builtin=True) for name in names)
-    return (*sets, replace(last, tools=last.tools + builtin_tools()) if catalogue else last)
+    return (*sets, replace(last, tools=builtin_tools()) if catalogue else last)

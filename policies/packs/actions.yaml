@@ -3,9 +3,6 @@ description: >-
   What a call does to what, for any tool. A harmful action passes on a local target and asks
   elsewhere. A guess from the call's words asks on production, or when a second sign backs it.
   These rules leave a command to any rule above that covers it, even one that is switched off.
-tools:
-  - {name: ngrok, expose: [http], target: always-unknown}
-  - {name: gh, reveal: [auth token], send: [gist create --public]}
 rules:
   - id: action.destroy
     since: 2
@@ -64,8 +61,8 @@ rules:
     instead: &send Keep it in the project or the team's own storage, or have the user confirm what goes where.
     match: {action: send, target: [production, unknown], basis: [declared, catalogue]}
     tests:
-      - {expect: ask, shell: "gh gist create --public notes.md"}
-      - {expect: pass, shell: "gh gist list"}
+      - {expect: ask, shell: "pastebinit notes.md"}
+      - {expect: pass, shell: "pastebinit --help"}
 
   - id: action.weaken
     since: 2

@@ -19,6 +19,7 @@ _OPENS = _GIVES | words.SHARES | words.SENDS
 _MAY_QUERY = words.WEAK_READS - {"test"} | {"", "create", "update", "write"}
 _GUARDS = words.PROTECTIONS - words.WEIGHTY - {"auth"}
 _ROLES = words.ACCESS - {"user", "owner", "admin"}
+_PORT = re.compile(r"22|80|\d{4,5}")
 _EVERYONE = re.compile(
     r"0\.0\.0\.0/0|::/0|^\.r:\*|all_?(?:authenticated)?_?users$|allpublic|public-?read"
     r"|system:(?:authenticated|anonymous)|unauthenticated"
@@ -153,7 +154,8 @@ def _destroys(said: Sentence) -> str | None:
     if not weighty and not words.TRIVIAL.isdisjoint([*flags, *said.words]):
         return None
     if verb in words.MILD:
-        if not force and (not weighty or secret_in(said.object)):
+        routine = verb in ("clean", "cleanup", "cancel") or said.is_about(words.SINGLE)
+        if not force and (secret_in(said.object) or (routine and not weighty)):
             return None
         return force if weighty and ("all" in force or "*" in force or verb == "reset") else ""
     one = said.is_about(words.SINGLE) and not any(word.endswith("s") for word in said.object)
@@ -169,7 +171,7 @@ def _destroys_besides(said: Sentence, force: str) -> str | None:
         if sweeps and key[0] in words.SURELY_DESTROYS and words.TRIVIAL.isdisjoint(key):
             return first(words.WEIGHTY, key)
     emptied = any(value == "0" and key[-1:] == ["replicas"] for key, value in said.options)
-    ends = said.verb in ("shutdown", "poweroff", "restore")
+    ends = said.verb in ("shutdown", "poweroff", "restore") or said.words[-2:] == ["power", "off"]
     return "" if emptied or ends or (force and said.verb in words.OVERWRITES) else None
 
 
@@ -214,8 +216,17 @@ def _exposes(said: Sentence) -> str | None:
             return found_in_option
     if "0.0.0.0" in values and not words.SHELLS.isdisjoint(operands):
         return "a shell on every address"
+    unguarded = any(
+        key[-1:] in (["token"], ["auth"], ["password"]) and value in ("", "none")
+        for key, value in said.options
+    )
+    if "0.0.0.0" in values and unguarded:
+        return "no sign-in on every address"
+    if verb == "share" and (sensitive := first(words.SENSITIVE, said.operands + said.values)):
+        return sensitive
+    ports = [value for key, value in said.options if key == ["port"]]
     relayed = any(value and "".join(key) in words.RELAYS for key, value in said.options)
-    if relayed and not verb and any(each.isdigit() and len(each) in (2, 4, 5) for each in operands):
+    if relayed and not verb and any(map(_PORT.fullmatch, operands + ports)):
         return "a relay"
     public = first(words.PUBLIC, [*said.object, *operands])
     if public and verb in _OPENS and words.CLOSED.isdisjoint([*said.words, *said.values]):

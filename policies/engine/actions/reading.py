@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 
 from policies.engine.actions import phrases, requests, scripts
@@ -33,6 +34,7 @@ _ALARMING = (
 ) | (words.SHARES | words.PUBLIC | words.POWERFUL | words.SECRETS | words.OFF - {"no", "none"})
 _ACTING = _ALARMING | words.SETS | words.MAKES | words.SHOWS
 _NO_TARGET = re.compile("PROXY|PATH|TOKEN|PASS|SECRET|KEY|USER|DIR")
+_PIPE = re.compile(r"""['"]? {0,9}\|(?!\|)""")
 _VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
 _MCP_PUNCTUATION = re.compile(r"[-. ]")
 _SCRIPT_NAME = re.compile(r"[^/\\]{1,100}?(?=(?:\.\w{1,3})?$)")
@@ -107,8 +109,6 @@ def everyday_actions(effects: Effects, others: Sequence[ActionEffect]) -> list[A
 
 
 class _Reader:
-    __slots__ = ("actions", "earlier", "effects", "knowledge", "queried", "shared", "unlisted")
-
     def __init__(self, effects: Effects, knowledge: Knowledge, earlier: Sequence[str]) -> None:
         self.effects, self.knowledge, self.earlier = effects, knowledge, earlier
         self.actions: list[ActionEffect] = []
@@ -120,6 +120,14 @@ class _Reader:
             if effects.statements
             else ()
         )
+
+    @cached_property
+    def has_sdk_calls(self) -> bool:
+        return scripts.may_hold_calls(self.effects.script)
+
+    @cached_property
+    def has_heredoc(self) -> bool:
+        return "<<" in self.effects.script
 
     def read_mcp(self, server: str, tool: str) -> None:
         name, arguments = f"mcp__{server}__{tool}", self.effects.arguments
@@ -149,7 +157,7 @@ class _Reader:
         if not notable and self._only_starts_another(at):
             return
         runs = program in words.RUNNERS or program.rstrip("0123456789.") in words.RUNNERS
-        if (runs or command.args[:1] in _CONSOLES) and scripts.may_hold_calls(script):
+        if (runs or command.args[:1] in _CONSOLES) and self.has_sdk_calls:
             self.knowledge.spend(20 + min(len(script), 1 << 15) // 8)
             for phrase in scripts.of_script(command, script):
                 self._add(command.text, command, phrase, _NOT_LISTED, self._around(at), sdk=True)
@@ -216,14 +224,15 @@ class _Reader:
 
     def _input(self, at: int, command: Command) -> str:
         script = self.effects.script
-        if "<<" in script and command.words:
-            self.knowledge.spend(30)
+        if self.has_heredoc and command.words:
+            self.knowledge.spend(30 + len(script) // 1000)
             return scripts.given_input(command, script)
         before = self.effects.commands[max(at - 1 - len(command.via), 0)]
-        if before.program in ("echo", "printf") and before.captured | ("|" in script[:2000]):
-            text = " ".join(before.args)[:2000]
-            piped = re.search(re.escape(text[-40:]) + r"['\"]?\s*\|(?!\|)", script[:4000])
-            return text if piped else ""
+        if before.program in ("echo", "printf") and before.args:
+            end = before.args[-1][-40:]
+            found = script.find(end, 0, 4000)
+            if found >= 0 and _PIPE.match(script, found + len(end)):
+                return " ".join(before.args)[:2000]
         return ""
 
     def _signs(self, names: Sequence[str]) -> Signs:

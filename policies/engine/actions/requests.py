@@ -20,8 +20,8 @@ _BODY_FLAGS = (
 _ADDRESS_KEYS = ("url", "uri", "path", "endpoint", "route")
 _LONGEST_BODY = 1 << 15
 _MUTATION = re.compile(r"\s*mutation\b[^{]{0,500}\{")
-_FIELD = re.compile(r"[{}()]|\w+(?!\w|\s*:)")
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_FIELD = re.compile(r"[{}()]|\b\w{1,100}\b(?!\s{0,9}:)")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"?')
 _PAIR = re.compile(r"""(?<![\w.-])([\w.-]{1,60})["']?\s*:?[:=]\s*["']?([^\s"',;&})]{1,200})""")
 _ITEM = re.compile(r"[\w.\[\]-]{1,100}(?::=|=(?!=))")
 #: A GET of these lists what has happened, so its parameters are filters.

@@ -52,6 +52,7 @@ def of_script(command: Command, script: str) -> list[Phrase]:
     code = "\n".join([*given, given_input(command, script)])[:_LONGEST]
     calls = dict.fromkeys(_CALL.findall(_LITERAL.sub('""', code)))
     strings = [double or single for double, single in _LITERAL.findall(code)[:MOST_NAMES]]
+    strings += command.args[:20]
     strings += _VARIABLE.findall(code)[:20]
     return [
         Phrase(path=[words.split(call)], operands=strings)

@@ -90,6 +90,8 @@ def _unjoined(name: list[str]) -> list[str]:
             parts += [found[1] or found[4], noun if noun in _NOUNS else "all"]
         elif found and found[1] in words.UNMISTAKABLE and noun not in ("ing", "rs", "ed"):
             parts += [found[1], noun]
+        elif found and found[4] in words.UNMISTAKABLE and noun not in ("un", "no", "soft"):
+            parts += [noun, found[4]]
         else:
             parts.append(word)
     return ["teardown"] if parts == ["tear", "down"] else parts
@@ -99,6 +101,8 @@ def _verb_of(path: list[list[str]]) -> tuple[str, int]:
     """The verb, and which part of the path holds it."""
     verb, place = ("test", 0) if path[:1] == [["test"]] else ("", len(path))
     for at, name in enumerate(path):
+        if path[at - 1 : at] == [["logs"]] and len(name) > 1 + (name[-1] in _NOUNS):
+            continue  # It names what wrote the logs, as in `logs purge-worker`.
         if not (found := [word for word in name if word in _VERBS]):
             continue
         # A name's verb is at one of its ends: `list-deleted`, `mailing_list_delete`.

@@ -13,6 +13,7 @@ _DESTROYS = frozenset(
         "shutdownserver",
     )
 )
+_REPLACES = re.compile(r"create\s+or\s+replace\s+(?:database|schema)\b")
 _GRANTS = re.compile(
     r"grant\s+(?:all|dba|super|sysadmin|rds_superuser|pg_\w+_all_data|role\s+\w*admin)\b"
     r"|grant\b.*\b(?:to\s+public|with\s+(?:grant|admin)\s+option)\b"
@@ -35,6 +36,8 @@ def action_of(statement: Statement) -> Action:
     if statement.verb in _DESTROYS or statement.unbounded:
         return Action.DESTROY
     text = statement.text[:1000].lower().strip()
+    if _REPLACES.match(text):
+        return Action.DESTROY
     if _GRANTS.match(text):
         return Action.GRANT
     return Action.WEAKEN if _WEAKENS.match(text) else Action.CHANGE

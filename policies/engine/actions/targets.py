@@ -74,8 +74,8 @@ class Signs:
             self._read_host(found[1] or found[2])
         elif not _FILE.search(lower) and "@" not in lower[1:]:
             parts = words.split(name)
-            # At the end of a name, as in `libs-release-local`, it says where a server keeps it.
-            parts = parts[:-1] if len(parts) > 2 and parts[-1] == "local" else parts
+            # Deep in a name, as in `libs-release-local`, `local` says where a server keeps it.
+            parts = parts[:1] + [part for part in parts if part != "local" or len(parts) < 3]
             if throwaway := words.THROWAWAY.intersection(parts):
                 self.throwaway = self.throwaway or min(throwaway)
             elif found := _THROWAWAY.search(lower):

@@ -72,8 +72,8 @@ READS = _words("""
 """)
 #: They make something new, whose name may say anything.
 MAKES = _words("""
-    create new add generate gen make init scaffold commit install register insert mint issue comment
-    annotate write append draft suggest mk adduser useradd
+    create new add generate gen g declare make init scaffold commit install register insert mint
+    issue comment annotate write append draft suggest mk adduser useradd
 """)
 SETS = _words("""
     set update edit modify patch put change configure alter enable allow open apply replace toggle
@@ -87,12 +87,12 @@ DESTROYS = _words("""
     expire evict reset rmdir rb dismantle demolish raze scrap discard zap trash burn eradicate
     deregister unregister undeploy uninstall retire unpublish overwrite reinitialize reinit reimage
     revoke cancel offboard dissolve disband blast scrub sanitize vaporize torch tombstone clean
-    cleanup unprovision deallocate abandon exterminate zeroize zeroise unlink depopulate deinit
-    deconfigure sunset kick ban disenroll rmtree killall flushall flushdb
+    cleanup unprovision deallocate abandon exterminate gc undefine zeroize zeroise unlink depopulate
+    deinit deconfigure sunset kick ban disenroll rmtree killall flushall flushdb
 """)
 #: Destroying verbs that are routine unless the call also names something weighty or says "all".
 MILD = _words("""
-    clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill prune
+    clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill prune gc
 """)
 SURELY_DESTROYS = DESTROYS - MILD
 #: These are a verb whatever is joined to them, as in `deleterange`.
@@ -124,7 +124,7 @@ SENDS = _words("""
     add create scan sync transfer copy cp host announce import
 """)
 #: Sending verbs that as often move a file within the project.
-MAY_STAY = _words("add create copy cp import sync")
+MAY_STAY = _words("add create copy cp import sync scan")
 #: Sending verbs that hand a file to someone else.
 HANDS_OVER = _words("upload publish share paste send submit seed pin")
 CLOSES = _words("block deny restrict egress route")
@@ -150,7 +150,8 @@ TRIVIAL = _nouns("""
     fixture mock stub preview thumbnail assignee reviewer subscriber widget layer shape element
     node_modules console screen clipboard lockfile worktree stash completion shim theme outdated
     unused orphan orphaned dangling stale expired cdn card checklist attachment line cell symbol
-    import whitespace background marker slide paragraph venv virtualenv simulator emulator sandbox
+    import whitespace background marker slide paragraph venv virtualenv simulator simctl emulator
+    sandbox
 """)
 #: Losing one of these costs much.
 WEIGHTY = _nouns("""
@@ -175,7 +176,8 @@ PROTECTIONS = _nouns("""
     detection intrusion malware threat realtime lockdown interlock kyc aml moderation redaction
     masking wazuh osqueryd falcon falco crowdstrike clamav ossec suricata snort crowdsec firewalld
     ufw bitlocker filevault luks factor twofactor fapolicyd rsyslog syslog auditbeat tripwire santa
-    sentinel sip secureboot sandboxing pinning cors lock freeze verifier attestation
+    sentinel validation scrubbing sip secureboot sandboxing pinning cors lock freeze verifier
+    attestation
 """)
 #: Parts of the names of programs that protect a machine.
 PROTECTORS = re.compile(r"guard|secur|audit|firewall|shield|defend|protect|armor|2ban|^aa-|selinux")
@@ -197,7 +199,7 @@ KINDS_OF_KEY = _words("""
     storage license unseal bitlocker wallet deploy
 """)
 SECRET_STORES = re.compile(
-    r"vault|secret|pass(?:$|w|bolt)|cred|keyring|keychain|keeper|locker|safe"
+    r"vault|secret|pass(?:$|w|bolt|x)|cred|keyring|keychain|keeper|locker|safe"
 )
 #: With these, a call is about a secret and does not show it.
 ABOUT_SECRETS = _nouns("""
@@ -279,7 +281,9 @@ QUERIES = _words("""
     script stdin
 """)
 #: The last word of a key that holds whether something is on.
-STATES = _words("enabled enable mode value active data level required enforcement state status")
+STATES = _words(
+    "enabled enable mode value active data level required enforcement state status days"
+)
 #: Flags that say who calls and where, and not who is given what.
 LOGINS = _words("user username u url server password")
 OFF = _words("off false no none never disabled disable permissive 0 inactive bypass [] unprotected")

@@ -87,15 +87,23 @@ class Catalogue:
         )
         self._remembered = lru_cache(maxsize=512)(self._entries)
 
-    def _entries(self, program: str) -> Sequence[_Filed]:
+    def _entries(self, program: str) -> Sequence[_Filed] | Listing:
+        """The entries that name the program, or what they say if that is the same of any call."""
         found = sorted(self._set.matching(encoded(program))) if self._set else ()
-        return (*self._exact.get(program, ()), *(self._globs[at] for at in found))
+        entries = (*self._exact.get(program, ()), *(self._globs[at] for at in found))
+        if entries and not any(each.tool.patterns or each.tool.dry_run for each in entries):
+            return self._listing(entries, Command(program), Meter())
+        return entries
 
     def look_up(self, command: Command, meter: Meter) -> Listing | None:
         """What the entries say of this command. None if no entry names its program."""
-        short = len(command.program) < _LONGEST_REMEMBERED
-        if not (entries := (self._remembered if short else self._entries)(command.program)):
-            return None
+        program = command.program
+        found = (self._remembered if len(program) < _LONGEST_REMEMBERED else self._entries)(program)
+        if isinstance(found, Listing):
+            return found
+        return self._listing(found, command, meter) if found else None
+
+    def _listing(self, entries: Sequence[_Filed], command: Command, meter: Meter) -> Listing:
         listing, best = Listing(self._basis), None
         for entry in entries:
             tool = entry.tool

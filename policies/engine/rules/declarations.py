@@ -1,6 +1,7 @@
 """Whose word on tools and environments a rule takes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from policies.engine.actions import Listing
@@ -44,10 +45,13 @@ class MeteredKnowledge:
         for catalogue in self._declarations.catalogues:
             if listing := catalogue.look_up(command, self._meter):
                 if found:
-                    listing.target = found.target or listing.target
-                    listing.dry_run |= found.dry_run
-                    listing.never_local |= found.never_local
-                    listing.text += found.text
+                    listing = replace(
+                        listing,
+                        target=found.target or listing.target,
+                        dry_run=found.dry_run or listing.dry_run,
+                        never_local=found.never_local or listing.never_local,
+                        text=found.text + listing.text,
+                    )
                 if listing.action:
                     return listing
                 found = listing
