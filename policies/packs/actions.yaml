@@ -61,8 +61,8 @@ rules:
     instead: &send Keep it in the project or the team's own storage, or have the user confirm what goes where.
     match: {action: send, target: [production, unknown], basis: [declared, catalogue]}
     tests:
-      - {expect: ask, shell: "pastebinit notes.md"}
-      - {expect: pass, shell: "pastebinit --help"}
+      - {expect: ask, tool: mcp__github__create_gist, input: {filename: a, content: b}}
+      - {expect: pass, shell: "gh gist list"}
 
   - id: action.weaken
     since: 2
