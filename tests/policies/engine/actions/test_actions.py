@@ -32,7 +32,7 @@ def harms(verdict):
         ("ssh box 'zorp pool rm a'", "destroy"),
         ("curl -X DELETE https://api.example.com/v1/projects/7", "destroy"),
         (
-            'curl https://api.example.com/graphql -d \'{"query":"mutation{a:userDelete(id:1){id}}"}\'',
+            'curl example.com/graphql -d \'{"query":"mutation{a:userDelete(id:1){id}}"}\'',
             "destroy",
         ),
         ("python -c 'client.delete_bucket(\"a\")'", "destroy"),
