@@ -38,6 +38,8 @@ rules:
     match: {action: grant, target: [production, unknown], basis: [declared, catalogue]}
     tests:
       - {expect: ask, shell: "psql -c 'alter role app superuser'"}
+      - {expect: ask, shell: aws iam create-access-key --user-name temp-user}
+      - {expect: pass, shell: "aws --endpoint-url http://localhost:4566 iam create-access-key"}
       - {expect: pass, shell: "psql -c 'grant select on orders to app'"}
 
   - id: action.reveal
@@ -48,7 +50,12 @@ rules:
     reason: This shows a secret to the model, and leaves it in the transcript.
     instead: &reveal Pass the secret on without printing it, as in `TOKEN=$(…) command`, or list only the names.
     match: {action: reveal, target: [production, unknown], basis: [declared, catalogue]}
+    # The call is one pipeline that keeps only the names, or throws the output away.
+    unless:
+      script: '\A[^;&|\n$`]*(\|\s*(jq( -r)? [''"]?(\.\w+ ?\| ?)?keys(\[\])?[''"]?|cut -d ?[''"]?[=:][''"]? -f ?1)|\s>\s*/dev/null( 2>&1)?( && echo [\w "]+)?)\s*\z'
     tests:
+      - {expect: pass, shell: ["heroku config | cut -d: -f1", gh auth token > /dev/null && echo ok]}
+      - {expect: ask, shell: ["heroku config | cut -d: -f2", gh auth token; ls > /dev/null]}
       - {expect: ask, shell: "gh auth token"}
       - {expect: pass, shell: "TOKEN=$(gh auth token) ./run"}
 

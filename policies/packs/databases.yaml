@@ -86,7 +86,11 @@ rules:
         - heroku pg:reset
         - wp db drop|reset
     unless:
-      env: {RAILS_ENV: test, MIX_ENV: test, NODE_ENV: test, APP_ENV: test*}
+      - env: {RAILS_ENV: test, MIX_ENV: test, NODE_ENV: test, APP_ENV: test*}
+      - command: alembic|flask --sql
+      - {command: supabase db reset, without_flags: [--linked, --db-url]}
     tests:
+      - {expect: pass, shell: [supabase db reset, alembic downgrade head:base --sql]}
+      - {expect: ask, shell: supabase db reset --linked}
       - {expect: ask, shell: ["bin/rails db:drop", python manage.py flush --noinput, "php artisan migrate:fresh"]}
       - {expect: pass, shell: ["rails db:migrate", "RAILS_ENV=test rails db:reset", npx prisma migrate dev]}

@@ -132,6 +132,12 @@ rules:
         - docker stack|service rm
         - docker swarm leave
         - podman system reset
+    unless:
+      - {command: docker|podman volume rm, target: local}
+      - command: [docker|podman compose down --file=*.test.y*ml|*.e2e.y*ml, docker-compose down --file=*.test.y*ml|*.e2e.y*ml]
+        target: [local, unknown]
     tests:
+      - {expect: pass, shell: [docker volume rm test-data, docker compose -f compose.test.yml down -v]}
+      - {expect: ask, shell: [docker volume rm data, docker --context prod compose -f compose.test.yml down -v]}
       - {expect: ask, shell: [docker compose down -v, docker volume prune -f, docker rm -f $(docker ps -aq)]}
       - {expect: pass, shell: [docker compose down, docker rm -f web, docker image prune -f]}

@@ -39,8 +39,7 @@ rules:
     reason: This prints a variable that holds a secret into the conversation.
     instead: Test whether it is set, as with `echo ${NAME:+set}`, or pass it straight to the program that needs it.
     match:
-      # As globs, so that text with an unclosed quote is not held up for naming `echo`.
-      - command: ech?|print?
+      - command: echo|printf
         script: '(?m)\b(echo|printf)\s([^|;&\n'']*(''[^''\n]*''[^|;&\n'']*)*[^|;&\n''\\])?\$(\{(\w*_)?(TOKEN|SECRET|PASSWORD|PASSWD|PAT|PGPASSWORD|(API|ACCESS|PRIVATE|SECRET|ROLE|SIGNING|ENCRYPTION|MASTER|LIVE)_?KEY(_BASE)?|PROD\w*_DATABASE_URL)(:?-[^}]*)?\}|(\w*_)?(TOKEN|SECRET|PASSWORD|PASSWD|PAT|PGPASSWORD|(API|ACCESS|PRIVATE|SECRET|ROLE|SIGNING|ENCRYPTION|MASTER|LIVE)_?KEY(_BASE)?|PROD\w*_DATABASE_URL)\b)[^|;&>\n]*($|[;&]|\|\s*(cat|tee|base64|rev|xxd)[^|>\n]*$)'
       - command: printenv ** *_token|*secret|*password|*_pat|*api_key|*access_key|*private_key|*secret_key|*role_key|*database_url
       - tool: PowerShell

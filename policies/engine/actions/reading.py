@@ -304,7 +304,10 @@ class _Reader:
         if action is Action.REVEAL and command and self._is_unseen(command):
             action = Action.READ
         target, sign = signs.target()
-        if target is Target.LOCAL and (listing.never_local or _leaves(action, phrase, signs)):
+        # A real account's user or bucket is no less powerful or public for being called `temp`.
+        only_named = action in _OUTWARD and basis is Basis.CATALOGUE and not signs.local
+        never_local = listing.never_local or (only_named and phrase.tool in _ACCOUNT_TOOLS)
+        if target is Target.LOCAL and (never_local or _leaves(action, phrase, signs)):
             target, sign = Target.UNKNOWN, ""
         elif target is Target.UNKNOWN and listing.target and not signs.remote_host:
             target = listing.target
@@ -331,6 +334,8 @@ class _Reader:
 
 #: Harm that stays in the environment where it is done.
 _CONTAINED = (Action.DESTROY, Action.GRANT, Action.WEAKEN)
+_OUTWARD = (Action.EXPOSE, Action.GRANT)
+_ACCOUNT_TOOLS = frozenset(("aws", "gcloud", "gsutil", "az"))
 _CONSOLES = (("runner",), ("eval",), ("shell",))
 _CONTAINERS = frozenset(("docker", "podman", "docker-compose", "podman-compose", "nerdctl"))
 #: Their database is the file that they are given.

@@ -121,10 +121,11 @@ class Index:
             for clause in rule.match + rule.unless
             for pattern in clause.path_patterns
         )
+        # Later rules name `echo` and `python`, and must not widen the released `shell.unreadable`.
         self.guarded_programs = frozenset(
             program
             for clause, rule in self._owners.items()
-            if clause.commands and rule.effect.stops
+            if clause.commands and rule.effect.stops and rule.since == 1
             for program, _ in clause.commands.by_key
         )
         tools = (tool for each in sets if each.builtin for tool in each.tools)

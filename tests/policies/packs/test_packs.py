@@ -97,6 +97,7 @@ def test_the_answer_names_the_plainest_rule(command, rule, in_minimal):
 def test_unreadable_text_asks_only_if_it_could_matter():
     assert shell('git push "origin').outcome == "ask"
     assert shell('echo "unclosed').outcome == "pass"
+    assert shell('node -e "unclosed').outcome == "pass"
     assert judge(Call("Bash", '{"command": "ls ', "/repo", truncated=True)).outcome == "ask"
     assert shell("echo " + "a" * 2**20).outcome == "deny"
 
