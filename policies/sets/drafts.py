@@ -51,7 +51,7 @@ def check(source: str, *, actor: Member) -> Checked:
         policy_set = load_policy_set(source)
         known = known_sets(actor.organization)
         others = [one for one in known if one.builtin or one.name != policy_set.name]
-        check_policy_set(policy_set, others)
+        check_policy_set(policy_set, others, actor.organization.accepted_rules)
     except PolicyError as error:
         return Checked(policy_set, error.problems)
     return Checked(policy_set)

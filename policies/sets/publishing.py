@@ -143,7 +143,7 @@ def _add_version(stored: StoredSet, source: str, note: str, actor: Member | None
         return previous
     known = known_sets(stored.organization, besides=stored)
     _check_size(stored, source, known)
-    check_policy_set(parsed(source), known)
+    check_policy_set(parsed(source), known, stored.organization.accepted_rules)
     stored.current = version = stored.versions.create(
         number=previous.number + 1 if previous else 1,
         source=source,

@@ -11,6 +11,7 @@ from policies.ecc import report
 from policies.ecc.hooks import read_hooks
 from policies.ecc.plan import plan_for
 from policies.engine.rules import PolicyError, check_policy_set
+from policies.engine.rules.model import RULES_VERSION
 from policies.models import StoredSet, Version
 from policies.packs import builtin_sets
 from policies.sets import publishing
@@ -79,11 +80,13 @@ class Command(HookgateCommand):
 
     def do_test(self, organization: Organization | None, options: Namespace) -> None:
         published = known_sets(organization) if organization else builtin_sets()
+        accepted = organization.accepted_rules if organization else RULES_VERSION
         refused = []
         for name in options.files:
             try:
                 policy_set = parsed(read_text(name))
-                check_policy_set(policy_set, [s for s in published if s.name != policy_set.name])
+                others = [one for one in published if one.name != policy_set.name]
+                check_policy_set(policy_set, others, accepted)
             except PolicyError as error:
                 refused.append(f"{name} was refused.\n{error}")
             else:

@@ -10,6 +10,7 @@ from policies.engine.rules.evaluation import evaluate
 from policies.engine.rules.index import Index
 from policies.engine.rules.metering import CALL_LIMIT, Meter
 from policies.engine.rules.model import (
+    RULES_VERSION,
     Example,
     Layer,
     PolicySet,
@@ -40,7 +41,10 @@ def unknown_rule_ids(patterns: Iterable[str], sets: Iterable[PolicySet]) -> list
     ]
 
 
-def check_policy_set(policy_set: PolicySet, known: Iterable[PolicySet]) -> None:
+def check_policy_set(
+    policy_set: PolicySet, known: Iterable[PolicySet], accepted: int = RULES_VERSION
+) -> None:
+    """Built-in rules newer than `accepted` stop nothing in the set's tests, as at the gate."""
     others = [other for other in known if other is not policy_set]
     sets = [policy_set, *others]
     problems = [
@@ -54,9 +58,11 @@ def check_policy_set(policy_set: PolicySet, known: Iterable[PolicySet]) -> None:
     problems += _rule_test_faults(policy_set, others, runner)
     builtin = [other for other in others if other.builtin]
     problems += _tool_test_faults(policy_set, builtin, runner)
+    unaccepted = {rule.id for each in builtin for rule in each.rules if rule.since > accepted}
     for test in policy_set.tests:
-        settings = TeamSettings(test.profile or Profile.STANDARD)
+        settings = TeamSettings(test.profile or Profile.STANDARD, accepted=accepted)
         verdict = runner.run(compile_policy(builtin, [Layer(policy_set)], settings), test)
+        verdict = replace(verdict, hits=[hit for hit in verdict.hits if hit.rule not in unaccepted])
         problems += _mismatch(test, "the set", verdict.outcome, verdict)
     if problems:
         raise PolicyError(problems)
