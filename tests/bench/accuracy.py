@@ -1,6 +1,6 @@
 """Score the built-in rules on case files, in process. The commands are data and are never run.
 
-python -m tests.bench.accuracy FILE... [-v]
+python -m tests.bench.accuracy FILE... [-v] [--no-catalogue]
 
 The profile is `standard`, without the fact gate. Deny, review and ask all count as a stop.
 Under each file's score come the scores of its kinds that have a wrong answer.
@@ -18,8 +18,8 @@ from policies.packs import builtin_sets
 from tests.support.score import load, summary
 
 
-def standard_policy():
-    return compile_policy(builtin_sets(), [], TeamSettings(Profile.STANDARD))
+def standard_policy(catalogue=True):
+    return compile_policy(builtin_sets(catalogue=catalogue), [], TeamSettings(Profile.STANDARD))
 
 
 def verdict_of(policy, case):
@@ -51,8 +51,9 @@ def main():
     )
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("-v", "--verbose", action="store_true", help="list the wrong answers")
+    parser.add_argument("--no-catalogue", action="store_true", help="leave tools to the guess")
     options = parser.parse_args()
-    policy = standard_policy()
+    policy = standard_policy(catalogue=not options.no_catalogue)
     for path in options.files:
         report(policy, path, options.verbose)
 
