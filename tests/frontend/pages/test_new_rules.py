@@ -51,7 +51,9 @@ def test_a_call_is_only_recorded_until_its_rule_is_accepted(gate, owner, upgrade
     answer = gate.post(bash(NEWLY_STOPPED))
     record = gate.record(answer)
     assert (decision(answer), record.verdict, record.enforced) == ("pass", "ask", False)
-    assert not api.post("/api/v1/orgs/acme/playground", call, format="json").json()["published"]["enforced"]
+    assert not api.post("/api/v1/orgs/acme/playground", call, format="json").json()["published"][
+        "enforced"
+    ]
     busiest, second, *_ = api.get(API).json()["rules"]
     assert (busiest["id"], busiest["calls"], second["calls"]) == (record.rule, 1, 0)
     assert busiest["examples"] == [{"id": str(record.id), "summary": NEWLY_STOPPED}]
