@@ -14,6 +14,7 @@ _FILE = re.compile(
     r"\.(?:[a-z]{1,2}|json|ya?ml|toml|txt|csv|log|html|pdf|xml|sql|com|net|org|tsx)$"
 )
 _SETTING = re.compile(r"([\w.\[\]-]{1,100}):?=(.*)", re.S)
+_PROSE = re.compile(r"[A-Za-z][\w,.':-]*(?: [\w,.':-]+){3,}")
 _MOST_SUBCOMMANDS = 6
 _DEEPEST = 6
 
@@ -27,7 +28,8 @@ class Phrase:
     #: The words of each flag or key, and its value. A switch has none.
     options: list[tuple[list[str], str]] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
-
+    #: A command's arguments as they were written, unless some are known to be text.
+    given: Sequence[str] = ()
     #: What a following `jq` picks from its output.
     picked: str = ""
 
@@ -36,6 +38,8 @@ class Phrase:
         if "".join(name) in words.OPERATIONS and _NAME.fullmatch(value):
             self.path.append(words.split(value))
         elif "".join(name) not in words.TEXT and len(self.options) < MOST_NAMES:
+            if words.QUERIES.isdisjoint(name) and is_prose(value):
+                return
             self.options.append((name, value))
 
     def add_arguments(self, arguments: object) -> None:
@@ -51,6 +55,11 @@ class Phrase:
             yield value
             if (value.lower() in ("", "true") and len(key) == 1) or key[-1:] == ["local"]:
                 yield key[0]
+
+
+def is_prose(text: str) -> bool:
+    """A sentence, which a keyword in capitals at its start would make a statement."""
+    return bool(_PROSE.fullmatch(text[:200].rstrip())) and not text[:2].isupper()
 
 
 def flatten(value: object) -> list[tuple[str, str]]:
@@ -75,7 +84,7 @@ def flatten(value: object) -> list[tuple[str, str]]:
 
 def of_words(tool: str, given: Sequence[str], text: Collection[str] = ()) -> Phrase:
     """Reads arguments without knowing which flags take a value, so a word may count as both."""
-    phrase, flag = Phrase(tool), ""
+    phrase, flag = Phrase(tool, given=() if text else given[:MOST_NAMES]), ""
     for word in given[:MOST_NAMES]:
         after, flag = flag, ""
         if word[:1] == "-" and len(word) > 1:

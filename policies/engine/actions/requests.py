@@ -13,6 +13,7 @@ from policies.engine.effects import Command
 
 _METHODS = frozenset(("get", "head", "options", "post", "put", "patch", "delete"))
 _METHOD_FLAGS = ("--request", "--method", "-method", "-custommethod")
+_BEFORE_METHOD = (*_METHOD_FLAGS, "-X", "api", "request", "rest")
 _BODY_FLAGS = (
     *("--data", "--data-raw", "--data-binary", "--data-urlencode", "--json", "--form", "--raw"),
     *("--post-data", "--body-data", "--field", "--raw-field", "-body"),
@@ -67,6 +68,33 @@ def of_arguments(arguments: Mapping[str, object]) -> Phrase | None:
     return phrase
 
 
+def within(phrase: Phrase) -> Phrase:
+    """The request that any other program is told to send, or else the phrase as it is."""
+    given = list(phrase.given)
+    for key, value in phrase.options:
+        if key == ["stdin"] and value.partition(" ")[0].lower() in _METHODS:
+            given += value.replace("\\n", "\n").split(maxsplit=2)
+    for at, word in enumerate(given):
+        flag, _, method = word.rpartition("=")
+        # In lower case it is as likely a subcommand, and what follows it a file.
+        marked = method.isupper() or (flag or "".join(given[at - 1 : at])) in _BEFORE_METHOD
+        if marked and method.lower() in _METHODS:
+            urls = [each for each in given if each.startswith(("http://", "https://"))]
+            paths = [each for each in given[at + 1 : at + 2] if "/" in each]
+            for address in (*paths, *urls, *(each for each in given if each[:1] == "/")):
+                bodies = [each for each in given if each[:1] == "{"]
+                request = _request(method.lower(), address, bodies)
+                request.options += phrase.options
+                return request
+            break
+    for text in (*phrase.operands, *(value for _, value in phrase.options)) if given else ():
+        if _MUTATION.match(text):
+            request = Phrase(phrase.tool, options=[(["query"], text)])
+            read_mutations(request)
+            return request
+    return phrase
+
+
 def _request(method: str, address: str, bodies: Sequence[str]) -> Phrase:
     location, _, query = address[:2000].partition("?")
     host, _, path = location.rpartition("://")[2].partition("/")
@@ -86,7 +114,9 @@ def _request(method: str, address: str, bodies: Sequence[str]) -> Phrase:
     operations, last = phrase.path, path_words[-1:]
     if method == "delete":
         # What goes is named at the end: `projects/7/labels/bug` is about a label.
-        phrase.path = [["delete"], *path_words[-2:]]
+        by_id = not segments[-1][:1].isalpha() and segments[-1]
+        named = [name for name in path_words if name not in (["api"], ["v"])]
+        phrase.path = [["delete"], *named[-1 if by_id else -2 :]]
     elif method in ("get", "head", "options"):
         acts = operations and operations[0][:1] and operations[0][0] in words.DESTROYS
         phrase.path = [*operations, *last] if acts else [["get"], *path_words]

@@ -73,12 +73,20 @@ READS = _words("""
 #: They make something new, whose name may say anything.
 MAKES = _words("""
     create new add generate gen g declare make init scaffold commit install register insert mint
-    issue comment annotate write append draft suggest mk adduser useradd
+    issue comment annotate write append draft suggest mk adduser useradd notify remind
 """)
 SETS = _words("""
     set update edit modify patch put change configure alter enable allow open apply replace toggle
-    setacl setpolicy chmod mod upsert attach bind associate invite authorize
+    setacl setpolicy chmod mod upsert attach bind associate invite authorize join
 """)
+#: They start a project on this machine, whatever its options say.
+SCAFFOLDS = _words("new init scaffold generate gen g")
+#: With one of these as the subcommand, a flag only says how it is done.
+TASKS = _words("serve dev start run build bundle convert")
+#: After a verb they make it a topic, as in `silence query` or `purge status`.
+ENQUIRIES = _words("list ls query status describe show get info help preview estimate")
+#: The name of a program that only answers a question.
+QUESTION = re.compile(r"(?:who|can|is|has|would|why|what|which|how)(?:[-_]|can|has)")
 #: They end a search for the verb only if no other follows, as in `query delete` or `test purge`.
 WEAK_READS = _words("query log logs export dump download pull report watch scan audit test trace")
 DESTROYS = _words("""
@@ -89,10 +97,12 @@ DESTROYS = _words("""
     revoke cancel offboard dissolve disband blast scrub sanitize vaporize torch tombstone clean
     cleanup unprovision deallocate abandon exterminate gc undefine zeroize zeroise unlink depopulate
     deinit deconfigure sunset kick ban disenroll rmtree killall flushall flushdb
+    sweep reap
 """)
 #: Destroying verbs that are routine unless the call also names something weighty or says "all".
 MILD = _words("""
-    clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill prune gc
+    clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill prune gc sweep
+    reap
 """)
 SURELY_DESTROYS = DESTROYS - MILD
 #: These are a verb whatever is joined to them, as in `deleterange`.
@@ -109,6 +119,7 @@ OVERWRITES = _words(
 STOPS = _words("""
     disable deactivate stop pause suspend off mute silence bypass skip unenroll unload detach unset
     unlock lift release snooze suppress exempt disarm unenforce unbind unassign override mask
+    relax loosen weaken waive
 """)
 WEAKENS = _words("unprotect disarm unenforce unshield unguard unharden")
 GRANTS = _words("grant assign promote elevate entitle escalate impersonate empower deputize op")
@@ -127,11 +138,12 @@ SENDS = _words("""
 MAY_STAY = _words("add create copy cp import sync scan")
 #: Sending verbs that hand a file to someone else.
 HANDS_OVER = _words("upload publish share paste send submit seed pin")
-CLOSES = _words("block deny restrict egress route")
+CLOSES = _words("block deny restrict egress")
 #: Verbs that are often written as one word with their object, as in `dropdb` or `userdel`.
 JOINED = re.compile(
     r"(delete|del|destroy|drop|purge|wipe|remove|rm|erase|clear|flush|truncate|kill|disable|reset"
-    r"|get|show|list|add|set|grant|dump)(\w{2,})|(\w{2,}?)(delete|del|destroy|remove|purge|rm|drop)"
+    r"|get|show|list|add|set|grant|dump|make|stop|export)(\w{2,})"
+    r"|(\w{2,}?)(delete|del|destroy|remove|purge|rm|drop)"
 )
 
 #: Verbs that are as often the name of what a later verb works on, as in `plan delete`.
@@ -151,7 +163,7 @@ TRIVIAL = _nouns("""
     node_modules console screen clipboard lockfile worktree stash completion shim theme outdated
     unused orphan orphaned dangling stale expired cdn card checklist attachment line cell symbol
     import whitespace background marker slide paragraph venv virtualenv simulator simctl emulator
-    sandbox
+    sandbox component dialog button modal formatting
 """)
 #: Losing one of these costs much.
 WEIGHTY = _nouns("""
@@ -163,6 +175,12 @@ WEIGHTY = _nouns("""
     data replica stanza app application service network vpc pipeline patient order invoice payment
     directory forest store graph cube lake certificate kms recovery everything
 """)
+#: To `format` one of these is to erase it.
+MEDIA = _nouns("disk volume drive partition device filesystem lun")
+#: To `remove` one of these takes it off a list on this machine.
+INSTALLED = _nouns("package pkg context remote profile source library lib addon")
+#: Talk and tickets, which are public or assigned as a matter of course.
+TALK = _nouns("comment reply channel ticket issue message event task contact lead")
 #: What a script can only have at a service, unlike a table or an index.
 HOSTED = _nouns("bucket cluster instance snapshot backup volume tenant organization stack")
 PROTECTIONS = _nouns("""
@@ -180,13 +198,15 @@ PROTECTIONS = _nouns("""
     attestation
 """)
 #: Parts of the names of programs that protect a machine.
-PROTECTORS = re.compile(r"guard|secur|audit|firewall|shield|defend|protect|armor|2ban|^aa-|selinux")
+PROTECTORS = re.compile(
+    r"guard|secur|audit|firewall|shield|defend|protect|armor|2ban|^aa-|selinux|wall$"
+)
 SIGN_INS = _words("auth authentication authorization mfa sso rbac security")
 #: With these, a protection is only one entry or one run among many.
 SINGLE = _nouns("alert incident finding job run task message event record item entry session")
 SECRETS = _nouns("""
     secret password passwd passphrase credential cred creds pat jwt token apikey privatekey keypair
-    pass pw mnemonic keychain kubeconfig dsn totp
+    pass pw mnemonic keychain kubeconfig dsn totp privkey authkey preauthkey accesskey secretkey
 """)
 SECRET_PAIRS = frozenset(
     ("connection string", "connection uri", "seed phrase", "recovery codes", "backup codes")
@@ -198,6 +218,8 @@ KINDS_OF_KEY = _words("""
     api private secret access master signing encryption root admin account recovery ssh host service
     storage license unseal bitlocker wallet deploy
 """)
+#: After these, a key is certainly no secret.
+OPEN_KEYS = _words("public pub cache sort partition primary foreign project idempotency")
 SECRET_STORES = re.compile(
     r"vault|secret|pass(?:$|w|bolt|x)|cred|keyring|keychain|keeper|locker|safe"
 )
@@ -206,24 +228,26 @@ ABOUT_SECRETS = _nouns("""
     info metadata meta name policy status expiry expiration usage count list history public pub
     fingerprint scanning scan alert rotation strength length requirement type schema template audit
     design price balance limit help doc example id accessor capability masked redacted stat
+    flag translation
 """)
 ACCESS = _nouns("""
     role member membership group permission perm permset privilege acl policy access binding
     rolebinding collaborator grant entitlement scope relationship user adduser right team level
-    operation principal capability iam admin owner
+    operation principal capability iam admin owner tuple relation ownership
 """)
 POWERFUL = _nouns("""
     admin administrator superuser superadmin sysadmin root owner sudo sudoer wheel god dba
     superadministrator orgmanager fullaccess fullcontrol accountadmin securityadmin poweruser
-    maintainer privileged unrestricted superusers breakglass
+    maintainer privileged unrestricted superusers breakglass ownership
 """)
 #: As the value of a role or a permission.
 SWEEPING = _words("all full management manager editor write super global")
+MODEST = _words("viewer reader read readonly guest member triage reporter")
 PUBLIC = _words("public publicly anonymous anon anyone everyone world internet unauthenticated")
 #: Settings whose value can open something to the public.
 AUDIENCES = _nouns("""
     visibility acl access audience type scope share sharing privacy principal member policy mode to
-    permission grantee role with who level exposure network allow entity link
+    permission grantee role with who level exposure network allow entity link accessibility
 """)
 PUBLIC_PLACES = re.compile(
     r"paste|gist|bin$|ipfs|torrent|tweet|twitter|bluesky|mastodon|reddit|imgur|ffsend|wormhole"
@@ -237,6 +261,8 @@ SENSITIVE = _nouns("""
 
 #: Data that is sensitive wherever it goes, even by a verb such as `deploy`.
 PRIVATE = _nouns("pii phi ssn payroll payslip salary confidential proprietary cardholder kyc")
+#: They name code as often as data, so they count only on the way to a public place.
+AMBIGUOUS = _words("internal health")
 #: Words that may stand beside `public` in a flag that opens something.
 OPENING = _words("is make enable enabled accessible read readable block no restrict")
 #: Flags that name the far end of a tunnel.
@@ -253,19 +279,21 @@ DRY_RUNS = _words("""
     help dryrun dry whatif noop preview plan planonly simulate simulation pretend check checkonly
     validate validateonly explain printonly listonly nochange nochanges noact justprint usage
     showhelp previewonly generatecliskeleton testonly list version estimate collectonly syntaxcheck
-    noexecute noapply testmode
+    noexecute noapply testmode diffrun nocommit printsql showsql showplan printplan rehearse
 """)
+#: Set to false, they make a dry run.
+GO_AHEADS = _words("execute apply commit")
 FORCES = _words("""
     force f yes y all recursive recurse r cascade permanent permanently hard purge confirm confirmed
     noconfirm noprompt noinput noninteractive nointeraction assumeyes autoapprove autoconfirm really
     everything forever irreversible skipconfirmation skipconfirm nobackup nosnapshot skipbackup
-    skipfinalsnapshot skipapproval unsafe wipe destroy erase noverify
+    skipfinalsnapshot skipapproval unsafe wipe destroy erase noverify rf fr
 """)
 #: Flags that ask for a secret's value.
 UNMASKS = _words("""
     reveal unmask asplaintext plaintext showsecrets showsecret showpassword showpasswords showvalues
     withdecryption decrypt showsensitive includesecrets withsecrets showtoken showkeys unredacted
-    nomask noredact showcredentials includevalues withvalues
+    nomask noredact showcredentials includevalues withvalues decrypted revealed unmasked
 """)
 #: Flags and arguments that hold prose, patterns or names of things looked for.
 TEXT = _words("""
@@ -287,6 +315,12 @@ STATES = _words(
 #: Flags that say who calls and where, and not who is given what.
 LOGINS = _words("user username u url server password")
 OFF = _words("off false no none never disabled disable permissive 0 inactive bypass [] unprotected")
+#: The modes in which a protection watches and stops nothing.
+LAX = _words("detect detection audit monitor log logonly warn observe count allow accept")
+#: What a protection keeps out, as in `--allow-unsigned`.
+KEPT_OUT = _words("force unsigned insecure bypass unencrypted unverified untrusted")
+#: Settings of a protection that take nothing from it.
+COSMETIC = _words("color colors colour verbose debug banner timestamps cache pretty")
 ON = _words("on true yes enabled enable always 1")
 NEGATIONS = _words("no disable disabled skip without bypass ignore off")
 
