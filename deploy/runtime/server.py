@@ -4,6 +4,7 @@ uvicorn works in the event loop's own thread, so a call is never handed from one
 """
 
 import asyncio
+import logging
 import socket
 import time
 from contextlib import suppress
@@ -56,6 +57,10 @@ def serve(app: App, listener: socket.socket, tls: Certificate | None = None) -> 
         server_header=False,
         timeout_keep_alive=IDLE_SECONDS,
         timeout_graceful_shutdown=STOP_SECONDS,
+    )
+    # Leaving a response unfinished is how a stalled download is cut off, so it is no error.
+    logging.getLogger("uvicorn.error").addFilter(
+        lambda record: "without completing response" not in str(record.msg)
     )
     uvicorn.Server(config).run([listener])
 

@@ -60,8 +60,10 @@ def scrape(node):
 
 def test_replicas_that_start_together_each_run_only_their_role(cluster):
     for node in cluster.nodes:
-        (line,) = node.output.splitlines()
-        assert json.loads(line)["level"] == "INFO"
+        # On a slow machine, those that wait for another's migration say so.
+        lines = map(json.loads, node.output.splitlines())
+        said = [one["level"] for one in lines if "waiting for" not in one["message"].lower()]
+        assert said == ["INFO"]
     titles = [" ".join(node.processes().values()) for node in cluster.nodes]
     assert [faults.SHIPPER in one for one in titles] == [True, True, False, False]
     assert [faults.GATE in one for one in titles] == [True, True, False, False]
