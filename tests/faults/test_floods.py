@@ -1,6 +1,6 @@
 """Each limit, and floods below and past it, on a real service with a cap on its memory.
 
-It prints the figures of docs/measurements.md. Times are asserted only where a delay would be a failure.
+It prints the figures of docs/measurements.md. Times are asserted only where a delay is a failure.
 """
 
 import contextlib
