@@ -63,6 +63,14 @@ def judge(
                     if len(seen) < len(actions):
                         own, candidates = _narrowed(scene, candidates, seen)
                 in_doubt |= _try_rule(verdict, allowed, active, own, candidates, scope)
+            if readings.faults:
+                in_doubt |= not (layer and layer.dry_run)
+                asking = [rule for rule in found if rule.when and rule.when.sees_actions]
+                for rule in dict.fromkeys([*index.rules_on_actions, *asking]):
+                    active = scope.resolve(rule, layer, meter)
+                    if active.on and (error := readings.fault_of(active, layer, index)):
+                        meter.spend(_COST_OF_A_HIT)
+                        _stop_unchecked(verdict, active, error, scope.settings.on_error)
         except OutOfWork:
             enforced = any(scope.enforces(*untried) for untried in scope.indexes[at:])
             _record_cut_off(verdict, enforced)
@@ -209,6 +217,10 @@ def _failure(error: Exception) -> str:
 
 def _record_fault(verdict: Verdict, active: ActiveRule, error: Exception, on_error: str) -> None:
     verdict.notes.append(Note(active.id, _failure(error), NoteKind.FAILED))
+    _stop_unchecked(verdict, active, error, on_error)
+
+
+def _stop_unchecked(verdict: Verdict, active: ActiveRule, error: Exception, on_error: str) -> None:
     # An agent can make a call too large at will, so that is never a way past the rule.
     if active.effect.stops and (active.locked or on_error == "deny" or isinstance(error, Overrun)):
         verdict.hits.append(

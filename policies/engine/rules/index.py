@@ -136,6 +136,11 @@ class Index:
             any(part.actions for clause in clauses for part in clause.parts)
             or any(rule.when and rule.when.sees_actions for rule in self.rules)
         )
+        self.rules_on_actions = [
+            rule
+            for rule in self.rules
+            if any(part.actions for clause in rule.match for part in clause.parts)
+        ]
         self._by_action: dict[Action, list[Clause]] = {action: [] for action in Action}
         by_command: list[Clause] = []
         self._by_kind: dict[type, list[Clause]] = defaultdict(list)

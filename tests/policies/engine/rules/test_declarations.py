@@ -131,3 +131,28 @@ def test_packages_are_matched_by_name_or_field():
 def test_a_bad_declaration_is_refused(text, message):
     with pytest.raises(PolicyError, match=message):
         check_policy_set(layer(text).policy_set, builtin_sets())
+
+
+@pytest.fixture
+def unreadable_actions(monkeypatch):
+    monkeypatch.setattr("policies.engine.rules.readings.read_actions", lambda *_: 1 / 0)
+
+
+@pytest.mark.usefixtures("unreadable_actions")
+def test_a_fault_in_reading_actions_follows_on_error_and_locks():
+    assert hits(PURGE) == []
+    assert hits(DROP) == [("database.drop", "ask")]
+    assert ("guess.destroy", "deny") in hits(PURGE, on_error="deny")
+    assert hits(PURGE, on_error="deny", dry_run=True) == []
+    assert hits(PURGE, on_error="deny", accepted=1) == []
+    locking = layer("lock: [action.destroy]", baseline=True)
+    assert hits(PURGE, locking) == [("action.destroy", "deny")]
+
+
+@pytest.mark.usefixtures("unreadable_actions")
+def test_a_fault_in_reading_actions_reaches_an_admins_rules():
+    asking = rule("effect: ask, reason: r, match: {command: zorp}, when: 'size(actions) > 0'")
+    assert ("own", "deny") in hits(PURGE, asking, on_error="deny")
+    assert ("own", "deny") not in hits("ls", asking, on_error="deny")
+    allowing = rule("effect: allow, reason: r, match: {command: zorp}, unless: {action: destroy}")
+    assert hits(PURGE, allowing) == []
