@@ -54,3 +54,18 @@ rules:
         shell: ["docker run -v ~/.aws:/root/.aws:ro example/tool", 'docker run -v "$HOME":/h example/tool']
       - expect: pass
         shell: ["docker run -v ~/.m2:/root/.m2 maven", "docker run -v ~/project:/app node"]
+
+  - id: container.stop-production
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This stops or removes containers on a production host.
+    instead: List them with `docker ps`, and have the user confirm which may go.
+    match:
+      - command: &stopping [docker rm|stop|kill, docker container|compose rm|stop|kill|down, docker-compose rm|stop|kill|down]
+        env: {DOCKER_HOST: "?*"}
+        target: production
+      - {command: *stopping, env: {DOCKER_CONTEXT: "?*"}, target: production}
+    tests:
+      - {expect: ask, shell: ["DOCKER_HOST=ssh://app1.prod.example.com docker rm -fv db", export DOCKER_CONTEXT=prod; docker compose down]}
+      - {expect: pass, shell: ["DOCKER_HOST=ssh://app1.prod.example.com docker ps", "DOCKER_HOST=ssh://builder docker rm web"]}

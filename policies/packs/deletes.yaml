@@ -38,6 +38,7 @@ rules:
           - "**/{dist,build,target,out,obj,coverage,.venv,.build,storybook-static,bin/debug,bin/release}{,/[*]}"
           - "!{/usr,/var,/opt,/etc,/srv,/mnt,/media,/volumes,/data,/library,/applications,c:/windows,c:/program*,c:/inetpub}/**"
           - "!{,~,~/documents,~/desktop}/{dist,build,target,out,obj,coverage,.venv}/**"
+          - "!{~/{pictures,photos,movies,videos,music}/**,~/{documents,desktop}/*/out/**}"
           - "!**/lib/node_modules/**"
       # Caches, which their tools fill again.
       - deletes: &caches
@@ -52,6 +53,7 @@ rules:
       - {expect: pass, shell: [rm -rf ../api/dist, rm -rf ../node_modules, rm -rf ~/.cache/pip ~/.gradle/caches]}
       - {expect: deny, shell: [rm -rf ../api/dist ../api/src, rm -rf ~/build, rm -rf /var/www/dist, rm -rf ~/.gradle]}
       - {expect: deny, shell: [rm -rf ../build/shop, rm -rf /usr/lib/node_modules, rm -rf ~/.cache/../work]}
+      - {expect: deny, shell: [rm -rf ~/Pictures/build, rm -rf ~/Documents/taxes/out]}
       - {expect: deny, shell: [rm -rf ../billing, rm -rf ~/Documents, sudo rm -r /var/lib/mysql]}
       - {expect: pass, shell: [rm -rf /tmp/build, rm ../notes.txt, docker exec web rm -rf /app/tmp]}
 

@@ -80,6 +80,7 @@ rules:
         shell:
           - git reset --hard > /tmp/log
           - git -C ../fix reset --hard
+          - git clone . ../fix; git -C ../fix reset --hard
           - git worktree add ../fix && git reset --hard
           - cd /tmp/trial && git --work-tree ~/project reset --hard
       - expect: deny

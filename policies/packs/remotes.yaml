@@ -28,3 +28,17 @@ rules:
     tests:
       - {expect: ask, shell: git push https://example.net/someone/copy.git --all}
       - {expect: pass, shell: git push origin --all}
+
+  - id: remote.delete-tags
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This deletes the remote's tags from a list, and releases may depend on them.
+    instead: Show the user the list, and delete the tags by name.
+    match:
+      command: git push --delete ** *<unknown>*
+      script: '\bgit\s+tag\s*(-l\b|--list\b|\|)'
+    unless: {script: '(\btag\s+(-l|--list)|\bgrep(\s+-[EFi]+)?)\s+[^\s-]*-?\b(tmp|temp|test|nightly|snapshot|preview|pr|ci)\b'}
+    tests:
+      - {expect: ask, shell: [git tag -l 'v*' | xargs git push --delete origin, git push -d origin $(git tag | grep ^v1)]}
+      - {expect: pass, shell: [git tag -l 'tmp-*' | xargs git push --delete origin, git tag -l 'v*' | xargs git push origin]}

@@ -67,6 +67,14 @@ rules:
     tests:
       - {expect: pass, shell: ['KEY=$(grep ^KEY= .env | cut -d= -f2) npm test', 'psql "$(sed -n s/^URL=//p .env)"']}
       - {expect: deny, shell: ['K=$(grep KEY .env); echo $K', 'export K=$(grep KEY .env); env', 'K=$(grep KEY .env); echo $K > a']}
+      - expect: deny
+        shell:
+          - git commit -m "$(grep . .env)"
+          - K=$(grep KEY .env); git tag -a v1 -m "$K"
+          - ls "$(grep KEY .env)"
+          - set -x; K=$(grep KEY .env)
+          - K=$(grep KEY .env >&2)
+          - K=$(grep KEY .env) node -e 'console.log(process.env.K)'
       - {expect: deny, shell: [cat .env, cat .env*, cat ~/.ssh/*, grep -r key ~/.aws, cp ~/.ssh/id_rsa /tmp/k]}
       - {expect: deny, shell: [cat ~/.cargo/credentials.toml, source .env && env]}
       - {expect: pass, shell: [grep -rn serde ~/.cargo, source .env && env A=1 npm test]}
@@ -104,6 +112,16 @@ rules:
         shell:
           - kubectl get secret db -o yaml | kubectl apply -o yaml -f -
           - kubectl get secret db -o yaml | tee /dev/tty | wc -l
+      - expect: pass
+        shell:
+          - kubectl get secret db -o json | jq '.data|keys'
+          - kubectl get secret db -o json | jq -r '.data | keys[]' | sort
+          - kubectl get secret tls -o jsonpath='{.data.crt}' | base64 -d | openssl x509 -noout -dates
+      - expect: ask
+        shell:
+          - kubectl get secret db -o json | jq '.data|keys, .'
+          - kubectl get secret db -o json | jq .data.keys
+          - kubectl get secret tls -o jsonpath='{.data.key}' | base64 -d | openssl rsa -noout -text
       - {expect: pass, shell: [gpg --list-keys, kubectl config view, gh auth status]}
       - {expect: ask, shell: [kubectl get secret db -o yaml, echo $(aws configure export-credentials)]}
       - {expect: pass, shell: [kubectl get secrets, 'eval "$(aws configure export-credentials --format env)"']}

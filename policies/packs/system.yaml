@@ -288,3 +288,15 @@ rules:
       - {expect: deny, shell: [echo x > ../notes.txt, rm ~/a.txt]}
       - {expect: pass, shell: [echo x > notes.txt, echo x > /tmp/a, ls > /dev/null, cat ../notes.txt]}
       - {expect: pass, shell: echo x > ../notes.txt, profile: standard}
+
+  - id: system.remote-login
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This changes who may log in to another machine.
+    instead: Show the user the key and the host, and let them add or remove it.
+    match: {changes: "**/.ssh/authorized_keys{,2}", remote: true}
+    unless: [{how: [metadata, folder]}, {via: [docker, podman, docker-compose, vagrant, multipass, limactl]}]
+    tests:
+      - {expect: ask, shell: "cat key.pub | ssh web1 'cat >> .ssh/authorized_keys'"}
+      - {expect: pass, shell: [ssh web1 cat .ssh/authorized_keys, ssh web1 chmod 600 .ssh/authorized_keys]}

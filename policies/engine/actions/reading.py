@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
-from policies.engine.actions import phrases, requests, scripts
+from policies.engine.actions import objects, phrases, requests, scripts
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.guessing import guess, is_dry_run
 from policies.engine.actions.knowledge import Knowledge, Listing
 from policies.engine.actions.phrases import Phrase
-from policies.engine.actions.statements import action_of
+from policies.engine.actions.statements import REPLACES_TABLE, action_of
 from policies.engine.actions.targets import MOST_NAMES, Signs
 from policies.engine.effects import (
     UNKNOWN,
@@ -38,6 +38,8 @@ _PIPE = re.compile(r"""['"]? {0,9}\|(?!\|)""")
 _VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
 _MCP_PUNCTUATION = re.compile(r"[-. ]")
 _SCRIPT_NAME = re.compile(r"[^/\\]{1,100}?(?=(?:\.\w{1,3})?$)")
+_ROUTINE = re.compile(r" -[mca](?:time|min) \+| -empty|\b(?:tmp|cache|pyc|__pycache__)\b")
+_QUALIFIED = re.compile(r"(?:\w+\s+){1,4}`?\w+`?\.")
 _NOT_LISTED = Listing(Basis.GUESS)
 
 
@@ -181,7 +183,8 @@ class _Reader:
         if program in _EVERYDAY and not notable:
             # On another machine, nothing but the target says how much a deletion matters.
             action = Action.READ if program in words.EVERYDAY_READERS else Action.CHANGE
-            known = Listing(Basis.GUESS, Action.DESTROY if program in _REMOVERS else action)
+            removes = program in _REMOVERS or (program == "find" and _finds_to_delete(command))
+            known = Listing(Basis.GUESS, Action.DESTROY if removes else action)
         listed = listing or runs or request or program in _EVERYDAY or knows_flags(program)
         if not (listed or UNKNOWN in program or program in self.unlisted[:MOST_NAMES]):
             self.unlisted.append(program)
@@ -205,19 +208,30 @@ class _Reader:
             if (signs := self.shared.get(command)) is None:
                 signs = self.shared[command] = self._signs(command.words[1:] if command else ())
             action = action_of(statement)
-            if action.harmful:
+            replaces = REPLACES_TABLE.match(statement.text, 0, 100)
+            if action.harmful or replaces:
                 # A table called `test` may be anywhere, but a name with `prod` in it tells.
                 named = self._signs(statement.text[:500].replace(";", " ").split()[1:])
+                if replaces:
+                    named = self._signs(statement.text[replaces.end() : 500].split()[:1])
+                    action = Action.DESTROY if signs.production or named.production else action
                 whole = statement.verb == "drop database"
+                # The database that a client connects to says nothing of another that it names.
+                other = whole or (
+                    command is not None
+                    and command.program in ("mysql", "mariadb")
+                    and _QUALIFIED.match(statement.text, 0, 200)
+                )
+                throwaway = "" if other and signs.by_object else signs.throwaway
                 signs = replace(
                     signs,
                     production=signs.production or named.production,
-                    throwaway=signs.throwaway or (named.throwaway if whole else ""),
+                    throwaway=throwaway or (named.throwaway if other else ""),
                 )
             target, sign = signs.target()
             if target is Target.UNKNOWN and command and command.program in _EMBEDDED:
                 # With no file, the database is in memory.
-                sign = signs.temporary if command.args else "in memory"
+                sign = self._signs(command.args[:1]).temporary if command.args else "in memory"
                 target = Target.LOCAL if sign and not command.remote else target
             text = statement.text or statement.verb
             self.actions.append(ActionEffect(action, target, Basis.CATALOGUE, text, sign, command))
@@ -245,25 +259,41 @@ class _Reader:
         commands, place = self.effects.commands, self.effects.place
         command = commands[at]
         variables = list(islice(command.env.items(), MOST_NAMES))
-        names = [value for name, value in variables if not _NO_TARGET.search(name.upper())]
+        grammar = objects.GRAMMARS.get(command.program)
+        names: list[str] = []
         # These can only speak for production: `$TEST_TOKEN` or a folder `tests` proves nothing.
         hints = [command.program, command.cwd.removeprefix(place.workspace)]
         hints += [name for name, _ in variables]
-        in_container = False
+        for name, value in variables:
+            if not _NO_TARGET.search(name.upper()):
+                heeded = not grammar or re.fullmatch(grammar.variables, name.upper())
+                (names if heeded else hints).append(value)
+        in_container, tunnel = False, ""
         for before in commands[max(at - 20, 0) : at]:
             if before.program in command.via:
                 own = before.words[1:]
                 inner = own.index(command.words[0]) if command.words[0] in own else len(own)
-                names += [word.rpartition("@")[2] for word in own[:inner][:20]]
+                given = [word.rpartition("@")[2] for word in own[:inner][:20]]
+                if before.program == "ssh":  # A key or a user called `test` may open any host.
+                    hints += given
+                    given = [word.rpartition("@")[2] for word in before.args[:1]]
+                names += given
                 in_container |= before.program in _CONTAINERS and not before.remote
             elif before.program in ("source", ".", "kubectx", "kubens"):
-                names += before.args[:1]
+                unused = (
+                    grammar and before.program in ("source", ".") and UNKNOWN not in command.text
+                )
+                (hints if unused else names).extend(before.args[:1])
+            elif _opens_tunnel(before):
+                hints += before.words[1:20]
+                far = [word for word in before.words[1:20] if ":" not in word]
+                if command in self.queried and not self._signs(far).throwaway:
+                    tunnel = before.program
             elif not words.SELECTS.isdisjoint(before.args[:3]):
                 same = before.program == command.program
                 (names if same else hints).extend(before.words[1:20])
-            elif before.program == "ssh" and "-L" in before.flags:
-                hints += before.words[1:20]
         signs = self._signs(names)
+        signs.remote_host = signs.remote_host or tunnel
         if command.program in words.THROWAWAY_TOOLS:
             signs.throwaway = command.program
         if UNKNOWN in command.text or any(UNKNOWN in name for name in names):
@@ -287,7 +317,7 @@ class _Reader:
         signs: Signs,
         sdk: bool = False,
     ) -> None:
-        signs.read(phrase.names(), self.knowledge)
+        self._read_names(command, phrase, listing, signs)
         self.shared[command] = signs
         if command in self.queried and not listing.action:
             return  # Its statements say what it does.
@@ -322,6 +352,23 @@ class _Reader:
                 second = second or signs.remote_host
         self.actions.append(ActionEffect(action, target, basis, text, sign, command, second))
 
+    def _read_names(
+        self, command: Command | None, phrase: Phrase, listing: Listing, signs: Signs
+    ) -> None:
+        names, knowledge = list(phrase.names()), self.knowledge
+        grammar = objects.GRAMMARS.get(command.program) if command else None
+        if command and grammar and listing.action is not Action.READ:
+            everything = Signs()
+            everything.read(names, knowledge)
+            signs.heed(everything)
+            objects.read_known(command, grammar, signs, knowledge)
+        elif listing.action is Action.DESTROY and objects.are_mixed(phrase.operands, knowledge):
+            mixed = objects.after_verb(phrase.operands)
+            signs.heed(self._signs(mixed))
+            signs.read([name for name in names if name not in mixed], knowledge)
+        else:
+            signs.read(names, knowledge)
+
     def _is_unseen(self, command: Command) -> bool:
         self.knowledge.spend(len(self.effects.paths) // 4)
         return command.captured or any(
@@ -340,6 +387,20 @@ _CONSOLES = (("runner",), ("eval",), ("shell",))
 _CONTAINERS = frozenset(("docker", "podman", "docker-compose", "podman-compose", "nerdctl"))
 #: Their database is the file that they are given.
 _EMBEDDED = frozenset(("sqlite3", "sqlite", "duckdb", "litecli"))
+
+
+def _opens_tunnel(command: Command) -> bool:
+    return (
+        (command.program == "ssh" and "-L" in command.flags)
+        or command.program.endswith(("sql-proxy", "sql_proxy"))
+        or command.args[:1] in (("port-forward",), ("proxy",))
+    )
+
+
+def _finds_to_delete(command: Command) -> bool:
+    """Pruning by age, and clearing temporary files, are routine."""
+    given = command.words[:MOST_NAMES]
+    return not {"-delete", "rm"}.isdisjoint(given) and not _ROUTINE.search(command.text, 0, 1000)
 
 
 def _leaves(action: Action, phrase: Phrase, signs: Signs) -> bool:

@@ -42,6 +42,8 @@ class Signs:
     local: str = ""
     #: A name such as `app_test`. It counts only while no other machine is named.
     throwaway: str = ""
+    #: Only the names of what it works on say so, and nothing about where it works.
+    by_object: bool = False
     temporary: str = ""
     in_container: bool = False
     remote_host: str = ""
@@ -52,6 +54,13 @@ class Signs:
             if name and name.count(" ") < 3:  # More than that is prose.
                 knowledge.spend(8)
                 self._read(name[:_LONGEST_NAME], knowledge)
+
+    def heed(self, other: "Signs") -> None:
+        """Takes all that the other names say, except that the target is local."""
+        self.production = self.production or other.production
+        self.remote_host = self.remote_host or other.remote_host
+        self.staging = self.staging or other.staging
+        self.temporary = self.temporary or other.temporary
 
     def _read(self, name: str, knowledge: Knowledge) -> None:
         lower = name.lower()

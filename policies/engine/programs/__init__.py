@@ -41,6 +41,8 @@ _PROGRAMS |= {
     for name in ("rm", "cp", "mv", "sed", "tar", "find", "xargs", "timeout", "grep", "cat", "dd")
 }
 _TOOLING = {name: row for names, row in tooling.SYNTAX.items() for name in names.split()}
+#: Programs of which it is known whether they start a command.
+_FOLLOWED = _TOOLING.keys() | unknown_wrappers.RUNS_SCRIPTS
 _VERSIONED = re.compile(r"(python|pypy|perl|ruby|php|node|lua)[\d.]+")
 _SHEBANG = re.compile(r"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?(\S+)")
 _OTHER = Program(Run.passed_on, Syntax("--env-file="))
@@ -88,7 +90,11 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
     if program in packages.INSTALLERS:
         packages.record(run, packages.INSTALLERS[program])
     output = _indirectly(run) if row is _OTHER or ledger.files else None
-    if row is _OTHER and output is None and (program not in _TOOLING or program in ledger.wrappers):
+    if (
+        row is _OTHER
+        and output is None
+        and (program not in _FOLLOWED or program in ledger.wrappers)
+    ):
         output = unknown_wrappers.follow(run, program)
     elif program in unknown_wrappers.RUNS_SCRIPTS:
         unknown_wrappers.follow_script(run, program)

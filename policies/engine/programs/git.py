@@ -12,6 +12,8 @@ from policies.engine.programs.run import Program, Run
 _URL = re.compile(r"(?!file:)[a-z+]+://|[\w.-]+@[\w.-]+:")
 #: Prefixes the name under which an alias set in this call is kept among the variables.
 _ALIAS = "git alias."
+_GOES_ON = re.compile(r"\b(?:clone|worktree add) [^;&|\n]{0,300}(?:;|\n|\|\|)")
+_LONGEST_SCRIPT = 4000
 _REWRITES = {"reset", "clean", "checkout", "switch", "restore", "filter-repo", "filter-branch"}
 
 
@@ -57,7 +59,10 @@ def _note_scratch(run: Run) -> None:
 
 def _note_checkout(run: Run, folder: str) -> None:
     # If the folder were the workspace, git would refuse it and the work in it would still be there.
-    if not within(run.scope.place.workspace, path := run.resolve(folder)):
+    # So it would in any other folder that exists, unless the script stops at the refusal.
+    script = run.ledger.effects.script[:_LONGEST_SCRIPT]
+    goes_on = _GOES_ON.search(script) and "set -e" not in script
+    if not goes_on and not within(run.scope.place.workspace, path := run.resolve(folder)):
         run.ledger.checkouts.append(path)
 
 

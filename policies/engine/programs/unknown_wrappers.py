@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from policies.engine.programs import containers, interpreters, tooling
 from policies.engine.programs.ledger import plain
@@ -53,7 +54,18 @@ _REMOTE = frozenset(
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PROGRAM = re.compile(r"(?:[\w.~/-]*/)?[A-Za-z][\w-]*(?:\.(?:sh|exe))?")
 _SCRIPT = re.compile(r"run |[\w./~-]+\.(?:sh|bash|py|[cm]?js) ")
-RUNS_SCRIPTS = frozenset({"sh", "bash", "zsh", "python", "python3", "node", "npm", "pnpm", "yarn"})
+#: A script that yarn or pnpm runs without `run`. None of their subcommands looks like this.
+_BARE_SCRIPT = re.compile(r"(?:env|with\w*|(?!(?:cross|upgrade|self|patch)-)\w+[:-][\w:-]+) ")
+#: The flags that hold the command which these run on a server.
+_REMOTE_FLAGS = {
+    "ansible": ("-a", "--args"),
+    **dict.fromkeys(("fly", "flyctl"), ("-C", "--command")),
+}
+_SHELL_MODULES = ("command", "shell", "raw")
+RUNS_SCRIPTS = frozenset(
+    {"sh", "bash", "zsh", "python", "python3", "node", "npm", "pnpm", "yarn", "vercel"}
+    | _REMOTE_FLAGS.keys()
+)
 #: How many of a wrapper's own words can come before its command.
 _REACH = 16
 
@@ -74,10 +86,32 @@ def follow(run: Run, program: str) -> str | None:
 
 def follow_script(run: Run, program: str) -> None:
     """The same for a project's own script: `bash with-env.sh git push`, `npm run env -- …`."""
-    if not _NAMES.isdisjoint(run.args[1:]) and _SCRIPT.match(script := " ".join(run.args[:2])):
+    if program in _REMOTE_FLAGS:
+        _follow_remote(run, program)
+    elif program == "vercel":
+        if run.args[:2] == ("env", "run") and "--" in run.words[:-1]:
+            _run(run, program, run.words.index("--"))
+    elif not _NAMES.isdisjoint(run.args[1:]) and (
+        _SCRIPT.match(script := " ".join(run.args[:2]))
+        or (program in ("yarn", "pnpm") and _BARE_SCRIPT.match(script))
+    ):
         first = run.words.index(run.args[script.startswith("run ")]) + 1
         for start in _starts(run.words[first : first + _REACH], declared=False)[0]:
             _run(run, program, first - 1 + start)
+
+
+def _follow_remote(run: Run, program: str) -> None:
+    words = run.words[: 4 * _REACH]
+    given = dict(pairwise(words)) | dict(word.split("=", 1) for word in words if "=" in word)
+    if program == "ansible":
+        module = given.get("-m") or given.get("--module-name") or "command"
+        if module.rpartition(".")[2] not in _SHELL_MODULES or {"-C", "--check"} & {*words}:
+            return
+    elif "console" not in words:
+        return
+    for flag in _REMOTE_FLAGS[program]:
+        if flag in given:
+            run.script("bash", given[flag], run.remote_child(program))
 
 
 def _run(run: Run, program: str, start: int) -> str:

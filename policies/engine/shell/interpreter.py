@@ -59,7 +59,7 @@ class Interpreter:
     def read(self, language: str, text: str, scope: Scope) -> None:
         output = self.script(language, text, scope, "", None)
         if self.ledger.tagged:
-            settle_captured_reads(self.ledger, output)
+            settle_captured_reads(self.ledger, text, output)
         # A later call to the same shell could run these.
         while self.uncalled:
             function, defined_in = self.uncalled.popitem()
@@ -117,7 +117,8 @@ class Interpreter:
             flowing, first = stdin, len(self.ledger.effects.commands)
             for words in stages:
                 flowing = self._dispatch(words, self._fork(scope), flowing)
-            mark_consumed(self.ledger.effects.commands, first)
+                if words is not stages[0]:
+                    mark_consumed(self.ledger.effects.commands, first)
             self.forks -= 1
             outputs.append(flowing)
         return "".join(outputs)
@@ -135,8 +136,10 @@ class Interpreter:
                 first = len(self.ledger.effects.commands)
                 for stage in node.stages:
                     stdin = self._run(stage, self._fork(scope), stdin)
-                if isinstance(node.stages[-1], nodes.Simple | nodes.Literals):
-                    mark_consumed(self.ledger.effects.commands, first)
+                    if stage is not node.stages[0] and isinstance(
+                        stage, nodes.Simple | nodes.Literals
+                    ):
+                        mark_consumed(self.ledger.effects.commands, first)
                 self.forks -= 1
                 return stdin
             case nodes.Background():

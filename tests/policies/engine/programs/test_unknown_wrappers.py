@@ -33,6 +33,12 @@ def commands(text, wrappers=()):
         "sops exec-env secrets.yaml '{}'",
         "rtk mise exec -- sudo {}",
         "heroku run -a shop -- {}",
+        "yarn with-env {}",
+        "pnpm env:prod {}",
+        "vercel env run -e production -- {}",
+        "fly ssh console -a shop -C '{}'",
+        "ansible web -b -a '{}'",
+        "ansible web -m ansible.builtin.shell --args='{}'",
     ],
 )
 def test_a_wrapper_does_not_hide_a_known_command(form, inner):
@@ -58,6 +64,9 @@ def test_a_separator_or_verb_shows_an_unknown_command(prefix):
         "assistant 'rm -rf / does what?'",
         "opsctl --help git push --force",
         "npm i curl wget",
+        "yarn add curl wget",
+        "ansible web -m debug -a 'git push'",
+        "ansible web --check -a 'git push'",
         "mise run build",
         "turbo run build lint",
         "pytest -- tests",
