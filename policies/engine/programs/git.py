@@ -13,6 +13,8 @@ _URL = re.compile(r"(?!file:)[a-z+]+://|[\w.-]+@[\w.-]+:")
 #: Prefixes the name under which an alias set in this call is kept among the variables.
 _ALIAS = "git alias."
 _GOES_ON = re.compile(r"\b(?:clone|worktree add) [^;&|\n]{0,300}(?:;|\n|\|\|)")
+#: What follows runs in the folder that `cd` failed to leave.
+_CD_FAILED = re.compile(r"\bcd [^;&|\n]{0,300}\|\|(?![ {]*(?:exit|return))")
 _LONGEST_SCRIPT = 4000
 _REWRITES = {"reset", "clean", "checkout", "switch", "restore", "filter-repo", "filter-branch"}
 
@@ -50,6 +52,8 @@ def _note_scratch(run: Run) -> None:
         place = place.at(plain(folder))
         run.ledger.budget.spend(len(place.cwd))
     if run.has("--git-dir", "--work-tree") or {"GIT_DIR", "GIT_WORK_TREE"} & run.scope.env.keys():
+        return
+    if _CD_FAILED.search(run.ledger.effects.script[:_LONGEST_SCRIPT]):
         return
     run.ledger.budget.spend(len(run.ledger.checkouts))
     made = any(within(place.cwd, checkout) for checkout in run.ledger.checkouts)

@@ -43,7 +43,7 @@ _MESSAGE = re.compile(r" --(?:message|body|text|title|comment)\b")
 #: Ways to the screen that go round a capture.
 _ESCAPES = re.compile(
     r"\b(?:set|bash|sh) -[a-z]{0,5}x|\bxtrace\b|/dev/(?:stderr|tty)"
-    r"|\b(?:grep|rg|sed|awk|jq|yq) [^;&)\n]{0,200}>&2"
+    r"|\b(?:grep|rg|sed|awk|jq|yq) [^;&)\n]{0,200}>&2|\bsed [^;&|\n]{0,200}\bw \S"
     r"|\b(?:print|console\.log)\((?:os\.environ|os\.getenv|process\.env)"
 )
 
