@@ -290,11 +290,11 @@ def test_a_token_past_its_rate_is_denied_and_others_are_not(start_gate, owner):
     ],
 )
 def test_our_own_fault_follows_on_error(gate, owner, monkeypatch, caplog, changes, expected):
-    def crash(call):
+    def crash(policy, call):
         raise ValueError(call.input)
 
     switch(gate, owner, **changes)
-    monkeypatch.setattr(decide, "read_effects", crash)
+    monkeypatch.setattr(decide, "effects_under", crash)
     response = gate.post(bash("echo private-words"))
     assert decision(response) == expected
     assert gate.record(response).content["faults"] == ["Hookgate failed with ValueError."]

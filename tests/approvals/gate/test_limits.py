@@ -32,17 +32,17 @@ def rival(owner):
 @pytest.fixture
 def stuck(monkeypatch):
     """Makes `SLOW` take until the test ends. `entered` has an item for each that is being read."""
-    release, read = threading.Event(), decide.read_effects
+    release, read = threading.Event(), decide.effects_under
     release.entered = []
 
-    def read_slowly(call):
+    def read_slowly(policy, call):
         if "slow" in call.input.get("command", ""):
             release.entered.append(call)
             release.wait(30)
             call = type(call)("Bash", {"command": "ls"}, call.cwd)
-        return read(call)
+        return read(policy, call)
 
-    monkeypatch.setattr(decide, "read_effects", read_slowly)
+    monkeypatch.setattr(decide, "effects_under", read_slowly)
     yield release
     release.set()
 
@@ -133,16 +133,16 @@ def test_large_held_calls_leave_another_tenant_room_to_wait(gate, rival, monkeyp
 
 
 def test_short_scripts_that_cost_much_are_moved_off_the_event_loop(gate, rival, monkeypatch):
-    read, threads = decide.read_effects, []
+    read, threads = decide.effects_under, []
 
-    def read_and_note(call):
+    def read_and_note(policy, call):
         threads.append(threading.current_thread())
         until = time.thread_time() + (0.03 if "costly" in call.input["command"] else 0)
         while time.thread_time() < until:
             pass
-        return read(call)
+        return read(policy, call)
 
-    monkeypatch.setattr(decide, "read_effects", read_and_note)
+    monkeypatch.setattr(decide, "effects_under", read_and_note)
     monkeypatch.setattr(rates, "LOOP_SHARE", 0.0001)
     assert decision(gate.post(bash("echo costly"))) == "pass"
     assert "git.skip-hooks" in reason(gate.post(bash(FORBIDDEN)))

@@ -71,7 +71,7 @@ def test_a_process_decides_as_the_gate_does_and_losing_it_loses_nothing(gate, ow
     assert "Last time: carts." in in_gate[0][0]
     process = start_process(gate)
     with monkeypatch.context() as patch:
-        patch.setattr(decide, "read_effects", lambda _: pytest.fail("the gate read it itself"))
+        patch.setattr(decide, "effects_under", lambda *_: pytest.fail("the gate read it itself"))
         assert outcomes(gate, "two") == in_gate
 
     assert "Nobody has approved it yet" in reason(gate.post(bash(f"{PADDING}touch x")))

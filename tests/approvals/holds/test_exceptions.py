@@ -58,17 +58,17 @@ def test_an_exception_can_cover_a_team_and_a_path(gate, granted, second):
 
 def test_an_exception_ends_by_count_by_time_or_by_hand(gate, granted, dev, monkeypatch):
     granted("banned", max_uses=2)
-    answers = gate.post_together([bash("wipe")] * 5)
+    answers = gate.post_together([bash("wipe cache")] * 5)
     assert sorted(map(decision, answers)) == ["deny"] * 3 + ["pass"] * 2
 
     exceptions.revoke(granted("banned"), actor=dev)
     gate.catch_up()
-    assert verdicts(gate, "wipe") == ["deny"]
+    assert verdicts(gate, "wipe cache") == ["deny"]
 
     timed = granted("banned")
-    assert verdicts(gate, "wipe") == ["pass"]
+    assert verdicts(gate, "wipe cache") == ["pass"]
     RuleException.objects.filter(pk=timed.pk).update(expires_at=timezone.now() - timedelta(1))
-    assert verdicts(gate, "wipe") == ["deny"]
+    assert verdicts(gate, "wipe cache") == ["deny"]
 
 
 def test_an_exception_is_not_used_up_by_a_call_that_is_held_and_does_not_run(gate, granted, second):
@@ -89,10 +89,10 @@ def test_without_the_database_only_an_unlimited_exception_holds(gate, granted, m
     def away(*_):
         raise OperationalError("gone")
 
-    granted("banned", command="wipe a", max_uses=5)
-    granted("banned", command="wipe b")
+    granted("banned", command="wipe cache a", max_uses=5)
+    granted("banned", command="wipe cache b")
     monkeypatch.setattr(exceptions, "spend", away)
-    assert verdicts(gate, "wipe a", "wipe b") == ["deny", "pass"]
+    assert verdicts(gate, "wipe cache a", "wipe cache b") == ["deny", "pass"]
 
 
 def test_who_may_grant(gate, granted, owner, dev, publish):

@@ -62,10 +62,10 @@ def test_a_session_keeps_only_its_latest_paths():
 def test_the_workspace_is_the_first_folder_unless_the_client_names_it(gate):
     gate.post(event("UserPromptSubmit", prompt="hello"))
     below = f"{PROJECT}/src/deep"
-    assert decision(gate.post(bash("rm -rf ../../build", cwd=below))) == "pass"
-    assert decision(gate.post(bash("rm -rf ../../build", cwd=below, session="s2"))) == "deny"
+    assert decision(gate.post(bash("rm -rf ../../tmp", cwd=below))) == "pass"
+    assert decision(gate.post(bash("rm -rf ../../tmp", cwd=below, session="s2"))) == "deny"
     named = {"Hookgate-Workspace": PROJECT}
-    response = gate.post(bash("rm -rf ../../build", cwd=below, session="s3"), headers=named)
+    response = gate.post(bash("rm -rf ../../tmp", cwd=below, session="s3"), headers=named)
     assert decision(response) == "pass"
 
 

@@ -16,6 +16,6 @@ class Command(flush.Command):
     def handle(self, **options):
         tables = set(connection.introspection.django_table_names(only_existing=True))
         with unguarded(), transaction.atomic(), connection.cursor() as cursor:
-            for table in tables - FILLED_BY_MIGRATE:
+            for table in tables - FILLED_BY_MIGRATE | {"cache"}:  # which has no model
                 cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
         postgres.keep_partitions(timezone.now())
