@@ -193,7 +193,6 @@ class Effects:
     hosts: list[HostEffect] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
-    packages: list[PackageEffect] = field(default_factory=list)
     #: The shell text, for a shell tool.
     script: str = ""
     #: What a search tool or command looks for.
@@ -202,3 +201,4 @@ class Effects:
     mcp: tuple[str, str] | None = None
     #: The tool's own arguments, unwrapped and decoded.
     arguments: Mapping[str, object] = field(default_factory=dict)
+    packages: list[PackageEffect] = field(default_factory=list)
