@@ -59,7 +59,7 @@ def cpu(run):
 
     label, goal, roles = (
         "Decisions per CPU second",
-        "at least 1.3× OPA",
+        "at least 1.15× OPA",
         ("gate", "shipper", "worker"),
     )
     servers = ("PostgreSQL", "Redis")
