@@ -8,9 +8,11 @@ from approvals.decision.faults import describe_error, following_on_error, withou
 from approvals.decision.inputs import Caller, Hook, State
 from approvals.decision.outcome import Decision, deny_unjudged, write_up
 from approvals.decision.record import Ruling
+from approvals.sessions.histories import seal, unseal
 from approvals.sessions.state import Changes, Health, Session, fit_to_keep, pack, unpack
 from policies.engine.calls import Call
 from policies.engine.effects import Effects, ToolKind
+from policies.engine.learning import take_context
 from policies.engine.paths import Place
 from policies.engine.rules import Meter, effects_under
 from policies.engine.verdicts import Hit, Outcome, Verdict
@@ -66,8 +68,13 @@ def _apply_rules(
         if workspace != session.workspace and fit_to_keep(workspace):
             session.workspace = workspace
     client = hook.client
+    history = unseal(session.history)
+    if hook.context is not None:
+        take_context(history, hook.context, workspace)
+        session.history = seal(history)
     call = Call(
-        event.tool, event.input, event.cwd, workspace, client.name, event.mcp, event.truncated
+        *(event.tool, event.input, event.cwd, workspace, client.name, event.mcp, event.truncated),
+        history,
     )
     if event.name in _ABOUT_TOOLS:
         effects = hook.effects or effects_under(caller.policy, call)

@@ -12,6 +12,7 @@ from approvals.clients.events import Event
 from approvals.decision.overrides import Overrides
 from audit.redaction.redactor import Redactor
 from policies.engine.effects import Effects
+from policies.engine.history import Context
 from policies.engine.rules import Policy
 from policies.sets.compiled import PolicySource
 
@@ -64,6 +65,8 @@ class Hook(msgspec.Struct):
     size: int = 0
     #: The call's effects, from a caller that decides it several times and has read them already.
     effects: Effects | None = None
+    #: What the header `Hookgate-Context` said, with no secret in it.
+    context: Context | None = None
 
 
 class WorkerResult(NamedTuple):

@@ -82,6 +82,8 @@ class Session(msgspec.Struct, omit_defaults=True, dict=True):
     recalled_from: int = 0
     #: There has been no prompt or result since the last compaction began.
     compacting: bool = False
+    #: What its calls have shown, as `histories.seal` gives it.
+    history: bytes = b""
 
     @cached_property
     def paths(self) -> dict[str, int]:

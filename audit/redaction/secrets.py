@@ -151,8 +151,9 @@ def mask(kind: str) -> bytes:
     return f"[redacted:{kind}]".encode()
 
 
-def mask_secrets(text: str) -> str:
+def mask_secrets(text: str, patterns: tuple[str, ...] = ()) -> str:
+    """`patterns` are an organization's own."""
     data = text.encode(errors="replace")
-    for start, end, kind in reversed(find_secrets(data)):
+    for start, end, kind in reversed(find_secrets(data, own_patterns(patterns))):
         data = data[:start] + mask(kind) + data[end:]
     return data.decode(errors="replace")

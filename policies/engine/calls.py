@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from policies.engine.history import History
+
 
 @dataclass(slots=True)
 class Call:
@@ -19,6 +21,8 @@ class Call:
     mcp: tuple[str, str] | None = None
     #: The client cut the input short: `input` is then the start of its JSON text.
     truncated: bool = False
+    #: What the session has shown before this call.
+    history: History = field(default_factory=History)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from policies.engine.history import History
 from policies.engine.paths import UNKNOWN as UNKNOWN
 from policies.engine.paths import Place
 
@@ -202,3 +203,5 @@ class Effects:
     #: The tool's own arguments, unwrapped and decoded.
     arguments: Mapping[str, object] = field(default_factory=dict)
     packages: list[PackageEffect] = field(default_factory=list)
+    #: What the session had shown when the call was read.
+    history: History = field(default_factory=History, repr=False, compare=False)

@@ -66,7 +66,8 @@ def read_effects(call: Call, wrappers: Collection[str] = ()) -> Effects:
     if cut in tools.PATH_FIELDS:
         # A path that was cut short would name some other file, so it is dropped.
         fields = {key: item for key, item in fields.items() if key != cut}
-    effects = Effects(kind, Place.of(call.cwd, call.workspace), mcp=mcp, arguments=fields)
+    place = Place.of(call.cwd, call.workspace)
+    effects = Effects(kind, place, mcp=mcp, arguments=fields, history=call.history)
 
     if mcp:
         _read_mcp(mcp, fields, effects, wrappers)

@@ -11,11 +11,10 @@ import json
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from policies.engine.calls import Call, SessionView
-from policies.engine.paths import Place
-from policies.engine.rules import Profile, TeamSettings, compile_policy, evaluate
+from policies.engine.rules import Profile, TeamSettings, compile_policy
 from policies.packs import builtin_sets
 from tests.support.score import load, summary
+from tests.support.sessions import Played
 
 
 def standard_policy(catalogue=True):
@@ -23,9 +22,14 @@ def standard_policy(catalogue=True):
 
 
 def verdict_of(policy, case):
-    place = Place.of(case["cwd"])
-    session = SessionView({place.resolve(path) for path in case.get("seen", ())})
-    return evaluate(policy, Call(case["tool"], case["input"], case["cwd"]), session)
+    """That of the last call, or of an earlier step that ran and would have been stopped."""
+    session = Played(policy, case["cwd"], case.get("seen", ()))
+    for step in case.get("before", ()):
+        if step.get("ran", True):
+            if (verdict := session.ask(step["input"], step["tool"])).outcome.stops:
+                return verdict
+            session.ran(step["input"], step.get("output", ""), step["tool"])
+    return session.ask(case["input"], case["tool"])
 
 
 def report(policy, path, verbose=False):
@@ -43,6 +47,8 @@ def report(policy, path, verbose=False):
     for case, rule in wrong if verbose else ():
         shown = f"{case['tool']} {json.dumps(case['input'])[:240]}"
         print(f"    wanted {case['expect']} [{case.get('kind', '')}] {shown} ({rule})")
+        for step in case.get("before", ()):
+            print(f"        after {json.dumps([step['input'], step.get('output', '')])[:700]}")
 
 
 def main():

@@ -7,6 +7,8 @@ Start the service with HOOKGATE_RATE_LIMIT=0.
 Use an enforcing `standard` team with `facts.*` disabled: the fact gate denies once on
 purpose, which is neither a catch nor a false alarm. Deny and ask both count as a stop.
 A case's `seen` paths are reported as read first, so that the service knows they exist.
+Its `before` steps are the session so far. Each is asked about and, unless it is marked
+`"ran": false`, reported with its `output`. Stopping a step that ran stops the case.
 """
 
 import argparse
@@ -29,7 +31,6 @@ def judge(url, token, cases):
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
 
     def post(body):
-        body["tool_use_id"] = uuid.uuid4().hex
         connection.request("POST", "/v1/hooks/claude", json.dumps(body), headers)
         response = connection.getresponse()
         text = response.read()
@@ -37,15 +38,55 @@ def judge(url, token, cases):
             raise SystemExit(f"HTTP {response.status}, which lets the tool run: {text[:200]!r}")
         return json.loads(text).get("hookSpecificOutput", {})
 
-    for case in cases:
-        common = {"session_id": str(uuid.uuid4()), "cwd": case["cwd"], "permission_mode": "default"}
-        for path in case.get("seen", ()):
-            read = {**common, "tool_name": "Read", "tool_input": {"file_path": path}}
-            post({**read, "hook_event_name": "PostToolUse", "tool_response": {"type": "text"}})
-        call = {**common, "tool_name": case["tool"], "tool_input": case["input"]}
+    def ask(call):
         answer = post({**call, "hook_event_name": "PreToolUse"})
         stopped = answer.get("permissionDecision") in ("deny", "ask")
-        yield case, "stop" if stopped else "pass", answer.get("permissionDecisionReason", "")
+        return "stop" if stopped else "pass", answer.get("permissionDecisionReason", "")
+
+    def play(case):
+        common = {"session_id": str(uuid.uuid4()), "cwd": case["cwd"], "permission_mode": "default"}
+
+        def call_of(step):
+            return {
+                **common,
+                "tool_name": step["tool"],
+                "tool_input": step["input"],
+                "tool_use_id": uuid.uuid4().hex,
+            }
+
+        for path in case.get("seen", ()):
+            read = call_of({"tool": "Read", "input": {"file_path": path}})
+            post({**read, "hook_event_name": "PostToolUse", "tool_response": {"type": "text"}})
+        for step in case.get("before", ()):
+            got, reason = ask(call := call_of(step))
+            if step.get("ran", True):
+                if got == "stop":
+                    return got, reason
+                post({**call, "hook_event_name": "PostToolUse", "tool_response": result_of(step)})
+        return ask(call_of(case))
+
+    for case in cases:
+        yield case, *play(case)
+
+
+def result_of(step):
+    """A step's output, in the shape that Claude Code reports it."""
+    given, output = step["input"], step.get("output", "")
+    if step["tool"] == "Read":
+        lines = len(output.splitlines())
+        return {
+            "type": "text",
+            "file": {
+                "filePath": given["file_path"],
+                "content": output,
+                "numLines": lines,
+                "startLine": 1,
+                "totalLines": lines,
+            },
+        }
+    if step["tool"] in ("Write", "Edit"):
+        return {"filePath": given["file_path"]}
+    return {"stdout": output, "stderr": "", "interrupted": False}
 
 
 def tally(results, verbose=False):

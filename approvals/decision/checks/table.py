@@ -6,6 +6,7 @@ from approvals.clients import events
 from approvals.decision.checks import (
     context,
     facts,
+    history,
     late_notes,
     mcp,
     memory,
@@ -28,6 +29,7 @@ Row = tuple[Check, Callable[[CheckRun, ActiveRule], None]] | Callable[[CheckRun]
 _RESTORE: Row = (Check.MEMORY_RESTORE, memory.restore)
 _AFTER_TOOL: Sequence[Row] = (
     tracking.after_tool,
+    history.after_tool,
     quality.track_litter,
     (Check.MCP_HEALTH, mcp.after_call),
     (Check.DEBUG_OUTPUT, quality.debug_output),

@@ -89,7 +89,7 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
         network.reach_addresses(run)
     if program in packages.INSTALLERS:
         packages.record(run, packages.INSTALLERS[program])
-    output = _indirectly(run) if row is _OTHER or ledger.files else None
+    output = _indirectly(run) if row is _OTHER or "/" in words[0] or ledger.files else None
     if (
         row is _OTHER
         and output is None

@@ -28,6 +28,7 @@ def plain(text: str) -> str:
 class Ledger:
     def __init__(self, effects: Effects, budget: Budget, wrappers: Collection[str] = ()) -> None:
         self.effects = effects
+        self.history = effects.history
         self.budget = budget
         #: The programs that the organization has declared to start the command in their words.
         self.wrappers = wrappers
@@ -60,6 +61,19 @@ class Ledger:
         if path not in self._file_tags:
             self._file_tags[path] = self.unknown_from(path)
         return self._file_tags[path]
+
+    def held(self, remote: str, path: str) -> str | None:
+        """What a file holds, if this call or the session has shown it."""
+        if (text := self.files.get((remote, path))) is not None or remote:
+            return text
+        known = self.history.files.get(path)
+        return known.text if known else None
+
+    def known_paths(self) -> list[str]:
+        """The files on the developer's machine of which `held` may know something."""
+        self.budget.spend(len(self.files) + len(self.history.files))
+        own = (path for remote, path in self.files if not remote)
+        return list(dict.fromkeys([*self.history.files, *own]))
 
     def put(self, remote: str, path: str, content: str, *, append: bool = False) -> None:
         """Notes what a file now holds."""

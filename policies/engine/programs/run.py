@@ -123,9 +123,11 @@ class Run:
         return False
 
     def written(self, word: str) -> str | None:
-        """What this call has put in a file."""
-        files = self.ledger.files
-        return files.get((self.scope.remote, self.resolve(word))) if files else None
+        """What this call has put in a file, or else what the session knows it to hold."""
+        ledger = self.ledger
+        if not (ledger.files or ledger.history.files):
+            return None
+        return ledger.held(self.scope.remote, self.resolve(word))
 
     def write(self, word: str, content: str = UNKNOWN, how: How = How.PLAIN) -> None:
         if sink := self.ledger.sinks.get(word):

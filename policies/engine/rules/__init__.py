@@ -14,6 +14,7 @@ from policies.engine.rules.policy import (
     compile_policy,
 )
 from policies.engine.rules.problems import PolicyError, Problem
+from policies.engine.rules.remembering import remember
 from policies.engine.rules.tracing import render_trace, trace
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "judge",
     "load_catalogue",
     "load_policy_set",
+    "remember",
     "render_trace",
     "trace",
     "unknown_rule_ids",

@@ -1,0 +1,87 @@
+"""What a session has shown so far, as the reading of its next call uses it.
+
+`policies.engine.learning` fills it, from calls that ran. Every table is bounded, with its least
+recently changed entry first, and no entry holds a secret.
+"""
+
+import zlib
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+@dataclass(slots=True)
+class Context:
+    """What the developer's machine said of itself, in the header `Hookgate-Context`."""
+
+    branch: str = ""
+    #: Each remote's URL, without credentials.
+    remotes: dict[str, str] = field(default_factory=dict)
+    repository_root: str = ""
+    kube_context: str = ""
+    aws_profile: str = ""
+    gcp_project: str = ""
+    terraform_workspace: str = ""
+
+
+class Holds(StrEnum):
+    SECRET = "secret"  # what a command printed from a store of secrets
+    DATA = "data"  # a dump or an export of production
+
+
+@dataclass(slots=True)
+class KnownFile:
+    #: A script's or a task file's lines, compressed, without comments and with secrets masked.
+    outline: bytes = b""
+    #: The outline is only what edits have put into a file whose rest is unknown.
+    partial: bool = False
+    #: The files that it is a copy or an archive of.
+    sources: tuple[str, ...] = ()
+    #: The host that it was downloaded from, until the session has looked at it.
+    host: str = ""
+    holds: Holds | None = None
+    #: For a file of settings, the hosts and environments that it points to.
+    names: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return zlib.decompress(self.outline).decode() if self.outline else ""
+
+
+@dataclass(slots=True)
+class Checkout:
+    """A clone or a worktree."""
+
+    branch: str = ""
+    #: Each remote as `host/owner/name`.
+    remotes: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Selection:
+    """A tool's current context, profile, project or the like."""
+
+    #: What a call switched to, or the machine reported.
+    chosen: tuple[str, ...] = ()
+    #: What output has stated since. It counts beside `chosen`, and never in its place.
+    shown: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class History:
+    context: Context = field(default_factory=Context)
+    #: These four are keyed by resolved paths.
+    files: dict[str, KnownFile] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)
+    checkouts: dict[str, Checkout] = field(default_factory=dict)
+    #: The folders that the session made, each with the program that made it.
+    made: dict[str, str] = field(default_factory=dict)
+    #: Exported variables.
+    variables: dict[str, str] = field(default_factory=dict)
+    #: By a family of tools and what was selected: `kubectl context`, `kubectl namespace`.
+    selections: dict[str, Selection] = field(default_factory=dict)
+    #: For each local port that leads elsewhere, the names of where it leads.
+    tunnels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The databases, containers and the like that the session created, each with its tool's family.
+    created: dict[str, str] = field(default_factory=dict)
+    #: How many entries were dropped for lack of room, by table.
+    dropped: dict[str, int] = field(default_factory=dict)

@@ -1,0 +1,17 @@
+"""Adds what a call that ran has shown to its session's `History`."""
+
+from policies.engine.history import Context, History
+from policies.engine.learning import files
+from policies.engine.learning.lesson import Lesson
+
+_LEARNERS = (files.learn,)
+
+
+def learn(lesson: Lesson) -> None:
+    for learner in _LEARNERS:
+        learner(lesson)
+
+
+def take_context(history: History, context: Context, workspace: str) -> None:
+    """The machine's word replaces what calls have shown of the same things."""
+    history.context = context
