@@ -41,6 +41,22 @@ class How(StrEnum):
     FOLDER = "folder"  # a folder is created
 
 
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A place in a script file or a task file."""
+
+    #: On an effect, it is relative to the workspace if the file is in there.
+    path: str
+    #: Counted from 1. It is 0 where it cannot be known.
+    line: int = 1
+
+    def down(self, lines: int) -> "Origin":
+        return Origin(self.path, self.line + lines) if self.line and lines else self
+
+    def __str__(self) -> str:
+        return f"{self.path}, line {self.line}" if self.line else self.path
+
+
 @dataclass(slots=True, eq=False)
 class Command:
     """One program run. A wrapper and what it wraps are separate commands."""
@@ -69,6 +85,8 @@ class Command:
     words: tuple[str, ...] = ()
     #: How many of `args` come before `--`; None without one.
     separator: int | None = None
+    #: Where it is written, if that is in a file and not in the call.
+    origin: Origin | None = None
 
 
 @dataclass(slots=True)

@@ -77,6 +77,7 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
     ledger.budget.spend(STEP + len(command.text))
     command.env, command.cwd, command.via = scope.env, scope.place.cwd, scope.via
     command.remote, command.background = scope.remote, scope.background
+    command.origin = ledger.origin
     ledger.effects.commands.append(command)
     run = Run(shell, scope, command, stdin)
     if row is not _OTHER and command.program in _TOOLING:

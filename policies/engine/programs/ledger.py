@@ -8,7 +8,7 @@ the text through pipes, variables, quoting and files with no help, and are strip
 import re
 from collections.abc import Callable, Collection
 
-from policies.engine.effects import UNKNOWN, Effects, HostEffect, Trouble
+from policies.engine.effects import UNKNOWN, Effects, HostEffect, Origin, Trouble
 from policies.engine.programs.budget import Budget
 from policies.engine.steps import OverLimit
 
@@ -50,6 +50,8 @@ class Ledger:
         self.sinks: dict[str, Callable[[str], object]] = {}
         #: Whether any text may hold a tag or `PICKED`.
         self.tagged = False
+        #: The line of a file that is being read; None in the call's own text.
+        self.origin: Origin | None = None
         self._sources: list[str | HostEffect] = []
         self._file_tags: dict[str, str] = {}
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from policies.engine.effects import UNKNOWN, Access, Command, HostEffect, How, PathEffect
+from policies.engine.effects import UNKNOWN, Access, Command, HostEffect, How, Origin, PathEffect
 from policies.engine.paths import within
 from policies.engine.programs.budget import STEP
 from policies.engine.programs.ledger import PICKED, Ledger, plain
@@ -26,7 +26,13 @@ class Shell(Protocol):
     def launch(self, words: Sequence[str], scope: Scope, stdin: str) -> str: ...
 
     def script(
-        self, language: str, text: str, scope: Scope, stdin: str, by: Command | None
+        self,
+        language: str,
+        text: str,
+        scope: Scope,
+        stdin: str,
+        by: Command | None,
+        origin: Origin | None = None,
     ) -> str: ...
 
 
@@ -225,8 +231,15 @@ class Run:
             return self.shell.launch(words, scope, self.stdin if stdin is None else stdin)
 
     def script(
-        self, language: str, text: str, scope: Scope | None = None, stdin: str | None = None
+        self,
+        language: str,
+        text: str,
+        scope: Scope | None = None,
+        stdin: str | None = None,
+        origin: Origin | None = None,
     ) -> str:
+        """Runs the text. If it is part of a file, `origin` is where its first line stands."""
         stdin = self.stdin if stdin is None else stdin
         with self.ledger.budget:
-            return self.shell.script(language, text, scope or self.child(), stdin, self.command)
+            scope = scope or self.child()
+            return self.shell.script(language, text, scope, stdin, self.command, origin)

@@ -18,6 +18,7 @@ from policies.engine.effects import (
     Command,
     Effects,
     HostEffect,
+    Origin,
     PackageEffect,
     PathEffect,
     Statement,
@@ -48,6 +49,10 @@ class SessionAway(Exception):
 
 def command_of(subject: Subject) -> Command | None:
     return subject if isinstance(subject, Command) else getattr(subject, "command", None)
+
+
+def origin_of(subject: Subject) -> Origin | None:
+    return getattr(subject, "origin", None) or getattr(command_of(subject), "origin", None)
 
 
 def count_recent(session: SessionView, meter: Meter, kind: str, seconds: float) -> int:

@@ -14,7 +14,7 @@ from policies.engine.effects import (
     PathEffect,
     Statement,
 )
-from policies.engine.rules.matching import Subject
+from policies.engine.rules.matching import Subject, origin_of
 from policies.engine.verdicts import Hit, Note, Verdict
 
 MAX_ITEMS = 40
@@ -34,6 +34,12 @@ def shorten(text: str, limit: int = MAX_TEXT) -> str:
 
 
 def describe(subject: Subject) -> str:
+    """The subject in words, with the script and the line that it is written in."""
+    origin = origin_of(subject)
+    return f"{_name(subject)} ({shorten(str(origin))})" if origin else _name(subject)
+
+
+def _name(subject: Subject) -> str:
     if isinstance(subject, Call):
         return shorten(subject.tool)
     if isinstance(subject, Command):

@@ -9,6 +9,7 @@ from policies.engine.effects import (
     Command,
     HostEffect,
     How,
+    Origin,
     PathEffect,
     Trouble,
     Unreadable,
@@ -65,7 +66,24 @@ class Interpreter:
             function, defined_in = self.uncalled.popitem()
             self._call(function, None, defined_in, "")
 
-    def script(self, language: str, text: str, scope: Scope, stdin: str, by: Command | None) -> str:
+    def script(
+        self,
+        language: str,
+        text: str,
+        scope: Scope,
+        stdin: str,
+        by: Command | None,
+        origin: Origin | None = None,
+    ) -> str:
+        outer = self.ledger.origin
+        if origin:
+            shown = origin.path.removeprefix(scope.place.workspace.rstrip("/") + "/")
+            self.ledger.origin = Origin(shown, origin.line)
+        output = self._text(language, text, scope, stdin, by)
+        self.ledger.origin = outer
+        return output
+
+    def _text(self, language: str, text: str, scope: Scope, stdin: str, by: Command | None) -> str:
         self.budget.spend(4 * len(text))
         if language != "bash":
             if UNKNOWN in text:
