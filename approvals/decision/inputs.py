@@ -67,6 +67,8 @@ class Hook(msgspec.Struct):
     effects: Effects | None = None
     #: What the header `Hookgate-Context` said, with no secret in it.
     context: Context | None = None
+    #: Why parts of that header were left out. These hold none of its text.
+    context_faults: tuple[str, ...] = ()
 
 
 class WorkerResult(NamedTuple):

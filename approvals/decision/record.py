@@ -68,10 +68,14 @@ def record_of(
         payload["why"] = shown(lead, redactor)
     if redactor.clipped:
         payload["clipped"] = redactor.clipped
+    if hook.context:
+        payload["context"] = hook.context.as_sent()
     if not keep_text:
         payload = _without_text(payload, caller.policy)
     effects = payload.get("trace", {}).get("effects", {})
     payload |= ruling.extra
+    if hook.context_faults:
+        payload["faults"] = [*payload.get("faults", ()), *hook.context_faults]
 
     if len(together := "".join(names)) > NAME_LENGTH or "\0" in together:
         names = [column_text(one, NAME_LENGTH) for one in names]

@@ -94,7 +94,8 @@ class Gate:
             return await self._refuse_anonymous(client, token, receive)
         host, workspace = option("host", headers, query), option("workspace", headers, b"")
         timeout = timeout_in(option("timeout", headers, query))
-        request = Request(caller, client, host, workspace, timeout)
+        context = headers.get(b"hookgate-context", b"")
+        request = Request(caller, client, host, workspace, timeout, context)
         try:
             refusal = await self._admit(request, receive, ARRIVED in scope)
             return refusal or await self.handler.answer(request, receive)

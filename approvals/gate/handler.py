@@ -11,6 +11,7 @@ from approvals.decision import faults, parsing
 from approvals.decision.decide import decide
 from approvals.decision.inputs import Caller, Hook, State
 from approvals.decision.lookups import result_keys, state_keys
+from approvals.decision.machine import read_header
 from approvals.decision.outcome import Decision, deny_unjudged
 from approvals.gate import jobs
 from approvals.gate.hold.holder import Holder
@@ -81,7 +82,12 @@ class Handler:
                 raise read
             event, client = read
         request.client = client
-        return Hook(event, client, request.id, request.host, request.size)
+        hook = Hook(event, client, request.id, request.host, request.size)
+        if request.context:
+            caller, started = request.caller, time.thread_time()
+            hook.context, hook.context_faults = read_header(request.context, caller.redactor())
+            self._loop_time.charge(caller.org_id, time.thread_time() - started)
+        return hook
 
     async def _settle(self, request: Request, hook: Hook, receive: Receive) -> Decision:
         """Decide, wait for people if need be, and use up the exceptions of a call that runs."""

@@ -20,6 +20,8 @@ class Request(msgspec.Struct):
     workspace: str = ""
     #: The hook's timeout in seconds, if the request names it.
     told_timeout: float | None = None
+    #: The header `Hookgate-Context`, as it came.
+    context: bytes = b""
     #: In the pieces that it came in, since joining a large one would hold up the event loop.
     body: list[bytes] = []
     size: int = 0

@@ -5,8 +5,9 @@ recently changed entry first, and no entry holds a secret.
 """
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
+from typing import Any
 
 
 @dataclass(slots=True)
@@ -21,6 +22,20 @@ class Context:
     aws_profile: str = ""
     gcp_project: str = ""
     terraform_workspace: str = ""
+    #: The keys that a header gave an empty value. Those that it left out keep their last value.
+    cleared: tuple[str, ...] = ()
+
+    def says(self, key: str) -> bool:
+        return bool(getattr(self, key)) or key in self.cleared
+
+    def as_sent(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in CONTEXT_KEYS if self.says(key)}
+
+    def updated(self, newer: "Context") -> "Context":
+        return replace(self, **newer.as_sent())
+
+
+CONTEXT_KEYS = tuple(one.name for one in fields(Context) if one.name != "cleared")
 
 
 class Holds(StrEnum):

@@ -14,4 +14,4 @@ def learn(lesson: Lesson) -> None:
 
 def take_context(history: History, context: Context, workspace: str) -> None:
     """The machine's word replaces what calls have shown of the same things."""
-    history.context = context
+    history.context = history.context.updated(context)

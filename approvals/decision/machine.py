@@ -1,0 +1,89 @@
+"""Reads what a developer's machine says of itself. Whatever it sends, the sound part is used."""
+
+import re
+from itertools import islice
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+from approvals.clients.events import Malformed
+from approvals.decision.parsing import decode
+from audit.redaction.redactor import Redactor
+from policies.engine.history import CONTEXT_KEYS, Context
+
+HEADER_LIMIT = 32 * 1024
+REMOTE_LIMIT = 20
+#: The longest name, and the longest path or URL.
+NAME_LENGTH, PATH_LENGTH = 255, 1024
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_SCHEME = re.compile(r"(?:[\w+.-]+::)?[\w+.-]+://")
+_HOST_AND_PORT = re.compile(r"(?:\[[^]]*\]|[^:]*)(?::\d*)?")
+
+#: The context, unless nothing in it was sound, and a sentence on each part that was left out.
+Reading = tuple[Context | None, tuple[str, ...]]
+
+
+def read_header(header: bytes, redactor: Redactor) -> Reading:
+    if len(header) > HEADER_LIMIT:
+        return None, (f"Hookgate-Context was ignored: it is over {HEADER_LIMIT // 1024} KiB.",)
+    text = unquote_to_bytes(header).strip()
+    try:
+        try:
+            given = decode(text)
+        except Malformed:  # an encoder for forms writes a space as a plus
+            given = decode(unquote_to_bytes(header.replace(b"+", b" ")))
+    except Malformed as error:
+        return None, (f"Hookgate-Context was ignored: {error}.",)
+    return read_context(given, redactor)
+
+
+def read_context(given: dict[str, Any], redactor: Redactor) -> Reading:
+    """From decoded JSON. Unknown keys are passed over, as a newer relay may send some."""
+    sound: dict[str, Any] = {}
+    faults = []
+    for key in filter(given.__contains__, CONTEXT_KEYS):
+        value = given[key]
+        if value is None or value in ("", {}):
+            sound[key] = {} if key == "remotes" else ""
+        elif key != "remotes":
+            longest = PATH_LENGTH if key == "repository_root" else NAME_LENGTH
+            if _is_line(value, longest):
+                sound[key] = redactor.derived(value.strip())
+            else:
+                faults.append(f"{key} was ignored: it is not a line of up to {longest} characters")
+        elif isinstance(value, dict):
+            if remotes := _remotes(value, redactor):
+                sound[key] = remotes
+            if len(remotes) < len(value):
+                faults.append(f"remotes were not all kept: {len(remotes)} of {len(value)} were")
+        else:
+            faults.append("remotes were ignored: they are not an object of names and URLs")
+    cleared = tuple(key for key, value in sound.items() if not value)
+    context = Context(**sound, cleared=cleared) if sound else None
+    return context, tuple(f"Hookgate-Context's {fault}." for fault in faults)
+
+
+def _remotes(given: dict[str, Any], redactor: Redactor) -> dict[str, str]:
+    sound = (
+        (redactor.derived(name.strip()), redactor.derived(without_credentials(url.strip())))
+        for name, url in sorted(given.items(), key=lambda remote: remote[0] != "origin")
+        if _is_line(name, NAME_LENGTH) and _is_line(url, PATH_LENGTH) and url.strip()
+    )
+    return dict(islice(sound, REMOTE_LIMIT))
+
+
+def _is_line(value: object, longest: int) -> bool:
+    return isinstance(value, str) and len(value) <= longest and not _CONTROL.search(value.strip())
+
+
+def without_credentials(url: str) -> str:
+    """A token can stand as the user's name or in the query, so both go. The name `git` stays."""
+    scheme = match[0] if (match := _SCHEME.match(url)) else ""
+    rest = url[len(scheme) :]
+    authority = rest.partition("/")[0]
+    if not scheme and ":" not in authority:  # a folder
+        return url
+    # What follows a colon is a port, or else the start of a password that has a slash in it.
+    open_ended = scheme and not _HOST_AND_PORT.fullmatch(authority.rpartition("@")[2])
+    end = (rest if open_ended else authority).rfind("@") + 1
+    user = "git@" if rest[:end] == "git@" else ""
+    return scheme + user + rest[end:].partition("?")[0].partition("#")[0]
