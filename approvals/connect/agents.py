@@ -46,6 +46,8 @@ class Agent:
     #: The events whose answer decides whether a tool runs.
     guards: tuple[str, ...] = ("PreToolUse",)
     stop: str = "Stop"
+    #: A session's start and a prompt, with which an installed relay says where the machine stands.
+    context_events: tuple[str, ...] = ("SessionStart", "UserPromptSubmit")
     shell_tool: str = "Bash"
     #: Fields that the doctor adds to its call, so that the service takes it for this agent's.
     probe_fields: dict[str, str] = field(default_factory=dict)
@@ -217,6 +219,7 @@ _ROWS = (
         events=("BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent", *_SESSION),
         guards=("BeforeTool",),
         stop="AfterAgent",
+        context_events=("SessionStart", "BeforeAgent"),
         shell_tool="run_shell_command",
         transcript=Transcript("id", "tokens", "input output+thoughts cached"),
         command_fields={"type": "command", "name": "hookgate"},
@@ -236,6 +239,7 @@ _ROWS = (
         ),
         guards=("preToolUse", "beforeMCPExecution"),
         stop="stop",
+        context_events=("sessionStart", "beforeSubmitPrompt"),
         shell_tool="Shell",
         probe_fields={"cursor_version": "doctor"},
         grouped=False,

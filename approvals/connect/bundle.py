@@ -7,8 +7,8 @@ from importlib.abc import InspectLoader
 from typing import cast
 
 MODULES = """
-    addresses agents bundle cli codex connection doctor files home hooks install jsonc login merge
-    options relay service settings_file setup_problems transport usage windows_relay
+    addresses agents bundle cli codex connection context doctor files home hooks install jsonc login
+    merge options relay service settings_file setup_problems transport usage windows_relay
 """
 _QUOTES = "'" * 3
 _HEAD = """#!/usr/bin/env python3
@@ -54,13 +54,13 @@ def script() -> str:
     """The same text whether this runs from the package, from that file or from a pipe."""
     names = ["", *(f".{name}" for name in MODULES.split())]
     parts = (
-        f'\nSOURCES["hookgate_connect{name}"] = r{_QUOTES}{_source(name or ".")}{_QUOTES}\n'
+        f'\nSOURCES["hookgate_connect{name}"] = r{_QUOTES}{source(name or ".")}{_QUOTES}\n'
         for name in names
     )
     return _HEAD + "".join(parts) + _TAIL
 
 
-def _source(name: str) -> str | None:
+def source(name: str) -> str:
     spec = importlib.util.find_spec(name, __package__)
     assert spec
-    return cast(InspectLoader, spec.loader).get_source(spec.name)
+    return cast(InspectLoader, spec.loader).get_source(spec.name) or ""

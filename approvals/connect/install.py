@@ -34,7 +34,8 @@ def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
     if relays_tools and not shutil.which(program):
         raise ConnectError(f"Its hooks need {program}, which is not on the PATH.")
 
-    programs = {"connect.py": bundle.script(), "relay": relay.script(agent, to)}
+    programs = {"connect.py": bundle.script(), "context.py": bundle.source(".context")}
+    programs["relay"] = relay.script(agent, to)
     changed = home.save(agent.name, saved, programs)
     had_backup = file.backup.exists()
     try:
@@ -50,6 +51,8 @@ def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
         yield f"Its hooks go through {program}, as {to.relay_because}."
     elif changed and to.ca and not relays_tools:
         yield f"Always start it with {agent.trust_variables[0]} set, or else connect with --relay."
+    if not shutil.which(program):
+        yield f"Without {program} on the PATH, its prompts, starts and stops are not sent."
     yield describe_failure_mode(agent, to)
     for problem in setup_problems(SettingsFile(agent, agent.settings_path), to):
         yield f"NOT GUARDED YET: {problem}"

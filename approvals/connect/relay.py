@@ -42,10 +42,23 @@ def script(agent: Agent, to: Connection) -> str:
             f'[ -n "${other.borrower_variable}" ] && [ {connected} ] &&',
             "  { cat >/dev/null; echo '{}'; exit 0; }",
         ]
-    lines += ["send() {", "  " + _send(agent, to, '"$1"'), "}", 'case "$1" in']
+    reader = f"python3 -IS {quote(f'{to.folder}/context.py')}"
+    lines += [
+        "context=",
+        "send() {",
+        "  " + _send(agent, to, '"$1"'),
+        "}",
+        "send_with_context() {",
+        "  unset body; body=$(cat)",  # an exported one would go into each program's environment
+        f'  context=$({{ printf %s "$body" | {reader}; }} 2>/dev/null) || context=',
+        '  printf %s "$body" | send "$1"',
+        "}",
+        'case "$1" in',
+    ]
     for event in agent.events:
         if transport.is_relayed(agent, event, to):
-            send = f"send {to.relay_timeout(agent, event)}"
+            sender = "send_with_context" if transport.sends_context(agent, event, to) else "send"
+            send = f"{sender} {to.relay_timeout(agent, event)}"
             if transport.sends_usage(agent, event, to):
                 # Should Python be gone, nothing has read the body yet, and it goes on as it is.
                 usage = f"python3 -IS {quote(f'{to.folder}/connect.py')} usage {agent.name}"
@@ -84,7 +97,9 @@ def _headers(agent: Agent, to: Connection) -> str:
     values = {"Authorization: Bearer": token, "Hookgate-Host:": "uname -n"}
     if agent.project_variable:
         values["Hookgate-Workspace:"] = f"printenv {agent.project_variable}"
-    lines = (f'{value} | sed "s/%/%25/g;s/^/{name} /;q"; ' for name, value in values.items())
+    lines = [f'{value} | sed "s/%/%25/g;s/^/{name} /;q"; ' for name, value in values.items()]
+    if to.folder:  # curl sends no header that has no value
+        lines.append('echo "Hookgate-Context:${context:+ $context}"; ')
     return f"{{ {''.join(lines)}}}"
 
 

@@ -46,7 +46,7 @@ def is_relayed(agent: Agent, event: str, to: Connection) -> bool:
     if event in agent.guards and not agent.fail_closed_fields:
         # Its http hook fails in one fixed way, so the other way needs the relay.
         return to.fail_closed != agent.http_fails_closed
-    return sends_usage(agent, event, to)
+    return sends_usage(agent, event, to) or sends_context(agent, event, to)
 
 
 def gap(agent: Agent, to: Connection) -> str:
@@ -58,6 +58,11 @@ def gap(agent: Agent, to: Connection) -> str:
 
 def sends_usage(agent: Agent, event: str, to: Connection) -> bool:
     return event == agent.stop and bool(to.folder) and agent.transcript is not None
+
+
+def sends_context(agent: Agent, event: str, to: Connection) -> bool:
+    """An http hook's headers are fixed, and a relay that is written inline has no script to run."""
+    return event in agent.context_events and bool(to.folder)
 
 
 def _bundle_contains(bundle: str, authority: str) -> bool:

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from . import ConnectError, addresses, relay, service, transport, usage
+from . import ConnectError, addresses, context, relay, service, transport, usage
 from .agents import AGENTS
 from .connection import TOKEN_VARIABLE, Connection
 
@@ -46,6 +46,8 @@ def main(arguments: list[str]) -> int:
             "Hookgate-Host": quote(socket.gethostname()),
             "Hookgate-Workspace": quote(os.environ.get(agent.project_variable, "")),
         }
+        if event in agent.context_events:
+            headers["Hookgate-Context"] = context.header_for(body)
         print(json.dumps(service.send(to, "POST", agent.route, body, headers, seconds)))
     except (ConnectError, OSError):
         code, message = relay.outage_exit(agent, event, to)

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from approvals.clients.events import Malformed
+from approvals.connect.context import without_credentials
 from approvals.decision.parsing import decode
 from audit.redaction.redactor import Redactor
 from policies.engine.history import CONTEXT_KEYS, Context
@@ -15,8 +16,6 @@ REMOTE_LIMIT = 20
 #: The longest name, and the longest path or URL.
 NAME_LENGTH, PATH_LENGTH = 255, 1024
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-_SCHEME = re.compile(r"(?:[\w+.-]+::)?[\w+.-]+://")
-_HOST_AND_PORT = re.compile(r"(?:\[[^]]*\]|[^:]*)(?::\d*)?")
 
 #: The context, unless nothing in it was sound, and a sentence on each part that was left out.
 Reading = tuple[Context | None, tuple[str, ...]]
@@ -73,17 +72,3 @@ def _remotes(given: dict[str, Any], redactor: Redactor) -> dict[str, str]:
 
 def _is_line(value: object, longest: int) -> bool:
     return isinstance(value, str) and len(value) <= longest and not _CONTROL.search(value.strip())
-
-
-def without_credentials(url: str) -> str:
-    """A token can stand as the user's name or in the query, so both go. The name `git` stays."""
-    scheme = match[0] if (match := _SCHEME.match(url)) else ""
-    rest = url[len(scheme) :]
-    authority = rest.partition("/")[0]
-    if not scheme and ":" not in authority:  # a folder
-        return url
-    # What follows a colon is a port, or else the start of a password that has a slash in it.
-    open_ended = scheme and not _HOST_AND_PORT.fullmatch(authority.rpartition("@")[2])
-    end = (rest if open_ended else authority).rfind("@") + 1
-    user = "git@" if rest[:end] == "git@" else ""
-    return scheme + user + rest[end:].partition("?")[0].partition("#")[0]

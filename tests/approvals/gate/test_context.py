@@ -5,7 +5,8 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from approvals.decision.machine import read_header, without_credentials
+from approvals.connect.context import without_credentials
+from approvals.decision.machine import read_header
 from audit.redaction.redactor import Redactor
 from policies.engine.history import History
 from policies.engine.learning import take_context
