@@ -223,3 +223,5 @@ class Effects:
     packages: list[PackageEffect] = field(default_factory=list)
     #: What the session had shown when the call was read.
     history: History = field(default_factory=History, repr=False, compare=False)
+    #: The variables that it leaves exported in its shell. One that it unsets is empty.
+    exported: dict[str, str] = field(default_factory=dict, repr=False, compare=False)

@@ -74,4 +74,13 @@ class ChangeFolder:
     path: str
 
 
-Step = Launch | Script | Builtin | FileStep | Request | ChangeFolder | Statement | Unreadable
+@dataclass(slots=True)
+class Export:
+    """The variables that a shell's script leaves set."""
+
+    env: Mapping[str, str]
+
+
+Step = (
+    Launch | Script | Builtin | FileStep | Request | ChangeFolder | Export | Statement | Unreadable
+)

@@ -1,6 +1,6 @@
 """Readers for the languages other than Bash. Each turns text into steps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from policies.engine.languages.cmd import read_cmd
@@ -19,7 +19,6 @@ _READERS: dict[str, Callable[[str], Sequence[Step]]] = {
     "node": partial(read_loosely, "node"),
     "patch": read_patch,
     "perl": partial(read_loosely, "perl"),
-    "powershell": read_powershell,
     "python": read_python,
     "redis": read_redis,
     "ruby": partial(read_loosely, "ruby"),
@@ -27,7 +26,9 @@ _READERS: dict[str, Callable[[str], Sequence[Step]]] = {
 }
 
 
-def read_steps(language: str, text: str) -> list[Step]:
+def read_steps(language: str, text: str, inherited: Mapping[str, str] | None = None) -> list[Step]:
     """What the text would do, in order. A language with no reader gives no steps."""
+    if language == "powershell":
+        return read_powershell(text, inherited)
     reader = _READERS.get(language)
     return list(reader(text)) if reader else []

@@ -80,6 +80,8 @@ class Trace:
         self.steps: list[Step] = []
         self.variables: dict[str, Value] = {}
         self.env: dict[str, str] = {}
+        #: What earlier calls exported.
+        self.inherited: Mapping[str, str] = {}
         #: The cmdlet or built-in that is causing steps.
         self.command: Command | None = None
         self._read: set[str] = set()
@@ -138,9 +140,9 @@ class Trace:
 
     def environment(self, name: str) -> Value:
         known = self.env.get(name)
-        return self.use(
-            literal(_ENVIRONMENT.get(name.upper(), UNKNOWN) if known is None else known)
-        )
+        if known is None:
+            known = _ENVIRONMENT.get(name.upper()) or self.inherited.get(name, UNKNOWN)
+        return self.use(literal(known))
 
     def touch(
         self,

@@ -219,7 +219,7 @@ class Run:
         """The scope on another machine, where neither the folder nor the variables are known."""
         scope = self.child(UNKNOWN)
         scope.remote, scope.variables, scope.env = plain(remote) or UNKNOWN, {}, {}
-        scope.mounts, scope.settled = None, {}
+        scope.mounts, scope.settled, scope.inherited = None, {}, {}
         if folder:
             scope.place = scope.place.at(plain(folder))
         return scope

@@ -1,7 +1,8 @@
 """What a shell remembers from one command to the next, and where it runs."""
 
 import posixpath
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from policies.engine.effects import UNKNOWN
@@ -31,6 +32,8 @@ _USUAL = {
     "IFS": " \t\n",
 }
 _WORKSPACE = {"CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR", "GITHUB_WORKSPACE"}
+#: A variable that leaves the root, or all that is in it, when it is empty.
+_BEFORE_ROOT = re.compile(r"""\$(?:env:|\{)?(\w{1,80})\}?"?[/\\]"?(?![\w$-]|\.\w)""", re.I)
 
 
 @dataclass(slots=True)
@@ -49,6 +52,9 @@ class Scope:
     folders: tuple[Place, ...] = ()
     #: Older variables, shared between forks and never changed in place.
     settled: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: What earlier calls exported. Some agents start a new shell for each call, so these never
+    #: replace a usual value, and no rule takes them for a command's own `env`.
+    inherited: Mapping[str, str] = field(default_factory=dict)
 
     def fork(self) -> "Scope":
         """The scope of a subshell or a child process."""
@@ -62,6 +68,7 @@ class Scope:
             self.background,
             self.folders,
             self.settled,
+            self.inherited,
         )
 
     def settle(self, budget: Budget) -> None:
@@ -69,6 +76,19 @@ class Scope:
         budget.spend(len(self.settled) // 8 + 8 * len(self.variables))
         names = [name for name in self.variables if name.isidentifier()]
         self.settled = {**self.settled, **{name: self.variables.pop(name) for name in names}}
+
+    def doubt_inherited(self, text: str) -> None:
+        """Forgets the folders that the text uses as in `$DIR/*`, since they may be unset by now."""
+        risky = {name.upper() for name in _BEFORE_ROOT.findall(text)}
+        self.inherited = {
+            name: value
+            for name, value in self.inherited.items()
+            if name.upper() not in risky or "://" in value
+        }
+
+    def exported(self, earlier: Iterable[str]) -> dict[str, str]:
+        """What a later call to the same shell finds changed. An unset variable is empty."""
+        return {name: "" for name in earlier if self.lookup(name) == ()} | self.env
 
     @property
     def user(self) -> str:
@@ -89,4 +109,7 @@ class Scope:
             return (_USUAL[name].replace("~", self.place.home),)
         if name in ("USER", "LOGNAME", "USERNAME"):
             return (self.user,)
-        return (self.place.workspace,) if name in _WORKSPACE else None
+        if name in _WORKSPACE:
+            return (self.place.workspace,)
+        value = self.inherited.get(name, UNKNOWN)
+        return None if value == UNKNOWN else (value,)

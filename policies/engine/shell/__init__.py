@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from policies.engine.effects import Effects, Trouble, Unreadable
 from policies.engine.programs.budget import MAX_BYTES, Budget
-from policies.engine.programs.ledger import Ledger
+from policies.engine.programs.ledger import Ledger, plain
 from policies.engine.programs.scope import Scope
 from policies.engine.shell.interpreter import Interpreter
 from policies.engine.steps import OverLimit
@@ -29,8 +29,12 @@ def read_script(
     # On a long script the collector takes up to half of the time, and finds nothing to free.
     if paused := len(text) > _LONG and gc.isenabled():
         gc.disable()
+    earlier = effects.history.variables
+    shell = scope or Scope(effects.place, inherited=earlier)
     try:
-        Interpreter(ledger).read(language, ledger.admit(text), scope or Scope(effects.place))
+        Interpreter(ledger).read(language, ledger.admit(text), shell)
+        if not scope and (shell.env or earlier):
+            effects.exported |= {name: plain(to) for name, to in shell.exported(earlier).items()}
     except OverLimit as limit:
         effects.unreadable.append(Unreadable(limit.trouble, text[:_EXCERPT]))
     except RecursionError:

@@ -45,6 +45,8 @@ def apply_steps(found: Iterable[steps.Step], run: Run, source: str) -> str:
                 outputs.append(_request(step, run))
             case steps.ChangeFolder():
                 scope.place = scope.place.at(step.path)
+            case steps.Export():
+                scope.env = {**scope.env, **step.env}
             case Statement():
                 step.command = run.command
                 effects.statements.append(step)

@@ -85,11 +85,13 @@ class Interpreter:
 
     def _text(self, language: str, text: str, scope: Scope, stdin: str, by: Command | None) -> str:
         self.budget.spend(4 * len(text))
+        if scope.inherited and "$" in text:
+            scope.doubt_inherited(text)
         if language != "bash":
             if UNKNOWN in text:
                 self.ledger.mark_executed("".join(_UNKNOWN_LINE.findall(text)))
             run = Run(self, scope, by, stdin)
-            return apply_steps(read_steps(language, plain(text)), run, text)
+            return apply_steps(read_steps(language, plain(text), scope.inherited), run, text)
         if STATEMENTS.fullmatch(text):
             output = self._literals(split_literals(text), scope, stdin)
             if self.ledger.traps:
@@ -437,5 +439,6 @@ def _assign(assignment: nodes.Assignment, expander: Expander, words: list[str]) 
         values = ("".join(before[:1]) + expander.text(assignment.values[0]),)
     expander.ledger.budget.spend(len(values) // 8 + len("".join(values[:1])) // 64)
     scope.variables[name] = values
-    if name in scope.env or words[:1] == ["export"] or "-x" in words or "-a" in scope.variables:
+    exported = name in scope.env or name in scope.inherited
+    if exported or words[:1] == ["export"] or "-x" in words or "-a" in scope.variables:
         export(scope, name, expander.ledger.budget)

@@ -4,11 +4,15 @@
 `interpreter` follows the values, and `cmdlets` says what each cmdlet does with them.
 """
 
+from collections.abc import Mapping
+
 from policies.engine.languages.powershell.interpreter import Interpreter
 from policies.engine.languages.values import Trace
-from policies.engine.steps import Step
+from policies.engine.steps import Export, Step
 
 
-def read_powershell(text: str) -> list[Step]:
+def read_powershell(text: str, inherited: Mapping[str, str] | None = None) -> list[Step]:
     trace = Trace(text)
-    return trace.follow(Interpreter(trace).run)
+    trace.inherited = inherited or {}
+    steps = trace.follow(Interpreter(trace).run)
+    return [*steps, Export(trace.env)] if trace.env else steps
