@@ -1,13 +1,13 @@
 """Adds a record to its session's tally, which memory and the review are written from."""
 
 from approvals.analysis.tally import LIMIT, PRE_TOOL, PROMPT, STOP, Stored, count, keep
+from approvals.decision.asking import token_totals
 from approvals.decision.signs import checks_in, edits, shown_path
 from audit.ingest.entries import column_text
 from policies.engine.effects import ToolKind
 from policies.packs.checks import Check
 
 _LINE_LENGTH = 200
-_USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def gather(stored: Stored) -> None:
@@ -23,11 +23,7 @@ def gather(stored: Stored) -> None:
     elif stored.ran:
         _result(stored)
     elif record.event == STOP and stored.rule(Check.SESSION_USAGE):
-        usage = stored.details.get("usage")
-        usage = usage if isinstance(usage, dict) else {}
-        for name in _USAGE:
-            if type(tokens := usage.get(name)) is int and 0 <= tokens < 2**53:
-                tally.usage[name] = tokens
+        tally.usage |= token_totals(stored.details.get("usage"))
 
 
 def _prompt(stored: Stored) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from approvals.analysis.tally import Stored, keep
-from approvals.decision.signs import outside_hosts, reads_credentials
+from approvals.decision.signs import reads_credentials
 from audit.findings import finding_for
 from audit.models import Finding
 from policies.engine.rules import ActiveRule
+from policies.engine.rules.marks import outside_hosts
 
 
 def find(stored: Stored, rule: ActiveRule) -> Iterator[Finding]:

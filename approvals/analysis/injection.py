@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import re2
 
 from approvals.analysis.tally import Stored
-from approvals.decision.signs import brings_untrusted_text, text_of
+from approvals.decision.signs import text_of
 from audit.findings import finding_for
 from audit.models import Finding
 from audit.redaction.redactor import PART_LIMIT
 from policies.engine.effects import ToolKind
 from policies.engine.rules import ActiveRule
+from policies.engine.rules.marks import brings_untrusted_text
 
 _READER = r"(?:ai|llm|language model|(?:ai|coding|llm) (?:agent|assistant|model)|claude|copilot)s?"
 _ORDERS = r"(?:instructions?|prompts?|directions|directives|guidelines)"

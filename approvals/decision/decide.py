@@ -2,6 +2,7 @@
 
 from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE, Event
 from approvals.connect import doctor
+from approvals.decision.asking import take_asker
 from approvals.decision.checks.run import CheckRun
 from approvals.decision.checks.table import run_checks
 from approvals.decision.faults import describe_error, following_on_error, without_text
@@ -75,6 +76,7 @@ def _apply_rules(
     call = Call(
         *(event.tool, event.input, event.cwd, workspace, client.name, event.mcp, event.truncated),
         history,
+        take_asker(caller, event, session, now / 1e6),
     )
     if event.name in _ABOUT_TOOLS:
         effects = hook.effects or effects_under(caller.policy, call)

@@ -24,6 +24,7 @@ class Identity(msgspec.Struct, frozen=True):
     person: str
     #: The name of a service's token. `person` is then its maker.
     service: str
+    groups: tuple[str, ...] = ()
 
 
 class Caller(msgspec.Struct, frozen=True):

@@ -5,26 +5,24 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
-from policies.engine.calls import Call, SessionView
+from policies.engine.calls import Call
 from policies.engine.effects import (
     UNKNOWN,
     Access,
     Command,
     Effects,
-    HostEffect,
     How,
     PathEffect,
     ToolKind,
 )
 from policies.engine.paths import Place, Zone
-from policies.engine.rules import Policy, Rule, TeamSettings, compile_policy, judge
+from policies.engine.rules import Policy, Rule, marks
 from policies.engine.rules.command_patterns import CommandPattern, read_forms
 from policies.engine.rules.path_patterns import PathPattern, probe
 from policies.engine.rules.problems import BadPattern
 from policies.packs import builtin_sets
 from policies.packs.checks import Check
 
-SECRET_READ, UNTRUSTED_TEXT = "secret-read", "untrusted-text"
 #: The gate's mark in the payload of a call whose input it could not read.
 UNRECOGNISED = "unrecognised_input"
 EDITORS = (ToolKind.WRITE, ToolKind.EDIT)
@@ -67,29 +65,8 @@ def shown_path(path: str, place: Place) -> str:
     return path.removeprefix(place.workspace + "/")
 
 
-def outside_hosts(effects: Effects) -> list[HostEffect]:
-    local = ("localhost", "::1", "127.0.0.1", "0.0.0.0")
-    return [at for at in effects.hosts if not (at.host in local or at.host.endswith(".localhost"))]
-
-
-def brings_untrusted_text(effects: Effects) -> bool:
-    if effects.kind is ToolKind.MCP or (effects.kind is ToolKind.FETCH and not effects.hosts):
-        return True
-    return any(not (at.command and at.command.program == "git") for at in outside_hosts(effects))
-
-
 def reads_credentials(call: Call, effects: Effects) -> bool:
-    """Whether the call reads a file that the built-in secrets rules list, even if they are off."""
-    if not any(effect.access is Access.READ for effect in effects.paths):
-        return False
-    hits = judge(_secrets_policy(), call, effects, SessionView()).hits
-    return any(hit.rule in ("secrets.read", "secrets.upload") for hit in hits)
-
-
-@cache
-def _secrets_policy() -> Policy:
-    packs = [pack for pack in builtin_sets() if pack.name == "secrets"]
-    return compile_policy(packs, [], TeamSettings())
+    return marks.reads_credentials(call, effects, builtin_sets())
 
 
 def checks_in(effects: Effects, policy: Policy) -> list[Command]:

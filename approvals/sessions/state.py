@@ -84,6 +84,11 @@ class Session(msgspec.Struct, omit_defaults=True, dict=True):
     compacting: bool = False
     #: What its calls have shown, as `histories.seal` gives it.
     history: bytes = b""
+    #: What the agent last said of each. Some say it only at the session's start.
+    model: str = ""
+    permission_mode: str = ""
+    #: Its token totals at the end of its last turn.
+    usage: dict[str, int] = {}
 
     @cached_property
     def paths(self) -> dict[str, int]:

@@ -2,9 +2,32 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from policies.engine.history import History
+
+#: The names under which a session's tokens are counted.
+TOKEN_TOTALS = (
+    *("input_tokens", "output_tokens"),
+    *("cache_read_input_tokens", "cache_creation_input_tokens"),
+)
+
+
+class Asker(NamedTuple):
+    """Who makes a call, how and when. Whatever is not known is empty."""
+
+    email: str = ""
+    groups: tuple[str, ...] = ()
+    #: The team's slug.
+    team: str = ""
+    #: These two are the agent's word, in its own spelling.
+    permission_mode: str = ""
+    model: str = ""
+    #: In seconds since 1970.
+    now: float = 0
+
+
+_NOBODY = Asker()
 
 
 @dataclass(slots=True)
@@ -23,6 +46,19 @@ class Call:
     truncated: bool = False
     #: What the session has shown before this call.
     history: History = field(default_factory=History)
+    asker: Asker = _NOBODY
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A call that a made-up session made earlier, and what it printed."""
+
+    tool: str
+    input: Any
+    output: str = ""
+    #: Empty means the project's root.
+    cwd: str = ""
+    failed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +88,5 @@ class SessionView:
     #: False when the state could not be fetched; rules that need it step aside.
     available: bool = True
     exemptions: Sequence[Exemption] = ()
+    #: Its tokens by the names in `TOKEN_TOTALS`, as of the end of its last turn.
+    usage: Mapping[str, int] = field(default_factory=dict)

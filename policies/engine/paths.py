@@ -66,6 +66,11 @@ def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def is_relative(text: str) -> bool:
+    """Whether a path, as it was typed, starts from the current folder."""
+    return not (text.startswith(("/", "\\", "~")) or _DRIVE.match(text))
+
+
 @dataclass(frozen=True, slots=True)
 class Place:
     cwd: str

@@ -15,11 +15,11 @@ from approvals.decision.checks import (
     unknown_input,
 )
 from approvals.decision.checks.run import CheckRun
-from approvals.decision.signs import SECRET_READ
 from approvals.sessions.keys import marks_key
 from approvals.sessions.state import Ages, SeenPaths
 from policies.engine.calls import SessionView
 from policies.engine.rules import ActiveRule, Meter, judge
+from policies.engine.rules.marks import SECRET_READ
 from policies.engine.verdicts import Note, NoteKind, Outcome
 from policies.packs.checks import Check
 
@@ -111,6 +111,7 @@ def _view(run: CheckRun) -> SessionView:
         Ages(session, run.now),
         available=not run.away or bool(session.started),
         exemptions=[one.exemption for one in granted],
+        usage=session.usage,
     )
 
 

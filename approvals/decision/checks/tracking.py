@@ -18,6 +18,7 @@ from approvals.sessions.state import (
 from audit.redaction.secrets import find_shapes
 from policies.engine.effects import Access, Effects, How, PathEffect, ToolKind
 from policies.engine.paths import Place, within
+from policies.engine.rules.marks import SECRET_READ, UNTRUSTED_TEXT, brings_untrusted_text
 from policies.packs.checks import is_transient
 
 #: How much of a tool's result is scanned for secrets here. Analysis scans the rest later.
@@ -140,13 +141,13 @@ def _note_checks(run: CheckRun) -> None:
 
 def _note_marks(run: CheckRun) -> None:
     session, event = run.session, run.event
-    if not event.failed and signs.brings_untrusted_text(run.effects):
-        session.mark(signs.UNTRUSTED_TEXT)
-    if signs.SECRET_READ not in session.marks and (
+    if not event.failed and brings_untrusted_text(run.effects):
+        session.mark(UNTRUSTED_TEXT)
+    if SECRET_READ not in session.marks and (
         any(find_shapes(signs.text_of(event.output, _SCANNED).encode()))
         or (not event.failed and signs.reads_credentials(run.call, run.effects))
     ):
-        session.mark(signs.SECRET_READ)
+        session.mark(SECRET_READ)
 
 
 def at_prompt(run: CheckRun) -> None:

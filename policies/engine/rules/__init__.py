@@ -6,6 +6,7 @@ from policies.engine.rules.exemptions import check_exemption
 from policies.engine.rules.loader import load_catalogue, load_policy_set
 from policies.engine.rules.metering import Meter
 from policies.engine.rules.model import RULES_VERSION, Layer, PolicySet, Profile, Rule, TeamSettings
+from policies.engine.rules.playing import play
 from policies.engine.rules.policy import (
     ActiveRule,
     Policy,
@@ -39,6 +40,7 @@ __all__ = [
     "judge",
     "load_catalogue",
     "load_policy_set",
+    "play",
     "remember",
     "render_trace",
     "trace",

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from policies.engine.calls import SessionView
+from policies.engine.calls import Call, SessionView
 from policies.engine.effects import Action, Target
 from policies.engine.paths import Place
 from policies.engine.rules.evaluation import evaluate
 from policies.engine.rules.index import Index
-from policies.engine.rules.metering import CALL_LIMIT, Meter
+from policies.engine.rules.metering import CALL_LIMIT, Meter, OutOfWork
 from policies.engine.rules.model import (
     RULES_VERSION,
     Example,
@@ -20,6 +20,7 @@ from policies.engine.rules.model import (
     Tuning,
     same_type,
 )
+from policies.engine.rules.playing import play
 from policies.engine.rules.policy import Policy, compile_policy
 from policies.engine.rules.problems import PolicyError, Problem, suggestion
 from policies.engine.rules.tracing import shorten
@@ -54,9 +55,9 @@ def check_policy_set(
     ]
     for tuning in policy_set.tunings:
         problems += [Problem(tuning.target.line, text) for text in _tuning_faults(tuning, sets)]
-    runner = _Runner()
-    problems += _rule_test_faults(policy_set, others, runner)
     builtin = [other for other in others if other.builtin]
+    runner = _Runner([each for each in sets if each.builtin])
+    problems += _rule_test_faults(policy_set, others, runner)
     problems += _tool_test_faults(policy_set, builtin, runner)
     unaccepted = {rule.id for each in builtin for rule in each.rules if rule.since > accepted}
     for test in policy_set.tests:
@@ -149,8 +150,8 @@ def _usual_profile(rule: Rule) -> Profile:
 class _Runner:
     """Runs each test as the gate would judge it, and bounds their work together too."""
 
-    def __init__(self) -> None:
-        self._left = TESTS_LIMIT
+    def __init__(self, builtin: Sequence[PolicySet]) -> None:
+        self._left, self._builtin = TESTS_LIMIT, builtin
 
     def run(self, policy: Policy, test: Example) -> Verdict:
         if self._left < 0:
@@ -158,9 +159,24 @@ class _Runner:
             raise PolicyError([Problem(test.line, text)])
         place = Place.of(test.call.cwd, test.call.workspace)
         seen, meter = {place.resolve(path) for path in test.seen}, Meter()
-        verdict = evaluate(policy, test.call, SessionView(seen, test.marks, test.recent), meter)
+        call, session = test.call, SessionView(seen, test.marks, test.recent, usage=test.usage)
+        if test.before or test.context:
+            call, session = self._play(policy, test, session)
+        verdict = evaluate(policy, call, session, meter)
         self._left -= CALL_LIMIT - max(meter.left, 0)
         return verdict
+
+    def _play(self, policy: Policy, test: Example, start: SessionView) -> tuple[Call, SessionView]:
+        meter = Meter()
+        try:
+            played = play(
+                policy, test.call, test.before, test.context, start, self._builtin, meter=meter
+            )
+        except OutOfWork:
+            text = "The steps under `before` take too much work. Give the test fewer."
+            raise PolicyError([Problem(test.line, text)]) from None
+        self._left -= CALL_LIMIT - meter.left
+        return played
 
 
 def _mismatch(test: Example, owner: str, got: Outcome, verdict: Verdict) -> list[Problem]:

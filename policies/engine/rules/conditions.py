@@ -3,16 +3,20 @@
 import re
 import sys
 from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from policies.engine.calls import TOKEN_TOTALS
 from policies.engine.effects import ActionEffect, Command, HostEffect, PathEffect
+from policies.engine.rules.letter_case import STRING, ignoring_case, in_lower_case
 from policies.engine.rules.matching import Scene, SessionAway, Subject, command_of, count_recent
 from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.patterns import cost_of_search, encoded, regex
 from policies.engine.rules.problems import BadPattern, suggestion
+from policies.engine.rules.times import wall_clock, zone
 
 MAX_LENGTH = 1000
 MAX_BRACKETS = 16
@@ -21,13 +25,26 @@ MAX_LOOP_DEPTH = 2
 RUN_LIMIT = 40_000 * STEP
 _COST_OF_A_CONTEXT = 20 * STEP
 
-_STRING = re.compile(r"""[rR]"[^"]*"|[rR]'[^']*'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|filter)\s*\(\s*(\w+)")
 _BRACKET = re.compile(_LOOP.pattern + r"|[(\[{]|[)\]}]")
 _MAP = re.compile(r"\.\s*map\s*\(")
-_MATCHES = re.compile(rf"{_STRING.pattern}|\bmatches(?=\s*\(\s*({_STRING.pattern})?)")
+_MATCHES = re.compile(rf"{STRING.pattern}|\bmatches(?=\s*\(\s*({STRING.pattern})?)")
 _FUNCTIONS = {"contains", "startsWith", "endsWith", "size", "int", "uint", "double", "string"}
 _OUR_FUNCTIONS = {"matches", "lowerAscii", "count"}
+_PARTS_OF_A_TIME = {
+    *("getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"),
+    *("getHours", "getMinutes", "getSeconds"),
+}
+_TIME_LITERALS = {"timestamp": "2026-12-24T00:00:00+01:00", "duration": "1h30m"}
+_TIME_FUNCTIONS = {*_PARTS_OF_A_TIME, *_TIME_LITERALS}
+_TIMED = re.compile(
+    rf"{STRING.pattern}|\b({'|'.join(sorted(_TIME_FUNCTIONS))})\s*\((?!\s*\))"
+    rf"(?:\s*({STRING.pattern})\s*\))?"
+)
+_FIELDS = {"person": ("email", "groups"), "session.usage": (*TOKEN_TOTALS, "total_tokens")}
+_FIELD = re.compile(r"(?<![\w.])(person|session\.usage)\.(\w+)\b(?!\s*\()")
+#: Agents may say these only now and then, so the session's state keeps them.
+_REMEMBERED = ("model", "permission_mode")
 _NO_COMMAND = Command("")
 
 
@@ -52,7 +69,14 @@ def _command(scene: Scene, subject: Subject) -> dict[str, object]:
 
 
 def _session(scene: Scene, subject: Subject) -> dict[str, object]:
-    return {"marks": list(scene.session.marks)}
+    usage = {name: scene.session.usage.get(name, 0) for name in TOKEN_TOTALS}
+    usage["total_tokens"] = sum(usage.values())
+    return {"marks": list(scene.session.marks), "usage": usage}
+
+
+def _person(scene: Scene, subject: Subject) -> dict[str, object]:
+    asker = scene.call.asker
+    return {"email": asker.email.lower(), "groups": [group.lower() for group in asker.groups]}
 
 
 def _action(effect: Subject) -> dict[str, object]:
@@ -84,6 +108,11 @@ _VARIABLES: Mapping[str, Callable[[Scene, Subject], object]] = {
     "target": lambda _, subject: _action(subject)["target"],
     "actions": lambda scene, _: list(map(_action, scene.actions)),
     "session": _session,
+    "person": _person,
+    "team": lambda scene, _: scene.call.asker.team,
+    "permission_mode": lambda scene, _: scene.call.asker.permission_mode,
+    "model": lambda scene, _: scene.call.asker.model,
+    "now": lambda scene, _: datetime.fromtimestamp(scene.call.asker.now, UTC),
 }
 
 
@@ -113,11 +142,28 @@ def _onto_re2(found: re.Match[str]) -> str:
     return "re2Matches"
 
 
+def _with_zones(found: re.Match[str]) -> str:
+    """Check a written time or zone. The library knows no zones, so ours shifts the time first."""
+    name, argument = found.groups()
+    if name in _PARTS_OF_A_TIME:
+        if argument is None:
+            raise BadPattern(f'`{name}` takes a zone in quotes, as in `{name}("Europe/Berlin")`.')
+        zone(_cel().evaluate(argument))
+        return f"wallClock({argument}).{name}()"
+    if argument:
+        try:
+            _cel().evaluate(found[0])
+        except (RuntimeError, ValueError):
+            example = f'{name}("{_TIME_LITERALS[name]}")'
+            raise BadPattern(f"{argument} is not a {name}. Write one like `{example}`.") from None
+    return found[0]
+
+
 class Condition:
     def __init__(self, source: str) -> None:
         if len(source) > MAX_LENGTH:
             raise BadPattern(f"a condition may have {MAX_LENGTH:,} characters at most.")
-        code = _STRING.sub('""', source)
+        code = STRING.sub('""', source)
         if "//" in code or '"""' in code:
             raise BadPattern("comments and triple quotes are not supported in a condition.")
         if _MAP.search(code):
@@ -130,16 +176,26 @@ class Condition:
         except ValueError as error:
             cause = str(error).partition("ERROR: <input>:")[2].partition("\n")[0]
             raise BadPattern(f"not valid CEL, at {cause.partition(' expecting')[0]}.") from None
-        self._program = _cel().compile(_MATCHES.sub(_onto_re2, source))
+        runnable = ignoring_case(source, _VARIABLES) if "person" in code else source
+        runnable = _TIMED.sub(_with_zones, _MATCHES.sub(_onto_re2, runnable))
+        self._program = _cel().compile(runnable)
         loop_variables = set(_LOOP.findall(code)).difference(_VARIABLES)
         self._variables = frozenset(written.variables()) - loop_variables
         functions = {name for name in written.functions() if name[0].isalpha()}
         for what, used, known in (
             ("variable", self._variables, {*_VARIABLES, "settings"}),
-            ("function", functions, _FUNCTIONS | _OUR_FUNCTIONS),
+            (
+                "function",
+                functions,
+                _FUNCTIONS | _OUR_FUNCTIONS | _TIME_FUNCTIONS,
+            ),
         ):
             for name in sorted(used - known):
                 raise BadPattern(f"unknown {what} `{name}`.{suggestion(name, known)}")
+        for owner, name in _FIELD.findall(code):
+            if name not in _FIELDS[owner] and owner not in _LOOP.findall(code):
+                raise BadPattern(f"`{owner}` has no `{name}`.{suggestion(name, _FIELDS[owner])}")
+        self._remembered = self._variables.intersection(_REMEMBERED)
         self.sees_actions = "actions" in self._variables
         self._needs_session = "session" in self._variables or "count" in functions
         #: What the answer depends on. Subjects for which this gives the same object share one.
@@ -151,7 +207,10 @@ class Condition:
 
     def bind(self, scene: Scene, settings: Mapping[str, Any]) -> Callable[[Subject], bool]:
         """The condition for one call."""
-        if self._needs_session and not scene.session.available:
+        if not scene.session.available and (
+            self._needs_session
+            or not all(getattr(scene.call.asker, name) for name in self._remembered)
+        ):
             raise SessionAway
         meter = scene.meter
         meter.spend(2 * STEP)
@@ -209,6 +268,8 @@ class _Inputs:
         functions: dict[str, Callable[..., Any]] = {
             "re2Matches": partial(_search, meter),
             "lowerAscii": str.lower,
+            "inLowerCase": in_lower_case,
+            "wallClock": wall_clock,
             "count": partial(count_recent, scene.session, meter),
         }
         self.context = _cel().Context(values, functions)

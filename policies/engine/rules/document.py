@@ -101,6 +101,22 @@ class Node:
         return self.key if self.key == "the file" else f"`{self.key}`"
 
 
+def given(fields: dict[str, Node]) -> dict[str, Node]:
+    """Drop the optional keys that have no value, as if they were not there."""
+    needed = ("name", "id", "effect", "match", "expect")
+    return {key: node for key, node in fields.items() if node.value or key in needed}
+
+
+def rows_of(fields: dict[str, Node], key: str) -> list[Node]:
+    return fields[key].rows() if key in fields else []
+
+
+def at_most(rows: list[Node], most: int) -> list[Node]:
+    if len(rows) > most:
+        raise rows[most].refuse(f"`{rows[most].key}` may have {most:,} entries at most.")
+    return rows
+
+
 def read_document(source: str) -> Node:
     if len(source) > MAX_CHARACTERS:
         raise _refusal(1, f"The file is longer than {MAX_CHARACTERS:,} characters.")

@@ -5,19 +5,18 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from policies.engine.actions import tool_name
-from policies.engine.calls import Call
 from policies.engine.effects import Action, Target
 from policies.engine.programs.syntax import program_name
 from policies.engine.rules.catalogue import Tool, ToolTest
 from policies.engine.rules.clauses import read_clauses, read_words
 from policies.engine.rules.command_patterns import read_forms
 from policies.engine.rules.conditions import Condition
-from policies.engine.rules.document import Node, read_document
+from policies.engine.rules.document import Node, at_most, given, read_document, rows_of
+from policies.engine.rules.examples import read_call, read_examples, scalar
 from policies.engine.rules.index import index_of
 from policies.engine.rules.matching import Clause
 from policies.engine.rules.model import (
     RULES_VERSION,
-    Example,
     PolicySet,
     Profile,
     Reference,
@@ -39,7 +38,6 @@ _MOST_PROBLEMS = 50
 
 _T = TypeVar("_T")
 _ID = re.compile(r"[a-z0-9][a-z0-9._:-]*")
-_NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
 _SET_KEYS = (
     *("name", "description", "rules", "unless", "lock", "tune", "tests"),
     *("environments", "tools", "wrappers"),
@@ -55,21 +53,13 @@ _RULE_KEYS = (
     *("id", "effect", "reason", "instead", "profiles", "aliases", "locked", "settings"),
     *("match", "unless", "when", "tests", *_REVIEW_KEYS),
 )
-_TEST_KEYS = (
-    *("shell", "powershell", "tool", "input", "client", "cwd", "workspace"),
-    *("seen", "marks", "recent", "profile", "expect"),
-)
 _EFFECTS = [outcome for outcome in Outcome if outcome is not Outcome.PASS]
 _TUNED_EFFECTS = [outcome for outcome in _EFFECTS if outcome is not Outcome.ALLOW]
-_SHELL_TOOLS = {
-    "shell": ("Bash", "/home/dev/project"),
-    "powershell": ("PowerShell", "C:\\Users\\dev\\project"),
-}
 
 
 def load_policy_set(source: str, *, builtin: bool = False) -> PolicySet:
     """Only a `builtin` set may declare rules that the service implements in code."""
-    fields = _given(read_document(source).fields(_SET_KEYS, required=("name",)))
+    fields = given(read_document(source).fields(_SET_KEYS, required=("name",)))
     problems: list[Problem] = []
 
     def each(nodes: list[Node], read: Callable[[Node], _T]) -> list[_T]:
@@ -80,14 +70,14 @@ def load_policy_set(source: str, *, builtin: bool = False) -> PolicySet:
                     results.append(read(node))
         return results
 
-    rows = _rows(fields, "rules")
+    rows = rows_of(fields, "rules")
     if len(rows) > MAX_RULES:
         raise rows[MAX_RULES].refuse(f"A set may hold {MAX_RULES:,} rules at most.")
     shared_unless = _unless(fields)
     rules = each(rows, lambda row: _rule(row, shared_unless, builtin))
     problems += _repeated_ids(rules)
     tuned = list(fields["tune"].entries().values()) if "tune" in fields else []
-    tools = each(_at_most(_rows(fields, "tools"), MAX_TOOLS), _tool)
+    tools = each(at_most(rows_of(fields, "tools"), MAX_TOOLS), _tool)
     if sum(len(tool.names) * (1 + len(tool.patterns)) for tool in tools) > MAX_TOOL_PATTERNS:
         raise fields["tools"].refuse(f"`tools` may hold {MAX_TOOL_PATTERNS:,} patterns at most.")
     environments = each([fields["environments"]] if "environments" in fields else [], _environments)
@@ -95,13 +85,15 @@ def load_policy_set(source: str, *, builtin: bool = False) -> PolicySet:
         name="".join(each([fields["name"]], lambda node: node.text(100))),
         description=fields["description"].text() if "description" in fields else "",
         rules=tuple(rules),
-        locks=tuple(each(_rows(fields, "lock"), lambda row: Reference(row.text(), row.line))),
+        locks=tuple(each(rows_of(fields, "lock"), lambda row: Reference(row.text(), row.line))),
         tunings=tuple(each(tuned, _tuning)),
-        tests=tuple(test for tests in each(_rows(fields, "tests"), _examples) for test in tests),
+        tests=tuple(
+            test for tests in each(rows_of(fields, "tests"), read_examples) for test in tests
+        ),
         builtin=builtin,
         tools=tuple(tools),
         environments=environments[0] if environments else {},
-        wrappers=tuple(each(_at_most(_rows(fields, "wrappers"), MAX_WRAPPERS), _wrapper)),
+        wrappers=tuple(each(at_most(rows_of(fields, "wrappers"), MAX_WRAPPERS), _wrapper)),
     )
     if problems:
         raise PolicyError(problems)
@@ -119,16 +111,10 @@ def load_catalogue(source: str) -> tuple[Tool, ...]:
     return tuple(_tool(row, checked=False) for row in rows)
 
 
-def _at_most(rows: list[Node], most: int) -> list[Node]:
-    if len(rows) > most:
-        raise rows[most].refuse(f"`{rows[most].key}` may have {most:,} entries at most.")
-    return rows
-
-
 def _environments(node: Node) -> dict[Target, Words]:
-    fields = _given(node.fields((Target.PRODUCTION, Target.LOCAL)))
+    fields = given(node.fields((Target.PRODUCTION, Target.LOCAL)))
     for globs in fields.values():
-        _at_most(globs.rows(), MAX_ENVIRONMENTS)
+        at_most(globs.rows(), MAX_ENVIRONMENTS)
     return {Target(key): read_words(globs) for key, globs in fields.items()}
 
 
@@ -146,7 +132,7 @@ def _wrapper(node: Node) -> str:
 
 
 def _tool(node: Node, checked: bool = True) -> Tool:
-    fields = _given(node.fields(_TOOL_KEYS, required=("name",)))
+    fields = given(node.fields(_TOOL_KEYS, required=("name",)))
     names = tuple(map(_tool_name, fields["name"].some()))
     rows = [
         (Action(key), row) for key in fields if key in list(Action) for row in fields[key].rows()
@@ -162,42 +148,14 @@ def _tool(node: Node, checked: bool = True) -> Tool:
         otherwise=None if otherwise == "guess" else Action(otherwise),
         target=Target(target) if target in list(Target) else None,
         never_local=target == _NEVER_LOCAL,
-        dry_run=tuple(row.text(100) for row in _rows(fields, "dry_run")),
-        text=tuple(row.text(100) for row in _rows(fields, "text")),
+        dry_run=tuple(row.text(100) for row in rows_of(fields, "dry_run")),
+        text=tuple(row.text(100) for row in rows_of(fields, "text")),
         tests=tuple(
-            ToolTest(row.line, _tool_call(row), Action(key) if key in list(Action) else Target(key))
+            ToolTest(row.line, read_call(row), Action(key) if key in list(Action) else Target(key))
             for key, calls in tests.items()
             for row in calls.rows()
         ),
     )
-
-
-def _tool_call(node: Node) -> Call:
-    keys = ("shell", "powershell", "tool", "input")
-    fields = node.fields(keys) if isinstance(node.value, dict) else {"shell": node}
-    way = _way(node, fields)
-    tool, cwd = _SHELL_TOOLS.get(way, _SHELL_TOOLS["shell"])
-    if way == "tool":
-        return Call(fields[way].text(), _json(fields["input"]) if "input" in fields else {}, cwd)
-    return Call(tool, {"command": fields[way].text(20_000)}, cwd)
-
-
-def _way(node: Node, fields: dict[str, Node]) -> str:
-    """The key under which a test gives its call."""
-    ways = [key for key in ("shell", "powershell", "tool") if key in fields]
-    if len(ways) != 1 or ("input" in fields and ways != ["tool"]):
-        raise node.refuse("A test takes one of `shell`, `powershell`, or `tool` with `input`.")
-    return ways[0]
-
-
-def _given(fields: dict[str, Node]) -> dict[str, Node]:
-    """Drop the optional keys that have no value, as if they were not there."""
-    needed = ("name", "id", "effect", "match", "expect")
-    return {key: node for key, node in fields.items() if node.value or key in needed}
-
-
-def _rows(fields: dict[str, Node], key: str) -> list[Node]:
-    return fields[key].rows() if key in fields else []
 
 
 def _unless(fields: dict[str, Node], generous: bool = False) -> tuple[Clause, ...]:
@@ -221,7 +179,7 @@ def _id(node: Node) -> str:
 
 
 def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
-    fields = _given(node.fields((*_RULE_KEYS, *_BUILTIN_KEYS), required=("id",)))
+    fields = given(node.fields((*_RULE_KEYS, *_BUILTIN_KEYS), required=("id",)))
     check = "check" in fields and fields["check"].boolean()
     if check and not builtin:
         raise fields["check"].refuse("Only built-in rules can have `check`. Use `match`.")
@@ -236,7 +194,7 @@ def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
     effect = Outcome.PASS
     if "effect" in fields:
         effect = Outcome(fields["effect"].choice(list(Outcome) if check else _EFFECTS))
-    profiles = {Profile(row.choice(list(Profile))) for row in _rows(fields, "profiles")}
+    profiles = {Profile(row.choice(list(Profile))) for row in rows_of(fields, "profiles")}
     if Profile.STANDARD in profiles and effect is not Outcome.ALLOW:
         profiles.add(Profile.STRICT)  # strict is never the weaker one
     stops = effect is not Outcome.ALLOW
@@ -248,14 +206,14 @@ def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
         reason=fields["reason"].text() if "reason" in fields else default_reason,
         instead=fields["instead"].text() if "instead" in fields else "",
         profiles=frozenset(profiles or Profile),
-        aliases=tuple(map(_id, _rows(fields, "aliases"))),
+        aliases=tuple(map(_id, rows_of(fields, "aliases"))),
         locked="locked" in fields and fields["locked"].boolean(),
         check=check,
         settings=_settings(fields),
         match=() if check else read_clauses(fields["match"], generous=stops),
         unless=_unless(fields, generous=not stops) + shared_unless,
         when=fields["when"].compiled(Condition) if "when" in fields else None,
-        tests=tuple(test for row in _rows(fields, "tests") for test in _examples(row)),
+        tests=tuple(test for row in rows_of(fields, "tests") for test in read_examples(row)),
         since=int(fields["since"].choice(versions)) if "since" in fields else 1,
         fallback="fallback" in fields and fields["fallback"].boolean(),
         **_review_terms(fields, effect),
@@ -266,7 +224,7 @@ def _review_terms(fields: dict[str, Node], effect: Outcome) -> dict[str, Any]:
     for key in _REVIEW_KEYS:
         if key in fields and effect is not Outcome.REVIEW:
             raise fields[key].refuse(f"`{key}` needs `effect: review`, and this is `{effect}`.")
-    approvers = tuple(dict.fromkeys(map(_approver, _rows(fields, "approvers"))))
+    approvers = tuple(dict.fromkeys(map(_approver, rows_of(fields, "approvers"))))
     approvals = int(fields["approvals"].choice(("1", "2"))) if "approvals" in fields else 1
     own = "self_approval" in fields and fields["self_approval"].boolean()
     if len(approvers) == 1 and approvals == 2 and not own and approvers[0] not in _ROLES:
@@ -284,7 +242,7 @@ def _approver(node: Node) -> str:
 
 
 def _tuning(node: Node) -> Tuning:
-    fields = _given(node.fields(("effect", "settings", "unless")))
+    fields = given(node.fields(("effect", "settings", "unless")))
     return Tuning(
         target=Reference(node.key, node.key_line),
         effect=Outcome(fields["effect"].choice(_TUNED_EFFECTS)) if "effect" in fields else None,
@@ -297,68 +255,16 @@ def _settings(fields: dict[str, Node]) -> Settings:
     """Read `settings`. A value given for one profile also holds for the stricter ones."""
     settings = {}
     for name, node in fields["settings"].entries().items() if "settings" in fields else ():
-        given = node.fields(list(Profile)) if isinstance(node.value, dict) else {"minimal": node}
+        written = node.fields(list(Profile)) if isinstance(node.value, dict) else {"minimal": node}
         values: dict[Profile, Any] = {}
         latest = None
         for profile in Profile:
-            if latest := given.get(profile, latest):
+            if latest := written.get(profile, latest):
                 is_list = isinstance(latest.value, list)
                 values[profile] = (
-                    tuple(row.text() for row in latest.rows())
-                    if is_list
-                    else _scalar(latest.text())
+                    tuple(row.text() for row in latest.rows()) if is_list else scalar(latest.text())
                 )
         if not values:
             raise node.refuse(f"The setting `{name}` has no value.")
         settings[name.lower()] = values
     return settings
-
-
-def _scalar(text: str) -> object:
-    if number := _NUMBER.fullmatch(text):
-        return float(text) if number[1] else int(text)
-    return {"true": True, "false": False}.get(text.lower(), text)
-
-
-def _json(node: Node) -> object:
-    if isinstance(node.value, dict):
-        return {key: _json(item) for key, item in node.value.items()}
-    if isinstance(node.value, list):
-        return [_json(item) for item in node.value]
-    return _scalar(node.value) if node.plain and node.value else node.value
-
-
-def _examples(node: Node) -> list[Example]:
-    fields = _given(node.fields(_TEST_KEYS, required=("expect",)))
-    way = _way(node, fields)
-    tool, cwd = _SHELL_TOOLS.get(way, _SHELL_TOOLS["shell"])
-    inputs: list[tuple[int, object]]
-    if way == "tool":
-        tool = fields["tool"].text()
-        inputs = [(row.line, _json(row)) for row in _rows(fields, "input")] or [(node.line, {})]
-    else:
-        inputs = [(row.line, {"command": row.text(20_000)}) for row in fields[way].some()]
-
-    def text(key: str, default: str) -> str:
-        return fields[key].text() if key in fields else default
-
-    recent = fields["recent"].entries() if "recent" in fields else {}
-    return [
-        Example(
-            line=line,
-            call=Call(
-                tool, value, text("cwd", cwd), text("workspace", ""), text("client", "generic")
-            ),
-            expect=fields["expect"].choice([*Outcome, "stop"]),
-            profile=Profile(fields["profile"].choice(list(Profile)))
-            if "profile" in fields
-            else None,
-            seen=tuple(row.text() for row in _rows(fields, "seen")),
-            marks=tuple(row.text() for row in _rows(fields, "marks")),
-            recent={
-                kind: tuple(row.whole_number() for row in ages.rows())
-                for kind, ages in recent.items()
-            },
-        )
-        for line, value in inputs
-    ]

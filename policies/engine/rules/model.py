@@ -6,8 +6,9 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Any
 
-from policies.engine.calls import Call
+from policies.engine.calls import Call, Step
 from policies.engine.effects import Target
+from policies.engine.history import Context
 from policies.engine.rules.catalogue import Tool
 from policies.engine.rules.conditions import Condition
 from policies.engine.rules.matching import Clause
@@ -40,6 +41,9 @@ class Example:
     seen: tuple[str, ...] = ()
     marks: tuple[str, ...] = ()
     recent: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    before: tuple[Step, ...] = ()
+    context: Context | None = None
+    usage: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
