@@ -64,11 +64,32 @@ class KnownFile:
 
 @dataclass(slots=True)
 class Checkout:
-    """A clone or a worktree."""
+    """A clone or a worktree. It is replaced whole, and never changed in place."""
 
+    #: What a call switched to, or the machine reported. Empty if unknown or detached.
     branch: str = ""
-    #: Each remote as `host/owner/name`.
+    #: Each remote as `host/owner/name`; empty for a folder or an unknown address.
     remotes: dict[str, str] = field(default_factory=dict)
+    #: What output has stated since. It counts beside `branch` and `remotes`, never in their place.
+    shown: str = ""
+    shown_remotes: dict[str, str] = field(default_factory=dict)
+    #: The branches that it may still be on, after a switch that may not have happened.
+    doubts: tuple[str, ...] = ()
+    #: Where `git switch -` leads.
+    previous: tuple[str, ...] = ()
+    #: For a branch, the remote and the branch there that a bare push goes to.
+    upstreams: dict[str, tuple[str, str]] = field(default_factory=dict)
+    #: The branches that the session created.
+    created: tuple[str, ...] = ()
+    #: For a worktree, the checkout that it was added to.
+    main: str = ""
+    #: No tracked file has uncommitted changes.
+    committed: bool = False
+
+    @property
+    def branches(self) -> tuple[str, ...]:
+        """Each branch that it may be on."""
+        return tuple(filter(None, dict.fromkeys((self.branch, self.shown, *self.doubts))))
 
 
 @dataclass(slots=True)

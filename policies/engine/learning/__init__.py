@@ -1,7 +1,7 @@
 """Adds what a call that ran has shown to its session's `History`."""
 
 from policies.engine.history import Context, History
-from policies.engine.learning import files
+from policies.engine.learning import files, git
 from policies.engine.learning.lesson import Lesson
 
 _LEARNERS = (files.learn,)
@@ -15,3 +15,4 @@ def learn(lesson: Lesson) -> None:
 def take_context(history: History, context: Context, workspace: str) -> None:
     """The machine's word replaces what calls have shown of the same things."""
     history.context = history.context.updated(context)
+    git.take_context(history, context, workspace)

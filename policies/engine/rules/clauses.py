@@ -39,6 +39,7 @@ from policies.engine.rules.patterns import (
     tool_source,
 )
 from policies.engine.rules.problems import BadPattern
+from policies.engine.rules.sites import SITE_KEYS, site_tests
 
 _T = TypeVar("_T")
 _WORD = re.compile(r"[\w.-]+")
@@ -329,7 +330,7 @@ _PACKAGE: _Readers = {"package": _package}
 KEYS = (
     *("tool", "mcp", "arguments", "command", "host", "uploads"),
     *(*_ACCESSES, *_CALL, *_SESSION, *_COMMAND, *_PATH, *_HOST, *_STATEMENT, *_UNREADABLE),
-    *(*_ACTION, *_PACKAGE),
+    *(*_ACTION, *_PACKAGE, *SITE_KEYS),
 )
 
 
@@ -388,6 +389,7 @@ class _ClauseReader:
             path_patterns=tuple(self.path_patterns),
             names_env="env" in self.fields,
             programs_as_written=frozenset(row.text().split()[0] for row in rows),
+            site_tests=site_tests(self.fields, self.generous),
         )
 
     def tool_sources(self) -> list[str]:

@@ -16,6 +16,7 @@ from policies.engine.rules.matching import Scene, SessionAway, Subject, command_
 from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.patterns import cost_of_search, encoded, regex
 from policies.engine.rules.problems import BadPattern, suggestion
+from policies.engine.rules.sites import SITE_VARIABLES
 from policies.engine.rules.times import wall_clock, zone
 
 MAX_LENGTH = 1000
@@ -113,6 +114,7 @@ _VARIABLES: Mapping[str, Callable[[Scene, Subject], object]] = {
     "permission_mode": lambda scene, _: scene.call.asker.permission_mode,
     "model": lambda scene, _: scene.call.asker.model,
     "now": lambda scene, _: datetime.fromtimestamp(scene.call.asker.now, UTC),
+    **SITE_VARIABLES,
 }
 
 
@@ -200,7 +202,7 @@ class Condition:
         self._needs_session = "session" in self._variables or "count" in functions
         #: What the answer depends on. Subjects for which this gives the same object share one.
         self._depends_on: Callable[[Subject], object] = lambda _: None
-        if self._variables & {"path", "content", "host", "action", "target"}:
+        if self._variables & {"path", "content", "host", "action", "target", *SITE_VARIABLES}:
             self._depends_on = lambda subject: subject
         elif "command" in self._variables:
             self._depends_on = command_of

@@ -162,6 +162,8 @@ class Clause:
     #: Whether the clause has an `env` key, and its programs as written, with any folder.
     names_env: bool
     programs_as_written: frozenset[str]
+    #: The tests of where a subject works: its folder, branch and repository.
+    site_tests: tuple[Test, ...] = ()
 
     def subjects(self, scene: Scene, likely: Sequence[Subject]) -> list[Sequence[Subject]]:
         """What it holds for, as one group to each part; none if any part finds nothing.
@@ -185,6 +187,8 @@ class Clause:
                 scene.meter.spend(STEP // 2 * len(commands))
                 commands = [command for command in commands if test(command, scene)]
             groups = [commands if self.command_tests else [scene.call]]
+        for test in self.site_tests:
+            groups[0] = [subject for subject in groups[0] if test(subject, scene)]
         return groups if all(groups) and self._holds_for_session(scene) else []
 
     def holds_for(self, subject: Subject, scene: Scene) -> bool:
@@ -195,6 +199,7 @@ class Clause:
             and self._holds_for_command(subject, scene)
             and all(part.holds(subject, scene) for part in own)
             and self._holds_for_call(scene)
+            and all(test(subject, scene) for test in self.site_tests)
             and all(
                 _holds_throughout(part, scene)
                 for part in self.parts
