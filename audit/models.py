@@ -84,6 +84,14 @@ class Record(models.Model):
     def summary(self) -> str:
         return self.payload.summary if hasattr(self, "payload") else ""
 
+    @property
+    def repo(self) -> str:
+        return str(self.content.get("repo", ""))
+
+    @property
+    def branch(self) -> str:
+        return str(self.content.get("branch", ""))
+
     @cached_property
     def content(self) -> dict[str, Any]:
         """The payload's data; empty once the payload is gone."""
@@ -132,6 +140,26 @@ class RecordAction(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action} on {self.target}"
+
+
+class RecordCheckout(models.Model):
+    """An index of records by the repository and branch in their payloads, with which it expires."""
+
+    record = models.OneToOneField(
+        Record, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="checkout"
+    )
+    org_id = models.UUIDField()
+    repo = models.TextField()
+    branch = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["org_id", name, "record"], name=f"record_by_{name}")
+            for name in ("repo", "branch")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.repo} on {self.branch}"
 
 
 class Chain(models.Model):

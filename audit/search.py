@@ -78,6 +78,9 @@ class Search:
     host: str = ""
     #: Pairs of an action and its target, of which a record must have one.
     actions: Sequence[tuple[str, str]] = ()
+    #: As `host/owner/name`, or the end of that.
+    repo: str = ""
+    branch: str = ""
 
     def newest(self, limit: int, before: UUID | None = None) -> list[UUID]:
         """The ids of the newest matches. Raises `postgres.TooSlow` if the search takes too long."""
@@ -118,6 +121,10 @@ class Search:
 
     def _branches(self) -> Iterator[Branch]:
         records = self.records.filter(**self.exact)
+        if self.repo:
+            records = records.filter(_in_repo(self.repo), checkout__org_id=F("org_id"))
+        if self.branch:
+            records = records.filter(checkout__branch=self.branch, checkout__org_id=F("org_id"))
         if self.since:
             records = records.filter(at__gte=self.since, id__gte=first_id_at(self.since - _SLACK))
         if self.until:
@@ -152,7 +159,9 @@ class Search:
                     own = RecordAction.objects.filter(reduce(or_, pairs), record_id=OuterRef("id"))
                     readable = readable.filter(Exists(own))
                 return [Branch(readable.order_by(Coalesce("id", "id").desc()), _BOTH)]
-        keys = _BOTH if tests else ("id",)
+        keys: tuple[str, ...] = _BOTH if tests else ("id",)
+        if self.repo or self.branch:
+            keys += ("checkout__pk",)
         if self.actions:
             return [
                 Branch(_doing(records.filter(scope), *pair), (*keys, _BY_ACTION))
@@ -168,6 +177,13 @@ def _doing(records: QuerySet[Record], action: str, target: str) -> QuerySet[Reco
     )
     # The column gets a name, or each later filter on it would join the table again.
     return found.alias(**{_BY_ACTION: F("actions__record_id")}).order_by(f"-{_BY_ACTION}")
+
+
+def _in_repo(name: str) -> Q:
+    """Only a name that starts with its host can be read from the index."""
+    host, _, rest = name.partition("/")
+    whole = Q(checkout__repo=name)
+    return whole if "." in host and rest else whole | Q(checkout__repo__endswith=f"/{name}")
 
 
 def _says(text: str) -> Test:

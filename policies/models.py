@@ -66,14 +66,22 @@ class Assignment(models.Model):
     policy_set = models.ForeignKey(StoredSet, models.CASCADE, related_name="assignments")
     #: Limits the assignment to the workspaces that match. Such a set can only tighten the policy.
     workspace_glob = models.TextField(blank=True)
+    #: The same for repositories, as `host/owner/name`. With both, both must match.
+    repo_glob = models.TextField(blank=True, default="", db_default="")
     dry_run = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["team", "policy_set", "workspace_glob"], name="one_assignment"
+                fields=["team", "policy_set", "workspace_glob", "repo_glob"], name="one_assignment"
             )
         ]
 
     def __str__(self) -> str:
         return f"{self.policy_set} for {self.team}"
+
+    @property
+    def where(self) -> str:
+        """Its limits, to follow "in". Empty if it has none."""
+        repositories = self.repo_glob and f"repository {self.repo_glob}"
+        return " of ".join(filter(None, [self.workspace_glob, repositories]))

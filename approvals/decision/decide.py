@@ -7,6 +7,7 @@ from approvals.decision.checks.run import CheckRun
 from approvals.decision.checks.table import run_checks
 from approvals.decision.faults import describe_error, following_on_error, without_text
 from approvals.decision.inputs import Caller, Hook, State
+from approvals.decision.machine import repo_and_branch
 from approvals.decision.outcome import Decision, deny_unjudged, write_up
 from approvals.decision.record import Ruling
 from approvals.sessions.histories import seal, unseal
@@ -36,7 +37,7 @@ def decide(
     event = hook.event
     try:
         if event.name == PRE_TOOL and (denial := _early_denial(caller, event)):
-            return deny_unjudged(caller, hook, now, denial)
+            return deny_unjudged(caller, hook, now, denial, _last_checkout(caller, event, state))
         ruling, changes, errors = _apply_rules(caller, hook, state, now, meter)
     except Exception as error:
         ruling, changes, errors = Ruling(event.workspace or event.cwd), {}, [error]
@@ -55,6 +56,12 @@ def _early_denial(caller: Caller, event: Event) -> Hit | None:
     if isinstance(event.input, dict) and event.input.get("command") == doctor.COMMAND:
         return CONNECTION_TEST
     return caller.overrides.freeze_on(event.session)
+
+
+def _last_checkout(caller: Caller, event: Event, state: State) -> tuple[str, str]:
+    session = unpack(Session, state.stored.get(state.keys[0], b""))
+    place = Place.of(event.cwd, event.workspace or session.workspace)
+    return repo_and_branch(unseal(session.history), place, not caller.metadata_only)
 
 
 def _apply_rules(
@@ -100,4 +107,6 @@ def _apply_rules(
     verdict = run.verdict
     said = event.name == PRE_TOOL or verdict.hits or verdict.notes
     ruling = Ruling(workspace, verdict if said else None, run.context, run.extra, run.withheld)
+    if session.history:
+        ruling.checkout = repo_and_branch(history, effects.place, not caller.metadata_only)
     return ruling, changes, run.errors

@@ -9,7 +9,9 @@ from approvals.clients.events import Malformed
 from approvals.connect.context import without_credentials
 from approvals.decision.parsing import decode
 from audit.redaction.redactor import Redactor
-from policies.engine.history import CONTEXT_KEYS, Context
+from policies.engine.checkouts import reported, standing
+from policies.engine.history import CONTEXT_KEYS, Context, History
+from policies.engine.paths import Place
 
 HEADER_LIMIT = 32 * 1024
 REMOTE_LIMIT = 20
@@ -72,3 +74,15 @@ def _remotes(given: dict[str, Any], redactor: Redactor) -> dict[str, str]:
 
 def _is_line(value: object, longest: int) -> bool:
     return isinstance(value, str) and len(value) <= longest and not _CONTROL.search(value.strip())
+
+
+def repo_and_branch(history: History, place: Place, keep_text: bool) -> tuple[str, str]:
+    """Where the session stands, for the record: in the event's folder, or else in its workspace."""
+    checkout = standing(history, place.cwd)
+    if not (checkout.branch or checkout.remotes):
+        checkout = standing(history, place.workspace)
+    repo = checkout.remotes.get("origin") or next(filter(None, checkout.remotes.values()), "")
+    if keep_text:
+        return repo, checkout.branch
+    # A branch's name is free text, and another repository's came from a command or its output.
+    return repo if repo in reported(history.context).remotes.values() else "", ""

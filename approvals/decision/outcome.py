@@ -91,9 +91,11 @@ def link_to(caller: Caller, hook: Hook) -> str:
     return f"{caller.url}/orgs/{caller.org}/decisions/{hook.id}"
 
 
-def deny_unjudged(caller: Caller, hook: Hook, now: int, denial: Hit) -> Decision:
+def deny_unjudged(
+    caller: Caller, hook: Hook, now: int, denial: Hit, checkout: tuple[str, str] = ("", "")
+) -> Decision:
     """For a call that is stopped for a reason of the gate's own, without a look at the rules."""
-    ruling = Ruling(hook.event.workspace or hook.event.cwd, verdict_of(denial))
+    ruling = Ruling(hook.event.workspace or hook.event.cwd, verdict_of(denial), checkout=checkout)
     return write_up(caller, hook, ruling, now)
 
 

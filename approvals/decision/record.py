@@ -33,6 +33,8 @@ class Ruling(msgspec.Struct):
     extra: dict[str, Any] = {}
     #: The names of the event's details that must stay out of the record.
     withheld: tuple[str, ...] = ()
+    #: The session's repository and branch, each empty if it is unknown.
+    checkout: tuple[str, str] = ("", "")
 
 
 def record_of(
@@ -53,14 +55,14 @@ def record_of(
     if details:
         payload["details"] = details
     names = [event.name, event.session, event.subagent, event.tool, event.call_id, hook.host]
-    places, traced = [ruling.workspace, event.cwd], verdict and trace(verdict)
+    places, traced = [ruling.workspace, event.cwd, *ruling.checkout], verdict and trace(verdict)
     # One look at the whole clears most records.
     if hook.size > PART_LIMIT or not redactor.clears([payload, names, places, traced]):
         payload = {name: redactor.part(name, part) for name, part in payload.items()}
         # Apart from the input: `TOKEN=<session id>` must not take the record off its timeline.
         names = _each_redacted(caller.redactor(), names)
         places, traced = _each_redacted(redactor, places), redactor.derived(traced)
-    workspace, payload["cwd"] = places
+    workspace, payload["cwd"], repo, branch = places
     if traced:
         payload["trace"] = traced
 
@@ -72,6 +74,10 @@ def record_of(
         payload["context"] = hook.context.as_sent()
     if not keep_text:
         payload = _without_text(payload, caller.policy)
+    if repo:
+        payload["repo"] = repo
+    if branch:
+        payload["branch"] = branch
     effects = payload.get("trace", {}).get("effects", {})
     payload |= ruling.extra
     if hook.context_faults:

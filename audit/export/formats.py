@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -28,8 +29,11 @@ COLUMNS = (
     *("person", "service", "client", "host", "session", "subagent", "workspace", "tool"),
     *("call_id", "summary", "paths", "hosts", "policy_versions", "duration_us", "hash", "payload"),
 )
+#: These follow, and are read from the payload.
+CHECKOUT = ("repo", "branch")
 #: Excel starts a new cell, and so perhaps a formula, past this many characters.
 CELL_LIMIT = 32_000
+_columns = attrgetter(*COLUMNS)
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
@@ -74,10 +78,10 @@ def as_json(line: Line, format: str) -> str:
 
 def render(groups: Iterable[list[Line]], format: str) -> Iterator[str]:
     if format == "csv":
-        yield "\ufeff" + _rows([COLUMNS])  # Excel needs the BOM to read UTF-8
+        yield "\ufeff" + _rows([COLUMNS + CHECKOUT])  # Excel needs the BOM to read UTF-8
     for lines in groups:
         if format == "csv":
-            yield _rows([_cell(getattr(line, name)) for name in COLUMNS] for line in lines)
+            yield _rows(map(_cell, (*_columns(line), *line.checkout)) for line in lines)
         else:
             yield "".join(as_json(line, format) + "\n" for line in lines)
 

@@ -8,6 +8,7 @@ from uuid import UUID
 import msgspec
 from django.db.models import QuerySet
 
+from audit.ingest.traces import checkout_in
 from audit.integrity.chain import COVERED
 from audit.integrity.signing import Statement
 from audit.models import Record
@@ -57,6 +58,11 @@ class Line(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fiel
     payload: msgspec.Raw = msgspec.Raw()
     #: In a whole export: retention's markers on the first line, and checkpoints where they fall.
     checkpoints: list[Statement] = []
+
+    @property
+    def checkout(self) -> tuple[str, str]:
+        """The repository and the branch."""
+        return checkout_in(str(self.payload, "utf-8"))
 
     @property
     def content(self) -> dict[str, Any]:

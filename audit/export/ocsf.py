@@ -41,12 +41,14 @@ def event_of(line: Line) -> dict[str, Any]:
         event_code=line.event,
         correlation_uid=line.session,
     )
+    repo, branch = line.checkout
+    unmapped = {name: getattr(line, name) for name in _UNMAPPED}
     return event | _filled(
         time=to_microseconds(line.at) // 1000,
         severity_id=_SEVERITIES.get(line.verdict, 1),
         message=line.summary,
         metadata=metadata,
-        unmapped=_filled(**{name: getattr(line, name) for name in _UNMAPPED}),
+        unmapped=_filled(**unmapped, repo=repo, branch=branch),
     )
 
 

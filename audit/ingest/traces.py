@@ -1,4 +1,4 @@
-"""Reads single lists out of a payload's trace, without building the rest of it."""
+"""Reads single values out of a payload, without building the rest of it."""
 
 from typing import Any
 
@@ -18,7 +18,24 @@ class _Payload(msgspec.Struct):
     trace: _Trace
 
 
+class _Checkout(msgspec.Struct):
+    repo: str = ""
+    branch: str = ""
+
+
 _decode = msgspec.json.Decoder(_Payload).decode
+_decode_checkout = msgspec.json.Decoder(_Checkout).decode
+
+
+def checkout_in(body: str) -> tuple[str, str]:
+    """The repository and the branch, each empty if it was not known."""
+    if '"repo"' not in body and '"branch"' not in body:
+        return "", ""
+    try:
+        found = _decode_checkout(body)
+    except (msgspec.DecodeError, RecursionError):
+        return "", ""
+    return found.repo, found.branch
 
 
 def _effects_in(body: str) -> _Effects:

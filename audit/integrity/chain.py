@@ -13,8 +13,8 @@ from django.db import transaction
 
 from audit import postgres
 from audit.ingest.entries import Entry, column_text, one_line
-from audit.ingest.traces import actions_in
-from audit.models import Chain, Payload, Record, RecordAction
+from audit.ingest.traces import actions_in, checkout_in
+from audit.models import Chain, Payload, Record, RecordAction, RecordCheckout
 
 #: Each record notes the version that hashed it. Changing `COVERED` needs a new version.
 CHAIN_VERSION = 1
@@ -29,6 +29,7 @@ _canonical = msgspec.json.Encoder(order="sorted").encode
 _RECORD_COLUMNS = (*COVERED, "seq", "at", "payload_digest", "chain_version", "hash")
 _PAYLOAD_COLUMNS = ("record_id", "org_id", "seq", "summary", "paths", "hosts", "body")
 _ACTION_COLUMNS = ("record_id", "org_id", "action", "target")
+_CHECKOUT_COLUMNS = ("record_id", "org_id", "repo", "branch")
 _IDS = [COVERED.index(name) for name in ("org_id", "team_id", "person_id")]
 _JSON = [COVERED.index(name) for name in ("policy_versions", "secrets")]
 _NAIVE_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001  (SQLite holds UTC with no zone)
@@ -59,7 +60,7 @@ def append(org_id: UUID, entries: Sequence[Entry]) -> range:
     for stored in postgres.among(Record, fresh):
         del fresh[stored.hex]
     places, last = range(chain.seq + 1, chain.seq + 1 + len(fresh)), bytes(chain.hash)
-    records, payloads, actions, zone = [], [], [], postgres.utc_suffix()
+    records, payloads, actions, checkouts, zone = [], [], [], [], postgres.utc_suffix()
     for seq, (id, entry) in zip(places, fresh.items(), strict=True):
         texts, values = _payload(entry), _storable(covered(entry))
         digested = digest(*texts)
@@ -74,6 +75,10 @@ def append(org_id: UUID, entries: Sequence[Entry]) -> range:
         payloads.append((id, _hex(entry.org_id.int), seq, *texts))
         for pair in actions_in(texts[-1]):
             actions.append((id, _hex(entry.org_id.int), *pair))
+        if any(names := checkout_in(texts[-1])):
+            checkouts.append((id, _hex(entry.org_id.int), *(_lines([name]) for name in names)))
+    if checkouts:
+        postgres.insert(RecordCheckout, _CHECKOUT_COLUMNS, checkouts)
     if actions:
         postgres.insert(RecordAction, _ACTION_COLUMNS, actions)
     if places:

@@ -10,7 +10,15 @@ from audit.export.lines import BATCH, lines_after
 from audit.integrity import checkpoints
 from audit.integrity.signing import sign
 from audit.integrity.verification import Walk, markers_of
-from audit.models import Checkpoint, Finding, Payload, Record, RecordAction, TrailSettings
+from audit.models import (
+    Checkpoint,
+    Finding,
+    Payload,
+    Record,
+    RecordAction,
+    RecordCheckout,
+    TrailSettings,
+)
 
 Kind = Checkpoint.Kind
 #: The most batches removed in one transaction.
@@ -77,6 +85,7 @@ def _delete(org_id: UUID, kind: Kind, after: int, through: int) -> None:
     for start in range(0, len(ids), BATCH):
         some = ids[start : start + BATCH]
         Payload.objects.filter(record_id__in=some).delete()
+        RecordCheckout.objects.filter(record_id__in=some).delete()
         findings = Finding.objects.filter(org_id=org_id, record_id__in=some)
         if kind == Kind.RECORDS:
             RecordAction.objects.filter(record_id__in=some).delete()

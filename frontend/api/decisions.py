@@ -18,6 +18,8 @@ from policies.tenants.access import decisions_for, records_for
 
 class DecisionSerializer(serializers.ModelSerializer[Record]):
     summary = serializers.CharField(read_only=True)
+    repo = serializers.CharField(read_only=True, help_text="As host/owner/name. Empty if unknown.")
+    branch = serializers.CharField(read_only=True, help_text="Empty if unknown.")
     payload = serializers.DictField(source="content", read_only=True)
 
     class Meta:
@@ -26,6 +28,7 @@ class DecisionSerializer(serializers.ModelSerializer[Record]):
             *("id", "seq", "at", "event", "verdict", "enforced", "answer", "rule", "summary"),
             *("team", "person", "service", "client", "host", "session", "subagent", "workspace"),
             *("tool", "call_id", "policy_versions", "duration_us", "secrets", "payload"),
+            *("repo", "branch"),
         )
 
 

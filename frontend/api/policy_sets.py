@@ -24,7 +24,7 @@ class AssignmentSerializer(serializers.ModelSerializer[Assignment]):
 
     class Meta:
         model = Assignment
-        fields = ("team", "workspace_glob", "dry_run")
+        fields = ("team", "workspace_glob", "repo_glob", "dry_run")
 
 
 class PolicySetSerializer(serializers.ModelSerializer[StoredSet]):
@@ -81,6 +81,12 @@ class BaselineSerializer(Strict):
 
 class NewAssignmentSerializer(Strict):
     workspace_glob = serializers.CharField(default="", allow_blank=True, max_length=500)
+    repo_glob = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=500,
+        help_text="Such as github.com/acme/pay*. It also applies where the repository is unknown.",
+    )
     dry_run = serializers.BooleanField(default=False)
 
 

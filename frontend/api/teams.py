@@ -26,6 +26,7 @@ class RuleIds(serializers.ListField):
 class TeamSetSerializer(serializers.Serializer[Any]):
     name = serializers.CharField(source="policy_set.name")
     workspace_glob = serializers.CharField(allow_blank=True)
+    repo_glob = serializers.CharField(allow_blank=True)
     dry_run = serializers.BooleanField()
 
 
@@ -75,6 +76,7 @@ class TeamRuleSerializer(serializers.Serializer[Any]):
     locked = serializers.BooleanField(source="active.locked")
     origin = serializers.CharField(source="active.source", help_text="builtin, or set@version.")
     workspace_glob = serializers.CharField(source="active.workspace_glob", allow_blank=True)
+    repo_glob = serializers.CharField(source="active.repo_glob", allow_blank=True)
 
 
 def _whole_list(name: str, row: type[serializers.Serializer[Any]]) -> Any:

@@ -60,11 +60,18 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
 
 class AssignForm(forms.Form):
     team: forms.Field = forms.ModelChoiceField(None, to_field_name="slug", empty_label=None)
+    repo_glob = forms.CharField(
+        required=False,
+        max_length=500,
+        label="Only in these repositories",
+        help_text="A glob such as github.com/acme/pay*. The set also applies wherever the"
+        " repository is unknown: the machine does not report it, or the folder has no remote.",
+    )
     workspace_glob = forms.CharField(
         required=False,
         max_length=500,
         label="Only in these workspaces",
-        help_text="A glob such as **/payments. A set that is limited so can only tighten.",
+        help_text="A glob such as **/payments. A set that is limited either way can only tighten.",
     )
     dry_run = forms.BooleanField(
         required=False, help_text="Record what this set would stop, and stop nothing."

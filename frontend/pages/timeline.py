@@ -28,6 +28,8 @@ class Entry:
     record: Record
     result: Record | None = None
     findings: list[Finding] = field(default_factory=list)
+    #: Its repository or branch is not that of the entry before it.
+    moved: bool = False
 
 
 def entries_of(records: Sequence[Record], findings: Sequence[Finding]) -> list[Entry]:
@@ -39,7 +41,12 @@ def entries_of(records: Sequence[Record], findings: Sequence[Finding]) -> list[E
             entries[request.id].result = result
     for finding in findings:
         entries[finding.record_id].findings.append(finding)
-    return [entry for id, entry in entries.items() if entry.record.id == id]
+    shown, last = [entry for id, entry in entries.items() if entry.record.id == id], ("", "")
+    for entry in shown:
+        if entry.record.kind == Record.Kind.HOOK:
+            here = entry.record.repo, entry.record.branch
+            entry.moved, last = here != last, here
+    return shown
 
 
 @require_safe

@@ -13,6 +13,7 @@ from django_filters import CharFilter, ChoiceFilter, FilterSet
 from audit.models import Finding, Record
 from audit.rollups.models import BANDS, DECIDING, WAITING
 from audit.search import Search
+from policies.engine.checkouts import repo_name
 from policies.engine.effects import Action, Target
 from policies.engine.verdicts import Outcome
 from policies.tenants.access import scopes_of, teams_for
@@ -103,6 +104,8 @@ class DecisionFilter(RecordFilter):
     rule = _text()
     path = _text(help_text="A file or folder, by whole names: .env, src/auth")
     host = _text(help_text="The developer's machine, or a domain that the call reaches")
+    repo = _text(label="Repository", help_text="github.com/acme/shop, acme/shop or a clone URL")
+    branch = _text(help_text="The one that was checked out")
     decided = forms.BooleanField(required=False, help_text="Only events that ask for a decision")
     stopped = forms.ChoiceField(
         required=False,
@@ -121,8 +124,13 @@ class DecisionFilter(RecordFilter):
         help_text="Without calls that can wait for a person",
     )
 
+    def clean_repo(self) -> str:
+        given: str = self.cleaned_data["repo"]
+        return (":" in given and repo_name(given)) or given.lower().rstrip("/")
+
     def search(self, member: Member) -> Search:
         search, chosen = super().search(member), self.chosen
+        search.repo, search.branch = chosen.get("repo", ""), chosen.get("branch", "")
         if "action" in chosen or "target" in chosen:
             actions = [one.value for one in Action if chosen.get("action", one) == one]
             targets = [one.value for one in Target if chosen.get("target", one) == one]

@@ -36,6 +36,7 @@ class Context:
 
 
 CONTEXT_KEYS = tuple(one.name for one in fields(Context) if one.name != "cleared")
+UNKNOWN_REPO = ""
 
 
 class Holds(StrEnum):
@@ -121,3 +122,5 @@ class History:
     created: dict[str, str] = field(default_factory=dict)
     #: How many entries were dropped for lack of room, by table.
     dropped: dict[str, int] = field(default_factory=dict)
+    #: Every repository that the session has been in, for the sets that are assigned by repository.
+    repos: tuple[str, ...] = ()

@@ -23,6 +23,7 @@ class LayerData(msgspec.Struct, frozen=True):
     baseline: bool = False
     workspace_glob: str = ""
     dry_run: bool = False
+    repo_glob: str = ""
 
 
 class TeamData(msgspec.Struct, frozen=True):
@@ -75,6 +76,7 @@ def compiled(source: PolicySource) -> Policy:
                 baseline=layer.baseline,
                 workspace_glob=layer.workspace_glob,
                 dry_run=layer.dry_run,
+                repo_glob=layer.repo_glob,
             )
             for layer, number, text in source.layers
         ],

@@ -21,10 +21,12 @@ def load_org_policy(org_id: UUID) -> OrgPolicy:
     assignments = Assignment.objects.filter(
         team__organization_id=org_id, policy_set__baseline=False
     )
-    for team_id, name, glob, dry_run in assignments.order_by("id").values_list(
-        "team_id", "policy_set__name", "workspace_glob", "dry_run"
+    for team_id, name, glob, dry_run, repo_glob in assignments.order_by("id").values_list(
+        "team_id", "policy_set__name", "workspace_glob", "dry_run", "repo_glob"
     ):
-        assigned[team_id].append(LayerData(name, workspace_glob=glob, dry_run=dry_run))
+        assigned[team_id].append(
+            LayerData(name, workspace_glob=glob, dry_run=dry_run, repo_glob=repo_glob)
+        )
 
     sets, baseline = {}, []
     stored_sets = StoredSet.objects.filter(organization_id=org_id).defer("draft")

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from audit.changes import record_change
 from policies.engine.rules import PolicyError, PolicySet, check_policy_set, check_workspace_glob
+from policies.engine.rules.repo_globs import checked_repo_glob
 from policies.models import Assignment, StoredSet, Version
 from policies.sets.compiled import parsed
 from policies.sets.effective import known_sets
@@ -211,6 +212,7 @@ def assign(
     team: Team,
     *,
     workspace_glob: str = "",
+    repo_glob: str = "",
     dry_run: bool = False,
     actor: Member | None,
 ) -> Assignment:
@@ -219,19 +221,20 @@ def assign(
         raise ValidationError(f"{team.organization} has published no set named {stored}.")
     try:
         check_workspace_glob(workspace_glob)
+        where = {"workspace_glob": workspace_glob, "repo_glob": checked_repo_glob(repo_glob)}
     except PolicyError as error:
         raise ValidationError(error.problems[0].message) from None
     team.organization.announce_change()
-    same = team.assignments.filter(policy_set=stored, workspace_glob=workspace_glob)
-    before = same.values("workspace_glob", "dry_run").first()
+    same = team.assignments.filter(policy_set=stored, **where)
+    before = next(map(_terms, same), None)
     if before is None:
         quotas.TEAM_ASSIGNMENTS.check(team.organization, team.assignments.all())
         everyones = Assignment.objects.filter(team__organization_id=team.organization_id)
         quotas.ASSIGNMENTS.check(team.organization, everyones)
     assignment, _ = team.assignments.update_or_create(
-        policy_set=stored, workspace_glob=workspace_glob, defaults={"dry_run": dry_run}
+        policy_set=stored, **where, defaults={"dry_run": dry_run}
     )
-    if (after := {"workspace_glob": workspace_glob, "dry_run": dry_run}) != before:
+    if (after := _terms(assignment)) != before:
         record_change(
             team.organization_id,
             actor,
@@ -244,12 +247,17 @@ def assign(
     return assignment
 
 
+def _terms(one: Assignment) -> dict[str, object]:
+    terms = {"workspace_glob": one.workspace_glob, "dry_run": one.dry_run}
+    return terms | {"repo_glob": one.repo_glob} if one.repo_glob else terms
+
+
 @transaction.atomic
 def unassign(stored: StoredSet, team: Team, *, actor: Member | None) -> None:
     require(actor, Role.ADMIN, team)
     team.organization.announce_change()
     assignments = team.assignments.filter(policy_set=stored)
-    before = list(assignments.values("workspace_glob", "dry_run"))
+    before = list(map(_terms, assignments))
     if not before:
         raise ValidationError(f"{stored} is not assigned to {team}.")
     assignments.delete()

@@ -52,7 +52,8 @@ def _described(team: Team, active: ActiveRule) -> TeamRule:
     if active.state is RuleState.DISABLED:
         if entry := _entry_for(rule, team.disabled_rules):
             return TeamRule(active, Switch.OFF, f"Switched off{_through(rule, entry)}.")
-        return TeamRule(active, Switch.OFF, "A set for some workspaces cannot allow.")
+        places = "repositories" if active.repo_glob else "workspaces"
+        return TeamRule(active, Switch.OFF, f"A set for some {places} cannot allow.")
     if entry := _entry_for(rule, team.trial_rules):
         return TeamRule(active, Switch.DRY_RUN, f"Put in dry run{_through(rule, entry)}.")
     if active.state is RuleState.DRY_RUN:

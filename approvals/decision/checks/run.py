@@ -57,7 +57,9 @@ class CheckRun(msgspec.Struct):
         return found if found and found.expires_at > self.now else None
 
     def rule(self, rule_id: str) -> ActiveRule | None:
-        return self.caller.policy.active(rule_id, self.call.workspace)
+        return self.caller.policy.scope(self.call.workspace, self.call.history.repos).active[
+            rule_id
+        ]
 
     def remembers(self, rule: ActiveRule) -> bool:
         """Whether session state is available. Ask only if the rule applies: an outage is noted."""

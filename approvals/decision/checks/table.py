@@ -71,7 +71,7 @@ def run_checks(run: CheckRun, meter: Meter | None) -> None:
         run.verdict = judge(policy, run.call, run.effects, _view(run), meter)
         if run.verdict.hits:
             _defer_notes(run)
-    active = policy.scope(run.call.workspace).active
+    active = policy.scope(run.call.workspace, run.call.history.repos).active
     for row in TABLE.get(run.event.name, ()):
         rule = None
         try:

@@ -47,6 +47,9 @@ class Command(HookgateCommand):
         for assigning in (apply, action("assign", "Assign a published set.")):
             assigning.add_argument("--team", action="append", default=[], help="can be repeated")
             assigning.add_argument("--workspace", default="", metavar="GLOB", help="only there")
+            assigning.add_argument(
+                "--repo", default="", metavar="GLOB", help="only there, and where it is unknown"
+            )
             assigning.add_argument("--dry-run", action="store_true", help="record, do not enforce")
             assigning.add_argument(
                 "--baseline", action=BooleanOptionalAction, help="for every team; can lock rules"
@@ -175,13 +178,16 @@ class Command(HookgateCommand):
 def _assign(stored: StoredSet, options: Namespace) -> None:
     if options.baseline is not None:
         publishing.set_baseline(stored, options.baseline, actor=None)
-    if (options.workspace or options.dry_run) and not options.team:
-        raise CommandError("--workspace and --dry-run describe an assignment: give --team too.")
+    if (options.workspace or options.repo or options.dry_run) and not options.team:
+        raise CommandError(
+            "--workspace, --repo and --dry-run describe an assignment: give --team too."
+        )
     for slug in options.team:
         publishing.assign(
             stored,
             team_named(stored.organization, slug),
             workspace_glob=options.workspace,
+            repo_glob=options.repo,
             dry_run=options.dry_run,
             actor=None,
         )
@@ -211,7 +217,7 @@ def _version(stored: StoredSet, number: str | None) -> Version:
 def _standing(stored: StoredSet) -> str:
     places = ["every team, as a baseline"] if stored.baseline else []
     for one in stored.assignments.select_related("team").order_by("team__slug"):
-        where = f" in {one.workspace_glob}" if one.workspace_glob else ""
+        where = f" in {one.where}" if one.where else ""
         places.append(f"{one.team}{where}{' (dry run)' if one.dry_run else ''}")
     if stored.current is None:
         return f"{stored} is a draft, and has never been published."

@@ -1,7 +1,7 @@
 """Adds what a call that ran has shown to its session's `History`."""
 
 from policies.engine.history import Context, History
-from policies.engine.learning import files, git
+from policies.engine.learning import files, git, repos
 from policies.engine.learning.lesson import Lesson
 
 _LEARNERS = (files.learn,)
@@ -16,3 +16,4 @@ def take_context(history: History, context: Context, workspace: str) -> None:
     """The machine's word replaces what calls have shown of the same things."""
     history.context = history.context.updated(context)
     git.take_context(history, context, workspace)
+    repos.take_report(history, context)

@@ -14,6 +14,7 @@ from policies.engine.rules.matching import Clause, Scene, SessionAway, Subject, 
 from policies.engine.rules.metering import STEP, Meter, OutOfWork
 from policies.engine.rules.policy import ActiveRule, Policy, Scope
 from policies.engine.rules.readings import Readings
+from policies.engine.rules.repo_globs import UNSURE, is_unknown
 from policies.engine.rules.tracing import describe
 from policies.engine.verdicts import Hit, Note, NoteKind, Outcome, Verdict
 
@@ -42,7 +43,7 @@ def judge(
 ) -> Verdict:
     """Judge a call. One that uses up the meter is denied, so padding cannot get past a rule."""
     verdict, meter = Verdict(effects), meter or Meter()
-    scope = policy.scope(effects.place.workspace)
+    scope = policy.scope(effects.place.workspace, call.history.repos)
     allowed: _Allowed = []
     in_doubt = False
     readings = Readings(verdict, scope, meter)
@@ -78,6 +79,9 @@ def judge(
             break
     if allowed and not in_doubt:
         _record_allowed(verdict, allowed)
+    if policy.by_repo and verdict.hits and is_unknown(call.history.repos):
+        limited = {layer.label for layer, _ in scope.indexes if layer and layer.repo_glob}
+        verdict.notes += [Note(hit.rule, UNSURE) for hit in verdict.hits if hit.source in limited]
     return verdict
 
 

@@ -135,6 +135,12 @@ class Layer:
     baseline: bool = False
     workspace_glob: str = ""
     dry_run: bool = False
+    repo_glob: str = ""
+
+    @property
+    def limited(self) -> bool:
+        """It applies only in some places, and so can only tighten."""
+        return bool(self.workspace_glob or self.repo_glob)
 
     @property
     def label(self) -> str:

@@ -24,6 +24,7 @@ from policies.engine.rules.model import (
 )
 from policies.engine.rules.path_patterns import PathPattern, probe
 from policies.engine.rules.problems import BadPattern
+from policies.engine.rules.repo_globs import binds
 from policies.engine.verdicts import Hit, Outcome
 
 
@@ -49,6 +50,7 @@ class ActiveRule:
     workspace_glob: str = ""
     #: The stricter effect that a set in dry run would give it.
     trial_effect: Outcome | None = None
+    repo_glob: str = ""
 
     @property
     def id(self) -> str:
@@ -133,7 +135,7 @@ class Scope:
             for lock in layer.policy_set.locks
         ]
         # Layers that can only tighten come last, so that no other layer loosens what they set.
-        in_order = sorted(layers, key=lambda at: (at.dry_run, bool(at.workspace_glob)))
+        in_order = sorted(layers, key=lambda at: (at.dry_run, at.limited))
         self._tunings = [(at, tuning) for at in in_order for tuning in at.policy_set.tunings]
         self._resolved: dict[tuple[Rule, int], ActiveRule] = {}
         switches = len(settings.disabled) + len(settings.trial) + len(settings.enabled)
@@ -147,7 +149,7 @@ class Scope:
         # circle of sets does. So the wider circles can add matches, and never take one away.
         declaring = [at for at in in_order if at.policy_set.tools or at.policy_set.environments]
         enforced = [at for at in declaring if not at.dry_run]
-        everywhere = [at for at in enforced if not at.workspace_glob]
+        everywhere = [at for at in enforced if not at.limited]
         circles = ([at for at in everywhere if at.baseline], everywhere, enforced, declaring)
         keys = [tuple(at.policy_set for at in reversed(circle)) for circle in circles]
         made = {key: Declarations(builtin.catalogue, key) for key in keys}
@@ -204,6 +206,7 @@ class Scope:
             },
             unless=rule.unless,
             workspace_glob=layer.workspace_glob if layer else "",
+            repo_glob=layer.repo_glob if layer else "",
         )
         for tuner, tuning in self._tunings:
             if rule.effect is not Outcome.ALLOW and rule.is_named_by(tuning.target.pattern):
@@ -212,7 +215,7 @@ class Scope:
 
     def _state(self, rule: Rule, layer: Layer | None, locked: bool) -> RuleState:
         settings = self.settings
-        if layer and layer.workspace_glob and rule.effect is Outcome.ALLOW:
+        if layer and layer.limited and rule.effect is Outcome.ALLOW:
             return RuleState.DISABLED
         unaccepted = rule.since > settings.accepted
         if locked:
@@ -238,7 +241,7 @@ def _tuned(active: ActiveRule, tuning: Tuning, tuner: Layer, profile: Profile) -
     if tuner.dry_run:
         return replace(active, trial_effect=effect) if tighter else active
     # Whether a number is tighter cannot be told, so where only tightening counts it is left alone.
-    if tuner.workspace_glob or (active.locked and not tuner.baseline):
+    if tuner.limited or (active.locked and not tuner.baseline):
         return replace(active, effect=effect) if tighter else active
     settings = {
         name: values[profile]
@@ -262,21 +265,25 @@ class Policy:
         self._builtin = builtin
         # Sets in dry run are tried last, so that their cost never leaves an enforced rule untried.
         self._layers = sorted(layers, key=lambda layer: (layer.dry_run, not layer.baseline))
-        self._limited = any(layer.workspace_glob for layer in layers)
-        self._everywhere = self._scope_of([at for at in self._layers if not at.workspace_glob])
+        self._limited = any(layer.limited for layer in layers)
+        self.by_repo = any(layer.repo_glob for layer in layers)
+        self._everywhere = self._scope_of([at for at in self._layers if not at.limited])
         # This indexes the sets for some workspaces now, rather than during their first call.
         self._whole = self._scope_of(self._layers) if self._limited else self._everywhere
         self.has_locks = any(self._whole.has_locks(*each) for each in self._whole.indexes)
         self._scope_in = lru_cache(maxsize=64)(self._find_scope)
 
-    def scope(self, workspace: str) -> Scope:
-        return self._scope_in(workspace) if self._limited else self._everywhere
+    def scope(self, workspace: str, repos: tuple[str, ...] = ()) -> Scope:
+        """`repos` are those of the session's history."""
+        if not self._limited:
+            return self._everywhere
+        return self._scope_in(workspace, repos if self.by_repo else ())
 
     def wrappers(self, call: Call) -> frozenset[str]:
         """The wrappers that are declared where the call is made."""
         if not self._limited:
             return self._everywhere.wrappers
-        return self.scope(Place.of(call.cwd, call.workspace).workspace).wrappers
+        return self.scope(Place.of(call.cwd, call.workspace).workspace, call.history.repos).wrappers
 
     def active(self, rule_id: str, workspace: str = "") -> ActiveRule | None:
         """The built-in rule with this id, if it is on."""
@@ -287,7 +294,7 @@ class Policy:
         """Every rule, on or off. One from a limited assignment is shown as it stands there."""
         limited = self._whole
         return tuple(
-            (limited if layer and layer.workspace_glob else self._everywhere).resolve(rule, layer)
+            (limited if layer and layer.limited else self._everywhere).resolve(rule, layer)
             for layer, index in limited.indexes
             for rule in index.rules
         )
@@ -295,7 +302,7 @@ class Policy:
     def _scope_of(self, layers: Sequence[Layer]) -> Scope:
         return Scope(self._builtin, layers, self.settings)
 
-    def _find_scope(self, workspace: str) -> Scope:
+    def _find_scope(self, workspace: str, repos: tuple[str, ...]) -> Scope:
         place = Place.of(workspace)
         here = probe(place.workspace, place)
         return self._scope_of(
@@ -303,6 +310,7 @@ class Policy:
                 layer
                 for layer in self._layers
                 if not layer.workspace_glob or _workspaces(layer.workspace_glob).matches(here)
+                if not layer.repo_glob or binds(layer.repo_glob, repos)
             ]
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 from policies.engine.actions import read_actions
 from policies.engine.calls import Call
 from policies.engine.effects import ActionEffect, Effects
-from policies.engine.learning import learn
+from policies.engine.learning import learn, repos
 from policies.engine.learning.lesson import Lesson
 from policies.engine.rules.declarations import MeteredKnowledge
 from policies.engine.rules.metering import Meter
@@ -27,8 +27,10 @@ def remember(
 
     def actions() -> Sequence[ActionEffect]:
         if not made:
-            declarations = policy.scope(effects.place.workspace).declarations
+            declarations = policy.scope(effects.place.workspace, call.history.repos).declarations
             made.append(read_actions(effects, MeteredKnowledge(declarations, meter or Meter()))[0])
         return made[0]
 
     learn(Lesson(call, effects, result, failed, mask, actions))
+    if policy.by_repo:
+        repos.after_call(call.history)

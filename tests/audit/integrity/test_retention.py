@@ -12,12 +12,14 @@ from audit.ingest.entries import first_id_at, new_id, to_microseconds
 from audit.integrity import chain, retention
 from audit.integrity.signing import public_key
 from audit.integrity.verification import Fault, verify, verify_export
-from audit.models import Payload, Record, RecordAction, TrailSettings
+from audit.models import Payload, Record, RecordAction, RecordCheckout, TrailSettings
 from tests.audit.tampering import unguarded
 from tests.support.records import entry
 
 ORG, OTHER = new_id(), new_id()
-TRACED = msgspec.Raw(b'{"trace":{"effects":{"actions":[{"action":"send","target":"local"}]}}}')
+TRACED = msgspec.Raw(
+    b'{"branch":"main","trace":{"effects":{"actions":[{"action":"send","target":"local"}]}}}'
+)
 pytestmark = pytest.mark.django_db
 
 
@@ -52,6 +54,8 @@ def test_payloads_go_first_then_records_and_the_chain_still_verifies(monkeypatch
     add(400, org=OTHER)
     assert expire(payload_days=30) == {1: "", 2: "", 3: "", 4: "", 5: "text", 6: "text"}
     assert_whole()
+    with_text = Record.objects.filter(kind="hook", payload__seq__gt=0).values_list("id")
+    assert set(RecordCheckout.objects.values_list("record_id")) == set(with_text)
     assert expire(record_days=100) == {3: "", 4: "", 5: "text", 6: "text"}
     assert_whole()
     assert Record.objects.get(org_id=OTHER).summary == "text"

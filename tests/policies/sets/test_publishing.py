@@ -1,5 +1,6 @@
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.management import call_command
 
 from audit.models import Record
 from policies.engine.calls import Call, SessionView
@@ -111,3 +112,33 @@ def test_a_workspace_glob_that_cannot_be_compiled_is_refused(owner):
     with pytest.raises(ValidationError, match="cannot hold"):
         publishing.assign(stored, owner.team, workspace_glob="../pay", actor=owner)
     assert not owner.team.assignments.exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        (" GitHub.com/Acme/* \r\n", "github.com/acme/*"),
+        ("git@github.com:acme/shop.git", "github.com/acme/shop"),
+        ("https://dev:pw@github.com/acme/pay*/", "github.com/acme/pay*"),
+        ("*/shop", "*/shop"),
+        ("acme/shop", "*/acme/shop"),
+        *((bad, None) for bad in ("shop", "github.com", "*/a, */b", "*/[z-a]", "C:\\x")),
+    ],
+)
+def test_a_repository_glob_is_tidied_or_refused(owner, given, kept):
+    stored = publish(owner, rule_set("one"))
+    if kept:
+        assert publishing.assign(stored, owner.team, repo_glob=given, actor=owner).repo_glob == kept
+    else:
+        with pytest.raises(ValidationError, match="repository"):
+            publishing.assign(stored, owner.team, repo_glob=given, actor=owner)
+
+
+def test_the_api_and_the_command_assign_by_repository(owner, api_as, capsys):
+    stored = publish(owner, rule_set("one"))
+    url = f"/api/v1/orgs/acme/policy-sets/{stored.id}/teams/web"
+    (one,) = api_as(owner).put(url, {"repo_glob": "*/shop"}, format="json").json()["assignments"]
+    assert one["repo_glob"] == "*/shop"
+    call_command("policy", "assign", "--org", "acme", "--team", "web", "--repo", "*/pay")
+    said = capsys.readouterr().out
+    assert "web in repository */shop" in said and "web in repository */pay" in said

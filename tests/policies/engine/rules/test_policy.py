@@ -75,6 +75,9 @@ def push(policy):
         ([layer(TIGHTEN, workspace_glob="*/pay")], {}, "deny", "deny"),
         ([layer(TIGHTEN, workspace_glob="/src/web")], {}, "ask", "ask"),
         ([layer(LOOSEN, workspace_glob="/src/**")], {}, "ask", "ask"),
+        ([layer(LOOSEN, repo_glob="*")], {}, "ask", "ask"),
+        ([layer(TIGHTEN, repo_glob="*/pay"), layer(LOOSEN)], {}, "deny", "deny"),
+        ([layer(ALLOW, repo_glob="*")], {"profile": Profile.MINIMAL}, "pass", None),
         ([layer(ALLOW, workspace_glob="/src/**")], {"profile": Profile.MINIMAL}, "pass", None),
     ],
 )
