@@ -1,5 +1,6 @@
-"""What the gate remembers between calls. All of it is bounded, and none of it is a command, a
-prompt or a secret: such text is kept only as a keyed digest.
+"""What the gate remembers between calls. All of it is bounded, and none of it is a secret.
+
+Commands and prompts are kept only as keyed digests, and the outlines of scripts only encrypted.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -9,7 +10,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from audit.redaction.redactor import fingerprint
-from audit.redaction.secrets import find_shapes
+from audit.redaction.secrets import find_secrets
+from policies.engine.paths import may_hold_password
 
 IDLE_SECONDS = 8 * 3600
 PATH_LIMIT = 500
@@ -33,7 +35,7 @@ def digest(text: str | bytes) -> int:
 
 
 def fit_to_keep(path: str) -> bool:
-    return len(path) <= PATH_LENGTH and not any(find_shapes(path.encode()))
+    return len(path) <= PATH_LENGTH and not (may_hold_password(path) or find_secrets(path.encode()))
 
 
 def path_key(path: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from policies.engine.history import History
+from policies.engine.history import History, Holds
 from policies.engine.paths import UNKNOWN as UNKNOWN
 from policies.engine.paths import Place
 
@@ -186,6 +186,8 @@ class ActionEffect:
     command: Command | None = None
     #: For a guess, what else in the call speaks for harm, such as `--force`.
     second_sign: str = ""
+    #: What its output holds, where that is not shown but goes into a file or another command.
+    yields: Holds | None = None
 
 
 class Trouble(StrEnum):
@@ -201,6 +203,17 @@ class Unreadable:
 
     trouble: Trouble
     text: str = ""
+
+
+@dataclass(slots=True)
+class Contents:
+    """What a call leaves in a file."""
+
+    #: It has `UNKNOWN` for each part that cannot be known.
+    text: str
+    #: The files, and the host, that those parts came from.
+    sources: tuple[str, ...] = ()
+    host: str = ""
 
 
 @dataclass(slots=True)
@@ -225,3 +238,6 @@ class Effects:
     history: History = field(default_factory=History, repr=False, compare=False)
     #: The variables that it leaves exported in its shell. One that it unsets is empty.
     exported: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    #: What a script leaves in the local files that it writes, and the links that it makes.
+    left: dict[str, Contents] = field(default_factory=dict, repr=False, compare=False)
+    links: dict[str, str] = field(default_factory=dict, repr=False, compare=False)

@@ -45,6 +45,7 @@ _USER = re.compile(r"~([A-Za-z_][\w.-]*|\ufffc)?(?=/|\Z)")
 _SPELLED = re.compile(
     r"(?!/(?:private|System|proc|mnt|cygdrive|[A-Za-z])\b)(?>/\.?[\w*-][\w.*-]*+)++", re.ASCII
 )
+_PASSWORD = re.compile(r"(?i):[^/:@]++@|(?:pass(?:word|wd)?|pwd|secret|token|key|sig\w{0,6})=")
 _GLOB = re.compile(r"[*?\[]")
 _EVERYTHING = frozenset({"*", "**", "?*", ".*", ".?*", ".??*", "..?*", ".[!.]*", ".[^.]*"})
 
@@ -71,6 +72,11 @@ def is_relative(text: str) -> bool:
     return not (text.startswith(("/", "\\", "~")) or _DRIVE.match(text))
 
 
+def may_hold_password(path: str) -> bool:
+    """An address that is taken for a path has lost the `://` by which its password is found."""
+    return ("@" in path or "=" in path) and bool(_PASSWORD.search(path))
+
+
 @dataclass(frozen=True, slots=True)
 class Place:
     cwd: str
@@ -80,6 +86,8 @@ class Place:
     windows: bool = False
     #: False when the workspace is a root or holds a home folder: nothing is safely inside it.
     confined: bool = True
+    #: Folders elsewhere that the session has made, and that count as inside the workspace.
+    made: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, cwd: str, workspace: str = "") -> "Place":
@@ -90,7 +98,9 @@ class Place:
 
     def at(self, folder: str) -> "Place":
         """The same place after a `cd`."""
-        return Place(self.resolve(folder), self.workspace, self.home, self.windows, self.confined)
+        return Place(
+            self.resolve(folder), self.workspace, self.home, self.windows, self.confined, self.made
+        )
 
     def resolve(self, text: str) -> str:
         """The one spelling of a path: absolute, with forward slashes, `~` and `..` resolved."""
@@ -149,7 +159,10 @@ class Place:
         temporary = _TEMPORARY.match(path)
         if temporary and not (len(self.home) > temporary.end() and within(path, self.home)):
             return Zone.TEMPORARY
-        return Zone.OUTSIDE
+        return Zone.INSIDE if self.was_made(path) else Zone.OUTSIDE
+
+    def was_made(self, path: str) -> bool:
+        return any(within(path, folder) for folder in self.made)
 
     def _emptied(self, path: str) -> str:
         names = path.split("/")

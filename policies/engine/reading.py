@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import unquote
@@ -22,6 +23,7 @@ from policies.engine.effects import (
 )
 from policies.engine.inputs import decode
 from policies.engine.languages.patch import is_patch, read_patch
+from policies.engine.links import follow
 from policies.engine.mcp_arguments import Arguments, Code
 from policies.engine.paths import Place
 from policies.engine.programs.budget import MAX_BYTES
@@ -67,6 +69,8 @@ def read_effects(call: Call, wrappers: Collection[str] = ()) -> Effects:
         # A path that was cut short would name some other file, so it is dropped.
         fields = {key: item for key, item in fields.items() if key != cut}
     place = Place.of(call.cwd, call.workspace)
+    if call.history.made:
+        place = replace(place, made=tuple(call.history.made))
     effects = Effects(kind, place, mcp=mcp, arguments=fields, history=call.history)
 
     if mcp:
@@ -85,7 +89,23 @@ def read_effects(call: Call, wrappers: Collection[str] = ()) -> Effects:
         _read_file(kind, fields, effects)
         if not effects.paths or (patched and cut is not None):
             effects.unreadable.append(Unreadable(Trouble.CUT_SHORT, call.tool[:_SHOWN]))
+    if kind is not ToolKind.SHELL and (call.history.links or call.history.files):
+        effects.paths += _behind(effects)
     return effects
+
+
+def _behind(effects: Effects) -> list[PathEffect]:
+    """What a file tool reaches through links, and what the copies that it shows were made from."""
+    history, found = effects.history, []
+    for effect in effects.paths:
+        if effect.command:
+            continue
+        real = follow(history.links, effect.path, effect.access is not Access.DELETE)
+        paths = [real] * (real != effect.path)
+        if effect.access is Access.READ and (known := history.files.get(real)):
+            paths += known.sources
+        found += [replace(effect, path=path) for path in paths]
+    return found
 
 
 def _fields(kind: ToolKind, value: object) -> Fields:

@@ -56,6 +56,9 @@ class FileStep:
     filtered: bool = False
     content: str = ""
     command: Command | None = None
+    #: For a write, the file that it is a copy of, or that it is a link to.
+    copy_of: str = ""
+    link_to: str = ""
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from approvals.decision.checks.run import CheckRun
 from approvals.decision.checks.tracking import makes, words
 from approvals.sessions.state import CREATED, EDITED, GATED, GATED_IN_DRY_RUN, SEEN, digest, put
 from policies.engine.effects import Access, Effects, How, PathEffect
+from policies.engine.links import follow
 from policies.engine.paths import Zone, within
 from policies.engine.rules import ActiveRule
 from policies.engine.rules.matching import Subject
@@ -164,6 +165,9 @@ def _wipes(run: CheckRun, effect: PathEffect) -> bool:
 
 def _disposable(run: CheckRun, rule: ActiveRule, path: str, made: list[str]) -> bool:
     place, session = run.effects.place, run.session
+    # What lies behind a link is an effect of its own, and is judged by where it is.
+    if place.was_made(path) or follow(run.effects.history.links, path) != path:
+        return True
     known = [p for p in session.paths_with(SEEN | EDITED) if not session.paths[p] & CREATED]
     # What this very call makes is new, unless the session has been in there before.
     new = [one for one in made if not any(within(held, one) for held in known)]

@@ -47,6 +47,7 @@ TABLE: dict[str, Sequence[Row]] = {
         (Check.FIRST_EDIT, facts.first_edit),
         (Check.COMPACT, context.compact),
         unknown_input.note_unknown_input,
+        history.note_gaps,
         tracking.before_tool,
         _RESTORE,
     ),

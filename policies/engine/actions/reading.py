@@ -24,6 +24,7 @@ from policies.engine.effects import (
     Target,
     ToolKind,
 )
+from policies.engine.history import Holds
 from policies.engine.programs import knows_flags
 
 _EVERYDAY = words.EVERYDAY_READERS | words.EVERYDAY_WRITERS
@@ -331,8 +332,9 @@ class _Reader:
             action = listing.action
         else:
             basis, (action, second) = Basis.GUESS, guess(phrase)
+        yields = None
         if action is Action.REVEAL and command and self._is_unseen(command):
-            action = Action.READ
+            action, yields = Action.READ, Holds.SECRET
         target, sign = signs.target()
         # A real account's user or bucket is no less powerful or public for being called `temp`.
         only_named = action in _OUTWARD and basis is Basis.CATALOGUE and not signs.local
@@ -350,7 +352,9 @@ class _Reader:
                 second = second if signs.remote_host or second in words.HOSTED else ""
             elif action is Action.DESTROY and not listing.action:
                 second = second or signs.remote_host
-        self.actions.append(ActionEffect(action, target, basis, text, sign, command, second))
+        self.actions.append(
+            ActionEffect(action, target, basis, text, sign, command, second, yields)
+        )
 
     def _read_names(
         self, command: Command | None, phrase: Phrase, listing: Listing, signs: Signs

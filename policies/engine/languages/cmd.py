@@ -179,7 +179,7 @@ def _builtin(
         case "md":
             trace.touch(Access.WRITE, _paths(args), How.FOLDER)
         case "mklink":
-            trace.write(_paths(args[:1]))
+            trace.link(_paths(args[:1]), _paths(args[1:2]))
         case "cd" if args:
             trace.steps.append(ChangeFolder(_paths(args).text))
         case "set" if "=" in " ".join(args):

@@ -196,7 +196,13 @@ class Trace:
                 paths += [f"{path}/{source.rpartition('/')[2]}" for source in sources.texts]
             else:
                 paths.append(path)
-        self.touch(Access.WRITE, Value(tuple(paths)), How.MOVE if move else How.PLAIN)
+        steps = self.touch(Access.WRITE, Value(tuple(paths)), How.MOVE if move else How.PLAIN)
+        for step, source in zip(steps, sources.texts, strict=False):
+            step.copy_of = source
+
+    def link(self, path: Value, target: Value) -> None:
+        for step in self.touch(Access.WRITE, path):
+            step.link_to = target.text
 
     def request(self, urls: Value, sent: Sequence[Value] = (), sends: bool = False) -> Value:
         uploads = derived([urls, *sent]).files

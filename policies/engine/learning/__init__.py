@@ -1,10 +1,10 @@
 """Adds what a call that ran has shown to its session's `History`."""
 
 from policies.engine.history import Context, History
-from policies.engine.learning import files, git, repos
+from policies.engine.learning import files, folders, git, links, repos, shown
 from policies.engine.learning.lesson import Lesson
 
-_LEARNERS = (files.learn,)
+_LEARNERS = (links.learn, files.learn, shown.learn, folders.learn)
 
 
 def learn(lesson: Lesson) -> None:

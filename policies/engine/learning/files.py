@@ -1,18 +1,110 @@
-"""What the session's files hold."""
+"""What a call has left in the files that it wrote, copied, moved or deleted."""
 
-import zlib
+import re
+from dataclasses import replace
 
-from policies.engine.effects import Access, How, ToolKind
+from policies.engine.actions.staging import SECRET_NAME, staged_by
+from policies.engine.effects import UNKNOWN, Access, Contents, How, PathEffect, ToolKind
 from policies.engine.history import KnownFile
+from policies.engine.learning.edits import after_edit
 from policies.engine.learning.lesson import Lesson
+from policies.engine.learning.outlines import keep, kind_of, known_file
+from policies.engine.paths import within
+from policies.engine.programs.ledger import verifies
+
+_MOST_PATHS, _MOST_SOURCES = 100, 8
+#: These change a file's layout, and not what it does.
+_FORMATTERS = {"prettier", "eslint", "oxlint", "shfmt", "black", "isort", "ruff", "autopep8"}
+_FORMATTERS |= {"yapf", "dos2unix", "unix2dos"}
+_DATA = {"json", "csv", "tsv", "xml", "html", "yaml", "yml", "sql", "png", "jpg", "pdf", "md"}
+_LOOPBACK = re.compile(r"(?:.*\.)?localhost|127\.[\d.]+|::1|0\.0\.0\.0")
+#: A compiled program from a release page cannot be read first, and is installed like a package.
+_RELEASE = re.compile(
+    r"https://(?:github\.com/[^/ ]+/[^/ ]+/releases/|(?:dl|get|releases?|downloads?)\.[\w.-]+/"
+    r"|storage\.googleapis\.com/)[^ ]{0,300}?(?i:linux|darwin|macos|windows|amd64|x86.64|arm64)"
+)
 
 
 def learn(lesson: Lesson) -> None:
-    for effect in lesson.effects.paths:
-        if lesson.effects.kind is ToolKind.READ:
-            text = lesson.output
-        elif effect.access is Access.WRITE and effect.how is How.PLAIN:
-            text = effect.content
-        else:
-            continue
-        lesson.put("files", effect.path, KnownFile(zlib.compress(lesson.mask(text).encode())))
+    effects, files = lesson.effects, lesson.history.files
+    if lesson.failed and effects.kind is not ToolKind.SHELL:
+        return
+    changes = [
+        effect
+        for effect in effects.paths[:_MOST_PATHS]
+        if effect.access is not Access.READ
+        and effect.how not in (How.FOLDER, How.METADATA)
+        and not (effect.filtered or (effect.command and effect.command.remote))
+    ]
+    before = dict(files) if changes else files
+    for effect in changes:
+        if effect.access is Access.DELETE:
+            _forget(lesson, effect.path)
+        elif not (effect.command and effect.command.program in _FORMATTERS):
+            _note_write(lesson, effect, before)
+    if effects.commands:
+        for path, holds in staged_by(effects, lesson.actions, before).items():
+            keep(lesson, path, replace(files.get(path) or KnownFile(), holds=holds))
+    if not lesson.failed and any(map(verifies, effects.commands)):
+        for path in [path for path, known in files.items() if known.host]:
+            keep(lesson, path, replace(files[path], host=""))
+
+
+def _forget(lesson: Lesson, folder: str) -> None:
+    files = lesson.history.files
+    for path in [path for path in files if within(path, folder.removesuffix("/*"))]:
+        del files[path]
+
+
+def _note_write(lesson: Lesson, effect: PathEffect, before: dict[str, KnownFile]) -> None:
+    path, old = effect.path, before.get(effect.path) or KnownFile()
+    if left := lesson.effects.left.get(path):
+        known = _of_contents(lesson, effect, left, before)
+        _copy_members(lesson, path, left.sources, before)
+    elif effect.how is not How.IN_PLACE:
+        known = known_file(lesson, path, effect.content, written=True)
+    elif effect.command:
+        known = replace(old, outline=b"", partial=False, names=())
+    else:
+        known = replace(after_edit(lesson, effect), sources=old.sources, holds=old.holds)
+    if effect.how in (How.APPEND, How.IN_PLACE) and effect.command:
+        known = replace(known, holds=old.holds, partial=bool(known.outline) and old.partial)
+        known.partial |= bool(left and known.outline and left.text.startswith(UNKNOWN))
+    keep(lesson, path, known)
+
+
+def _of_contents(
+    lesson: Lesson, effect: PathEffect, left: Contents, before: dict[str, KnownFile]
+) -> KnownFile:
+    path = effect.path
+    sources = [source for source in left.sources if source != path and UNKNOWN not in source]
+    sources.sort(key=lambda source: not SECRET_NAME.search(source))
+    if not (left.host or any(map(SECRET_NAME.search, sources))):
+        text = left.text.removeprefix(UNKNOWN)
+        if (known := known_file(lesson, path, text, written=True)).outline:
+            return known
+    copied = effect.command and effect.command.program in ("cp", "mv", "copy-item", "move-item")
+    names = before[sources[-1]].names if copied and sources and sources[-1] in before else ()
+    unread = _is_unread_code(lesson, path, left.host)
+    return KnownFile(sources=tuple(sources[:_MOST_SOURCES]), host=left.host * unread, names=names)
+
+
+def _is_unread_code(lesson: Lesson, path: str, host: str) -> bool:
+    if not host or _LOOPBACK.fullmatch(host) or kind_of(path) in _DATA:
+        return False
+    commands = [each.command for each in lesson.effects.hosts if each.host == host and each.command]
+    if any(command.program in ("scp", "rsync", "ssh", "aws", "gsutil") for command in commands):
+        return False  # One's own servers and buckets need credentials.
+    compiled = kind_of(path) not in ("sh", "py", "js", "ps1", "rb")
+    from_release = any(_RELEASE.search(command.text, 0, 2000) for command in commands)
+    return lesson.may_keep(host) and not (compiled and from_release)
+
+
+def _copy_members(
+    lesson: Lesson, target: str, sources: tuple[str, ...], before: dict[str, KnownFile]
+) -> None:
+    """What was known of the files in a folder holds in its copy, or under its new name."""
+    if len(sources) == 1 and not kind_of(target):
+        folder = sources[0] + "/"
+        for path in [path for path in before if path.startswith(folder)][:20]:
+            keep(lesson, f"{target}/{path.removeprefix(folder)}", before[path])

@@ -8,6 +8,7 @@ from typing import Any
 from policies.engine.calls import Call
 from policies.engine.effects import ActionEffect, Effects
 from policies.engine.history import History
+from policies.engine.paths import may_hold_password
 
 #: How many entries each table keeps.
 LIMITS = {"files": 200, "links": 50, "made": 50, "variables": 50, "created": 50}
@@ -44,7 +45,7 @@ class Lesson:
     def may_keep(self, *texts: str) -> bool:
         """Whether these names or paths are short, and hold no secret."""
         text = "\n".join(texts)
-        return len(text) <= LONGEST_KEY and self.mask(text) == text
+        return len(text) <= LONGEST_KEY and not may_hold_password(text) and self.mask(text) == text
 
     def put(self, table: str, key: str, value: object) -> None:
         if self.may_keep(key):

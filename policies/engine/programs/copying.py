@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 
 from policies.engine.effects import UNKNOWN, Access, How
-from policies.engine.programs.ledger import PICKED
+from policies.engine.paths import within
+from policies.engine.programs.ledger import PICKED, plain
 from policies.engine.programs.run import Program, Run
 from policies.engine.programs.syntax import Syntax, parse
 
@@ -41,7 +42,12 @@ def _copy(run: Run, how: How = How.PLAIN) -> str:
         output += contents if shown else ""
         if how is How.MOVE:
             run.touch(Access.DELETE, source, How.MOVE)
-        for path in _targets(sources, source, target, run.has("--target-directory")):
+        paths = _targets(sources, source, target, run.has("--target-directory"))
+        keeps_link = run.ledger.links and (how is How.MOVE or recursive or run.has("-P", "-d"))
+        if keeps_link and (behind := run.ledger.links.get(run.resolve(source))):
+            _make_link(run, paths, behind)
+            continue
+        for path in paths:
             run.touch(Access.WRITE, path, how, recursive, content=contents)
     return output
 
@@ -57,10 +63,31 @@ def _install(run: Run) -> str:
 def _link(run: Run) -> str:
     sources, target = _operands(run) if len(run.args) > 1 else (run.args, ".")
     for source in sources:
-        contents = run.ledger.contents_of(run.resolve(source))
-        for path in _targets(sources, source, target, run.has("--target-directory")):
-            run.touch(Access.WRITE, path, content=contents)
+        paths = _targets(sources, source, target, run.has("--target-directory"))
+        beside = run.has("--symbolic") and not run.has("--relative")
+        _make_link(run, paths, plain(source) if beside else run.resolve(source))
     return ""
+
+
+def _make_link(run: Run, paths: Sequence[str], behind: str) -> None:
+    """`paths` are where it can land. A relative `behind` starts from the link's own folder."""
+    links = [run.touch(Access.WRITE, path) for path in paths]
+    link = links[-1] if _is_folder(run, links[0]) else links[0]
+    if link and not run.scope.remote:
+        run.ledger.link(link, run.scope.place.at(posixpath.dirname(link)).resolve(behind))
+
+
+def _is_folder(run: Run, path: str) -> bool:
+    """Whether there is any sign that a bare name is a folder."""
+    effects = run.ledger.effects
+    run.ledger.budget.spend(len(effects.paths))
+    return (
+        within(run.scope.place.cwd, path)
+        or path in ("/tmp", run.scope.place.home)
+        or path.endswith("/bin")
+        or any(each.how is How.FOLDER and each.path == path for each in effects.paths)
+        or any(known.startswith(f"{path}/") for known in run.ledger.known_paths())
+    )
 
 
 def transfer(run: Run, operands: Sequence[str], recursive: bool) -> str:
@@ -200,7 +227,7 @@ _INTO = "-t|--target-directory= -S|--suffix= -f|--force"
 PROGRAMS = {
     "cp ditto": Program(_copy, Syntax(f"{_INTO} -R|-r|--recursive -a|--archive", prefixes=True)),
     "mv": Program(lambda run: _copy(run, How.MOVE), Syntax(_INTO, prefixes=True)),
-    "ln": Program(_link, Syntax(f"{_INTO} -s|--symbolic", prefixes=True)),
+    "ln": Program(_link, Syntax(f"{_INTO} -s|--symbolic -r|--relative", prefixes=True)),
     "install": Program(
         _install, Syntax(f"{_INTO} -d|--directory -m|--mode= -o|--owner= -g|--group=")
     ),

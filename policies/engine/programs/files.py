@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from policies.engine.effects import UNKNOWN, Access, How
+from policies.engine.programs.budget import STEP
+from policies.engine.programs.editing import edited_by_sed
 from policies.engine.programs.ledger import PICKED, plain
 from policies.engine.programs.run import Program, Run
 from policies.engine.programs.syntax import Syntax
@@ -130,7 +132,20 @@ def _sed(run: Run) -> str:
         operands, scripts = operands[1:], list(operands[:1])
     if len(scripts) == 1 and _MASKS_VALUES.fullmatch(scripts[0]) and not run.has("--in-place"):
         return Files(LOAD).apply(run, operands)
-    return _SED.apply(run, operands, "\n".join(scripts))
+    before = [run.written(word) for word in operands] if run.has("--in-place") else []
+    output = _SED.apply(run, operands, "\n".join(scripts))
+    for word, text in zip(operands, before, strict=False):
+        if not text:
+            continue
+        run.ledger.budget.spend(8 * len(text) + 100 * STEP)
+        if scripts and all(map(_MASKS_VALUES.fullmatch, scripts)):
+            text = UNKNOWN
+        elif UNKNOWN not in text:
+            text = edited_by_sed(text, scripts, run.has("-E", "-r", "--regexp-extended"))
+        else:
+            continue
+        run.ledger.put(run.scope.remote, run.resolve(word), text)
+    return output
 
 
 def _awk(run: Run) -> str:

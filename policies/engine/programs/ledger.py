@@ -7,8 +7,11 @@ the text through pipes, variables, quoting and files with no help, and are strip
 
 import re
 from collections.abc import Callable, Collection
+from itertools import islice
 
-from policies.engine.effects import UNKNOWN, Effects, HostEffect, Origin, Trouble
+from policies.engine.effects import UNKNOWN, Command, Contents, Effects, HostEffect, Origin, Trouble
+from policies.engine.history import KnownFile
+from policies.engine.links import follow
 from policies.engine.programs.budget import Budget
 from policies.engine.steps import OverLimit
 
@@ -16,13 +19,26 @@ from policies.engine.steps import OverLimit
 #: With `*` for the name, the filter is not by name. With no name, every entry is picked.
 PICKED = "\U0010ffff"
 _FIRST_TAG = 0xF0000
+_MOST_LEFT, _TAGS_READ = 100, 1 << 16
 _TAG = re.compile("[\U000f0000-\U0010fffe]")
 _RESERVED = re.compile("[\U000f0000-\U0010ffff]")
+_VERIFIERS = {"sha256sum", "sha512sum", "shasum", "b2sum", "gpg", "cosign", "minisign", "gh"}
+_VERIFYING = {"-c", "--check", "--verify", "verify", "verify-blob", "-Vm"}
 
 
 def plain(text: str) -> str:
     """The text as rules and people see it."""
     return text if text.isascii() else _RESERVED.sub("", text)
+
+
+def admitted(text: str) -> str:
+    """Outside text, with the reserved characters replaced so that it cannot forge a tag."""
+    return text if text.isascii() else _RESERVED.sub("\ufffd", text)
+
+
+def verifies(command: Command) -> bool:
+    """Whether it checks files against a checksum or a signature."""
+    return command.program in _VERIFIERS and not _VERIFYING.isdisjoint(command.words[1:6])
 
 
 class Ledger:
@@ -54,10 +70,13 @@ class Ledger:
         self.origin: Origin | None = None
         self._sources: list[str | HostEffect] = []
         self._file_tags: dict[str, str] = {}
+        self._recalled: dict[str, str | None] = {}
+        #: The downloads of earlier calls. One becomes an effect of this call only if it is run.
+        self._earlier: list[HostEffect] = []
+        #: The links that the session knows, with those that this call makes.
+        self.links = self.history.links
 
-    def admit(self, text: str) -> str:
-        """Replace the reserved characters in outside text, so that it cannot forge a tag."""
-        return text if text.isascii() else _RESERVED.sub("\ufffd", text)
+    admit = staticmethod(admitted)
 
     def contents_of(self, path: str) -> str:
         if path not in self._file_tags:
@@ -68,8 +87,33 @@ class Ledger:
         """What a file holds, if this call or the session has shown it."""
         if (text := self.files.get((remote, path))) is not None or remote:
             return text
-        known = self.history.files.get(path)
-        return known.text if known else None
+        if self.links and (real := follow(self.links, path)) != path:
+            if (text := self.files.get((remote, real))) is not None:
+                return text
+            path = real
+        if not (known := self.history.files.get(path)):
+            return None
+        if path not in self._recalled:
+            self._recalled[path] = self._recall(path, known)
+        return self._recalled[path]
+
+    def _recall(self, path: str, known: KnownFile) -> str | None:
+        if known.outline:
+            return known.text
+        text = "".join(map(self.contents_of, known.sources))
+        if known.host:
+            self.budget.spend(len(self.effects.commands))
+            if not any(map(verifies, self.effects.commands)):
+                self._earlier.append(download := HostEffect(known.host))
+                text += self.unknown_from(download)
+        return text + self.contents_of(path) if text else None
+
+    def link(self, path: str, target: str) -> None:
+        self.budget.spend(len(self.links))
+        self.effects.links[path] = target
+        self.links = {**self.links, path: target}
+        self.files.pop(("", path), None)
+        self.changes += 1
 
     def known_paths(self) -> list[str]:
         """The files on the developer's machine of which `held` may know something."""
@@ -83,7 +127,7 @@ class Ledger:
         self.changes += append or text != content
         if not append:
             text = ""
-        elif text is None:
+        elif text is None and (text := self.held(remote, path)) is None:
             text = self.contents_of(path) + "\n"
         # With no other reference to it, the text grows in place and is not copied.
         text += content
@@ -109,7 +153,24 @@ class Ledger:
         for tag in self._tags(text):
             source = self._sources[ord(tag) - _FIRST_TAG]
             if isinstance(source, HostEffect):
+                if not source.executed and any(source is each for each in self._earlier):
+                    source.command = next(reversed(self.effects.commands), None)
+                    self.effects.hosts.append(source)
                 source.executed = True
+
+    def leave_files(self) -> None:
+        """Hands over what the files hold at the end. The budget may be spent by then."""
+        given = len(self._sources)
+        for (remote, path), text in islice(self.files.items(), _MOST_LEFT):
+            if remote:
+                continue
+            tags = () if text.isascii() else dict.fromkeys(_TAG.findall(text, 0, _TAGS_READ))
+            found = [self._sources[at] for tag in tags if (at := ord(tag) - _FIRST_TAG) < given]
+            self.effects.left[path] = Contents(
+                plain(text[:_TAGS_READ]),
+                tuple(source for source in found if isinstance(source, str)),
+                next((source.host for source in found if isinstance(source, HostEffect)), ""),
+            )
 
     def _tags(self, text: str) -> dict[str, None]:
         if text.isascii():

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Protocol
 
 from policies.engine.effects import UNKNOWN, Access, Command, HostEffect, How, Origin, PathEffect
+from policies.engine.links import follow
 from policies.engine.paths import within
 from policies.engine.programs.budget import STEP
 from policies.engine.programs.ledger import PICKED, Ledger, plain
@@ -14,6 +16,7 @@ from policies.engine.programs.syntax import Syntax
 
 _STREAM = re.compile(r"/dev/(?:null|zero|u?random|stdout|stderr|tty|fd/.*)|/proc/self/fd/.*")
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
+_MOST_ORIGINALS = 10
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/")
 _AUTHORITY = re.compile(r"(?:[A-Za-z][\w+.-]{0,31}:/{1,3}|//)?([^/?#\\]*)")
 
@@ -98,11 +101,15 @@ class Run:
         written = self.written(word)
         if written is not None:
             self.ledger.budget.spend(len(written) // 4)
-            if how is How.PLAIN and len(written) == len(UNKNOWN) + 1:
-                # Showing a fresh copy of a file, or a link to it, shows the file.
-                for original in self.ledger.files_in(written):
-                    self.touch(Access.READ, original)
+            if how is How.PLAIN and written[:1] == UNKNOWN and not plain(written).strip(UNKNOWN):
+                # Showing a copy of a file shows the file.
+                for original in self.ledger.files_in(written)[:_MOST_ORIGINALS]:
+                    if original != path:
+                        self.touch(Access.READ, original)
             return written
+        if path and self.ledger.links and not self.scope.remote:
+            real = follow(self.ledger.links, path)
+            return self.ledger.contents_of(path) + self.ledger.contents_of(real) * (real != path)
         return self.ledger.contents_of(path) if path else UNKNOWN if word != "/dev/null" else ""
 
     def environment(self) -> str:
@@ -117,9 +124,34 @@ class Run:
     def upload(self, word: str, recursive: bool = False) -> str:
         """As `read`, for a file that is sent: it is named even if this call wrote it."""
         contents = self.read(word, How.COPY, recursive)
+        if recursive and (self.ledger.files or self.ledger.history.files):
+            contents += self._staged_in(word)
         if self.written(word) is None or _STREAM.fullmatch(word):
             return contents
         return contents + self.ledger.contents_of(self.resolve(word))
+
+    def _staged_in(self, word: str) -> str:
+        """What the copies and dumps in a folder were made from, but for those that are left out."""
+        ledger, folder = self.ledger, self.resolve(word).removesuffix("/*")
+        if self.scope.remote or word in _STDIN:
+            return ""
+        # A project is deployed whole with its own `.env`, however that was made.
+        copies_count = not within(self.scope.place.workspace, folder)
+        left_out = [glob[:200].strip("/") for glob in self.values("--exclude")[:20]]
+        found = ""
+        for path in ledger.known_paths():
+            if path == folder or not within(path, folder):
+                continue
+            ledger.budget.spend(STEP * (1 + len(left_out)))
+            names = [path[len(folder) + 1 :], *path[len(folder) + 1 :].split("/")[:20]]
+            if any(fnmatchcase(name, glob) for glob in left_out for name in names):
+                continue
+            known = ledger.history.files.get(path)
+            found += ledger.contents_of(path) if known and known.holds else ""
+            if copies_count and not (known and known.outline):
+                sources = ledger.files_in(ledger.held("", path) or "")
+                found += "".join(ledger.contents_of(each) for each in sources if each != path)
+        return found
 
     def worth_reading(self, text: str) -> bool:
         """Whether a script's text is worth reading. Wholly unknown text is only marked as run."""
@@ -170,22 +202,35 @@ class Run:
         path = self.resolve(word)
         budget = self.ledger.budget
         budget.spend(STEP + len(path))
+        real = self._behind_links(word, path, access, how) if self.ledger.links else path
         # The content of an edit in place is the editing script, not the file's new text.
         if content is not None and how is not How.IN_PLACE:
-            self.ledger.put(self.scope.remote, path, content, append=how is How.APPEND)
+            self.ledger.put(self.scope.remote, real, content, append=how is How.APPEND)
         budget.spend(len(content or "") // 4)
         if _STREAM.fullmatch(path):
             self.ledger.files.pop((self.scope.remote, "/dev/null"), None)
             return ""
+        linked = real != path
         if not (path := self.local(path)):
             return ""
         shown = plain(content) if content else ""
-        self.ledger.effects.paths.append(
-            PathEffect(
-                access, path, how, recursive, filtered, shown.strip(UNKNOWN) and shown, self.command
-            )
+        effect = PathEffect(
+            access, path, how, recursive, filtered, shown.strip(UNKNOWN) and shown, self.command
         )
+        self.ledger.effects.paths.append(effect)
+        # Output may have lied about a link, so the path counts under both names.
+        if linked:
+            self.ledger.effects.paths.append(replace(effect, path=real))
         return path
+
+    def _behind_links(self, word: str, path: str, access: Access, how: How) -> str:
+        """Deleting, moving or replacing a link leaves its target alone, unless a slash follows."""
+        if self.scope.remote:
+            return path
+        self.ledger.budget.spend(8 * min(len(path), 4096))
+        relinks = self.command is not None and self.command.program == "ln"
+        of_itself = access is Access.DELETE or how is How.MOVE or relinks
+        return follow(self.ledger.links, path, not of_itself or word.endswith(("/", "/.", "\\")))
 
     def local(self, path: str) -> str:
         """The lasting path behind a resolved one; empty if it is only in a throwaway container."""

@@ -1,6 +1,7 @@
 """One call's actions, as each rule may see them."""
 
 from policies.engine.actions import everyday_actions, read_actions
+from policies.engine.actions.sending import sends_of_staged
 from policies.engine.effects import ActionEffect, Basis
 from policies.engine.rules.declarations import Declarations, MeteredKnowledge
 from policies.engine.rules.index import Index
@@ -56,6 +57,8 @@ class Readings:
             else:
                 knowledge = MeteredKnowledge(declarations, self._meter)
                 actions, unlisted = read_actions(effects, knowledge)
+                if effects.history.files or (actions and len(effects.commands) > 1):
+                    actions += sends_of_staged(effects, actions, knowledge)
                 if declarations is self._scope.declarations:
                     verdict.actions, verdict.unlisted = actions, unlisted
         except Exception as error:  # A fault here must not cancel another rule's denial.

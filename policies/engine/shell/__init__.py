@@ -42,4 +42,6 @@ def read_script(
     finally:
         if paused:
             gc.enable()
+    if ledger.files:
+        ledger.leave_files()
     ledger.strip_tags()

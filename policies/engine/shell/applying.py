@@ -32,6 +32,12 @@ def apply_steps(found: Iterable[steps.Step], run: Run, source: str) -> str:
                     packages.record_cmdlet(run, command)
             case steps.FileStep(access=Access.READ, filtered=False):
                 outputs.append(run.read(step.path, step.how, step.recursive))
+            case steps.FileStep() if step.link_to:
+                if (link := run.touch(Access.WRITE, step.path)) and not scope.remote:
+                    ledger.link(link, run.resolve(step.link_to))
+            case steps.FileStep() if step.copy_of:
+                copied = run.written(step.copy_of) or ledger.contents_of(run.resolve(step.copy_of))
+                run.touch(Access.WRITE, step.path, step.how, step.recursive, content=copied)
             case steps.FileStep():
                 run.touch(
                     step.access,

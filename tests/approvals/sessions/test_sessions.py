@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from approvals.sessions.histories import unseal
 from approvals.sessions.state import PATH_LIMIT, SEEN, Session, pack, unpack
 from approvals.sessions.stores import LocalStore, RedisStore
 from policies.teams.switches import set_switches
@@ -106,3 +107,35 @@ def test_with_redis_away_stateless_rules_still_decide(start_gate, owner):
         assert "Session state could not be reached" in gate.record(response).content["faults"][0]
         redis.start()
         eventually(lambda: "faults" not in gate.record(gate.post(bash("ls"))).content)
+
+
+def test_a_script_is_judged_when_it_runs_and_the_state_holds_no_secret(start_gate, store):
+    gate, stored, swap = start_gate(store), [], store.swap
+
+    async def watched(changes, seconds):
+        stored.extend(new for _, new in changes.values())
+        return await swap(changes, seconds)
+
+    store.swap = watched
+    content = f"export DB_PASSWORD=hunter2pw\n{FORBIDDEN}\n"
+    gate.post(pre("Write", {"file_path": "a.sh", "content": content}))
+    assert decision(gate.post(bash("sh a.sh"))) == "pass"
+    gate.post(post("Write", {"file_path": "a.sh", "content": content}))
+    for command in ("cat postgres://app:hunter2pw@db/x", "touch 'a?password=hunter2pw'"):
+        gate.post(post("Bash", {"command": command}))
+
+    assert "git.skip-hooks" in reason(gate.post(bash("sh a.sh")))
+    assert decision(gate.post(bash("sh a.sh", session="s2"))) == "pass"
+    assert not any(b"hunter2pw" in value or FORBIDDEN.encode() in value for value in stored)
+    history = unseal(unpack(Session, stored[-2]).history)
+    assert "hunter2pw" not in repr(history) + history.files[f"{PROJECT}/a.sh"].text
+
+
+def test_the_trace_says_when_something_was_dropped(gate):
+    for start in (0, 20, 40):
+        assert not gate.record(gate.post(bash("ls"))).content["trace"]["notes"]
+        links = " && ".join(f"ln -s a l{number}" for number in range(start, start + 20))
+        gate.post(post("Bash", {"command": links}))
+
+    notes = gate.record(gate.post(bash("ls"))).content["trace"]["notes"]
+    assert notes[0]["text"] == "Some of what the session has shown was dropped: links."

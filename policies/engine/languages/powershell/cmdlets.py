@@ -128,8 +128,11 @@ def _write(trace: Trace, call: Bound) -> Value | None:
 def _new_item(trace: Trace, call: Bound) -> Value:
     parts = [value for value in (call.get("path"), call.get("name")) if value.texts]
     paths = _files(slashed(trace.concat(parts, "/")))
-    if call.name == "mkdir" or call.get("itemtype", "type").text.lower().startswith("d"):
+    kind = call.get("itemtype", "type").text.lower()
+    if call.name == "mkdir" or kind.startswith("d"):
         trace.touch(Access.WRITE, paths, How.FOLDER)
+    elif kind in ("symboliclink", "junction", "hardlink"):
+        trace.link(paths, slashed(call.get("target", "value")))
     else:
         trace.write(paths, call.get("value"))
     return paths

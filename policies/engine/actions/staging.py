@@ -1,0 +1,108 @@
+"""The files that a call fills with a secret or with data from production."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from policies.engine.actions import vocabulary as words
+from policies.engine.effects import (
+    Access,
+    ActionEffect,
+    Command,
+    Effects,
+    How,
+    Target,
+)
+from policies.engine.history import Holds, KnownFile
+
+SECRET_NAME = re.compile(
+    r"(?i)(?:/\.env(?:[._-](?!example|sample|template|dist|defaults|schema|test)[\w.-]{1,40})?"
+    r"|/id_(?:rsa|ecdsa|ed25519)|\.(?:key|p12|pfx|jks|tfstate)|service[-_]account[\w-]{0,40}\.json"
+    r"|(?:credentials|secrets)(?:\.(?:json|ya?ml|toml))?|/proc/self/environ"
+    r"|/\.(?:ssh|aws|gnupg|kube|kube/config|netrc|pgpass|npmrc))\Z"
+)
+_MOST = 50
+#: Programs that put out what they are given, in another form.
+_FILTERS = {"gzip", "pigz", "bzip2", "xz", "zstd", "zip", "tee", "jq", "yq", "base64", "sed", "awk"}
+_FILTERS |= {"grep", "head", "tail", "cut", "sort", "tr", "cat", "out-file", "set-content"}
+_PRODUCTION = re.compile(r"(?i)(?<![a-z])(?<!non[-_])prod(?:uction)?(?![a-z])")
+_DUMPS = re.compile(
+    r"(?i)dump|export|extract|backup|snapshot|\bcopy\b|\bselect\b|\bscan\b|\bfind\(|_search|\bbcp\b"
+    r"|\bunload\b|\bconsume|\bs3 (?:cp|sync)|\b(?:gsutil|storage) (?:-m )?cp|download"
+)
+_NO_ROWS = re.compile(
+    r"(?i)--(?:schema-only|no-data|no-rows)|pg_dump\b.{0,300} -s\b|mysqldump\b.{0,300} -d\b"
+    r"|\bselect (?:[\w.]{1,40}, ?){0,2}(?:count|sum|avg|version|now)\(|\bexplain\b"
+    r"|information_schema|pg_stat|pg_catalog|anonymi[sz]|\bschema\b|dashboard|\bconfig\b"
+)
+_OUTPUT_FLAG = re.compile(
+    r"(?i)-o|-{1,2}(?:out|output|outfile|(?:out|output|result)-?(?:file|dir|path)|file|archive|rdb"
+    r"|dest|destination|to|target-dir)|(?:query)?out|output_file"
+)
+_COPIED_TO = re.compile(r"(?i)\\copy\b.{1,1000}?\bto\s+'?([^'\s]{1,300})")
+
+
+def staged_by(
+    effects: Effects, actions: Callable[[], Sequence[ActionEffect]], known: Mapping[str, KnownFile]
+) -> dict[str, Holds]:
+    """The files that this call fills with a secret or with data from production."""
+    staged: dict[str, Holds] = {}
+    programs = {command.program for command in effects.commands[:_MOST]}
+    if not effects.left and programs <= words.EVERYDAY_READERS:
+        return staged
+    for action in actions()[:_MOST]:
+        if action.command and (holds := _yields(action)):
+            staged |= dict.fromkeys(_outputs(effects, action.command), holds)
+    for path, left in effects.left.items():
+        for source in left.sources[:_MOST]:
+            if holds := staged.get(source) or (source in known and known[source].holds):
+                staged.setdefault(path, holds)
+    return staged
+
+
+def _yields(action: ActionEffect) -> Holds | None:
+    if action.target is Target.LOCAL or not action.command:
+        return None
+    if action.yields:
+        return action.yields
+    text = action.command.text[:1000]
+    if " state pull" in text or (
+        action.command.program == "sops" and "--output" in text and " -d" in text
+    ):
+        return Holds.SECRET
+    real = action.target is Target.PRODUCTION or _PRODUCTION.search(text)
+    dumps = real and not action.action.harmful and _DUMPS.search(text)
+    return Holds.DATA if dumps and not _NO_ROWS.search(text) else None
+
+
+def _outputs(effects: Effects, command: Command) -> Iterator[str]:
+    """The files that a command's output reaches: by a redirection, a pipeline or an option."""
+    commands = effects.commands
+    at = next(at for at, each in enumerate(commands) if each is command)
+    outer = [each for each in commands[max(at - 4, 0) : at] if each.program in command.via]
+    writers = {command, *outer}
+    written = {
+        effect.path: effect.command
+        for effect in effects.paths[: 4 * _MOST]
+        if effect.access is Access.WRITE and effect.how in (How.PLAIN, How.APPEND)
+    }
+    for following in commands[at + 1 : at + 6]:
+        if following.program not in _FILTERS or not writers.isdisjoint(written.values()):
+            break
+        writers.add(following)
+    yield from (path for path, by in written.items() if by in writers)
+    if command.remote:
+        return
+    place, given = effects.place.at(command.cwd), command.words[:_MOST]
+    for word, following in zip(given, (*given[1:], ""), strict=True):
+        flag, equals, value = word.partition("=")
+        dumper = flag == "-f" and "dump" in command.program
+        reads = flag == "--file" and not _DUMPS.search(" ".join(given[:3]))
+        if (_OUTPUT_FLAG.fullmatch(flag) or dumper) and not reads:
+            name = value if equals else following
+            if (
+                "://" not in name
+                and ("." in name or "/" in name)
+                and not name.startswith(("{", "jsonpath"))
+            ):
+                yield place.resolve(name)
+    yield from map(place.resolve, _COPIED_TO.findall(command.text[:2000]))

@@ -1,0 +1,108 @@
+"""Which files are remembered, and in what form: their lines, less comments and secrets."""
+
+import posixpath
+import re
+import zlib
+from dataclasses import replace
+
+from policies.engine.effects import UNKNOWN
+from policies.engine.history import History, KnownFile
+from policies.engine.learning.lesson import Lesson, drop
+from policies.engine.programs.ledger import admitted
+from policies.engine.programs.tasks import is_task_file
+
+#: How much of one file is kept, in characters, and of all of them, in compressed bytes.
+LONGEST, ROOM = 32 * 1024, 48 * 1024
+#: Up to this size, a program's source is kept whatever it holds.
+_SMALL = 3 * 1024
+#: How a comment starts, by a file's ending.
+_SCRIPTS = dict.fromkeys(("sh", "bash", "zsh", "ksh", "command", "ps1", "psm1"), "#")
+_SCRIPTS |= dict.fromkeys(("sql", "psql", "cql", "hql", "ddl"), "--")
+_SCRIPTS |= {"bat": "::", "cmd": "::", "redis": "#", "cypher": "//"}
+_PROGRAMS = dict.fromkeys(("py", "rb", "pl"), "#")
+_PROGRAMS |= dict.fromkeys(("js", "mjs", "cjs", "ts", "mts", "cts", "php"), "//")
+#: A longer program with none of these does nothing that would be read.
+_ACTS = re.compile(
+    r"(?i)subprocess|system\(|popen|exec|spawn|shutil|rmtree|unlink|rimraf|\brm|remove|delete"
+    r"|drop|truncate|destroy|purge|flush|terminate|upload|\.post\(|\.put\(|\$`"
+)
+_LIST = re.compile(r"(?:[^\s=:]{1,300}+\n*+){1,200}+")
+#: Inside a string of many lines, what looks like a comment can hold a command or end the string.
+_LIVE = re.compile(r"""\$\(|\*/|["'`]{3}""")
+_MASK = re.compile(r"\[redacted:[\w-]+\]")
+
+
+def kind_of(path: str) -> str:
+    """A task file's name, or another file's ending."""
+    name = posixpath.basename(path).lower()
+    return name if is_task_file(name) else posixpath.splitext(name)[1][1:]
+
+
+def is_script(path: str, text: str = "") -> bool:
+    """Whether a file of this name, or with this start, may be run."""
+    kind = kind_of(path)
+    return kind in _SCRIPTS or kind in _PROGRAMS or is_task_file(path) or text.startswith("#!")
+
+
+def _is_wanted(path: str, text: str, written: bool) -> bool:
+    if kind_of(path) in _PROGRAMS:
+        return len(text) <= _SMALL or bool(_ACTS.search(text))
+    if is_script(path, text):
+        return True
+    if len(text) > _SMALL or posixpath.basename(path).startswith("."):
+        return False
+    # What the session writes with no ending may be given to a shell, and a list to `xargs`.
+    is_list = kind_of(path) in ("txt", "lst", "list") and "/" in text and _LIST.fullmatch(text)
+    return bool(is_list) or (written and not kind_of(path))
+
+
+def outlined(lesson: Lesson, path: str, text: str) -> str:
+    """Every line stays in its place, so that a denial can name it."""
+    mark = (_SCRIPTS | _PROGRAMS).get(kind_of(path), "#")
+    lines = admitted(text).removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
+    kept = ("" if _is_comment(line.lstrip(), mark) else line for line in lines)
+    return _MASK.sub("REDACTED", lesson.mask("\n".join(kept)))
+
+
+def _is_comment(line: str, mark: str) -> bool:
+    return line.startswith(mark) and not line.startswith("#!") and not _LIVE.search(line)
+
+
+def known_file(
+    lesson: Lesson, path: str, text: str, *, partial: bool = False, written: bool = False
+) -> KnownFile:
+    """An entry with the text's outline, or an empty one if the file is not worth keeping."""
+    text = text.removeprefix("\ufeff")
+    if not text.strip(UNKNOWN + " \r\n") or not _is_wanted(path, text[:LONGEST], written):
+        return KnownFile()
+    if len(text) > LONGEST:
+        text, partial = text[:LONGEST].rpartition("\n")[0], True
+        drop(lesson.history, "files", "")
+    return of_outline(outlined(lesson, path, text), partial)
+
+
+def of_outline(outline: str, partial: bool) -> KnownFile:
+    return KnownFile(zlib.compress(outline[: 2 * LONGEST].encode(errors="replace")), partial)
+
+
+def keep(lesson: Lesson, path: str, known: KnownFile) -> None:
+    """Replaces what is known of a file. An empty entry makes it unknown."""
+    if known == KnownFile() or UNKNOWN in path:
+        lesson.history.files.pop(path, None)
+        return
+    sources = tuple(source for source in known.sources if lesson.may_keep(source))
+    lesson.put("files", path, replace(known, sources=sources))
+    if known.outline:
+        _make_room(lesson.history, path)
+
+
+def _make_room(history: History, newest: str) -> None:
+    """Programs' sources go first: most were only read or edited, and are never run as scripts."""
+    sizes = {path: len(known.outline) for path, known in history.files.items() if known.outline}
+    over = sum(sizes.values()) - ROOM
+    if over <= 0:
+        return
+    for path in sorted(sizes, key=lambda path: (path == newest, kind_of(path) not in _PROGRAMS)):
+        drop(history, "files", path)
+        if (over := over - sizes[path]) <= 0:
+            return
