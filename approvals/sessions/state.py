@@ -91,6 +91,10 @@ class Session(msgspec.Struct, omit_defaults=True, dict=True):
     permission_mode: str = ""
     #: Its token totals at the end of its last turn.
     usage: dict[str, int] = {}
+    #: The marks that rules in dry run have set.
+    trial_marks: list[str] = []
+    #: By the digest of a call that waits for a person: its marks, each with whether it is enforced.
+    pending_marks: dict[int, list[tuple[str, bool]]] = {}
 
     @cached_property
     def paths(self) -> dict[str, int]:

@@ -90,3 +90,5 @@ class SessionView:
     exemptions: Sequence[Exemption] = ()
     #: Its tokens by the names in `TOKEN_TOTALS`, as of the end of its last turn.
     usage: Mapping[str, int] = field(default_factory=dict)
+    #: The marks that rules in dry run have set, which only rules in dry run see.
+    trial_marks: Collection[str] = ()

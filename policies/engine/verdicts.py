@@ -73,6 +73,25 @@ class Note:
         return cls(rule, text, NoteKind.STEPPED_ASIDE)
 
 
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """What a rule that matched gives the session, if the call is let through."""
+
+    name: str
+    rule: str
+    #: False in a dry run.
+    enforced: bool
+    #: Where the first command that it matched is among the call's, or else past them all.
+    place: int
+
+    def __str__(self) -> str:
+        return f"`{self.name}`" + ("" if self.enforced else " in dry run")
+
+    @property
+    def note(self) -> Note:
+        return Note(self.rule, f"Marks the session {self} if the call runs.")
+
+
 @dataclass(slots=True)
 class Verdict:
     effects: Effects
@@ -86,6 +105,7 @@ class Verdict:
     actions: Sequence[ActionEffect] = ()
     #: The programs and MCP tools in the call that nobody has listed.
     unlisted: Sequence[str] = ()
+    marks: list[Mark] = field(default_factory=list)
 
     @property
     def binding(self) -> Hit | None:

@@ -8,6 +8,7 @@ from approvals.decision.checks import (
     facts,
     history,
     late_notes,
+    marks,
     mcp,
     memory,
     quality,
@@ -29,6 +30,7 @@ Row = tuple[Check, Callable[[CheckRun, ActiveRule], None]] | Callable[[CheckRun]
 _RESTORE: Row = (Check.MEMORY_RESTORE, memory.restore)
 _AFTER_TOOL: Sequence[Row] = (
     tracking.after_tool,
+    marks.after_tool,
     history.after_tool,
     quality.track_litter,
     (Check.MCP_HEALTH, mcp.after_call),
@@ -49,6 +51,7 @@ TABLE: dict[str, Sequence[Row]] = {
         unknown_input.note_unknown_input,
         history.note_gaps,
         tracking.before_tool,
+        marks.before_tool,
         _RESTORE,
     ),
     events.POST_TOOL: _AFTER_TOOL,
@@ -95,24 +98,25 @@ def run_checks(run: CheckRun, meter: Meter | None) -> None:
 
 
 def _view(run: CheckRun) -> SessionView:
-    session, marks, caller = run.session, run.session.marks, run.caller
+    session, held, caller = run.session, run.session.marks, run.caller
     key = marks_key(caller.org_id, caller.identity.person_id, run.event.session)
     if posted := run.result(key):
         # A finding by a rule in dry run must not trigger a rule that is enforced.
         dry_run = caller.policy.settings.dry_run
         rules = filter(None, map(run.rule, posted.text.split()))
         found = [rule.id for rule in rules if rule.enforced or dry_run]
-        marks = [*marks, *found, *[SECRET_READ] * (Check.SECRET in found)]
+        held = [*held, *found, *[SECRET_READ] * (Check.SECRET in found)]
     granted = caller.overrides.exceptions and caller.overrides.current_exceptions(
         caller.policy.settings.dry_run, run.now
     )
     return SessionView(
         SeenPaths(session),
-        marks,
+        held,
         Ages(session, run.now),
         available=not run.away or bool(session.started),
         exemptions=[one.exemption for one in granted],
         usage=session.usage,
+        trial_marks=session.trial_marks,
     )
 
 

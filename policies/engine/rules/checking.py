@@ -138,8 +138,10 @@ def _rule_test_faults(
                 verdict,
                 hits=[hit for hit in verdict.hits if hit.rule == rule.id],
                 notes=[note for note in verdict.notes if note.rule == rule.id],
+                marks=[mark for mark in verdict.marks if mark.rule == rule.id],
             )
-            yield from _mismatch(test, f"`{rule.id}`", own.outcome, own)
+            got = "mark" if own.marks and not own.hits else own.outcome
+            yield from _mismatch(test, f"`{rule.id}`", got, own)
 
 
 def _usual_profile(rule: Rule) -> Profile:
@@ -179,9 +181,10 @@ class _Runner:
         return played
 
 
-def _mismatch(test: Example, owner: str, got: Outcome, verdict: Verdict) -> list[Problem]:
+def _mismatch(test: Example, owner: str, got: str, verdict: Verdict) -> list[Problem]:
     failed = verdict.cut_off or any(note.kind is NoteKind.FAILED for note in verdict.notes)
-    if not failed and (got == test.expect or (test.expect == "stop" and got.stops)):
+    in_general = {"stop": verdict.outcome.stops, "mark": verdict.marks}
+    if not failed and in_general.get(test.expect, got == test.expect):
         return []
     call = shorten(verdict.effects.script or test.call.tool, 120)
     why = "".join(f" {note.text.rstrip('.')}." for note in verdict.notes[:3])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from policies.engine.calls import Call, Exemption, SessionView
 from policies.engine.effects import ActionEffect, Basis, Effects
@@ -10,13 +11,22 @@ from policies.engine.rules.allowing import uncovered
 from policies.engine.rules.conditions import Overrun
 from policies.engine.rules.exemptions import granted_for, with_exemptions
 from policies.engine.rules.fallback import left_to_fallback
-from policies.engine.rules.matching import Clause, Scene, SessionAway, Subject, unexcused
+from policies.engine.rules.marking import follow_marks
+from policies.engine.rules.matching import (
+    Clause,
+    Scene,
+    SessionAway,
+    Subject,
+    command_of,
+    unexcused,
+)
 from policies.engine.rules.metering import STEP, Meter, OutOfWork
+from policies.engine.rules.model import Layer
 from policies.engine.rules.policy import ActiveRule, Policy, Scope
 from policies.engine.rules.readings import Readings
 from policies.engine.rules.repo_globs import UNSURE, is_unknown
 from policies.engine.rules.tracing import describe
-from policies.engine.verdicts import Hit, Note, NoteKind, Outcome, Verdict
+from policies.engine.verdicts import Hit, Mark, Note, NoteKind, Outcome, Verdict
 
 _Candidates = Sequence[tuple[Clause, Sequence[Subject]]]
 _Allowed = list[tuple[ActiveRule, list[tuple[Clause, Subject]]]]
@@ -42,7 +52,19 @@ def judge(
     policy: Policy, call: Call, effects: Effects, session: SessionView, meter: Meter | None = None
 ) -> Verdict:
     """Judge a call. One that uses up the meter is denied, so padding cannot get past a rule."""
-    verdict, meter = Verdict(effects), meter or Meter()
+    meter = meter or Meter()
+    verdict = _try_rules(policy, call, effects, session, meter)
+    if verdict.marks:
+        if not verdict.cut_off:
+            follow_marks(verdict, session, partial(_try_rules, policy, call, meter=meter))
+        verdict.notes += [mark.note for mark in verdict.marks]
+    return verdict
+
+
+def _try_rules(
+    policy: Policy, call: Call, effects: Effects, session: SessionView, meter: Meter
+) -> Verdict:
+    verdict = Verdict(effects)
     scope = policy.scope(effects.place.workspace, call.history.repos)
     allowed: _Allowed = []
     in_doubt = False
@@ -63,7 +85,9 @@ def judge(
                         seen = left_to_fallback(active, seen, found, scene, verdict)
                     if len(seen) < len(actions):
                         own, candidates = _narrowed(scene, candidates, seen)
-                in_doubt |= _try_rule(verdict, allowed, active, own, candidates, scope)
+                if session.trial_marks and not active.enforced:
+                    own = _on_trial(own)
+                in_doubt |= _try_rule(verdict, allowed, active, own, candidates, scope, layer)
             if readings.faults:
                 in_doubt |= not (layer and layer.dry_run)
                 asking = [rule for rule in found if rule.when and rule.when.sees_actions]
@@ -99,6 +123,14 @@ def _narrowed(
     ]
 
 
+def _on_trial(scene: Scene) -> Scene:
+    """The scene with the marks that were set in dry run."""
+    session = scene.session
+    scene.meter.spend(STEP * (10 + len(session.marks) + len(session.trial_marks)))
+    marks = [*session.marks, *session.trial_marks]
+    return replace(scene, session=replace(session, marks=marks), memo={})
+
+
 def _try_rule(
     verdict: Verdict,
     allowed: _Allowed,
@@ -106,17 +138,26 @@ def _try_rule(
     scene: Scene,
     candidates: _Candidates,
     scope: Scope,
+    layer: Layer | None,
 ) -> bool:
     """Records what the rule says. True if it might have stopped the call, but could not tell."""
     attempt = _Attempt(active, scene)
     try:
         matches = attempt.matches(candidates)
+        if active.rule.mark:
+            matches = iter(every := list(matches))
+            if every:
+                _record_mark(verdict, active, scene, every, scope.may_mark(active.rule.mark, layer))
         if active.effect is Outcome.ALLOW:
             if subjects := list(matches):
                 scene.meter.spend(_COST_OF_A_HIT + STEP * len(subjects))
                 allowed.append((active, subjects))
         elif first := next(matches, None):
-            _record_match(verdict, active, scene, candidates, _surest(active, first[1], matches))
+            surest = _surest(active, first[1], matches)
+            if active.effect is Outcome.PASS:  # no exception excuses a mark
+                _record_hit(verdict, active, surest)
+            else:
+                _record_match(verdict, active, scene, candidates, surest)
             return False
     except Exception as error:  # One rule's fault must not cancel another's denial.
         scene.meter.spend(_COST_OF_A_HIT)  # This raises again if the fault was `OutOfWork`.
@@ -204,12 +245,31 @@ def _record_match(
     verdict.exempted += [each.id for each in granted if each.id not in verdict.exempted]
 
 
+def _record_mark(
+    verdict: Verdict,
+    active: ActiveRule,
+    scene: Scene,
+    matches: Sequence[tuple[Clause, Subject]],
+    may: bool,
+) -> None:
+    commands, name = verdict.effects.commands, active.rule.mark
+    scene.meter.spend(_COST_OF_A_HIT + STEP * (len(matches) + len(commands)))
+    if not may:
+        text = f"Cannot mark the session `{name}`: a more trusted set sets that mark."
+        verdict.notes.append(Note(active.id, text))
+        return
+    matched = {command_of(subject) for _, subject in matches}
+    place = next((at for at, one in enumerate(commands) if one in matched), len(commands))
+    verdict.marks.append(Mark(name, active.id, active.enforced, place))
+
+
 def _record_hit(verdict: Verdict, active: ActiveRule, subject: Subject) -> None:
     def capped(outcome: Outcome) -> Outcome:
         return Outcome.ASK if outcome is Outcome.DENY and _is_guess(subject) else outcome
 
     hit = active.hit(describe(subject), outcome=capped(active.effect))
-    verdict.hits.append(hit)
+    if hit.outcome is not Outcome.PASS:
+        verdict.hits.append(hit)
     if active.trial_effect:
         verdict.hits.append(replace(hit, outcome=capped(active.trial_effect), enforced=False))
 
@@ -226,7 +286,8 @@ def _record_fault(verdict: Verdict, active: ActiveRule, error: Exception, on_err
 
 def _stop_unchecked(verdict: Verdict, active: ActiveRule, error: Exception, on_error: str) -> None:
     # An agent can make a call too large at will, so that is never a way past the rule.
-    if active.effect.stops and (active.locked or on_error == "deny" or isinstance(error, Overrun)):
+    matters = active.effect.stops or active.rule.mark
+    if matters and (active.locked or on_error == "deny" or isinstance(error, Overrun)):
         verdict.hits.append(
             active.hit(
                 reason="This rule could not be checked, and the policy then stops the call.",

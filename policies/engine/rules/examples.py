@@ -48,7 +48,7 @@ def read_examples(node: Node) -> list[Example]:
         Example(
             line=line,
             call=Call(tool, value, cwd, workspace, client, asker=asker),
-            expect=fields["expect"].choice([*Outcome, "stop"]),
+            expect=fields["expect"].choice([*Outcome, "stop", "mark"]),
             profile=Profile(fields["profile"].choice(list(Profile)))
             if "profile" in fields
             else None,

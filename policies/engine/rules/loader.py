@@ -14,6 +14,7 @@ from policies.engine.rules.conditions import Condition
 from policies.engine.rules.document import Node, at_most, given, read_document, rows_of
 from policies.engine.rules.examples import read_call, read_examples, scalar
 from policies.engine.rules.index import index_of
+from policies.engine.rules.marks import SECRET_READ, UNTRUSTED_TEXT
 from policies.engine.rules.matching import Clause
 from policies.engine.rules.model import (
     RULES_VERSION,
@@ -34,10 +35,13 @@ MAX_TOOLS = 500
 MAX_TOOL_PATTERNS = 5000
 MAX_ENVIRONMENTS = 500
 MAX_WRAPPERS = 100
+MAX_MARKS = 100
 _MOST_PROBLEMS = 50
 
 _T = TypeVar("_T")
 _ID = re.compile(r"[a-z0-9][a-z0-9._:-]*")
+#: It has no dot, so that it cannot pass for the mark of a finding, which is a built-in rule's id.
+_MARK = re.compile(r"[a-z0-9][a-z0-9_-]*")
 _SET_KEYS = (
     *("name", "description", "rules", "unless", "lock", "tune", "tests"),
     *("environments", "tools", "wrappers"),
@@ -51,7 +55,7 @@ _ROLES = ("role:reviewer", "role:admin", "role:owner")
 _REVIEW_KEYS = ("approvers", "approvals", "self_approval")
 _RULE_KEYS = (
     *("id", "effect", "reason", "instead", "profiles", "aliases", "locked", "settings"),
-    *("match", "unless", "when", "tests", *_REVIEW_KEYS),
+    *("match", "unless", "when", "tests", "mark", *_REVIEW_KEYS),
 )
 _EFFECTS = [outcome for outcome in Outcome if outcome is not Outcome.PASS]
 _TUNED_EFFECTS = [outcome for outcome in _EFFECTS if outcome is not Outcome.ALLOW]
@@ -97,6 +101,8 @@ def load_policy_set(source: str, *, builtin: bool = False) -> PolicySet:
     )
     if problems:
         raise PolicyError(problems)
+    if len(policy_set.marks) > MAX_MARKS:
+        raise fields["rules"].refuse(f"A set's rules may set {MAX_MARKS} different marks at most.")
     if not builtin:
         try:
             index_of((policy_set,))
@@ -188,12 +194,15 @@ def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
     versions = [str(version + 1) for version in range(RULES_VERSION)]
     if check and (extra := fields.keys() & {"match", "when", "tests"}):
         raise node.refuse(f"A rule with `check` cannot have `{min(extra)}`.")
-    for key in () if check else ("effect", "match"):
+    mark = _mark(fields["mark"]) if "mark" in fields else ""
+    for key in () if check else ("match",) if mark else ("effect", "match"):
         if key not in fields:
             raise node.refuse(f"The rule `{_id(fields['id'])}` has no `{key}`.")
     effect = Outcome.PASS
     if "effect" in fields:
-        effect = Outcome(fields["effect"].choice(list(Outcome) if check else _EFFECTS))
+        if not (check or mark) and fields["effect"].text().lower() == Outcome.PASS:
+            raise fields["effect"].refuse("`effect` cannot be `pass` in a rule with no `mark`.")
+        effect = Outcome(fields["effect"].choice(list(Outcome) if check or mark else _EFFECTS))
     profiles = {Profile(row.choice(list(Profile))) for row in rows_of(fields, "profiles")}
     if Profile.STANDARD in profiles and effect is not Outcome.ALLOW:
         profiles.add(Profile.STRICT)  # strict is never the weaker one
@@ -216,8 +225,18 @@ def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
         tests=tuple(test for row in rows_of(fields, "tests") for test in read_examples(row)),
         since=int(fields["since"].choice(versions)) if "since" in fields else 1,
         fallback="fallback" in fields and fields["fallback"].boolean(),
+        mark=mark,
         **_review_terms(fields, effect),
     )
+
+
+def _mark(node: Node) -> str:
+    text = node.text(50).lower()
+    if text in (SECRET_READ, UNTRUSTED_TEXT):
+        raise node.refuse(f"`{text}` is a built-in mark, which no rule can set. Choose another.")
+    if not _MARK.fullmatch(text):
+        raise node.refuse(f"`{text}` cannot be a mark. Use letters, digits, `-` and `_`.")
+    return text
 
 
 def _review_terms(fields: dict[str, Node], effect: Outcome) -> dict[str, Any]:

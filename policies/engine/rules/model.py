@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any
 
 from policies.engine.calls import Call, Step
@@ -35,7 +36,7 @@ class Example:
 
     line: int
     call: Call
-    #: An outcome, or `stop` for any that stops the call.
+    #: An outcome, `stop` for any that stops the call, or `mark` for a mark being set.
     expect: str
     profile: Profile | None = None
     seen: tuple[str, ...] = ()
@@ -71,6 +72,8 @@ class Rule:
     since: int = 1
     #: It leaves a command to any other built-in rule that covers it, even one that is off.
     fallback: bool = False
+    #: What it marks the session with. A rule whose effect is `pass` does nothing else.
+    mark: str = ""
 
     def is_named_by(self, pattern: str) -> bool:
         """Whether the pattern is the rule's id, one of its aliases, or a glob for its id."""
@@ -110,6 +113,11 @@ class PolicySet:
     environments: Mapping[Target, Words] = field(default_factory=dict)
     #: Programs that start the command that follows them.
     wrappers: tuple[str, ...] = ()
+
+    @cached_property
+    def marks(self) -> frozenset[str]:
+        """Those that its rules set."""
+        return frozenset(rule.mark for rule in self.rules if rule.mark)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,8 @@ from policies.engine.calls import Call, SessionView, Step
 from policies.engine.effects import Access, Effects, ToolKind
 from policies.engine.history import Context, History
 from policies.engine.learning import take_context
-from policies.engine.rules.evaluation import effects_under
+from policies.engine.rules.evaluation import effects_under, judge
+from policies.engine.rules.marking import with_marks
 from policies.engine.rules.marks import (
     SECRET_READ,
     UNTRUSTED_TEXT,
@@ -41,23 +42,26 @@ def play(
     workspace = call.workspace or call.cwd
     if context:
         take_context(history, context, workspace)
-    seen, marks = set(session.seen), list(session.marks)
+    seen = set(session.seen)
     recent = {kind: list(ages) for kind, ages in session.recent.items()}
-    session = replace(session, seen=seen, marks=marks, recent=recent)
+    session = replace(session, seen=seen, recent=recent)
     for step in before:
         ran = Call(step.tool, step.input, step.cwd or workspace, workspace, call.client)
         ran.history, ran.asker = history, call.asker
         effects = effects_under(policy, ran)
         meter.spend(_COST_OF_A_STEP + 10 * STEP * len(effects.commands))
+        session = with_marks(session, judge(policy, ran, effects, session, meter).marks)
+        marks = list(session.marks)
         if not step.failed:
             seen.update(one.path for one in effects.paths if one.access is Access.READ)
             marks += [UNTRUSTED_TEXT] * brings_untrusted_text(effects)
             marks += [SECRET_READ] * reads_credentials(ran, effects, tuple(builtin))
+        session.marks = list(dict.fromkeys(marks))
         sent = any(host.sends for host in effects.hosts)
         for kind in (effects.kind.value, *["failed"] * step.failed, *["sent"] * sent):
             recent.setdefault(kind, []).append(0)
         remember(policy, ran, effects, _result(step, effects), step.failed, mask, meter)
-    return replace(call, history=history), replace(session, marks=list(dict.fromkeys(marks)))
+    return replace(call, history=history), session
 
 
 def _result(step: Step, effects: Effects) -> object:

@@ -169,6 +169,14 @@ class Scope:
         trusted = [self._baseline] if active.locked else []
         return list(dict.fromkeys([*trusted, self._everywhere, self.declarations]))
 
+    def may_mark(self, mark: str, layer: Layer | None) -> bool:
+        """An `unless` can go by a mark, so one that a more trusted set sets is that set's alone."""
+        return layer is None or not any(
+            mark in other.policy_set.marks and _trust(other) > _trust(layer)
+            for other, _ in self.indexes
+            if other and not other.dry_run
+        )
+
     def guards(self, program: str) -> bool:
         return any(program in index.guarded_programs for _, index in self.indexes)
 
@@ -229,6 +237,10 @@ class Scope:
         return (
             RuleState.DRY_RUN if settings.dry_run or on_trial or unaccepted else RuleState.ENFORCING
         )
+
+
+def _trust(layer: Layer) -> int:
+    return 2 if layer.baseline else 0 if layer.workspace_glob else 1
 
 
 def _is_lockable(layer: Layer | None) -> bool:
