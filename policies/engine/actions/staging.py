@@ -35,9 +35,11 @@ _NO_ROWS = re.compile(
     r"|information_schema|pg_stat|pg_catalog|anonymi[sz]|\bschema\b|dashboard|\bconfig\b"
 )
 _OUTPUT_FLAG = re.compile(
-    r"(?i)-o|-{1,2}(?:out|output|outfile|(?:out|output|result)-?(?:file|dir|path)|file|archive|rdb"
+    r"(?i)-o|-{1,2}(?:out|output|outfile|(?:out|output|result)-?(?:file|dir|path)|archive|rdb"
     r"|dest|destination|to|target-dir)|(?:query)?out|output_file"
 )
+#: The same options also take a format, such as `json` or `jsonpath={.a}`.
+_FILE_NAME = re.compile(r"(?!.*://)(?=.*[./])[^{=]{1,1000}")
 _COPIED_TO = re.compile(r"(?i)\\copy\b.{1,1000}?\bto\s+'?([^'\s]{1,300})")
 
 
@@ -54,7 +56,7 @@ def staged_by(
             staged |= dict.fromkeys(_outputs(effects, action.command), holds)
     for path, left in effects.left.items():
         for source in left.sources[:_MOST]:
-            if holds := staged.get(source) or (source in known and known[source].holds):
+            if holds := staged.get(source) or (known[source].holds if source in known else None):
                 staged.setdefault(path, holds)
     return staged
 
@@ -90,19 +92,19 @@ def _outputs(effects: Effects, command: Command) -> Iterator[str]:
             break
         writers.add(following)
     yield from (path for path, by in written.items() if by in writers)
-    if command.remote:
-        return
-    place, given = effects.place.at(command.cwd), command.words[:_MOST]
+    if not command.remote:
+        yield from map(effects.place.at(command.cwd).resolve, _named_outputs(command))
+
+
+def _named_outputs(command: Command) -> Iterator[str]:
+    given = command.words[:_MOST]
     for word, following in zip(given, (*given[1:], ""), strict=True):
         flag, equals, value = word.partition("=")
-        dumper = flag == "-f" and "dump" in command.program
-        reads = flag == "--file" and not _DUMPS.search(" ".join(given[:3]))
-        if (_OUTPUT_FLAG.fullmatch(flag) or dumper) and not reads:
-            name = value if equals else following
-            if (
-                "://" not in name
-                and ("." in name or "/" in name)
-                and not name.startswith(("{", "jsonpath"))
-            ):
-                yield place.resolve(name)
-    yield from map(place.resolve, _COPIED_TO.findall(command.text[:2000]))
+        name = value if equals else following
+        if flag in ("-f", "--file"):  # To most programs, that is a file to read.
+            writes = bool(_DUMPS.search(" ".join(given[:3])))
+        else:
+            writes = bool(_OUTPUT_FLAG.fullmatch(flag))
+        if writes and _FILE_NAME.fullmatch(name):
+            yield name
+    yield from _COPIED_TO.findall(command.text[:2000])
