@@ -87,6 +87,8 @@ class Command:
     separator: int | None = None
     #: Where it is written, if that is in a file and not in the call.
     origin: Origin | None = None
+    #: It runs tasks whose commands are listed. It is a `wrapper` too, if those are all it runs.
+    runs_tasks: bool = False
 
 
 @dataclass(slots=True)

@@ -194,7 +194,7 @@ class _Reader:
     def _only_starts_another(self, at: int) -> bool:
         command, *following = self.effects.commands[at : at + 2]
         inner = next((each for each in following if command.program in each.via[-1:]), None)
-        if inner is None or len(inner.via) <= len(command.via):
+        if inner is None or len(inner.via) <= len(command.via) or command.runs_tasks:
             return command.wrapper
         if knows_flags(command.program) or inner.words[0] not in command.words[1:]:
             return True
@@ -271,7 +271,11 @@ class _Reader:
                 (names if heeded else hints).append(value)
         in_container, tunnel = False, ""
         for before in commands[max(at - 20, 0) : at]:
-            if before.program in command.via:
+            if before.runs_tasks:
+                # A task called `test` may work anywhere. Its name only stands in for the unknown.
+                if before.program in command.via and UNKNOWN in command.text:
+                    hints += before.words[1:20]
+            elif before.program in command.via:
                 own = before.words[1:]
                 inner = own.index(command.words[0]) if command.words[0] in own else len(own)
                 given = [word.rpartition("@")[2] for word in own[:inner][:20]]

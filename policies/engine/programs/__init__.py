@@ -14,6 +14,7 @@ from policies.engine.programs import (
     listing,
     network,
     packages,
+    tasks,
     text,
     tooling,
     unknown_wrappers,
@@ -90,6 +91,8 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
         network.reach_addresses(run)
     if program in packages.INSTALLERS:
         packages.record(run, packages.INSTALLERS[program])
+    if program in tasks.RUNNERS and (printed := tasks.follow(run, program)) is not None:
+        return printed
     output = _indirectly(run) if row is _OTHER or "/" in words[0] or ledger.files else None
     if (
         row is _OTHER

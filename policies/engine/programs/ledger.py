@@ -12,7 +12,7 @@ from itertools import islice
 from policies.engine.effects import UNKNOWN, Command, Contents, Effects, HostEffect, Origin, Trouble
 from policies.engine.history import KnownFile
 from policies.engine.links import follow
-from policies.engine.programs.budget import Budget
+from policies.engine.programs.budget import STEP, Budget
 from policies.engine.steps import OverLimit
 
 #: Starts the last name of a path that stands for the entries a filter picks: `src/<PICKED>*.o`.
@@ -68,6 +68,10 @@ class Ledger:
         self.tagged = False
         #: The line of a file that is being read; None in the call's own text.
         self.origin: Origin | None = None
+        #: The task runners that are being read, each as its folder and words.
+        self.running_tasks: set[tuple[str, ...]] = set()
+        #: Task files have a budget of their own, so that none can make a call too large.
+        self.work_for_tasks = 8000 * STEP
         self._sources: list[str | HostEffect] = []
         self._file_tags: dict[str, str] = {}
         self._recalled: dict[str, str | None] = {}

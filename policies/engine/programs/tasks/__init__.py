@@ -1,5 +1,17 @@
 """Task runners: when the text of a task file is known, running a task runs its commands."""
 
+from collections.abc import Callable
+
+from policies.engine.programs.run import Run
+from policies.engine.programs.tasks import composer, just, make, node, taskfile, toml_tasks
+from policies.engine.programs.tasks.job import Job
+
+RUNNERS: dict[str, Callable[[Job], None]] = {
+    name: runner
+    for table in (composer, just, make, node, taskfile, toml_tasks)
+    for names, runner in table.RUNNERS.items()
+    for name in names.split()
+}
 #: In lower case. `package.json` and the like hold much else; only their tasks are read.
 _NAMES = frozenset(
     {
@@ -19,3 +31,9 @@ def is_task_file(path: str) -> bool:
         or name.endswith((".mk", ".make", ".just"))
         or (name.startswith("taskfile") and name.endswith((".yml", ".yaml")))
     )
+
+
+def follow(run: Run, program: str) -> str | None:
+    """Runs the known tasks that the command names. Gives the output if that is all it does."""
+    ledger = run.ledger
+    return Job(run).follow(RUNNERS[program]) if ledger.files or ledger.history.files else None
