@@ -19,6 +19,7 @@ from approvals.gate.database import Database, DatabaseAway
 from approvals.holds.overrides import load_overrides
 from policies.sets.compiled import OrgPolicy, compiled
 from policies.sets.effective import load_org_policy
+from policies.tenants.groups import groups_by_member
 from policies.tenants.models import Organization, Token
 from policies.tenants.tokens import live_tokens
 
@@ -182,6 +183,7 @@ def read_revisions() -> list[Revision]:
 
 def _fetch(org_id: UUID, slug: str, revision: int) -> OrgSnapshot:
     tokens = live_tokens(Token.Kind.HOOK).filter(member__organization_id=org_id)
+    groups = groups_by_member(org_id)
     identities = {
         token.digest: Identity(
             token.id,
@@ -189,6 +191,7 @@ def _fetch(org_id: UUID, slug: str, revision: int) -> OrgSnapshot:
             token.member.user_id,
             token.member.email,
             token.name if token.service_team_id else "",
+            groups.get(token.member_id, ()),
         )
         for token in tokens.select_related("member__user")
     }

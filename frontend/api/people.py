@@ -21,6 +21,9 @@ class PersonSerializer(serializers.Serializer[Member]):
     role = serializers.ChoiceField(Role.values, help_text="Across the whole organization.")
     team_roles = serializers.SerializerMethodField()
     joined_by = serializers.ChoiceField(Member.Way.values)
+    groups = serializers.ListField(
+        child=serializers.CharField(), source="groups.all", help_text="Rules' `person.groups`."
+    )
 
     @extend_schema_field(serializers.DictField(child=serializers.ChoiceField(TEAM_ROLES)))
     def get_team_roles(self, member: Member) -> dict[str, str]:
@@ -34,6 +37,11 @@ class StandingSerializer(Strict):
         child=serializers.ChoiceField(TEAM_ROLES, allow_null=True),
         required=False,
         help_text="By team. null takes a role away, and a team left out keeps its own.",
+    )
+    groups = serializers.ListField(
+        child=serializers.CharField(allow_blank=True),
+        required=False,
+        help_text="Replaces all of their groups. It needs an admin of the whole organization.",
     )
 
 
@@ -96,6 +104,7 @@ class PersonDetail(People, RetrieveDestroyAPIView[Member]):
                 team_named(actor, slug, "team_roles"): role and Role(role)
                 for slug, role in given.get("team_roles", {}).items()
             },
+            groups=given.get("groups"),
             actor=actor,
         )
         return Response(PersonSerializer(person).data)

@@ -63,6 +63,14 @@ class MemberForm(forms.Form):
                 initial=person.role,
                 label="Role in the whole organization",
             )
+        if actor.holds(Role.ADMIN):
+            self.fields["groups"] = forms.CharField(
+                required=False,
+                initial="\n".join(group.name for group in person.groups.all()),
+                show_hidden_initial=True,
+                widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
+                help_text="One to a line. Rules read them as person.groups. They give no role.",
+            )
         held = {grant.team_id: grant.role for grant in person.team_roles.all()}
         self.teams: dict[str, Team] = {f"role-{team.slug}": team for team in teams}
         for name, team in self.teams.items():
@@ -78,7 +86,15 @@ class MemberForm(forms.Form):
     def changes(self) -> dict[str, Any]:
         given = self.cleaned_data
         team_roles = {team: given[name] for name, team in self.teams.items() if name in self.data}
-        return {"team": given.get("team"), "role": given.get("role"), "team_roles": team_roles}
+        # A list that was not typed in must not undo a sign-in made since the page was opened.
+        shown, typed = (self.data.get(name) for name in ("initial-groups", "groups"))
+        edited = "groups" in given and typed is not None and typed != shown
+        return {
+            "team": given.get("team"),
+            "role": given.get("role"),
+            "team_roles": team_roles,
+            "groups": given["groups"].splitlines() if edited else None,
+        }
 
 
 @require_safe
@@ -111,6 +127,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         "people/detail.html",
         person=person,
         form=form,
+        places=person.places.select_related("group").order_by("group__key"),
         tokens=person.tokens.filter(revoked_at=None).count(),
         removable=may_remove(person, member),
     )

@@ -54,7 +54,7 @@ def runs_a_team(member: Member) -> bool:
 def people_for(member: Member) -> QuerySet[Member]:
     """The members that this one can see: everyone if they run a team, and else only themselves."""
     people = member.organization.members.select_related("user", "team")
-    people = people.prefetch_related("team_roles__team")
+    people = people.prefetch_related("team_roles__team", "groups")
     return people if runs_a_team(member) else people.filter(pk=member.pk)
 
 

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from policies.tenants.enrolment import account_for, add_member, address
+from policies.tenants.groups import take_claimed_groups
 from policies.tenants.invitations import join
 from policies.tenants.membership import record_standing, set_team_role, standing_of
 from policies.tenants.models import GroupMapping, Member, Provider, ProviderIdentity, Role
@@ -31,11 +32,21 @@ def admit(provider: Provider, claims: Mapping[str, Any]) -> ProviderIdentity:
         if identity is None:
             member = _member_at(_email(provider, claims), provider, matched)
             identity = provider.identities.create(subject=subject, member=member)
+        before = standing_of(identity.member)
         _follow_groups(identity.member, mappings, matched)
+        if not _is_withheld(provider.groups_claim, claims):
+            take_claimed_groups(identity.member, groups)
+        record_standing(identity.member, before, None, BY)
     # Outside the transaction, so that the roles which they have lost stay lost.
     if identity.member.joined_by == Member.Way.GROUP and not matched:
         raise ValidationError(f"You are no longer in a group of {provider.organization}.")
     return identity
+
+
+def _is_withheld(name: str, claims: Mapping[str, Any]) -> bool:
+    """OpenID Connect's way to say that a claim is too large to send, and not that it is empty."""
+    elsewhere = claims.get("_claim_names")
+    return name not in claims and isinstance(elsewhere, dict) and name in elsewhere
 
 
 def _email(provider: Provider, claims: Mapping[str, Any]) -> str:
@@ -65,11 +76,9 @@ def _member_at(email: str, provider: Provider, matched: list[GroupMapping]) -> M
 def _follow_groups(
     member: Member, mappings: list[GroupMapping], matched: list[GroupMapping]
 ) -> None:
-    before = standing_of(member)
     if matched:
         member.team = matched[0].team
         member.save(update_fields=["team"])
     for team in {mapping.team for mapping in mappings}:
         roles = [Role(mapping.role) for mapping in matched if mapping.team == team]
         set_team_role(member, team, max(roles, key=Role.values.index, default=None))
-    record_standing(member, before, None, BY)

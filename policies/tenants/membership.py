@@ -4,7 +4,7 @@ Each change takes the organization's lock and then reads both people again, so t
 cannot each count on what the other is taking away.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
@@ -13,6 +13,7 @@ from django.shortcuts import get_object_or_404
 
 from audit.changes import record_change
 from policies.tenants.access import reloaded, require, runs_a_team
+from policies.tenants.groups import groups_of, set_groups
 from policies.tenants.models import Member, Role, Team, User
 from policies.tenants.tokens import end_token
 
@@ -42,6 +43,7 @@ def update_member(
     team: Team | None = None,
     role: Role | None = None,
     team_roles: Mapping[Team, Role | None] | None = None,
+    groups: Sequence[str] | None = None,
     actor: Member,
 ) -> Member:
     """Change what is given, and keep the rest. In `team_roles`, None takes a role away."""
@@ -63,6 +65,10 @@ def update_member(
         if wanted != present.get(where.id):
             require(actor, Role.ADMIN, where)
             set_team_role(member, where, wanted)
+    if groups is not None:
+        # A baseline's rules go by groups, so no team's admin may change them.
+        require(actor, Role.ADMIN)
+        set_groups(member, groups)
     member.save()
     record_standing(member, before, actor)
     return member
@@ -106,13 +112,14 @@ def keep_an_owner(member: Member, new_role: Role | None) -> None:
 
 def standing_of(member: Member) -> dict[str, object]:
     team_roles = dict(member.team_roles.values_list("team__slug", "role"))
-    return {"team": member.team.slug, "role": member.role, "team_roles": team_roles}
+    standing = {"team": member.team.slug, "role": member.role, "team_roles": team_roles}
+    return {**standing, **({"groups": groups} if (groups := groups_of(member)) else {})}
 
 
 def record_standing(
     member: Member, before: dict[str, object], actor: Member | None, by: str = "command line"
 ) -> None:
-    """Record any change of team or roles, and revoke what they gave out under a lost role."""
+    """Record any change of standing, and revoke what they gave out under a lost role."""
     if (after := standing_of(member)) == before:
         return
     member.organization.announce_change()

@@ -192,6 +192,39 @@ class TeamRole(models.Model):
         return f"{self.role} of {self.team}"
 
 
+class Group(models.Model):
+    """People whom rules can name together. It gives no role."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="groups")
+    name = models.CharField(max_length=200)
+    #: The name in lower case. Databases do not agree on how to lower one.
+    key = models.TextField()
+    members: "models.ManyToManyField[Member, GroupMember]" = models.ManyToManyField(
+        Member, through="GroupMember", related_name="groups"
+    )
+
+    class Meta:
+        ordering = ["key"]
+        constraints = [models.UniqueConstraint(fields=["organization", "key"], name="group_key")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class GroupMember(models.Model):
+    group = models.ForeignKey(Group, models.CASCADE, related_name="+")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="places")
+    #: The sign-in provider said so, and its next word can take it back.
+    by_provider = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["group", "member"], name="one_place")]
+
+    def __str__(self) -> str:
+        return f"{self.member} in {self.group}"
+
+
 class Token(models.Model):
     class Kind(models.TextChoices):
         HOOK = "hook", "Hook"

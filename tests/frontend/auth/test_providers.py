@@ -9,6 +9,7 @@ from audit.models import Record
 from frontend.auth.oidc import callback_url
 from policies.tenants.discovery import discover
 from policies.tenants.enrolment import enrol
+from policies.tenants.groups import groups_of
 from policies.tenants.invitations import invite
 from policies.tenants.membership import remove_member, standing_of
 from policies.tenants.models import Member, Provider, Role, User
@@ -63,7 +64,8 @@ def arrive(provider):
 
 
 def standing(email):
-    return standing_of(Member.objects.get(user__email=email, organization__slug="acme"))
+    found = standing_of(Member.objects.get(user__email=email, organization__slug="acme"))
+    return {key: value for key, value in found.items() if key != "groups"}
 
 
 def test_only_members_the_invited_and_mapped_groups_come_in(arrive, owner):
@@ -236,3 +238,18 @@ def test_a_busy_provider_says_how_long_to_wait(arrive, provider, monkeypatch):
         found = msgspec.structs.replace(discover(provider.url), token_endpoint=busy.url)
         monkeypatch.setattr("frontend.auth.oidc.discover", lambda issuer: found)
         assert "Sign in again in 40 s" in arrive("dev@example.com").answer.text
+
+
+def test_the_providers_groups_replace_its_last_and_leave_an_admins(arrive, owner, api_as):
+    def after(**claims):
+        assert reaches(arrive("dev@example.com", **claims), "acme")
+        return groups_of(Member.objects.get(user__email="dev@example.com"))
+
+    assert after(groups=["Ops", "ops", "eu", "", None, {"a": 1}, "x" * 201]) == ["eu", "Ops"]
+    dev = Member.objects.get(user__email="dev@example.com")
+    change = {"groups": ["ops", "eu", "contractors"]}
+    api_as(owner).patch(f"/api/v1/orgs/acme/people/{dev.id}", change, format="json")
+    assert after(groups="eu") == ["contractors", "eu"]
+    assert after(_claim_names={"groups": "src1"}) == ["contractors", "eu"]
+    assert after() == ["contractors"]
+    assert [group.name for group in owner.organization.groups.all()] == ["contractors"]
