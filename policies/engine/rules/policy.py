@@ -240,7 +240,7 @@ class Scope:
 
 
 def _trust(layer: Layer) -> int:
-    return 2 if layer.baseline else 0 if layer.workspace_glob else 1
+    return 2 if layer.baseline else 0 if layer.limited else 1
 
 
 def _is_lockable(layer: Layer | None) -> bool:
