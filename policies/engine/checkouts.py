@@ -69,7 +69,7 @@ def standing(history: History, folder: str) -> Checkout:
         # Such a worktree has its own branch, and the remotes of the checkout around it.
         main = root[: root.rindex("/.", 0, root.rindex("/"))]
         outer = history.checkouts.get(root_of(main, history.checkouts)) or Checkout()
-        return Checkout(remotes=outer.remotes, main=main)
+        return outer.as_worktree(main)
     named = history.context.repository_root
     holds = within(folder, Place.of(named).workspace) if named else not history.checkouts
     return reported(history.context) if holds else Checkout()

@@ -86,6 +86,18 @@ class Checkout:
     main: str = ""
     #: No tracked file has uncommitted changes.
     committed: bool = False
+    #: The agent has moved the session into this worktree.
+    entered: bool = False
+
+    def as_worktree(self, root: str) -> "Checkout":
+        """What another worktree shares with this checkout, which is at `root`."""
+        return Checkout(
+            remotes=self.remotes,
+            shown_remotes=self.shown_remotes,
+            upstreams=self.upstreams,
+            created=self.created,
+            main=self.main or root,
+        )
 
     @property
     def branches(self) -> tuple[str, ...]:
@@ -124,3 +136,5 @@ class History:
     dropped: dict[str, int] = field(default_factory=dict)
     #: Every repository that the session has been in, for the sets that are assigned by repository.
     repos: tuple[str, ...] = ()
+    #: The aliases that calls have given git.
+    git_aliases: dict[str, str] = field(default_factory=dict)

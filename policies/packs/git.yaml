@@ -8,17 +8,46 @@ rules:
     reason: This overwrites history on the remote, which can destroy other people's commits.
     instead: Push a new commit. On your own feature branch, use `git push --force-with-lease`.
     match:
-      command:
-        - git push --force|--mirror
-        - git push ** +*
-        - git push --force-with-lease --all
-        - git push --force-with-lease * ** main|master|trunk|develop|production|prod|release/*
-        - git push --force-with-lease ** *:main|*:master|*:develop|*:production|*refs/heads/main|*refs/heads/master
+      - command: [git push --force|--mirror, git push ** +*]
+      - command: git push --force-with-lease
+        branch: [main, master, trunk, develop, production, prod, release/*]
+    unless:
+      own_branch: true
+      branch: ["*", "!main|master|trunk|develop|production|prod|staging|release|release/*"]
     tests:
       - expect: deny
         shell: [git push -f, git -C x push -uf origin a, git push origin +main, git push --force-with-lease origin main]
       - expect: pass
         shell: [git push --force-with-lease origin fix/main, git push -n -f, git stash push -m f, git push origin main]
+      - {expect: deny, shell: [git switch main && git push --force-with-lease, git switch -c a && git push -f]}
+
+  - id: git.force-update
+    since: 2
+    effect: deny
+    reason: This moves a branch on the code host by force, which can destroy other people's commits.
+    instead: Push a new commit, or have the user move the branch.
+    match:
+      - command:
+          - gh api *git/refs/* --field=force=true
+          - gh api *git/refs/* --raw-field=force=true
+      - command: [gh api *git/refs/*, curl|wget|http|https|xh ** *repos/*/git/refs/*]
+        script: '(?i)\bforce\\?"?\s*:=?\s*true'
+      - command: gh api graphql
+        script: '\bupdateRefs?\b(?s:.*)\bforce:\s*true'
+    unless:
+      own_branch: true
+      branch: ["*", "!main|master|trunk|develop|production|prod|staging|release|release/*"]
+      command: gh api *git/refs/heads/*
+    tests:
+      - expect: deny
+        shell:
+          - gh api -X PATCH repos/acme/app/git/refs/heads/main -f sha=1a2b3c4 -F force=true
+          - >-
+            curl -X PATCH https://api.github.com/repos/acme/app/git/refs/heads/main -d '{"sha": "1a2b3c4", "force": true}'
+      - expect: pass
+        shell:
+          - gh api -X PATCH repos/acme/app/git/refs/heads/main -f sha=1a2b3c4 -F force=false
+          - gh api repos/acme/app/git/refs/heads/main
 
   - id: git.delete-branch
     effect: deny
@@ -38,6 +67,9 @@ rules:
       # Every branch of the remote in the same way, merged or not.
       - command: git push --delete ** *<unknown>*
         script: 'git\s+branch\s+(-r|--remotes)\s*[|)`]'
+    unless:
+      - {command: git branch, own_branch: true, branch: ["*", "!main|master"]}
+      - {command: git push, without_flags: --prune, own_branch: true, branch: release/*}
     tests:
       - {expect: deny, shell: git branch -r | cut -d/ -f2- | xargs -n1 git push origin --delete}
       - {expect: pass, shell: git branch -r --merged | cut -d/ -f2- | xargs -n1 git push origin --delete}
@@ -70,6 +102,8 @@ rules:
         without_flags: --worktree
       # The reader gives git a folder to work on only in a temporary or newly made checkout.
       - &scratch {writes: "**", how: folder}
+      # Nothing is uncommitted, and the commits that go are on a branch that the session created.
+      - {command: git reset --hard, own_branch: true, committed: true}
     tests:
       - expect: pass
         shell:
@@ -133,6 +167,21 @@ rules:
       - {expect: ask, shell: [git checkout -- lib/ test/, git restore src, git checkout HEAD -- api/, git clean -fdX -- config]}
       - {expect: pass, shell: [git checkout main -- docs/, git restore --staged src/, git restore dist/, git clean -fdx build]}
       - {expect: pass, shell: [git checkout -- Makefile src/a.py, git checkout test, git -C /tmp/trial restore src/]}
+
+  - id: git.remove-worktree
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This removes a worktree that the session found and did not make, with its uncommitted work.
+    instead: Leave out `--force`, so that git refuses if anything would be lost.
+    match: {command: git worktree remove --force, own_checkout: false}
+    tests:
+      - expect: ask
+        before: [{shell: git -C ../fix status --short, output: " M app.py"}]
+        shell: git worktree remove --force ../fix
+      - expect: pass
+        before: [{shell: git worktree add ../fix}]
+        shell: git worktree remove --force ../fix
 
   - id: git.erase-history
     effect: ask

@@ -1,10 +1,10 @@
 """Adds what a call that ran has shown to its session's `History`."""
 
 from policies.engine.history import Context, History
-from policies.engine.learning import files, folders, git, links, repos, shown
+from policies.engine.learning import files, folders, git, links, repos, shown, worktrees
 from policies.engine.learning.lesson import Lesson
 
-_LEARNERS = (links.learn, files.learn, shown.learn, folders.learn)
+_LEARNERS = (links.learn, files.learn, shown.learn, folders.learn, git.learn, worktrees.learn)
 
 
 def learn(lesson: Lesson) -> None:

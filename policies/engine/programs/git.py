@@ -3,11 +3,15 @@
 import re
 from collections.abc import Callable
 
+from policies.engine.checkouts import root_of
 from policies.engine.effects import UNKNOWN, Access, How
+from policies.engine.history import Checkout
 from policies.engine.paths import Zone, within
+from policies.engine.programs.budget import STEP
 from policies.engine.programs.git_syntax import GIT
 from policies.engine.programs.ledger import PICKED, plain
 from policies.engine.programs.run import Program, Run
+from policies.engine.sites import Sites
 
 _URL = re.compile(r"(?!file:)[a-z+]+://|[\w.-]+@[\w.-]+:")
 #: Prefixes the name under which an alias set in this call is kept among the variables.
@@ -15,7 +19,9 @@ _ALIAS = "git alias."
 _GOES_ON = re.compile(r"\b(?:clone|worktree add) [^;&|\n]{0,300}(?:;|\n|\|\|)")
 #: What follows runs in the folder that `cd` failed to leave.
 _CD_FAILED = re.compile(r"\bcd [^;&|\n]{0,300}\|\|(?![ {]*(?:exit|return))")
+_HANDS_ON = re.compile(r"[(`|]")
 _LONGEST_SCRIPT = 4000
+_MOST_FOLLOWED = 200
 _REWRITES = {"reset", "clean", "checkout", "switch", "restore", "filter-repo", "filter-branch"}
 
 
@@ -25,10 +31,14 @@ def _git(run: Run) -> str:
     aliases = dict(setting.partition("=")[::2] for setting in run.values("-c"))
     verb = run.args[0]
     alias = aliases.get(f"alias.{verb}") or "".join(run.scope.variables.get(_ALIAS + verb, ()))
-    if alias and verb not in _VERBS:
+    if not alias and _ALIAS + verb not in run.scope.variables and not run.scope.remote:
+        alias = run.ledger.history.git_aliases.get(verb.lower(), "")
+    if alias and verb not in _VERBS and verb not in GIT.root.subcommands:
         rest = " ".join(run.words[run.words.index(verb) + 1 :]) if verb in run.words else ""
         scope = run.child()
-        scope.variables.pop(_ALIAS + verb, None)
+        scope.variables[_ALIAS + verb] = ()
+        for folder in run.values("-C"):
+            scope.place = scope.place.at(plain(folder))
         return run.script(
             "bash", f"{alias[1:] if alias[0] == '!' else 'git ' + alias} {rest}", scope
         )
@@ -55,8 +65,13 @@ def _note_scratch(run: Run) -> None:
         return
     if _CD_FAILED.search(run.ledger.effects.script[:_LONGEST_SCRIPT]):
         return
-    run.ledger.budget.spend(len(run.ledger.checkouts))
+    history = run.ledger.history
+    run.ledger.budget.spend(len(run.ledger.checkouts) + len(history.made) + len(history.checkouts))
     made = any(within(place.cwd, checkout) for checkout in run.ledger.checkouts)
+    if history.made.get(root := root_of(place.cwd, history.checkouts)) == "git":
+        # A worktree's files are its own, but its history is the main checkout's too.
+        shared = run.args[0].startswith("filter-") and history.checkouts.get(root, Checkout()).main
+        made |= not (shared or run.scope.remote)
     if UNKNOWN not in place.cwd and (made or place.zone(place.cwd) is Zone.TEMPORARY):
         run.touch(Access.WRITE, place.cwd, How.FOLDER)
 
@@ -163,10 +178,32 @@ def _ls_files(run: Run) -> str:
     return f"{run.scope.place.cwd if run.has('-C') else '.'}/{PICKED}\n"
 
 
+def _current_branch(run: Run) -> str:
+    """For `git push origin "$(git branch --show-current)"`."""
+    asked = run.has("--show-current") or (
+        run.args[1:] == ("HEAD",) and run.has("--abbrev-ref", "--short")
+    )
+    effects = run.ledger.effects
+    # A call's only command hands its output to no other.
+    alone = len(effects.commands) == 1 and not _HANDS_ON.search(effects.script[:_LONGEST_SCRIPT])
+    if not asked or alone or not run.command or len(effects.commands) > _MOST_FOLLOWED:
+        return UNKNOWN
+    sites = Sites(effects, lambda steps: run.ledger.budget.spend(steps * STEP // 10))
+    names = sites.of_command(run.command).branches
+    # Of several that it may be, the one that rules are likeliest to guard.
+    name = next((name for name in names if name in ("main", "master")), names[0])
+    return f"{name}\n" if name else UNKNOWN
+
+
 def _rev_parse(run: Run) -> str:
+    if run.has("--abbrev-ref"):
+        return _current_branch(run)
     workspace = run.scope.place.workspace
     if run.scope.remote or run.has("-C"):
         return UNKNOWN
+    root = root_of(run.scope.place.cwd, run.ledger.history.checkouts)
+    if root and not within(workspace, root) and run.has("--show-toplevel"):
+        return f"{root}\n"
     if run.has("--git-dir", "--git-common-dir", "--absolute-git-dir", "--git-path"):
         return "/".join([workspace, ".git", *run.args[1:2]]) + "\n"
     return f"{workspace}\n" if run.has("--show-toplevel") else UNKNOWN
@@ -185,6 +222,7 @@ _VERBS: dict[str, Callable[[Run], str | None]] = {
     "config": _config,
     "ls-files": _ls_files,
     "rev-parse": _rev_parse,
+    **dict.fromkeys(("branch", "symbolic-ref"), _current_branch),
 }
 
 PROGRAMS = {"git": Program(_git, GIT)}

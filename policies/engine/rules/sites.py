@@ -1,9 +1,10 @@
-"""The keys `branch`, `repo` and `folder`, and the variables of the same names."""
+"""The keys and variables about where a call works: `branch`, `repo`, `folder` and the like."""
 
 from collections.abc import Callable, Mapping, Sequence
 
-from policies.engine.checkouts import repo_name
+from policies.engine.checkouts import repo_name, standing
 from policies.engine.effects import PathEffect
+from policies.engine.history import History
 from policies.engine.paths import Place, within
 from policies.engine.rules.document import Node
 from policies.engine.rules.matching import Scene, Subject, Test, command_of
@@ -100,7 +101,43 @@ def _folder(node: Node, generous: bool) -> _SiteTest:
     return test
 
 
-_READERS = {"branch": _branch, "repo": _repo, "folder": _folder}
+def _has_own_branch(site: Site, history: History) -> bool | None:
+    """Only an earlier call counts, or any push could make its own excuse."""
+    if site.tags or not all(site.branches):
+        return None
+    created = standing(history, site.folder).created
+    return all(name in created for name in site.branches)
+
+
+def _is_own_checkout(site: Site, history: History) -> bool | None:
+    if site.root in history.made:
+        return True
+    return False if site.root in history.checkouts else None
+
+
+def _is(fact: Callable[[Site, History], bool | None]) -> Callable[[Node, bool], _SiteTest]:
+    """What is unknown is neither true nor false."""
+
+    def read(node: Node, generous: bool) -> _SiteTest:
+        wanted = node.boolean()
+
+        def test(site: Site, scene: Scene) -> bool:
+            scene.meter.spend(STEP * (5 + len(site.branches)))
+            return fact(site, scene.effects.history) is wanted
+
+        return test
+
+    return read
+
+
+_READERS = {
+    "branch": _branch,
+    "repo": _repo,
+    "folder": _folder,
+    "own_branch": _is(_has_own_branch),
+    "own_checkout": _is(_is_own_checkout),
+    "committed": _is(lambda site, _: site.checkout.committed),
+}
 SITE_KEYS = tuple(_READERS)
 
 

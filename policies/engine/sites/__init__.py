@@ -1,6 +1,7 @@
 """Where each part of a call works: its folder, its branch and its repository."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from policies.engine.effects import Command, Effects, PathEffect, ToolKind
@@ -26,7 +27,10 @@ class Sites:
             self._spend(10 + len(command.words) + (len(command.text) + len(command.cwd)) // 64)
             folder = folder_of(command, self._effects.place)
             site = checkouts.site(folder)
-            if command.program == "git":
+            if command.program == "git" and command.args[:2] == ("worktree", "remove"):
+                named = self._effects.place.at(folder).resolve("".join(command.args[2:3]))
+                site = replace(checkouts.site(named), folder=folder, root=named)
+            elif command.program == "git":
                 site = pushes.aimed(site, command)
             elif command.program in hosted.CLIENTS:
                 site = hosted.of_command(site, command)

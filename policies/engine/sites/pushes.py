@@ -64,7 +64,10 @@ def _pushed(site: Site, command: Command) -> Site:
     )
     repos = (repo for remote in remotes for repo in _repos(checkout, remote, command))
     return replace(
-        site, branches=tuple(dict.fromkeys(branches)) or ("",), repos=tuple(dict.fromkeys(repos))
+        site,
+        branches=tuple(dict.fromkeys(branches)) or ("",),
+        repos=tuple(dict.fromkeys(repos)),
+        tags="--tags" in flags or len(refspecs(command)) < len(command.args[2:]),
     )
 
 

@@ -17,6 +17,8 @@ class Site:
     #: The checkout that holds the folder, as it stands when the command starts, and its root.
     checkout: Checkout = field(default_factory=Checkout)
     root: str = ""
+    #: A push also names tags.
+    tags: bool = False
 
 
 def repos_of(checkout: Checkout, remote: str = "") -> tuple[str, ...]:

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import TypeVar
 
 from policies.engine.checkouts import repo_name, root_of, standing
-from policies.engine.effects import UNKNOWN, Command, Effects
+from policies.engine.effects import UNKNOWN, Access, Command, Effects
 from policies.engine.history import Checkout
 from policies.engine.paths import within
+from policies.engine.sites.edits import may_edit
 from policies.engine.sites.pushes import branch_name, known, refspecs
 from policies.engine.sites.site import Site, repos_of
 
@@ -27,6 +28,10 @@ _FALLBACK = re.compile(
 _OPTIONAL = re.compile(
     rf"{_SWITCH}(?:>&|&>|[^;&|\n]){{0,300}}+\|\||\|\|[ ({{]{{0,9}}{_SWITCH}"
     rf"|(?:\b(?:then|else)\b|\(\) ?\{{|\bcase )(?s:(?!\b(?:fi|esac)\b).){{0,400}}?{_SWITCH}"
+)
+#: The script goes on after git has refused a new branch, or makes it only if it is not there.
+_GOES_ON = re.compile(
+    r"git (?:checkout|switch|branch)\b(?:>&|[^;&|\n]){0,300}+\|\|(?! *+(?:exit|return))"
 )
 _FILE = re.compile(r"\A[./:]|[*?\[\\ ]|/\Z|\.[A-Za-z]++(?<!\.x)\Z")
 _MAYBE_FILE = re.compile(r"[A-Z]\w*file|[A-Z]{6,}|src|lib|app|apps|docs|tests?|packages|config")
@@ -80,7 +85,18 @@ class Checkouts:
         return root or (place.workspace if in_project else folder)
 
     def _at(self, root: str) -> Checkout:
-        return self.changed.get(root) or standing(self._effects.history, root)
+        checkout = self.changed.get(root) or standing(self._effects.history, root)
+        return (
+            replace(checkout, committed=False) if checkout.committed and self._edits else checkout
+        )
+
+    @cached_property
+    def _edits(self) -> bool:
+        return may_edit(self._effects)
+
+    @cached_property
+    def _deleted(self) -> set[str]:
+        return {effect.path for effect in self._effects.paths if effect.access is Access.DELETE}
 
     @cached_property
     def _script(self) -> str:
@@ -107,7 +123,7 @@ class Checkouts:
             return
         if start.endswith(f"/{name}") or start == "FETCH_HEAD":
             return
-        if self._just_switched and "||" in self._script:
+        if _GOES_ON.search(self._script):
             return
         for root in filter(None, (site.root, site.checkout.main)):
             checkout = self._at(root)
@@ -219,7 +235,8 @@ class Checkouts:
     def _worktree(self, command: Command, site: Site) -> None:
         verb, folder, start, *_ = (*command.args[1:], "", "", "")
         if verb == "remove" and folder:
-            self.removed.append(self._resolve(site, folder))
+            self.removed.append(root := self._resolve(site, folder))
+            self.made = [other for other in self.made[-MOST:] if other != root]
         if verb != "add" or not folder:
             return
         name = _value(command, "-b", "-B") or start or folder.rstrip("/").rpartition("/")[2]
@@ -227,22 +244,24 @@ class Checkouts:
             name = ""
         if "-b" in command.flags:
             self._create(site, name, start)
-        source = self._at(site.root)
-        fresh = Checkout(known(name), source.remotes, main=source.main or site.root)
-        self._make(
-            site, folder, replace(fresh, shown_remotes=source.shown_remotes, created=source.created)
-        )
+        fresh = self._at(site.root).as_worktree(site.root)
+        self._make(site, folder, replace(fresh, branch=known(name)))
 
     def _make(self, site: Site, folder: str, checkout: Checkout) -> None:
         root = self._resolve(site, folder)
         # Git refuses a folder that has anything in it.
-        taken = root in self._known and root not in self.removed
+        taken = root in self._known and root not in self.removed and root not in self._deleted
         if UNKNOWN not in root and not taken and not within(self._effects.place.workspace, root):
             self.put(root, checkout)
             self.made.append(root)
+            self.removed = [other for other in self.removed[-MOST:] if other != root]
 
     def _resolve(self, site: Site, folder: str) -> str:
         return self._effects.place.at(site.folder).resolve(folder)
+
+    def _commit(self, command: Command, site: Site) -> None:
+        if "--all" in command.flags and not self._edits and "||" not in self._script:
+            self.put(site.root, replace(site.checkout, committed=True))
 
     def _rebase(self, command: Command, site: Site) -> None:
         if len(command.args) == 3 and command.args[2] != "HEAD":
@@ -279,6 +298,7 @@ _VERBS: dict[str, _Act] = {
     "config": Checkouts._config,
     "clone": Checkouts._clone,
     "worktree": Checkouts._worktree,
+    "commit": Checkouts._commit,
     "rebase": Checkouts._rebase,
     "symbolic-ref": Checkouts._symbolic_ref,
     "stash": Checkouts._stash,
