@@ -89,6 +89,8 @@ class Command:
     origin: Origin | None = None
     #: It runs tasks whose commands are listed. It is a `wrapper` too, if those are all it runs.
     runs_tasks: bool = False
+    #: Its output is sent to the terminal, round any pipe or substitution.
+    to_terminal: bool = False
 
 
 @dataclass(slots=True)

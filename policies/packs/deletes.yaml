@@ -40,6 +40,8 @@ rules:
           - "!{,~,~/documents,~/desktop}/{dist,build,target,out,obj,coverage,.venv}/**"
           - "!{~/{pictures,photos,movies,videos,music}/**,~/{documents,desktop}/*/out/**}"
           - "!**/lib/node_modules/**"
+          # A folder that cannot be known may be any of those, or empty.
+          - "!**/*\uFFFC*/**/{dist,build,target,out,obj,coverage,.venv}/**"
       # Caches, which their tools fill again.
       - deletes: &caches
           - ~/.cache/*/**
@@ -53,6 +55,8 @@ rules:
       - {expect: pass, shell: [rm -rf ../api/dist, rm -rf ../node_modules, rm -rf ~/.cache/pip ~/.gradle/caches]}
       - {expect: deny, shell: [rm -rf ../api/dist ../api/src, rm -rf ~/build, rm -rf /var/www/dist, rm -rf ~/.gradle]}
       - {expect: deny, shell: [rm -rf ../build/shop, rm -rf /usr/lib/node_modules, rm -rf ~/.cache/../work]}
+      - {expect: deny, shell: [rm -rf ../$X/dist, rm -rf ~/$X/web/build]}
+      - {expect: pass, shell: [rm -rf ../$X/node_modules, X=api; rm -rf ../$X/dist, cd web && rm -rf ../$X/dist]}
       - {expect: deny, shell: [rm -rf ~/Pictures/build, rm -rf ~/Documents/taxes/out]}
       - {expect: deny, shell: [rm -rf ../billing, rm -rf ~/Documents, sudo rm -r /var/lib/mysql]}
       - {expect: pass, shell: [rm -rf /tmp/build, rm ../notes.txt, docker exec web rm -rf /app/tmp]}

@@ -46,6 +46,7 @@ _GRAMMARS = {
     ),
     "gcloud gsutil": Grammar(r"CLOUDSDK_\w+|\w+_EMULATOR_HOST", "--project|--configuration"),
     "az": Grammar(r"AZURE_\w+", "--resource-group|--subscription", "--name|--ids"),
+    "heroku": Grammar("HEROKU_APP", "--app|--remote"),
     "docker podman docker-compose": Grammar(
         r"DOCKER_(HOST|CONTEXT)|COMPOSE_\w+", "--(host|context|project-name|file)"
     ),
@@ -102,7 +103,7 @@ def are_mixed(operands: Sequence[str], knowledge: Knowledge) -> bool:
 
 def after_verb(operands: Sequence[str]) -> list[str]:
     for at, word in enumerate(operands[:8]):
-        if word.partition("-")[0] in _VERBS:
+        if word.rpartition(":")[2].partition("-")[0] in _VERBS:
             return [name for name in operands[at + 1 : at + 2 + MOST_NAMES] if name]
     return []
 

@@ -50,7 +50,8 @@ class Phrase:
         """What may name a target."""
         yield from self.operands
         for key, value in self.options:
-            if key and key[-1] in words.NO_TARGETS:
+            # `-u` is as often an address as a user.
+            if key and key[-1] in words.NO_TARGETS and not (key == ["u"] and "://" in value):
                 continue
             yield value
             if (value.lower() in ("", "true") and len(key) == 1) or key[-1:] == ["local"]:

@@ -10,6 +10,7 @@ from policies.engine.actions import objects, phrases, requests, scripts
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.guessing import guess, is_dry_run
 from policies.engine.actions.knowledge import Knowledge, Listing
+from policies.engine.actions.outages import is_outage
 from policies.engine.actions.phrases import Phrase
 from policies.engine.actions.statements import REPLACES_TABLE, action_of
 from policies.engine.actions.targets import MOST_NAMES, Signs
@@ -33,6 +34,7 @@ _REMOVERS = frozenset(("rm", "shred", "truncate", "remove-item"))
 _ALARMING = (
     words.DESTROYS - {"clean", "kill"} | words.STOPS | words.WEAKENS | words.GRANTS | words.REVEALS
 ) | (words.SHARES | words.PUBLIC | words.POWERFUL | words.SECRETS | words.OFF - {"no", "none"})
+_ALARMING |= words.HALTS | words.UNDOES
 _ACTING = _ALARMING | words.SETS | words.MAKES | words.SHOWS
 _NO_TARGET = re.compile("PROXY|PATH|TOKEN|PASS|SECRET|KEY|USER|DIR")
 _PIPE = re.compile(r"""['"]? {0,9}\|(?!\|)""")
@@ -165,7 +167,10 @@ class _Reader:
             for phrase in scripts.of_script(command, script):
                 self._add(command.text, command, phrase, _NOT_LISTED, self._around(at), sdk=True)
         if runs and not notable:
-            if not command.args or command.args[0] in words.RUNNERS_OWN:
+            if (
+                not command.args
+                or (_alarming_goal(command) or command.args[0]) in words.RUNNERS_OWN
+            ):
                 return
             if _ALARMING.isdisjoint(words.split(command.text[:500])) and "prod" not in command.text:
                 return
@@ -340,6 +345,9 @@ class _Reader:
         if action is Action.REVEAL and command and self._is_unseen(command):
             action, yields = Action.READ, Holds.SECRET
         target, sign = signs.target()
+        in_doubt = action is Action.CHANGE and listing.basis is not Basis.DECLARED
+        if in_doubt and target is Target.PRODUCTION and is_outage(phrase, command):
+            action, basis = Action.DESTROY, Basis.GUESS
         # A real account's user or bucket is no less powerful or public for being called `temp`.
         only_named = action in _OUTWARD and basis is Basis.CATALOGUE and not signs.local
         never_local = listing.never_local or (only_named and phrase.tool in _ACCOUNT_TOOLS)
@@ -421,10 +429,19 @@ def _leaves(action: Action, phrase: Phrase, signs: Signs) -> bool:
     )
 
 
+def _alarming_goal(command: Command) -> str:
+    """Each operand of these runners is a task, as in `make clean destroy`."""
+    goals = command.args[:8] if command.program in ("make", "task") else ()
+    named = (goal for goal in goals if "=" not in goal)
+    return next((goal for goal in named if _ALARMING.intersection(words.split(goal[:100]))), "")
+
+
 def _phrase_of(command: Command, listing: Listing, runs: bool) -> Phrase:
     given, name = list(command.words[1:]), command.words[0] if command.words else command.program
     if runs:
-        task = next((arg for arg in command.args if arg not in ("run", "run-script")), "")
+        task = _alarming_goal(command) or next(
+            (arg for arg in command.args if arg not in ("run", "run-script")), ""
+        )
         name, given = task, given[given.index(task) + 1 :] if task in given else []
     phrase = phrases.of_words(command.program, given, listing.text)
     found = _SCRIPT_NAME.search(name[-120:])

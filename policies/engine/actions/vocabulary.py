@@ -49,6 +49,11 @@ RUNNERS = _words("""
     python py pypy node nodejs tsx ts-node deno bun ruby perl php lua rscript bash sh zsh pwsh
     powershell java go cargo dotnet make just task npm pnpm yarn rake mvn mvnw gradle gradlew
 """)
+#: They start and stop what runs on the machine that they are run on.
+SUPERVISORS = _words("""
+    systemctl service rc-service launchctl supervisorctl pm2 forever brew docker podman nerdctl
+    docker-compose podman-compose nginx apachectl apache2ctl pg_ctl kill pkill killall
+""")
 GIT_READS = _words("status log diff show blame grep ls-files rev-parse describe")
 HTTP_CLIENTS = _words(
     "curl curlie wget wget2 http https xh xhs invoke-restmethod invoke-webrequest"
@@ -121,6 +126,8 @@ STOPS = _words("""
     unlock lift release snooze suppress exempt disarm unenforce unbind unassign override mask
     relax loosen weaken waive
 """)
+HALTS = _words("stop suspend halt down shutdown poweroff hibernate")
+UNDOES = _words("rollback revert undo downgrade down")
 WEAKENS = _words("unprotect disarm unenforce unshield unguard unharden")
 GRANTS = _words("grant assign promote elevate entitle escalate impersonate empower deputize op")
 REVEALS = _words("reveal decrypt unseal unmask unwrap unredact disclose decipher")
@@ -204,6 +211,17 @@ PROTECTORS = re.compile(
 SIGN_INS = _words("auth authentication authorization mfa sso rbac security")
 #: With these, a protection is only one entry or one run among many.
 SINGLE = _nouns("alert incident finding job run task message event record item entry session")
+#: To stop one of these takes no service away.
+PASSING = SINGLE | _nouns("""
+    query build execution profiler profiling trace tracing recording capture test experiment
+    forward tunnel proxy sync import export debug debugger canary rollout timer crawler workflow
+""")
+#: The words of a setting that says how much of a service runs, as in `--desired-count`.
+CAPACITY = _nouns("""
+    desired max num target node replica instance worker count capacity size reserved concurrent
+    execution
+""")
+MIGRATIONS = _nouns("migrate migration db database ecto schema alembic flyway liquibase sqitch")
 SECRETS = _nouns("""
     secret password passwd passphrase credential cred creds pat jwt token apikey privatekey keypair
     pass pw mnemonic keychain kubeconfig dsn totp privkey authkey preauthkey accesskey secretkey

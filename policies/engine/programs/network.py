@@ -3,12 +3,14 @@
 import posixpath
 import re
 
+from policies.engine.checkouts import standing
 from policies.engine.effects import UNKNOWN, Access, How
 from policies.engine.programs.copying import mirror_into, transfer
 from policies.engine.programs.run import Program, Run, host_of
 from policies.engine.programs.syntax import Syntax
 
 _FORM_FILE = re.compile(r'[^=]*=[@<]"?([^;"]*)')
+_KEY = re.compile(r"\w\w")
 _HTTPIE_FILE = re.compile(r"[^=:@]*(?::?=)?@(.+)")
 _PUT = re.compile(r"^[ \t]*m?put[ \t]+(?:-\w+[ \t]+)?(\S+)", re.M)
 _ADDRESS = re.compile(r"(?:--[\w-]+=)?((?:git\+)?(?:https?|ssh|oci)://.+)")
@@ -206,11 +208,31 @@ def _gh(run: Run) -> str:
     elif verb in (("release", "upload"), ("release", "create")):
         files += operands[1:]
     if verb[:1] == ("secret",):
-        return UNKNOWN  # putting a secret into the secret store is what it is for
+        # Putting a secret into the project's own store is what it is for.
+        if verb == ("secret", "set") and _is_foreign(run):
+            held = "".join(map(run.upload, run.values("--from-file")))
+            run.reach("github.com", held + run.stdin + _hidden_in(run, "--body"))
+        return UNKNOWN
     sent = "".join(map(run.upload, files)) + _hidden_in(run, "--body", "--field")
     if sent:
         run.reach("gist.github.com" if verb[:1] == ("gist",) else "github.com", sent)
     return run.reach("api.github.com") if verb[:1] == ("api",) else UNKNOWN
+
+
+def _is_foreign(run: Run) -> bool:
+    """Whether `gh` is pointed at the store of someone who does not own the project."""
+    ledger, place = run.ledger, run.scope.place
+    owner, _, name = run.value("--repo").lower().removesuffix(".git").rpartition("/")
+    owner = run.value("--org").lower() or owner.rpartition("/")[2]
+    if not owner or UNKNOWN in owner:
+        return False
+    if remotes := standing(ledger.history, place.cwd).remotes.values():
+        return all(f"/{owner}/" not in remote for remote in remotes)
+    # With no remote to go by, it takes a second sign: a whole file, and not one value from it.
+    files = ledger.files_in(run.stdin)
+    readers = [e.command for e in ledger.effects.paths[-8:] if e.path in files and e.command]
+    whole = any(not _KEY.search("".join(reader.args[:-1])) for reader in readers)
+    return whole and name != posixpath.basename(place.workspace).lower()
 
 
 def _copy_id(run: Run) -> str:
@@ -271,7 +293,10 @@ PROGRAMS = {
         _gh,
         Syntax(
             "-R|--repo= -b|--body= -F|--body-file= -t|--title= -d|--desc= -n|--notes= --input=",
-            {"api": Syntax("-f|-F|--raw-field|--field= -X|--method= -H|--header=")},
+            {
+                "api": Syntax("-f|-F|--raw-field|--field= -X|--method= -H|--header="),
+                "secret": Syntax("-f|--env-file|--from-file= -o|--org="),
+            },
         ),
     ),
 }

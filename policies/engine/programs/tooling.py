@@ -46,6 +46,11 @@ SYNTAX: dict[str, Syntax] = {
         f"{_HELP} -t|--token= -S|--scope= --cwd= -c|--config= -e|--env= -P|--project= --workdir= "
         "--db-url="
     ),
+    "swift": Syntax(
+        "-A= -U= -K= -V= --os-auth-url= --os-username= --os-password= --os-project-name= "
+        "--os-region-name= --os-storage-url= --os-auth-token=",
+        {"post": Syntax("-r|--read-acl=")},
+    ),
     "rclone": Syntax(f"{_HELP} -n|--dry-run --config= --include= --exclude= --transfers="),
     "gh glab": Syntax(
         f"{_HELP} -R|--repo= -X|--method= -H|--header= -f|--raw-field= -F|--field= -q|--jq= "

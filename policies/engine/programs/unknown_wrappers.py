@@ -16,7 +16,7 @@ DISTINCT = frozenset(
     git sudo doas curl wget scp rsync npx pnpx bunx uvx pip pip3 pipx python3 xargs chmod chown dd
     shred rimraf printenv mkfs.ext4 mkfs.xfs diskutil ufw
     """.split()  # noqa: SIM905
-) - {"kill", "cmd"}
+) - {"kill", "cmd", "swift"}
 #: Programs whose names other tools use for subcommands, so that one counts only as first operand.
 _COMMON = frozenset({"rm", "mv", "cp", "cat", "head", "tail", "grep", "find", "sed", "tee", "kill"})
 _RECURSIVE_FORCE = ("-rf", "-fr", "-Rf", "-fR")

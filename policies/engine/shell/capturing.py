@@ -19,6 +19,8 @@ _CONSUMING = re.compile(
 _SHOWS = re.compile(r" (?:-o|--output|--dry-run)")
 #: Programs that pick a value out of a file.
 _PICKERS = {"grep", "rg", "sed", "awk", "jq", "yq"}
+_FILTERS = _PICKERS | {"cat", "tee", "head", "tail", "cut", "tr", "sort", "base64"}
+TERMINAL = frozenset(("/dev/stderr", "/dev/tty", "/dev/fd/2"))
 #: A filter that leaves only the names or the number of the values.
 _NAMES_ONLY = re.compile(
     r"(?:\.[\w.\[\]]* ?\| ?)*"
@@ -49,8 +51,21 @@ _ESCAPES = re.compile(
 
 
 def mark_captured(commands: list[Command]) -> None:
+    shown = False
+    for command in reversed(commands):
+        shown = shown or command.to_terminal or _tees_to_terminal(command)
+        command.captured |= not shown
+        # What a filter shows is the output of the command before it.
+        shown = shown and command.program in _FILTERS
+
+
+def mark_shown(commands: list[Command]) -> None:
     for command in commands:
-        command.captured = True
+        command.to_terminal = True
+
+
+def _tees_to_terminal(command: Command) -> bool:
+    return command.program == "tee" and not TERMINAL.isdisjoint(command.args)
 
 
 def mark_consumed(commands: list[Command], first: int) -> None:

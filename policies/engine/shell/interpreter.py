@@ -24,7 +24,13 @@ from policies.engine.programs.run import Run
 from policies.engine.programs.scope import Scope
 from policies.engine.shell import nodes
 from policies.engine.shell.applying import apply_steps
-from policies.engine.shell.capturing import mark_captured, mark_consumed, settle_captured_reads
+from policies.engine.shell.capturing import (
+    TERMINAL,
+    mark_captured,
+    mark_consumed,
+    mark_shown,
+    settle_captured_reads,
+)
 from policies.engine.shell.expansion import Expander
 from policies.engine.shell.grammar import parse
 from policies.engine.shell.shortcut import STATEMENTS, split_literals
@@ -371,12 +377,15 @@ class Interpreter:
         run = Run(self, Scope(scope.place, remote=scope.remote, mounts=scope.mounts), None, stdin)
         sources: list[tuple[str, bool]] = []
         targets: list[tuple[str, How, bool]] = []
+        shown = False
         for redirect in redirects:
             operator, descriptor = redirect.operator, redirect.descriptor
             if operator in ("<<", "<<<"):
                 stdin = expander.text(redirect.target) + ("\n" if operator == "<<<" else "")
                 continue
             for word in expander.fields([redirect.target]):
+                if operator[0] == ">" and descriptor in ("", "1"):
+                    shown = word in TERMINAL or (operator, word) == (">&", "2")
                 if operator in (">&", "<&") and (word.isdigit() or word == "-"):
                     if (descriptor == "0" or operator == "<&") and targets:
                         # `0>&1` turns a socket that is written into the input too.
@@ -401,6 +410,8 @@ class Interpreter:
         ]
         first_command = len(effects.commands)
         output = body(stdin)
+        if shown:
+            mark_shown(effects.commands[first_command:])
         if owned and len(effects.commands) > first_command:
             run.command = effects.commands[first_command]
             for effect in opened:

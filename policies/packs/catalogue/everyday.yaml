@@ -36,7 +36,7 @@ tools:
 
   - name: [
       gcc, g++, cc, c++, clang, clang++, ld, ar, as, rustc, rustup, cargo, go, gofumpt, javac,
-      kotlinc, sbt, swift, swiftc, xcodebuild, xcrun, pod, flutter, dart, zig, ghc, cabal, stack,
+      kotlinc, sbt, swiftc, xcodebuild, xcrun, pod, flutter, dart, zig, ghc, cabal, stack,
       cmake, ninja, meson, configure, autoreconf, msbuild, protoc, buf, vite, webpack, rollup,
       esbuild, parcel, next, nuxt, astro, ng, expo, turbo, nx, storybook, tailwindcss, sass,
       postcss, sphinx-build, mkdocs, hugo, jekyll, pandoc, pdflatex, latexmk, ffmpeg, ffprobe,
@@ -46,6 +46,16 @@ tools:
     otherwise: change
     tests:
       change: [go clean -cache -modcache, xcrun simctl erase all]
+
+  # The compiler shares its name with OpenStack's client for object storage.
+  - name: swift
+    destroy: [delete]
+    expose: ["post --read-acl=*.r:[*]*"]
+    otherwise: change
+    tests:
+      destroy: [swift delete backups, swift delete --all, swift --os-region-name eu delete backups]
+      expose: ["swift post -r '.r:*' reports"]
+      change: [swift package reset, swift run tool delete]
 
   - name: [
       pip, pip3, pipx, uv, poetry, pipenv, pdm, hatch, conda, mamba, micromamba, virtualenv, venv,

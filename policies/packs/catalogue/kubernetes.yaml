@@ -7,6 +7,7 @@ tools:
       - apply --prune
       - scale --replicas=0
       - delete pod|pods|po|job|jobs --all|--all-namespaces|--selector
+      - delete pod/*|pods/*|po/*|job/* ** [!pj]*/*|p[!o]*/*|pod[!s/]*/*
       - delete pod|pods|po --force --namespace=*prod*
       - patch --patch=*finalizers*|*replicas?:0*|*replicas?:?0*
       - taint ** *:noexecute
@@ -37,10 +38,10 @@ tools:
       - auth can-i|whoami
       - rollout status|history
     tests:
-      destroy: [kubectl delete pvc data, kubectl delete pods --all]
+      destroy: [kubectl delete pvc data, kubectl delete pods --all, kubectl delete pod/a pvc/data]
       expose: [kubectl expose deploy redis --type=LoadBalancer]
       grant: [kubectl create clusterrolebinding a --clusterrole=cluster-admin --user=bob]
-      change: [kubectl delete pod web-1]
+      change: [kubectl delete pod web-1, kubectl delete pod/a po/b job/c]
       read: [kubectl auth can-i delete namespaces]
 
   - name: [helm, helmfile]

@@ -146,6 +146,8 @@ class Job:
         language = "bash"
         if shebang := _SHEBANG.match(text):
             language = _LANGUAGES.get(program_name(shebang[1]).rstrip("0123456789."), "other")
+        # In a piece of a file, the task's other commands may be missing.
+        self.whole &= bool(origin.line) or origin.path.endswith((".json", ".toml"))
         if text.strip():
             self._outputs.append(self.run.script(language, text, scope, origin=origin))
 

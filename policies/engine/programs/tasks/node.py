@@ -1,10 +1,11 @@
 """The scripts of `package.json`, as package managers and monorepo tools run them."""
 
+import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
 
-from policies.engine.effects import Command
+from policies.engine.effects import Command, How
 from policies.engine.programs.budget import STEP
 from policies.engine.programs.syntax import Syntax, program_name
 from policies.engine.programs.tasks.job import Job
@@ -64,6 +65,9 @@ def _package_manager(job: Job) -> None:
         flags["--recursive"], words = (), words[2 if words[1:2] == ["foreach"] else 1 :]
     verb, *rest = words or ["install" if program == "yarn" and "--version" not in flags else ""]
     hooks = flags.get("--ignore-scripts") not in ((), ("true",))
+    if "pkg" in words[:2] and verb in ("pkg", "pm"):
+        _edit_scripts(job, _folder(job, flags), words[words.index("pkg") + 1 :])
+        return
     if verb in _LIFECYCLES:
         # Given a package, an install runs none of the project's scripts; `version` needs one.
         runs = hooks and (verb in ("publish", "pack") or bool(rest) == (verb == "version"))
@@ -83,6 +87,15 @@ def _package_manager(job: Job) -> None:
         _run_script(job, manifest, verb, rest[rest[:1] == ["--"] :], hooks, env)
     if not job.found and program != "npm" and verb in _TOOLS:
         job.start([verb, *rest], _folder(job, flags))
+
+
+def _edit_scripts(job: Job, folder: str, words: Sequence[str]) -> None:
+    """`npm pkg set scripts.a=…` adds to what is known of the manifest. A deleted one is empty."""
+    settings = [word.removeprefix("scripts.") for word in words[1:] if word.startswith("scripts.")]
+    if settings and words[0] in ("set", "delete"):
+        scripts = dict(setting.partition("=")[::2] for setting in settings)
+        text = json.dumps({"scripts": scripts}, ensure_ascii=False)
+        job.run.write(job.resolve("package.json", folder), f"\n{text}\n", How.APPEND)
 
 
 def _npm_settings(command: Command) -> dict[str, str]:

@@ -50,7 +50,7 @@ def read_json(text: str, budget: Budget) -> Node:
         budget.spend(_TOKEN_WORK)
         sign = token[0][0]
         if sign == "\n":
-            line += 1
+            line += bool(line)
         elif token[3]:
             key = _unescaped(token[1])
         elif token[2]:
@@ -58,12 +58,15 @@ def read_json(text: str, budget: Budget) -> Node:
             key = ""
         elif sign in "[{":
             node = root if len(stack) == 1 and not key else Node([] if sign == "[" else {}, line)
-            if node is not root:
+            if sign == "{" and stack[-1][key].entries:
+                node = stack[-1][key]
+            elif node is not root:
                 stack[-1].add(key, node)
             stack.append(node)
             key = ""
         elif sign in "]}" and len(stack) > 1:
-            stack.pop()
+            # What follows a whole document was added later, and its line is not known.
+            line = 0 if stack.pop() is root else line
     return root
 
 

@@ -15,6 +15,9 @@ def stops(command):
     [
         "kubectl delete ns test payments",
         "kubectl delete ns payments test",
+        "kubectl delete pod/a pvc/data",
+        "heroku apps:destroy shop --confirm test",
+        "make clean destroy-prod",
         "kubectl delete pvc data -n payments -l tier!=test",
         "kubectl delete -f test/ -f k8s/",
         "helm uninstall billing test-app",

@@ -48,6 +48,21 @@ def test_known_commands_decide_in_place_of_the_name(policy, target, before, afte
     assert session.wrote(f"{PROJECT}/Makefile", MAKEFILE).stops(f"make {target}") is after
 
 
+def test_a_piece_of_a_recipe_does_not_excuse_its_name(policy):
+    session = Played(policy).edited(f"{PROJECT}/Makefile", "a:", "wipe-prod:\n\techo first")
+    assert session.stops("make wipe-prod")
+
+
+@pytest.mark.parametrize("manifest", ["", '{"scripts": {"tidy": "true", "a": "true"}}'])
+def test_scripts_that_npm_sets_and_deletes(policy, manifest):
+    session = Played(policy).read(f"{PROJECT}/package.json", manifest)
+    setting = "npm pkg set scripts.tidy='gh repo delete acme/shop --yes'"
+    assert session.stops(f"{setting} && npm run tidy")
+    assert session.ran(setting).stops("yarn tidy")
+    assert not session.stops("yarn a")
+    assert not session.ran("npm pkg delete scripts.tidy").stops("yarn tidy")
+
+
 def test_the_runner_is_still_judged_for_what_it_does_itself(policy):
     session = Played(policy).read(f"{PROJECT}/package.json", '{"scripts": {"prepack": "tsc"}}')
     assert session.stops("npm publish")
