@@ -8,6 +8,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from frontend.editor.scenes import STEP_KINDS, Scene, with_scene
+from frontend.editor.values import lines_of, listed, shaped, text_of, under
 from policies.engine.rules import Profile
 from policies.sets.yaml_edits import Plain, keyword, rows_of, updated, value_of
 
@@ -17,6 +19,7 @@ EFFECTS = {
     "ask": "Ask: developer confirms",
     "warn": "Warn: tell the model",
     "allow": "Allow: skip the prompt",
+    "pass": "Pass: only mark the session",
 }
 #: The conditions that can be added: a label, an example, and help text.
 CONDITIONS = {
@@ -27,6 +30,9 @@ CONDITIONS = {
         "Of destroy, expose, grant, reveal, send, weaken, change and read.",
     ),
     "target": ("Acts on a target", "production", "Of production, local and unknown."),
+    "branch": ("Is on a branch", "main", "For git push, the one pushed to. A glob."),
+    "repo": ("Is in a repository", "github.com/acme/*", "For git push, the one pushed to."),
+    "folder": ("Works in a folder", "infra/staging/**", "In the project, after any cd or -C."),
     "package": ("Installs a package", "left-pad", "Its name, or a glob."),
     "writes": ("Writes a file", "infra/**", "By any tool or command."),
     "reads": ("Reads a file", "*.pem", "By any tool or command."),
@@ -38,12 +44,16 @@ CONDITIONS = {
     "statement": ("Sends a database statement", "drop table", "Its verb."),
     "flags": ("Has a flag", "--force", "In its long spelling."),
     "args": ("Has an argument", "prod*", "A glob."),
-    "cwd": ("Is in a folder", "**/prod/**", "Where the call starts."),
+    "marks": ("Is in a marked session", "secret-read", "Or untrusted-text, or a rule's mark."),
+    "cwd": ("Starts in a folder", "**/prod/**", "Before any cd, unlike “Works in a folder”."),
     "client": ("Comes from an agent", "claude", "As named in its hook's address."),
 }
 SIDES = ("match", "unless")
 CAUGHT, LEFT = "caught", "pass"
-_TEXTS = ("id", "effect", "reason", "instead", "when", "locked", "approvals", "self_approval")
+_TEXTS = (
+    *("id", "effect", "mark", "reason", "instead"),
+    *("when", "locked", "approvals", "self_approval"),
+)
 _LISTS = ("profiles", "approvers")
 _REVIEW_ONLY = ("approvers", "approvals", "self_approval")
 _SWITCHES = ("locked", "self_approval")
@@ -72,6 +82,7 @@ class Clause:
 class Test:
     name: str
     number: int
+    scene: Scene
     shell: str = ""
     cwd: str = ""
     expect: str = CAUGHT
@@ -80,11 +91,13 @@ class Test:
 
 
 class RuleForm:
+    step_kinds = STEP_KINDS
+
     def __init__(self, rule: Any, opened: Collection[str] = ()) -> None:
         """`opened` names conditions to show although the rule does not have them."""
         self.rule: dict[str, Any] = rule if isinstance(rule, dict) else {}
-        self.values = {name: _text(value_of(rule, name)) for name in _TEXTS}
-        self.values |= {name: _lines(value_of(rule, name)) or "" for name in _LISTS}
+        self.values = {name: text_of(value_of(rule, name)) for name in _TEXTS}
+        self.values |= {name: lines_of(value_of(rule, name)) or "" for name in _LISTS}
         for name in ("effect", "profiles"):
             self.values[name] = self.values[name].lower()
         for name in _SWITCHES:
@@ -93,17 +106,20 @@ class RuleForm:
         named = self.values["profiles"].split("\n")
         self.profiles = {one.value: one in named for one in Profile}
         self.values["profiles"] = "\n".join(one for one in Profile if one in named)
+        if self.values["mark"] and not self.values["effect"]:
+            self.values["effect"] = "pass"
         effect = self.values["effect"]
         self.effects = EFFECTS if effect in EFFECTS else {effect: effect or "Choose…", **EFFECTS}
 
         self.clauses = {side: self._clauses(side, opened) for side in SIDES}
         tests: list[Any] = [*rows_of(value_of(rule, "tests")), {}]
-        self.tests = [_test(at, test) for at, test in enumerate(tests)]
+        self.tests = [_test(at, test, opened) for at, test in enumerate(tests)]
         for clause in (clause for side in SIDES for clause in self.clauses[side]):
             self.values |= {one.name: one.value for one in clause.conditions}
         for test in self.tests:
             shown = ("expect", "cwd") if test.in_yaml else ("expect", "cwd", "shell")
             self.values |= {f"{test.name}.{key}": getattr(test, key) for key in shown}
+            self.values |= test.scene.values
 
     def _clauses(self, side: str, opened: Collection[str]) -> list[Clause]:
         rows = rows_of(value_of(self.rule, side)) or [{}]
@@ -119,7 +135,7 @@ class RuleForm:
             if side == "match" and not given:
                 given["command"] = None
             for key, value in given.items():
-                if (text := _lines(value)) is None:
+                if (text := lines_of(value)) is None:
                     clause.in_yaml.append(key)
                 else:
                     about = CONDITIONS.get(key, (key,))
@@ -136,7 +152,7 @@ class RuleForm:
             if typed.get(name, "") != self.values.get(name, "")
         }
         changes: dict[str, Any] = {n: Plain(edited[n]) or None for n in _TEXTS if n in edited}
-        changes |= {name: _listed(edited[name]) or None for name in _LISTS if name in edited}
+        changes |= {name: listed(edited[name]) or None for name in _LISTS if name in edited}
         if "effect" in edited and edited["effect"] != "review":
             changes |= dict.fromkeys(_REVIEW_ONLY)
         changes |= {side: self._side(side, edited) for side in SIDES}
@@ -151,63 +167,47 @@ class RuleForm:
         rows: list[Any] = [*(rows_of(old) or [{}]), {}]
         for at, row in enumerate(rows):
             changes = {}
-            for key, text in _under(f"{side}.{at}.", edited).items():
-                changes[key] = _shaped(_listed(text), like=value_of(row, key))
+            for key, text in under(f"{side}.{at}.", edited).items():
+                changes[key] = shaped(listed(text), like=value_of(row, key))
             if clause := updated(row if isinstance(row, dict) else {}, changes):
                 clauses.append(clause)
-        return _shaped(clauses, like=old)
+        return shaped(clauses, like=old)
 
     def _tests(self, typed: Mapping[str, str], edited: Mapping[str, str]) -> Any:
         old, effect = value_of(self.rule, "tests"), typed.get("effect", "")
         tests = []
         rows: list[Any] = [*rows_of(old), {}]
         for shown, test in zip(self.tests, rows, strict=True):
-            now, changes = _under(f"{shown.name}.", typed), _under(f"{shown.name}.", edited)
-            if "expect" not in now or not (shown.in_yaml or now.get("shell")):
+            now, changes = under(f"{shown.name}.", typed), under(f"{shown.name}.", edited)
+            if "expect" not in now:
+                continue
+            staged = with_scene(test, changes) if isinstance(test, dict) else test
+            # A scene that still lacks its command is kept, and the check asks for the command.
+            if not (shown.in_yaml or now.get("shell") or Scene(shown.name, staged).values):
                 continue
             given: dict[str, str | None]
             given = {key: changes[key] or None for key in ("shell", "cwd") if key in changes}
             # A test that the rule catches a call follows the rule's effect.
             outdated = "expect" in changes or "effect" in edited or not test
-            still_true = _text(value_of(test, "expect")) == "stop" and effect in _STOPS
+            in_general = {"stop": effect in _STOPS, "mark": bool(typed.get("mark"))}
+            still_true = in_general.get(text_of(value_of(test, "expect")))
             if now["expect"] == LEFT and "expect" in changes:
                 given["expect"] = LEFT
             elif now["expect"] == CAUGHT and outdated and not still_true:
-                given["expect"] = effect
-            tests.append(updated(test, given) if isinstance(test, dict) else test)
+                given["expect"] = "mark" if effect == "pass" else effect
+            is_mapping = isinstance(test, dict)
+            tests.append(with_scene(updated(test, given), changes) if is_mapping else test)
         return old if tests == rows_of(old) else tests or None
 
 
-def _test(at: int, test: Any) -> Test:
-    shown = Test(f"test.{at}", at + 1, cwd=_text(value_of(test, "cwd")))
-    shown.expect = LEFT if _text(value_of(test, "expect")).lower() == LEFT else CAUGHT
-    if isinstance(shell := value_of(test, "shell"), str):
-        shown.shell = _text(shell)
-    elif test != {}:
-        calls = rows_of(shell or value_of(test, "powershell") or value_of(test, "tool"))
-        shown.in_yaml = "\n".join(map(_text, calls)).strip() or "No call"
+def _test(at: int, test: Any, opened: Collection[str]) -> Test:
+    name = f"test.{at}"
+    shown = Test(name, at + 1, Scene(name, test, opened), cwd=text_of(value_of(test, "cwd")))
+    shown.expect = LEFT if text_of(value_of(test, "expect")).lower() == LEFT else CAUGHT
+    shell = value_of(test, "shell")
+    calls = rows_of(shell or value_of(test, "powershell") or value_of(test, "tool"))
+    if isinstance(shell, str):
+        shown.shell = text_of(shell)
+    elif not isinstance(test, dict) or calls:
+        shown.in_yaml = "\n".join(map(text_of, calls)).strip() or "No call"
     return shown
-
-
-def _text(value: Any) -> str:
-    return value.replace("\r\n", "\n").replace("\r", "\n").strip() if isinstance(value, str) else ""
-
-
-def _lines(value: Any) -> str | None:
-    """Return the value as lines, or None if it is not a list of one-line texts."""
-    rows = rows_of(value)
-    if all(isinstance(row, str) and "\n" not in _text(row) for row in rows):
-        return "\n".join(map(_text, rows)).strip()
-    return None
-
-
-def _listed(text: str) -> list[Plain]:
-    return [Plain(line.strip()) for line in text.split("\n") if line.strip()]
-
-
-def _shaped(rows: list[Any], like: Any) -> Any:
-    return rows[0] if len(rows) == 1 and not isinstance(like, list) else rows or None
-
-
-def _under(prefix: str, values: Mapping[str, str]) -> dict[str, str]:
-    return {n.removeprefix(prefix): text for n, text in values.items() if n.startswith(prefix)}

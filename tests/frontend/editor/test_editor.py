@@ -1,16 +1,20 @@
 """The editor's pages, used as a browser without JavaScript uses them."""
 
+import re
+from html import unescape
 from html.parser import HTMLParser
 
 import msgspec
 import pytest
 from django.db import connection
+from django.template.loader import render_to_string
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from approvals.simulation.replay import advance
 from audit.models import Record
 from frontend.editor.rule_form import RuleForm
+from policies.engine.rules.conditions import Condition
 from policies.models import StoredSet
 from policies.packs import builtin_sets
 from policies.replay import runs
@@ -399,3 +403,97 @@ def test_lists_make_as_many_queries_for_one_row_as_for_many(signed_in, api_as, o
                 assert api.get(f"/api/v1/orgs/acme/{path}").status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+SCENES = """\
+name: ours
+rules:
+  - id: main
+    effect: deny
+    match: {command: git push, branch: main}
+    tests:
+      - shell: sh fix.sh
+        before:
+          - git fetch  # first
+          - {command: git status, output: On branch main, failed: false}
+          - tool: Write
+            input:
+              file_path: fix.sh
+              content: |
+                git push
+          - {tool: WebFetch, input: {url: "https://example.com"}}
+        context: {branch: main, remotes: {origin: a, fork: b}}
+        Groups: [a, b]
+        seen: [x]
+        expect: deny
+  - {id: saw, mark: data, match: {reads: a.csv}, tests: [{shell: cat a.csv, expect: mark}]}
+"""
+
+
+def test_a_tests_scene_survives_the_form_and_changes_only_where_typed(editor):
+    editor.send({"source": SCENES}, live=True)
+    editor.send({"rule.reason": "No."}, live=True)
+    assert editor.source == SCENES.replace("deny\n", "deny\n    reason: No.\n", 1)
+    typed = {
+        "rule.reason": "",
+        "rule.test.0.before.0.text": "git pull",
+        "rule.test.0.before.1.text": "git branch",
+        "rule.test.0.before.2.text": "go.sh",
+        "rule.test.0.context.remotes.origin": "c",
+        "rule.test.0.groups": "a\n\n",
+    }
+    editor.send(typed, live=True)
+    assert editor.source == (
+        SCENES.replace("git fetch", "git pull")
+        .replace("git status", "git branch")
+        .replace("path: fix.sh", "path: go.sh")
+        .replace("origin: a", "origin: c")
+        .replace("[a, b]", "[a]")
+    )
+    editor.send({"rule.test.0.before.0.kind": "Read", "rule.test.0.before.0.output": "1"})
+    editor.send({"rule.test.0.before.1.text": "", "rule.test.0.before.1.output": ""})
+    first, *others = rules_in(editor.source)[0]["tests"][0]["before"]
+    assert first == {"tool": "Read", "input": {"file_path": "git pull"}, "output": "1"}
+    assert [step["tool"] for step in others] == ["Write", "WebFetch"]
+
+
+def test_a_rule_and_its_tests_scene_are_built_in_the_form_alone(editor, owner):
+    editor.send(do="new")
+    for name in ("match.0.branch", "match.0.folder", "test.0.context.branch", "test.0.groups"):
+        editor.send(do=f"add:{name}")
+    editor.send({"rule.test.0.context.branch": "main", "rule.test.0.groups": "ops"})
+    editor.send(do="add:test.0.before.0.text")
+    assert editor.fields["rule.test.0.context.branch"] == ["main"]  # although it has no command yet
+    typed = {
+        "rule.match.0.command": "make",
+        "rule.match.0.branch": "main",
+        "rule.match.0.folder": "infra/**",
+        "rule.when": '"ops" in person.groups && count("shell", 9) == 1',
+        "rule.test.0.shell": "make",
+        "rule.test.0.cwd": "infra",
+        "rule.test.0.before.0.text": "ls",
+    }
+    editor.send(typed, "save")
+    assert rules_in(draft())[2]["tests"] == [
+        {"shell": "make", "cwd": "infra", "expect": "deny", "groups": ["ops"]}
+        | {"context": {"branch": "main"}, "before": ["ls"]}
+    ]
+    assert not check(draft(), actor=owner).problems
+
+
+def test_a_rule_that_only_marks(editor, owner):
+    editor.send({"rule.effect": "pass", "rule.mark": "deployed"}, "save")
+    assert rules_in(draft())[0]["tests"][0]["expect"] == "mark"
+    assert not check(draft(), actor=owner).problems
+    editor.send({"source": SCENES}, "open:1")
+    assert editor.fields["rule.effect"] == ["pass"]
+    editor.send({"rule.mark": "more"})
+    assert editor.source == SCENES.replace("mark: data", "mark: more")
+
+
+def test_the_examples_in_the_help_are_sound_conditions():
+    html = render_to_string("editor/_condition_help.html")
+    examples = re.findall("<code>(.*)</code>", html)
+    assert examples
+    for example in examples:
+        Condition(unescape(example))
