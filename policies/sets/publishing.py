@@ -221,18 +221,23 @@ def assign(
         raise ValidationError(f"{team.organization} has published no set named {stored}.")
     try:
         check_workspace_glob(workspace_glob)
-        where = {"workspace_glob": workspace_glob, "repo_glob": checked_repo_glob(repo_glob)}
+        repo_glob = checked_repo_glob(repo_glob)
     except PolicyError as error:
         raise ValidationError(error.problems[0].message) from None
     team.organization.announce_change()
-    same = team.assignments.filter(policy_set=stored, **where)
+    same = team.assignments.filter(
+        policy_set=stored, workspace_glob=workspace_glob, repo_glob=repo_glob
+    )
     before = next(map(_terms, same), None)
     if before is None:
         quotas.TEAM_ASSIGNMENTS.check(team.organization, team.assignments.all())
         everyones = Assignment.objects.filter(team__organization_id=team.organization_id)
         quotas.ASSIGNMENTS.check(team.organization, everyones)
     assignment, _ = team.assignments.update_or_create(
-        policy_set=stored, **where, defaults={"dry_run": dry_run}
+        defaults={"dry_run": dry_run},
+        policy_set=stored,
+        workspace_glob=workspace_glob,
+        repo_glob=repo_glob,
     )
     if (after := _terms(assignment)) != before:
         record_change(
