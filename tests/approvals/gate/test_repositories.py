@@ -10,8 +10,9 @@ import pytest
 from approvals.holds import freezes
 from audit.integrity.verification import verify
 from policies.sets import publishing
+from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
-from tests.support.hooks import PROJECT, bash, decision, event, post
+from tests.support.hooks import AWS_KEY, PROJECT, bash, decision, event, post
 
 ACME = "/api/v1/orgs/acme"
 PAY, SHOP = "git@github.com:Acme/Payments.git", "https://github.com/acme/shop"
@@ -55,6 +56,14 @@ def test_the_header_is_remembered_from_any_event_for_that_session_only(gate, fir
     assert checkout(gate, gate.post(bash("ls", session="s2"))) == ("", "")
 
 
+def test_the_record_follows_a_switch_and_holds_no_secret(gate):
+    report(gate)
+    ran(gate, "git switch -c fix")
+    assert checkout(gate, gate.post(bash("ls")))[1] == "fix"
+    ran(gate, f"git switch -c fix/{AWS_KEY}")
+    assert AWS_KEY not in json.dumps(gate.record(gate.post(bash("ls"))).content)
+
+
 def test_a_frozen_call_has_them_too(gate, owner):
     report(gate)
     freezes.freeze("organization", "", "A drill.", actor=owner)
@@ -62,6 +71,15 @@ def test_a_frozen_call_has_them_too(gate, owner):
     response = gate.post(bash("ls"))
     assert decision(response) == "deny"
     assert checkout(gate, response) == ("github.com/acme/shop", "main")
+
+
+def test_metadata_only_keeps_just_a_repository_that_the_machine_reported(gate, owner):
+    set_switches(owner.team, {"metadata_only": True}, actor=owner)
+    gate.catch_up()
+    record = gate.record(report(gate))
+    assert record.content == {"metadata_only": True, "repo": "github.com/acme/shop"}
+    ran(gate, f"git remote set-url origin {PAY}")
+    assert checkout(gate, gate.post(bash("ls"))) == ("", "")
 
 
 def test_search_pages_and_exports(gate, owner, api_as, client):
@@ -134,3 +152,10 @@ def test_no_change_of_remotes_sheds_a_set(gate, bound, start):
     for origin in (SHOP, ""):
         report(gate, origin)
         assert bound()
+
+
+def test_a_set_joins_a_session_that_clones_its_repository(gate, bound):
+    report(gate, SHOP)
+    assert not bound()
+    ran(gate, f"git clone {PAY} /tmp/pay")
+    assert bound()
