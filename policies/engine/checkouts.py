@@ -73,3 +73,14 @@ def standing(history: History, folder: str) -> Checkout:
     named = history.context.repository_root
     holds = within(folder, Place.of(named).workspace) if named else not history.checkouts
     return reported(history.context) if holds else Checkout()
+
+
+def own_worktrees(history: History, workspace: str) -> tuple[str, ...]:
+    """The workspace's copies, in the worktrees that the session has made or is in."""
+    return tuple(
+        root + workspace[len(checkout.main) :]
+        for root, checkout in history.checkouts.items()
+        if checkout.main
+        and (checkout.entered or root in history.made)
+        and within(workspace, checkout.main)
+    )

@@ -88,6 +88,8 @@ class Place:
     confined: bool = True
     #: Folders elsewhere that the session has made, and that count as inside the workspace.
     made: tuple[str, ...] = ()
+    #: The worktrees that the session has made or entered. Each is a copy of the workspace.
+    worktrees: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, cwd: str, workspace: str = "") -> "Place":
@@ -99,7 +101,13 @@ class Place:
     def at(self, folder: str) -> "Place":
         """The same place after a `cd`."""
         return Place(
-            self.resolve(folder), self.workspace, self.home, self.windows, self.confined, self.made
+            self.resolve(folder),
+            self.workspace,
+            self.home,
+            self.windows,
+            self.confined,
+            self.made,
+            self.worktrees,
         )
 
     def resolve(self, text: str) -> str:
@@ -151,6 +159,8 @@ class Place:
             return Zone.HOME
         if path == self.workspace:
             return Zone.WORKSPACE
+        if path in self.worktrees and path not in self.made:
+            return Zone.WORKSPACE
         if self.confined and within(path, self.workspace):
             return Zone.INSIDE
         if within(self.workspace, path) or (globbed and _may_hold(path, self.workspace)):
@@ -159,7 +169,11 @@ class Place:
         temporary = _TEMPORARY.match(path)
         if temporary and not (len(self.home) > temporary.end() and within(path, self.home)):
             return Zone.TEMPORARY
-        return Zone.INSIDE if self.was_made(path) else Zone.OUTSIDE
+        return Zone.INSIDE if self.was_made(path) or self.below_worktree(path) else Zone.OUTSIDE
+
+    def below_worktree(self, path: str) -> str:
+        """The part of a path below the worktree that holds it, or else empty."""
+        return next((path[len(at) + 1 :] for at in self.worktrees if within(path, at)), "")
 
     def was_made(self, path: str) -> bool:
         return any(within(path, folder) for folder in self.made)

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from policies.engine import tools
 from policies.engine.calls import Call
+from policies.engine.checkouts import own_worktrees
 from policies.engine.effects import (
     UNKNOWN,
     Access,
@@ -69,8 +70,9 @@ def read_effects(call: Call, wrappers: Collection[str] = ()) -> Effects:
         # A path that was cut short would name some other file, so it is dropped.
         fields = {key: item for key, item in fields.items() if key != cut}
     place = Place.of(call.cwd, call.workspace)
-    if call.history.made:
-        place = replace(place, made=tuple(call.history.made))
+    worktrees = own_worktrees(call.history, place.workspace) if call.history.checkouts else ()
+    if worktrees or call.history.made:
+        place = replace(place, made=tuple(call.history.made), worktrees=worktrees)
     effects = Effects(kind, place, mcp=mcp, arguments=fields, history=call.history)
 
     if mcp:

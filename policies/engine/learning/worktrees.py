@@ -43,9 +43,9 @@ def _enter(lesson: Lesson) -> None:
     elif not folder and (name := _text(given, "name")):
         folder = f"{place.workspace}/.claude/worktrees/{name}"
     root = place.resolve(_text(result, "worktreePath") or folder)
-    if not folder or UNKNOWN in root or within(place.workspace, root):
-        return
-    if place.zone(root) in (Zone.ROOT, Zone.HOME) or place.below_home(root + "/x") == "":
+    # Without `Hookgate-Workspace`, the session's first folder can be the worktree itself.
+    above = within(place.workspace, root) and not (said and root == place.workspace)
+    if not folder or UNKNOWN in root or above or place.zone(root) in (Zone.ROOT, Zone.HOME):
         return
     checkouts = Checkouts(lesson.effects)
     project, known = checkouts.site(place.workspace), lesson.history.checkouts.get(root)

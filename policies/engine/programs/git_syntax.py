@@ -61,6 +61,7 @@ GIT = Syntax(
         "filter-repo": _sub("-f|--force --path= --dry-run --analyze --invert-paths"),
         "gc": _sub("--prune=? --no-prune --aggressive --auto --force"),
         "grep": _sub("-e= -f= -A= -B= -C|--context= -m|--max-count= -l|--files-with-matches"),
+        "init": _sub("-b|--initial-branch= --template= --separate-git-dir= --bare"),
         "log": _sub(_HISTORY),
         "merge": _sub(f"{_MERGING} -m|--message= -F|--file= -n|--no-stat --no-ff --squash"),
         "mv": _sub("-f|--force -n|--dry-run"),

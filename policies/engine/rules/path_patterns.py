@@ -110,6 +110,8 @@ def probe(path: str, place: Place, reach: str = "") -> bytes:
     forms = [path]
     if (below_home := place.below_home(path)) is not None:
         forms.append(f"~/{below_home}" if below_home else "~")
+    if place.worktrees and (below := place.below_worktree(path)):
+        forms.append(f"./{below}")
     path, workspace = path.lower(), place.workspace.lower()
     if within(path, workspace):
         forms.append("." + path[len(workspace.rstrip("/")) :])

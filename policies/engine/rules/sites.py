@@ -1,6 +1,7 @@
 """The keys and variables about where a call works: `branch`, `repo`, `folder` and the like."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from policies.engine.checkouts import repo_name, standing
 from policies.engine.effects import PathEffect
@@ -82,8 +83,7 @@ def _project(site: Site, place: Place) -> Place:
     main = site.checkout.main
     if not main or not within(place.workspace, main):
         return place
-    inner = site.root + place.workspace[len(main) :]
-    return Place(place.cwd, inner, place.home, place.windows, place.confined)
+    return replace(place, workspace=site.root + place.workspace[len(main) :])
 
 
 def _folder(node: Node, generous: bool) -> _SiteTest:

@@ -50,6 +50,7 @@ class Checkouts:
         self.made: list[str] = []
         self.removed: list[str] = []
         self._just_switched = False
+        self._staged: set[str] = set()
 
     def site(self, folder: str) -> Site:
         root = self._root(folder)
@@ -259,8 +260,21 @@ class Checkouts:
     def _resolve(self, site: Site, folder: str) -> str:
         return self._effects.place.at(site.folder).resolve(folder)
 
+    def _init(self, command: Command, site: Site) -> None:
+        root = self._resolve(site, "".join(command.args[1:2]) or ".")
+        if root in self._effects.history.made:
+            self._make(site, root, Checkout(known(_value(command, "--initial-branch"))))
+
+    def _add(self, command: Command, site: Site) -> None:
+        whole = site.folder == site.root and command.args[1:] == (".",)
+        if whole or ("--all" in command.flags and not command.args[1:]):
+            self._staged.add(site.root)
+
     def _commit(self, command: Command, site: Site) -> None:
-        if "--all" in command.flags and not self._edits and "||" not in self._script:
+        everything = ("--all" in command.flags or site.root in self._staged) and not command.args[
+            1:
+        ]
+        if everything and not self._edits and "||" not in self._script:
             self.put(site.root, replace(site.checkout, committed=True))
 
     def _rebase(self, command: Command, site: Site) -> None:
@@ -298,6 +312,8 @@ _VERBS: dict[str, _Act] = {
     "config": Checkouts._config,
     "clone": Checkouts._clone,
     "worktree": Checkouts._worktree,
+    "init": Checkouts._init,
+    "add": Checkouts._add,
     "commit": Checkouts._commit,
     "rebase": Checkouts._rebase,
     "symbolic-ref": Checkouts._symbolic_ref,

@@ -266,3 +266,37 @@ def test_an_entered_worktree_has_its_own_branch_and_ends_with_its_removal():
     played.ran({"action": "remove"}, tool="ExitWorktree")
     assert played.stops("git push")
     assert not played.history.made
+
+
+@pytest.mark.parametrize("given", [{"name": "fix"}, {"path": SIBLING}])
+def test_an_entered_worktree_is_the_project(given):
+    rules = load_policy_set("name: t\nrules: [{id: ci, effect: deny, match: {writes: ci/**}}]")
+    played = Played(compile_policy(builtin_sets(), [Layer(rules)], TeamSettings()))
+    played.ran(given, tool="EnterWorktree", result=ENTERED).cwd = SIBLING
+    for command in ("rm -rf node_modules", "rm -rf src/old", "find src -name '*.bak' -delete"):
+        assert not played.stops(command)
+    for command in ("echo x > ci/build.yml", "rm -rf ../other", f"rm -rf {PROJECT}"):
+        assert played.stops(command)
+    assert played.stops(f"rm -rf {SIBLING}") is ("path" in given)
+    played.ran({"action": "keep"}, tool="ExitWorktree").cwd = PROJECT
+    assert played.stops(f"rm -rf {SIBLING}/src") is ("path" in given)
+
+
+@pytest.mark.parametrize("folder", ["/", "/home/dev", "/home", PROJECT])
+def test_no_result_makes_a_worktree_of_what_holds_the_project(folder):
+    played = Played(BUILT_IN).ran({}, tool="EnterWorktree", result={"worktreePath": folder})
+    assert not played.history.made
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git clone https://example.net/a/b ../b",
+        "cd .. && gh repo clone a/b",
+        "mkdir ../b && git init ../b",
+    ],
+)
+def test_a_repository_that_it_made_is_its_own(command):
+    played = Played(BUILT_IN).ran(command)
+    assert not played.stops("git -C ../b reset --hard && rm -rf ../b")
+    assert played.stops("git -C ../c reset --hard")
