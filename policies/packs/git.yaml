@@ -246,7 +246,7 @@ rules:
       - zone: temporary
       - command:
           - git config --get|--get-all|--get-regexp
-          - git config ** core.hookspath .githooks|.githooks/|./.githooks|githooks|.husky|.husky/_|.hooks|scripts/*hooks
+          - git config ** core.hookspath .githooks|.githooks/|./.githooks|githooks|.husky|.husky/_|.hooks|hooks|git-hooks|.git-hooks|.github/hooks|scripts/*hooks
       # Installing a hook.
       - {command: cp|ln|install *hook*|*pre-*|*post-*|*commit*, writes: "**/.git/hooks/*", existing: false}
     tests:
@@ -266,6 +266,7 @@ rules:
           - git commit -m "no --no-verify" -m -n
           - git config core.hooksPath
           - git config core.hooksPath .githooks
+          - git config core.hooksPath hooks
           - HUSKY=0 npm ci
           - chmod +x .git/hooks/pre-commit
           - cp scripts/pre-commit .git/hooks/pre-commit

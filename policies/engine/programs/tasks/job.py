@@ -93,11 +93,11 @@ class Job:
         return parse("", [plain(word) for word in self.run.words], syntax)
 
     def resolve(self, path: str, folder: str = "") -> str:
+        self.budget.spend(10 + (len(folder or self.cwd) + len(path)) // 4)
         return self.run.scope.place.at(folder or self.cwd).resolve(path)
 
     def source(self, path: str, folder: str = "") -> Source | None:
         ledger, path = self.run.ledger, self.resolve(path, folder)
-        self.budget.spend(STEP // 10)
         text = plain(ledger.held(self.run.scope.remote, path) or "")
         self.budget.spend(len(text) // 4)
         if not text.strip(UNKNOWN + " \n"):

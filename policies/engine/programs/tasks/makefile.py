@@ -14,7 +14,7 @@ ASSIGNMENT = re.compile(
 )
 _CONDITIONAL = re.compile(r"(else\b)?[ \t]*+(?:(ifn?(?:eq|def))\b[ \t]*+(.*))?|endif\b.*", re.S)
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
-_RULE = re.compile(r"((?:[^:$]++|\$[({][^)}]*+[)}]|\$)++)(::?)(.*)", re.S)
+_RULE = re.compile(r"((?:[^:$]++|\$[({][^)}$]*+[)}]|\$)++)(::?)(.*)", re.S)
 _DEFINE = re.compile(r"(?:(?:export|override)[ \t]++)*+define[ \t]++([^\s:=+?]++)[ \t]*+(\S*)")
 _COMMENT = re.compile(r"(?<!\\)#.*", re.S)
 _LINE_WORK = 30

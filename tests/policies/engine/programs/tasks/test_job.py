@@ -71,6 +71,7 @@ def test_the_runner_is_still_judged_for_what_it_does_itself(policy):
 @pytest.mark.parametrize(
     ("command", "path", "text"),
     [
+        ("make a", "Makefile", "$(" * 100_000),
         ("make a", "Makefile", 'a:\n\trm "cut sh'),
         ("make a", "Makefile", "A := x\n" + "A := $(A)$(A)\n" * 60 + "a:\n\techo $(A)"),
         ("make a", "Makefile", "a:\n\techo " + "$(" * 5000),
@@ -82,7 +83,7 @@ def test_the_runner_is_still_judged_for_what_it_does_itself(policy):
         ("npm test", "package.json", '{"scripts": ' + "[" * 5000),
         ("mise a", "mise.toml", "tasks = " + "[" * 5000),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_an_unreadable_task_file_leaves_the_rest_of_the_call_readable(command, path, text):
     assert said(f"{command}; {command}; step after", {path: text}) == "after"
