@@ -91,6 +91,8 @@ class Command:
     runs_tasks: bool = False
     #: Its output is sent to the terminal, round any pipe or substitution.
     to_terminal: bool = False
+    #: Where else it may run than in `cwd`, after a `cd` in one arm of an `if` or a `case`.
+    other_folders: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)

@@ -63,5 +63,5 @@ def _section(rule: Rule) -> Iterator[str]:
 def _example(test: Example) -> str:
     """The test as an example; empty if it needs context, is long, or holds a made-up token."""
     command = test.call.input.get("command", "") if isinstance(test.call.input, dict) else ""
-    plain = not (test.seen or test.marks or test.recent or test.profile)
+    plain = not (test.seen or test.marks or test.recent or test.profile or test.before)
     return f"`{command}`" if plain and 0 < len(command) < 80 and "AKIA" not in command else ""

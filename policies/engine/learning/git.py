@@ -15,7 +15,8 @@ from policies.engine.sites.site import Site
 from policies.engine.sites.switching import MOST, Checkouts
 
 _PROGRAMS = frozenset({"git", "gh", "glab"})
-_MOST_COMMANDS = 500
+#: These change no checkout and state nothing of one, and their output is often long.
+_IDLE = frozenset({"diff", "log", "show", "blame", "grep", "ls-files", "api", "run", "issue"})
 #: Only so many of a call's last git commands have its output searched.
 _MOST_PRINTING = 8
 #: With one of these, git may have refused and nothing would show it.
@@ -28,13 +29,15 @@ def learn(lesson: Lesson) -> None:
     if history.checkouts:
         _after_changes(lesson)
     commands = [one for one in effects.commands if not one.remote]
-    if not any(one.program in _PROGRAMS and one.args for one in commands):
+    if not any(
+        one.program in _PROGRAMS and one.args and one.args[0] not in _IDLE for one in commands
+    ):
         return
     output = git_output.plain(lesson.output)
     done = not lesson.failed and not git_output.refused(output)
     checkouts = Checkouts(effects)
     printing: list[tuple[Command, Site]] = []
-    for command in commands[:_MOST_COMMANDS]:
+    for command in commands:
         folder = folder_of(command, effects.place)
         if command.program not in _PROGRAMS or not command.args:
             checkouts.follow(command, folder)
@@ -70,7 +73,7 @@ def _doubt(lesson: Lesson, checkouts: Checkouts, commands: list[Command]) -> Non
     if sum(one.program in _PROGRAMS for one in commands) < 2:
         return
     tried = Checkouts(lesson.effects)
-    for command in commands[:_MOST_COMMANDS]:
+    for command in commands:
         tried.follow(command, folder_of(command, lesson.effects.place))
     for root, after in tried.changed.items():
         before = checkouts.site(root).checkout

@@ -79,6 +79,8 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
     command.env, command.cwd, command.via = scope.env, scope.place.cwd, scope.via
     command.remote, command.background = scope.remote, scope.background
     command.origin = ledger.origin
+    if scope.variables:
+        command.other_folders = scope.other_folders
     ledger.effects.commands.append(command)
     run = Run(shell, scope, command, stdin)
     if row is not _OTHER and command.program in _TOOLING:

@@ -72,8 +72,11 @@ def _cd(run: Run) -> str:
         run.ledger.budget.spend(len(scope.folders) // 8)
         scope.folders += (scope.place,)
     scope.variables["OLDPWD"] = (scope.place.cwd,)
+    others = [scope.place.at(other).resolve(plain(folder) or ".") for other in scope.other_folders]
     scope.place = scope.place.at(plain(folder) or ".")
-    run.ledger.budget.spend(len(scope.place.cwd))
+    if others:
+        scope.may_be_in(others)
+    run.ledger.budget.spend(len(scope.place.cwd) * (1 + len(others)))
     return ""
 
 

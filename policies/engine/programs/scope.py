@@ -31,6 +31,9 @@ _USUAL = {
     "VISUAL": "vi",
     "IFS": " \t\n",
 }
+#: The name under which the folders that the shell may be in are kept among the variables.
+_ELSEWHERE = "cd or"
+_MOST_FOLDERS = 8
 _WORKSPACE = {"CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR", "GITHUB_WORKSPACE"}
 #: A variable that leaves the root, or all that is in it, when it is empty.
 _BEFORE_ROOT = re.compile(r"""\$(?:env:|\{)?(\w{1,80})\}?"?[/\\]"?(?![\w$-]|\.\w)""", re.I)
@@ -70,6 +73,16 @@ class Scope:
             self.settled,
             self.inherited,
         )
+
+    @property
+    def other_folders(self) -> tuple[str, ...]:
+        """Where else the shell may be, for as long as it stays in this folder."""
+        folders = self.variables.get(_ELSEWHERE)
+        return folders[1:] if folders and folders[0] == self.place.cwd else ()
+
+    def may_be_in(self, folders: Iterable[str]) -> None:
+        here = self.place.cwd
+        self.variables[_ELSEWHERE] = tuple(dict.fromkeys((here, *folders)))[:_MOST_FOLDERS]
 
     def settle(self, budget: Budget) -> None:
         """Moves the plain variables aside, so that a fork need not copy thousands of them."""

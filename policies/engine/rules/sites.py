@@ -20,11 +20,12 @@ _SiteTest = Callable[[Site, Scene], bool]
 
 
 def _sites(subject: Subject, scene: Scene) -> Sequence[Site]:
-    if (sites := scene.memo.get(Sites)) is None:
+    if Sites not in scene.memo:
         meter = scene.meter
-        sites = scene.memo[Sites] = Sites(scene.effects, lambda steps: meter.spend(steps * STEP))
+        scene.memo[Sites] = Sites(scene.effects, lambda steps: meter.spend(steps * STEP))
+    sites: Sites = scene.memo[Sites]
     if command := command_of(subject):
-        return [sites.of_command(command)]
+        return sites.all_of(command)
     return [sites.of_path(subject)] if isinstance(subject, PathEffect) else sites.of_call
 
 

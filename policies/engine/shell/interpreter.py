@@ -120,7 +120,7 @@ class Interpreter:
         """Run a program. In a long script, a repeat in the same state is recorded only once."""
         commands = self.ledger.effects.commands
         before = len(commands)
-        if before < _MANY_COMMANDS or words[0] in _STATEFUL:
+        if before < _MANY_COMMANDS or words[0] in _STATEFUL or _depends_on_branch(words):
             return run_program(self, words, scope, stdin)
         key = (*words, stdin, scope.place.cwd, scope.via, scope.remote, scope.background)
         # The recorded command keeps its environment alive, so the id stays its own.
@@ -235,6 +235,7 @@ class Interpreter:
     def _branches(self, node: nodes.Branches, scope: Scope, stdin: str) -> str:
         """Each arm starts from the same state. Afterwards a variable keeps its possible values."""
         outputs, start = [], self._fork(scope)
+        ends = [start] if len(node.arms) == 1 else []
         for arm in node.arms:
             self.arms += 1
             inner = self._fork(start)
@@ -244,6 +245,7 @@ class Interpreter:
                 if self.ledger.traps:
                     fire_traps(self, inner)
                 continue
+            ends.append(inner)
             if inner.place is not start.place:
                 scope.place, scope.folders = inner.place, inner.folders
             if inner.env is not start.env:
@@ -257,6 +259,8 @@ class Interpreter:
                         others = scope.variables.get(_OTHER + name, ())
                         scope.variables[_OTHER + name] = (*others[-_MOST_OTHERS:], *before)
                     scope.variables[name] = values
+        if scope.place is not start.place:
+            scope.may_be_in(each for end in ends for each in (end.place.cwd, *end.other_folders))
         return "".join(outputs)
 
     def _simple(self, node: nodes.Simple, scope: Scope, stdin: str) -> str:
@@ -427,6 +431,10 @@ def _reads(condition: nodes.Node) -> bool:
     while isinstance(condition, nodes.Series) and condition.items:
         condition = condition.items[0]
     return isinstance(condition, nodes.Simple) and condition.words[:1] == [("read",)]
+
+
+def _depends_on_branch(words: Sequence[str]) -> bool:
+    return words[0] == "git" and not {"checkout", "switch", "push"}.isdisjoint(words[:6])
 
 
 def _leaves(arm: nodes.Node) -> bool:

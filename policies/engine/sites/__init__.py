@@ -41,6 +41,12 @@ class Sites:
     def of_command(self, command: Command) -> Site:
         return self._of_commands.get(command) or self._at(folder_of(command, self._effects.place))
 
+    def all_of(self, command: Command) -> list[Site]:
+        """One for each folder that the command may run in."""
+        site, place = self.of_command(command), self._effects.place
+        others = (folder_of(replace(command, cwd=cwd), place) for cwd in command.other_folders)
+        return [*(replace(site, folder=folder) for folder in others), site]
+
     def of_path(self, effect: PathEffect) -> Site:
         """For a file tool, which works in the folder of its file."""
         if self._effects.mcp and (site := self._hosted):
@@ -54,7 +60,8 @@ class Sites:
             return [site]
         working = [one for one in effects.commands if not (one.wrapper or one.program in _MOVES)]
         if working or effects.kind is ToolKind.SHELL:
-            return [*map(self.of_command, working)] or [self._at(effects.place.cwd)]
+            sites = [site for command in working for site in self.all_of(command)]
+            return sites or [self._at(effects.place.cwd)]
         return [*map(self.of_path, effects.paths)] or [self._at(effects.place.cwd)]
 
     @cached_property

@@ -34,6 +34,7 @@ _GOES_ON = re.compile(
     r"git (?:checkout|switch|branch)\b(?:>&|[^;&|\n]){0,300}+\|\|(?! *+(?:exit|return))"
 )
 _FILE = re.compile(r"\A[./:]|[*?\[\\ ]|/\Z|\.[A-Za-z]++(?<!\.x)\Z")
+_KINDS = ("feature/", "feat/", "fix/", "bugfix/", "hotfix/", "chore/", "dependabot/", "renovate/")
 _MAYBE_FILE = re.compile(r"[A-Z]\w*file|[A-Z]{6,}|src|lib|app|apps|docs|tests?|packages|config")
 _DETACHED = re.compile(r"[~^]|@\{|\A(?:[0-9a-f]{7,40}|\w*_HEAD|(?:origin|upstream|refs|tags)/.*)\Z")
 _REMOTE_URL = re.compile(r"remote\.(.+)\.(?:push)?url", re.I)
@@ -151,13 +152,15 @@ class Checkouts:
         elif _DETACHED.search(first):
             self._switch(site)
         else:
-            self._switch(site, known(first), sure=switch or not _MAYBE_FILE.fullmatch(first))
+            # A script's text is not at hand, to tell whether the switch is in an `if`.
+            sure = not command.origin and (switch or not _MAYBE_FILE.fullmatch(first))
+            self._switch(site, known(first), sure=sure)
 
     def _names_a_file(self, command: Command, site: Site) -> bool:
         verb, word = command.args
         if command.separator == 1 or "--patch" in command.flags:
             return verb == "checkout"
-        if verb == "switch" or word in site.checkout.created:
+        if verb == "switch" or word in site.checkout.created or word.startswith(_KINDS):
             return False
         return bool(_FILE.search(word[-_LONGEST_NAME:])) or (
             f"{site.folder}/{word}" in self._effects.history.files

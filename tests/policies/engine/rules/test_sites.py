@@ -68,6 +68,7 @@ def test_a_folder_or_a_broken_address_has_no_name(url):
         ("git checkout topic || true; git push", True, False),
         ("if false; then git checkout topic; fi; git push", True, False),
         ("git checkout topic && git checkout - && git push", True, False),
+        ("git checkout fix/next.js && git push", False, False),
         ("git checkout README.md && git push", True, False),
         ("git checkout Makefile && git push", True, False),
         ("git checkout topic -- src && git push", True, False),
@@ -80,6 +81,11 @@ def test_a_folder_or_a_broken_address_has_no_name(url):
 def test_branch_is_the_one_pushed_to(command, on_main, on_feature):
     assert under(NO_MAIN, branch="main").stops(command) is on_main
     assert under(NO_MAIN, branch="feature").stops(command) is on_feature
+
+
+def test_padding_does_not_hide_a_switch():
+    padding = "ls;" * 1000 + "git switch main; git switch a; git push; git switch main; git push"
+    assert under(NO_MAIN).stops(padding)
 
 
 def test_an_unknown_branch_or_repository_fits_nothing():
@@ -154,6 +160,11 @@ def test_a_code_hosts_client_and_server_name_their_repository(pattern):
         ("", "pushd infra/staging; popd; terraform apply", True),
         ("", "(cd infra/staging); terraform apply", True),
         ("", "terraform -chdir=infra/staging apply", False),
+        ("", "if a; then cd infra/prod; else cd infra/staging; fi; terraform apply", True),
+        ("/x", "if a; then cd ../infra; fi; cd staging; terraform apply", True),
+        ("", "if a; then cd infra/staging; terraform apply; fi", False),
+        ("", "if a; then cd infra/staging; else cd infra/staging/eu; fi; terraform apply", False),
+        ("", "cd infra/staging || exit 1; terraform apply", False),
         ("", "env -C infra/staging terraform apply", False),
         ("", "cd infra/staging-two && terraform apply", True),
         ("", "cd .claude/worktrees/x/infra/staging && terraform apply", False),
