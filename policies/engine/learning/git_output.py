@@ -42,7 +42,7 @@ _FETCHED = _line(rf" [ +] [0-9a-f]{{4,64}}\.\.\.?[0-9a-f]{{4,64}} ++{_NAME} ++->
 _BEHIND = _line(rf" ?! \[rejected\] ++\S++ -> {_NAME} \((?:fetch first|stale info)\)")
 _TAKEN = _line(rf" ?! \[rejected\] ++\S++ -> {_NAME} ")
 _REFUSED = _line(
-    r"fatal: |Reinitialized "
+    r"fatal: |Reinitialized |Updated \d+ paths? from "
     r"|error: (?:pathspec|Your local|The following|you need|remote \S+ already)"
 )
 _CLEAN = _line("nothing to commit, working (?:tree|directory) clean$")

@@ -300,3 +300,8 @@ def test_a_repository_that_it_made_is_its_own(command):
     played = Played(BUILT_IN).ran(command)
     assert not played.stops("git -C ../b reset --hard && rm -rf ../b")
     assert played.stops("git -C ../c reset --hard")
+
+
+def test_a_checkout_that_restored_files_switches_nothing():
+    played = Played(OWN, branch="main").ran("git checkout vendor", "Updated 2 paths from the index")
+    assert branches(played) == ("main",)
