@@ -20,7 +20,7 @@ Hookgate reads the text of a call and never the developer's disk. It does not se
 - where a symbolic link leads, or which files a glob such as `*.json` matches;
 - variables set before the call, or the output of most programs;
 - paths and commands that a program computes while it runs;
-- which branch is checked out, or which cluster, account or database is the current one.
+- which branch, cluster, account or database is the current one, until the session shows it.
 
 It guards against mistakes. An agent that sets out to get past it needs a sandbox as well.
 """

@@ -30,7 +30,7 @@ _MOST_MOVES = 8
 
 def folder_of(command: Command, place: Place) -> str:
     folder = command.cwd or place.cwd
-    moves = []
+    moves: list[str] = []
     if command.flags:
         for flag in (*_FOLDER_FLAGS.get(command.program, ()), *_ANY_PROGRAM):
             if flag in command.flags:
