@@ -8,6 +8,8 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.utils.html import format_html
+from policies.sets.library import starters
 from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend.pages.base import errors_shown_on, org_page, post_data, show
@@ -27,9 +29,22 @@ def show_set(
     return show(request, member, template, stored=stored, can_edit=editable, **context)
 
 
+def _starting_points() -> list[tuple[str, str]]:
+    label = '<span>{}<span class="help">{}</span></span>'
+    library = [(key, format_html(label, one.title, one.description)) for key, one in starters().items()]
+    return [("", "An empty set"), *library]
+
+
 class NewSetForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="Decisions cite it, so it cannot change.")
     description = forms.CharField(required=False, max_length=2000, label="What it is for")
+    start_from = forms.ChoiceField(choices=_starting_points, required=False, widget=forms.RadioSelect)
+
+    def source(self) -> str:
+        given = dict(self.cleaned_data)
+        if starter := starters().get(given.pop("start_from")):
+            return starter.named(**given)
+        return written({key: text for key, text in given.items() if text})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -39,9 +54,8 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_bound:
         require_an_admin(member)
     if form.is_valid():
-        source = written({key: text for key, text in form.cleaned_data.items() if text})
         try:
-            stored = drafts.create_set(member.organization, source, actor=member)
+            stored = drafts.create_set(member.organization, form.source(), actor=member)
             return redirect("policy", member.organization.slug, stored.id)
         except ValidationError as error:
             form.add_error("name", error)

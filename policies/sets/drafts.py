@@ -1,5 +1,7 @@
 """Work on a set's draft: checking it, changing it, and the policy that it would give a team."""
 
+from collections.abc import Sequence
+from policies.sets.library import to_fill_in
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -31,6 +33,8 @@ class Checked:
     #: None if the text does not load. It then cannot be saved either.
     policy_set: PolicySet | None
     problems: tuple[Problem, ...] = ()
+    #: The lines that a set from the library still asks the admin to fill in, and with what.
+    to_fill_in: Sequence[tuple[int, str]] = ()
 
     @property
     def rules(self) -> int:
@@ -53,8 +57,8 @@ def check(source: str, *, actor: Member) -> Checked:
         others = [one for one in known if one.builtin or one.name != policy_set.name]
         check_policy_set(policy_set, others, actor.organization.accepted_rules)
     except PolicyError as error:
-        return Checked(policy_set, error.problems)
-    return Checked(policy_set)
+        return Checked(policy_set, error.problems, to_fill_in(source))
+    return Checked(policy_set, (), to_fill_in(source))
 
 
 @transaction.atomic
