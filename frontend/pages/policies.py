@@ -9,13 +9,13 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.html import format_html
-from policies.sets.library import starters
 from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend.pages.base import errors_shown_on, org_page, post_data, show
 from policies.models import StoredSet
 from policies.sets import drafts, publishing
 from policies.sets.compiled import parsed
+from policies.sets.library import starters
 from policies.sets.publishing import can_edit, require_an_admin, sets_for
 from policies.sets.yaml_edits import written
 from policies.tenants.access import runs_a_team, teams_for, teams_run_by
@@ -31,14 +31,18 @@ def show_set(
 
 def _starting_points() -> list[tuple[str, str]]:
     label = '<span>{}<span class="help">{}</span></span>'
-    library = [(key, format_html(label, one.title, one.description)) for key, one in starters().items()]
+    library = [
+        (key, format_html(label, one.title, one.description)) for key, one in starters().items()
+    ]
     return [("", "An empty set"), *library]
 
 
 class NewSetForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="Decisions cite it, so it cannot change.")
     description = forms.CharField(required=False, max_length=2000, label="What it is for")
-    start_from = forms.ChoiceField(choices=_starting_points, required=False, widget=forms.RadioSelect)
+    start_from = forms.ChoiceField(
+        choices=_starting_points, required=False, widget=forms.RadioSelect
+    )
 
     def source(self) -> str:
         given = dict(self.cleaned_data)

@@ -1,7 +1,6 @@
 """Work on a set's draft: checking it, changing it, and the policy that it would give a team."""
 
 from collections.abc import Sequence
-from policies.sets.library import to_fill_in
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -21,6 +20,7 @@ from policies.engine.rules import (
 from policies.models import StoredSet
 from policies.sets.compiled import LayerData, OrgPolicy
 from policies.sets.effective import known_sets
+from policies.sets.library import to_fill_in
 from policies.sets.publishing import claim, keep_draft, name_in, require_an_admin, text_diff
 from policies.sets.rule_edits import place_of, rules_in, with_rule
 from policies.sets.yaml_edits import keyword, tidy, written

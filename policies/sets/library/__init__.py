@@ -43,4 +43,6 @@ def starters() -> dict[str, Starter]:
 def to_fill_in(source: str) -> list[tuple[int, str]]:
     """The line and the words of each `FILL IN` comment that the text still has."""
     lines = enumerate(source.split("\n"), 1) if "# FILL IN:" in source else ()
-    return [(number, found[1].strip()) for number, line in lines if (found := _FILL_IN.search(line))]
+    return [
+        (number, found[1].strip()) for number, line in lines if (found := _FILL_IN.search(line))
+    ]
