@@ -41,7 +41,7 @@ class NewSetForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="Decisions cite it, so it cannot change.")
     description = forms.CharField(required=False, max_length=2000, label="What it is for")
     start_from = forms.ChoiceField(
-        choices=_starting_points, required=False, widget=forms.RadioSelect
+        choices=_starting_points, required=False, initial="", widget=forms.RadioSelect
     )
 
     def source(self) -> str:

@@ -1,5 +1,5 @@
 name: contractors
-description: People in the group "contractors" stay out of production and secrets, and confirm changes when prompts are off.
+description: People in the group "contractors" stay out of production and secrets, and confirm pushes when prompts are off.
 # A person's groups come from single sign-on, or from their page under People.
 rules:
   - id: no-production
@@ -28,13 +28,12 @@ rules:
       - {shell: aws secretsmanager get-secret-value --secret-id db, expect: pass}
   - id: no-bypass
     effect: ask
-    reason: Contractors confirm changes beyond their machine, even when the agent's prompts are off.
+    reason: Contractors confirm pushes and remote deletions, even when the agent's prompts are off.
     match:
-      action: [change, destroy]
-    unless:
-      target: local
+      - command: git push
+      - {action: destroy, target: [production, unknown]}
     when: '"contractors" in person.groups && permission_mode in ["bypassPermissions", "yolo"]'
     tests:
-      - {shell: kubectl apply -f app.yaml, groups: [contractors], permission_mode: bypassPermissions, expect: ask}
-      - {shell: kubectl apply -f app.yaml, groups: [contractors], permission_mode: default, expect: pass}
-      - {shell: mkdir build && npm test, groups: [contractors], permission_mode: bypassPermissions, expect: pass}
+      - {shell: [git push, kubectl delete deployment web], groups: [contractors], permission_mode: bypassPermissions, expect: ask}
+      - {shell: git push, groups: [contractors], permission_mode: default, expect: pass}
+      - {shell: rm -rf build && npm test, groups: [contractors], permission_mode: bypassPermissions, expect: pass}
