@@ -28,7 +28,12 @@ FACTS = {
     "usage.output_tokens": ("Output tokens", "20000"),
 }
 _LISTS = ("groups", "marks")
-STEP_KINDS = {"shell": "Ran", "powershell": "Ran in PowerShell", "Write": "Wrote", "Read": "Read"}
+STEP_KINDS = {
+    "shell": "Earlier ran",
+    "powershell": "Ran in PowerShell",
+    "Write": "Earlier wrote",
+    "Read": "Earlier read",
+}
 #: Where each kind of step keeps its command or path, and the text that goes with that.
 _STEP_PATHS = {
     "shell": {"text": "shell", "output": "output"},

@@ -63,14 +63,6 @@ class MemberForm(forms.Form):
                 initial=person.role,
                 label="Role in the whole organization",
             )
-        if actor.holds(Role.ADMIN):
-            self.fields["groups"] = forms.CharField(
-                required=False,
-                initial="\n".join(group.name for group in person.groups.all()),
-                show_hidden_initial=True,
-                widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
-                help_text="One to a line. Rules read them as person.groups. They give no role.",
-            )
         held = {grant.team_id: grant.role for grant in person.team_roles.all()}
         self.teams: dict[str, Team] = {f"role-{team.slug}": team for team in teams}
         for name, team in self.teams.items():
@@ -81,6 +73,14 @@ class MemberForm(forms.Form):
                 required=False,
                 initial=held.get(team.id),
                 label=f"Role in {team}",
+            )
+        if actor.holds(Role.ADMIN):
+            self.fields["groups"] = forms.CharField(
+                required=False,
+                initial="\n".join(group.name for group in person.groups.all()),
+                show_hidden_initial=True,
+                widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
+                help_text="One to a line. Rules read them as person.groups. They give no role.",
             )
 
     def changes(self) -> dict[str, Any]:
