@@ -97,6 +97,8 @@ def _apply_rules(
 
     if event.failed and event.name == POST_TOOL:
         run.extra["failed"] = True
+    if event.truncated:
+        run.extra["truncated"] = True
     changes = {}
     if state.away:
         run.extra["faults"] = [STATE_AWAY]

@@ -1,29 +1,40 @@
-"""Judges one recorded call under the published policy and under the draft.
+"""Plays a session's recorded events under the published policy and under the draft.
 
 The recorded verdict is not what the draft is compared with: it may come from an older policy, and
-the difference would then be blamed on the draft.
+the difference would then be blamed on the draft. Which calls ran is taken from the trail, for both.
 """
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+from uuid import UUID
 
 import msgspec
+from msgspec.structs import replace
 
+from approvals.clients.events import PRE_TOOL
 from approvals.decision.decide import decide
-from approvals.decision.inputs import Hook, State
-from approvals.decision.outcome import verdict_of
-from approvals.simulation.sessions import caller_under, having_read, hook_for
-from audit.ingest.entries import now_us
+from approvals.decision.inputs import Caller, Hook, State, WorkerResult
+from approvals.decision.lookups import state_keys
+from approvals.decision.outcome import Decision, verdict_of
+from approvals.decision.signs import SECRET_READ
+from approvals.sessions.keys import marks_key
+from approvals.sessions.state import SEEN, Session, pack, put, unpack
+from approvals.simulation import recorded
+from approvals.simulation.recorded import Gap
+from approvals.simulation.sessions import caller_under
+from audit.ingest.entries import to_microseconds
+from audit.models import Record
 from policies.engine.effects import Access
-from policies.engine.rules import PolicySet, effects_under
+from policies.engine.rules import PolicySet
 from policies.engine.verdicts import NoteKind, Outcome, Verdict
-from policies.packs.checks import CHECKS
-from policies.replay.calls import call_of
+from policies.packs.checks import CHECKS, Check, is_transient
 from policies.replay.models import Result
 from policies.sets.compiled import PolicySource
 
 Kind = Result.Kind
-_MASK = b"[redacted:"
+#: The checks that answer before a tool runs, from nothing but what the trail keeps of one session.
+_REPLAYED = {Check.FIRST_EDIT, Check.DESTRUCTIVE, Check.COMPACT}
+_MCP_LIMIT = 50
 
 
 class Difference(NamedTuple):
@@ -33,84 +44,179 @@ class Difference(NamedTuple):
     draft: str = ""
 
 
+class Played(msgspec.Struct):
+    """A session, as far as it has been played."""
+
+    #: Its packed state under the published policy, and under the draft.
+    states: list[bytes] = msgspec.field(default_factory=lambda: [b"", b""])
+    gap: Gap = Gap.NONE
+    #: The server and the name of each MCP tool. A result's record does not repeat them.
+    mcp: dict[str, tuple[str, str]] = {}
+    #: While its events from before the replay's days are played: the id of the next of them.
+    lead_in: UUID | None = None
+
+
 class Comparison:
     """One team's two policies. `sets` are the published and the draft form of the set."""
 
     def __init__(self, published: PolicySource, draft: PolicySource, sets: list[PolicySet]) -> None:
         self.callers = caller_under(published), caller_under(draft)
-        self.policies = [caller.policy for caller in self.callers]
-        rules = [active.rule for policy in self.policies for active in policy.rules]
+        policies = [caller.policy for caller in self.callers]
+        rules = [active.rule for policy in policies for active in policy.rules]
         named = [lock.pattern for one in sets for lock in one.locks]
         named += [tuning.target.pattern for one in sets for tuning in one.tunings]
         #: The rules that the set holds, tunes or locks.
         self.touched = {rule.id for one in sets for rule in one.rules}
         self.touched |= {rule.id for rule in rules if any(map(rule.is_named_by, named))}
-
-    def changed_checks(self) -> set[str]:
+        self._read_alike = not any(one.wrappers for one in sets)
         before, after = (
             {one.id: (one.on, one.effect, one.settings) for one in policy.rules if one.rule.check}
-            for policy in self.policies
+            for policy in policies
         )
-        return {rule for rule in before if before[rule] != after[rule]}
+        changed = {rule for rule in before if before[rule] != after[rule]}
+        #: The checks that the draft changes, but whose effect cannot be shown.
+        self.unseen = changed - _REPLAYED
+        # The other checks give way to any rule, so a new `ask` would look looser than their denial.
+        self._left_out = CHECKS - (changed & _REPLAYED)
 
-    def difference(
-        self, tool: str, client: str, workspace: str, rule: str, content: Mapping[str, Any]
+    def play(
+        self, session: Played, record: Record, findings: Sequence[str] = ()
     ) -> Difference | None:
-        """None if the verdict stays. `rule` is the one that decided the call at the time."""
-        if "input" not in content:
-            return Difference(Kind.NO_TEXT)
-        if "input" in content.get("clipped", ()):
+        """Takes the session past this event. None unless it is a call whose verdict may change."""
+        if (gap := recorded.gap_in(record)) > session.gap:
+            session.gap = gap
+        if not recorded.has_text(record):
+            return Difference(Kind.NO_TEXT) if record.event == PRE_TOOL else None
+        step = _Step(self.callers, record, findings, session.mcp)
+        before = session.states
+        decisions = step.decide(before, self._read_alike)
+        session.states = step.states_after(before, decisions)
+        if record.event != PRE_TOOL:
+            return None
+        if "input" in record.content.get("clipped", ()):
             return Difference(Kind.CLIPPED)
-        call = call_of(tool, client, workspace, content)
-        if _MASK in msgspec.json.encode([tool, call.input, call.cwd, workspace]):
+        if recorded.is_redacted(record):
             return Difference(Kind.REDACTED)
-        if rule in CHECKS:
+        found = self._between(decisions)
+        if session.gap and not _read_as_then(record, decisions[0]):
+            return Difference(Kind.STATEFUL, found.rule if found else "")
+        if session.gap is Gap.STEPS and (rule := self._in_doubt(step, before, decisions)):
             return Difference(Kind.STATEFUL, rule)
-
-        hook = hook_for(call)
-        published, draft = self.policies
-        effects = effects_under(draft, call)
-        # One reading serves both policies, unless they declare different wrappers.
-        if published.wrappers(call) == draft.wrappers(call):
-            hook.effects = effects
-        fresh = having_read(self.callers[0], hook, ())
-        verdicts = self._verdicts(hook, State(fresh.keys, away=True))
-        notes = (note for verdict in verdicts for note in verdict.notes)
-        if aside := {note.rule for note in notes if note.kind is NoteKind.STEPPED_ASIDE} - CHECKS:
-            if unknown := aside & {rule, *self.touched}:
-                return Difference(Kind.STATEFUL, min(unknown))
-            # The draft leaves these rules alone, and they did not decide the call at the time.
-            verdicts = self._verdicts(hook, fresh)
-        found = _between(*verdicts)
-        # Whether a written file existed is known from what the session had read.
-        if written := [one.path for one in effects.paths if one.access is Access.WRITE]:
-            state = having_read(self.callers[0], hook, written)
-            otherwise = _between(*self._verdicts(hook, state))
-            if otherwise != found and (either := found or otherwise):
-                return Difference(Kind.STATEFUL, either.rule)
         return found
 
-    def _verdicts(self, hook: Hook, state: State) -> list[Verdict]:
-        now = now_us()
-        return [decide(caller, hook, state, now).verdict or verdict_of() for caller in self.callers]
+    def _in_doubt(self, step: "_Step", states: list[bytes], decisions: list[Decision]) -> str:
+        """A rule by which steps that are missing could have made this call's outcome another."""
+        found = self._between(decisions)
+        if found and found.rule in CHECKS:
+            return found.rule
+        verdicts = map(_verdict, step.decide([b"", b""], away=True))
+        notes = (note for verdict in verdicts for note in verdict.notes)
+        aside = {note.rule for note in notes if note.kind is NoteKind.STEPPED_ASIDE}
+        if unknown := aside & {step.record.rule, *self.touched} - self._left_out:
+            return min(unknown)
+        # Whether a written file existed is known from what the session had read.
+        paths = _verdict(decisions[1]).effects.paths
+        if written := [one.path for one in paths if one.access is Access.WRITE]:
+            otherwise = self._between(step.decide([_having_read(one, written) for one in states]))
+            if otherwise != found and (either := found or otherwise):
+                return either.rule
+        return ""
+
+    def _between(self, decisions: list[Decision]) -> Difference | None:
+        (before, old_rule), (after, new_rule) = (
+            _strictest(_verdict(one), self._left_out) for one in decisions
+        )
+        if before is after:
+            return None
+        # `allow` ranks above `pass` when rules compete, but it is the one that lets more happen.
+        looser = after is Outcome.ALLOW or (
+            before is not Outcome.ALLOW and after.rank > before.rank
+        )
+        rule = new_rule if after.rank < before.rank else old_rule
+        return Difference(Kind.LOOSER if looser else Kind.STRICTER, rule, before.value, after.value)
 
 
-def _between(published: Verdict, draft: Verdict) -> Difference | None:
-    if not (published.hits or draft.hits):
-        return None
-    (before, old_rule), (after, new_rule) = _strictest(published), _strictest(draft)
-    if before is after:
-        return None
-    # `allow` ranks above `pass` when rules compete, but it is the one that lets more happen.
-    looser = after is Outcome.ALLOW or (before is not Outcome.ALLOW and after.rank > before.rank)
-    rule = new_rule if after.rank < before.rank else old_rule
-    return Difference(Kind.LOOSER if looser else Kind.STRICTER, rule, before.value, after.value)
+class _Step:
+    """One recorded event, with the asker and the time that it had."""
+
+    def __init__(
+        self,
+        callers: Sequence[Caller],
+        record: Record,
+        findings: Sequence[str],
+        mcp: dict[str, tuple[str, str]],
+    ) -> None:
+        self.record, self.now = record, to_microseconds(record.at)
+        self.hook = hook = recorded.hook_of(record)
+        if hook.event.mcp:
+            put(mcp, record.tool, hook.event.mcp, _MCP_LIMIT)
+        hook.event.mcp = mcp.get(record.tool)
+        who = replace(callers[0].identity, person=record.person, service=record.service)
+        self.callers = [replace(caller, team=record.team, identity=who) for caller in callers]
+        # An MCP server's health is shared between sessions, and is left out.
+        self.keys = state_keys(self.callers[0], hook)[0], ""
+        key = marks_key(callers[0].org_id, who.person_id, record.session)
+        marks = WorkerResult(0, float("inf"), "", " ".join(findings))
+        self.results = {key: marks} if findings else {}
+
+    def decide(
+        self, states: list[bytes], alike: bool = False, away: bool = False
+    ) -> list[Decision]:
+        """With `alike`, one reading of the call serves both policies if their histories agree."""
+        (published, draft), hook = self.callers, self.hook
+        first = self._decide(published, hook, states[0], away)
+        if alike and first.verdict and not first.errors and _same_history(*states):
+            hook = replace(hook, effects=first.verdict.effects)
+        return [first, self._decide(draft, hook, states[1], away)]
+
+    def states_after(self, states: list[bytes], decisions: list[Decision]) -> list[bytes]:
+        after = []
+        for caller, state, decision in zip(self.callers, states, decisions, strict=True):
+            state = self._changed(state, decision)
+            # The agent would have sent it again, where in fact it had no need to.
+            answer = decision.answer.outcome
+            if answer.stops and is_transient(decision.record.rule) and self.record.answer != answer:
+                state = self._changed(state, self._decide(caller, self.hook, state))
+            if recorded.showed_a_secret(self.record):
+                session = unpack(Session, state)
+                session.mark(SECRET_READ)
+                state = pack(session)
+            after.append(state)
+        return after
+
+    def _decide(self, caller: Caller, hook: Hook, state: bytes, away: bool = False) -> Decision:
+        stored = {self.keys[0]: state} if self.keys[0] else {}
+        return decide(caller, hook, State(self.keys, stored, self.results, away), self.now)
+
+    def _changed(self, state: bytes, decision: Decision) -> bytes:
+        return decision.changes.get(self.keys[0], (state, state))[1]
 
 
-def _strictest(verdict: Verdict) -> tuple[Outcome, str]:
-    """Rules in dry run count, as they do once it ends. Checks on the session cannot be replayed."""
+def _same_history(one: bytes, other: bytes) -> bool:
+    return one == other or unpack(Session, one).history == unpack(Session, other).history
+
+
+def _having_read(state: bytes, paths: list[str]) -> bytes:
+    session = unpack(Session, state)
+    for path in paths:
+        session.flag(path, SEEN)
+    return pack(session)
+
+
+def _read_as_then(record: Record, published: Decision) -> bool:
+    """The gate had the whole session. If it read the call the same, what is missing had no part."""
+    again = msgspec.json.decode(published.record.payload)
+    return bool(recorded.reading_in(record.content) == recorded.reading_in(again))
+
+
+def _verdict(decision: Decision) -> Verdict:
+    return decision.verdict or verdict_of()
+
+
+def _strictest(verdict: Verdict, left_out: Collection[str]) -> tuple[Outcome, str]:
+    """Rules in dry run count, as they do once it ends."""
     hit = min(
-        (hit for hit in verdict.hits if hit.rule not in CHECKS),
+        (hit for hit in verdict.hits if hit.rule not in left_out),
         key=lambda hit: hit.outcome.rank,
         default=None,
     )

@@ -8,7 +8,7 @@ from django.utils import timezone
 from approvals.simulation import replay
 from audit.support.lanes import Lane
 from policies.replay import runs
-from policies.replay.models import Replay
+from policies.replay.models import PlayedSession, Replay
 
 STALLED, KEPT = timedelta(seconds=20), timedelta(days=14)
 
@@ -39,4 +39,5 @@ def sweep() -> None:
     stalled = Replay.objects.filter(state=Replay.State.RUNNING, advanced_at__lt=now - STALLED)
     for replay_id in stalled.values_list("id", flat=True):
         runs.queue(replay_id)
+    PlayedSession.objects.exclude(replay__state=Replay.State.RUNNING).delete()
     Replay.objects.filter(started_at__lt=now - KEPT).delete()

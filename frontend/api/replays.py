@@ -18,7 +18,7 @@ class ReplaySerializer(serializers.ModelSerializer[Replay]):
     teams = serializers.ListField(source="teams.all", child=serializers.CharField())
     outdated = serializers.BooleanField(help_text="The draft has changed since.")
     unseen_rules = serializers.ListField(
-        child=serializers.CharField(), help_text="Changed by the draft, but decided in code."
+        child=serializers.CharField(), help_text="Changed by the draft, but not replayed."
     )
 
     class Meta:

@@ -22,7 +22,7 @@ class Replay(models.Model):
     published = models.TextField()
     teams = models.ManyToManyField("tenants.Team", related_name="+")
     days = models.PositiveIntegerField()
-    #: Rules that the draft changes, but that are decided in code and so cannot be run again.
+    #: Rules that the draft changes, but whose effect a replay cannot show.
     unseen_rules = models.JSONField(default=list)
     state = models.TextField(choices=State, default=State.RUNNING)
     #: Null until the worker has counted the records.
@@ -52,6 +52,23 @@ class Replay(models.Model):
         return self.source != self.policy_set.draft
 
 
+class PlayedSession(models.Model):
+    """A session that a running replay is in the middle of."""
+
+    pk = models.CompositePrimaryKey("replay_id", "key")
+    replay = models.ForeignKey(Replay, models.CASCADE, related_name="sessions", db_index=False)
+    key = models.TextField()
+    #: The time of its latest event so far.
+    at = models.DateTimeField()
+    state = models.BinaryField()
+
+    class Meta:
+        indexes = [models.Index(fields=["replay", "at"], name="played_session_by_time")]
+
+    def __str__(self) -> str:
+        return f"session {self.key}"
+
+
 class Result(models.Model):
     """A record whose verdict would change, or that could not be judged. It holds no text."""
 
@@ -60,7 +77,7 @@ class Result(models.Model):
         LOOSER = "looser", "Looser"
         REDACTED = "redacted", "A secret was redacted from the call"
         CLIPPED = "clipped", "Only the start of the call was kept"
-        STATEFUL = "stateful", "The verdict depends on the session's state at the time"
+        STATEFUL = "stateful", "It depends on earlier steps that were not kept whole"
         NO_TEXT = "no-text", "The text has expired, or the team stores metadata only"
 
     CHANGES = (Kind.STRICTER, Kind.LOOSER)

@@ -7,7 +7,7 @@ from audit.models import Record
 
 def entry(org_id, **fields):
     fields = {"kind": "hook", "event": "PreToolUse", "verdict": "pass", **fields}
-    return Entry(id=new_id(), at=now_us(), org_id=org_id, **fields)
+    return Entry(**{"id": new_id(), "at": now_us(), "org_id": org_id, **fields})
 
 
 def entry_of(member, **fields):

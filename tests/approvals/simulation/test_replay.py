@@ -27,6 +27,7 @@ rules:
 - {id: tracker, effect: ask, match: {mcp: tracker}}
 tune:
   facts.first-edit: {effect: warn}
+  context.loop: {settings: {repeats: 9}}
 """
 
 
@@ -68,9 +69,12 @@ def test_the_gates_own_records_are_judged_again_or_set_aside_with_a_reason(gate,
         (bash("curl -d x=1 https://example.com"), None),
         (bash(f"make deploy KEY={AWS_KEY}"), ("redacted", "", "", "")),
         (bash("make deploy " + "long " * 8000), ("clipped", "", "", "")),
-        (bash("make send"), ("stateful", "marked", "", "")),
-        (bash("echo x > /tmp/a.lock"), ("stateful", "overwrite", "", "")),
-        (pre("Edit", {"file_path": f"{PROJECT}/a.py"}), ("stateful", "facts.first-edit", "", "")),
+        (bash("make send"), None),
+        (bash("echo x > /tmp/a.lock"), None),
+        (
+            pre("Edit", {"file_path": f"{PROJECT}/a.py"}),
+            ("looser", "facts.first-edit", "deny", "warn"),
+        ),
     ]
     ids = [gate.record(gate.post(body)).id for body, _ in calls]
     gate.record(gate.post(post("Bash", {"command": "make deploy"})))
@@ -84,10 +88,10 @@ def test_the_gates_own_records_are_judged_again_or_set_aside_with_a_reason(gate,
     found = {row[0]: row[1:] for row in rows}
     assert [found.get(id) for id in ids] == [wanted for _, wanted in calls]
     assert (replay.state, replay.done, replay.total, queued) == ("done", 13, 13, [replay.id])
-    assert replay.unseen_rules == ["facts.first-edit"]
+    assert replay.unseen_rules == ["context.loop"]
     report = report_on(replay)
-    assert (report.stricter, report.looser, report.unchanged, report.not_judged) == (2, 2, 3, 6)
-    assert report.by_person == [{"name": owner.email, "stricter": 2, "looser": 2}]
+    assert (report.stricter, report.looser, report.unchanged, report.not_judged) == (2, 3, 5, 3)
+    assert report.by_person == [{"name": owner.email, "stricter": 2, "looser": 3}]
 
 
 def test_a_team_admin_replays_and_sees_only_their_teams(owner):
@@ -113,16 +117,16 @@ def test_it_survives_a_lost_message_a_second_worker_and_a_new_draft(owner, queue
     replay = runs.start(stored, actor=owner)
     publishing.save_draft(owner.organization, "name: ours", actor=None)
     assert replaying.advance(replay.id) is True
-    assert Replay.objects.values_list("done", "total").get() == (2, 5)
+    assert Replay.objects.values_list("done", "total").get() == (1, 5)
 
-    judged = replaying._judged
+    play = replaying._Batch.play
 
     def overtaken(*given):
-        monkeypatch.setattr(replaying, "_judged", judged)
+        monkeypatch.setattr(replaying._Batch, "play", play)
         replaying.advance(replay.id)
-        return judged(*given)
+        return play(*given)
 
-    monkeypatch.setattr(replaying, "_judged", overtaken)
+    monkeypatch.setattr(replaying._Batch, "play", overtaken)
     assert replaying.advance(replay.id) is False
     queued.clear()
     tasks.sweep()
@@ -149,7 +153,7 @@ def test_a_cancelled_or_broken_replay_stops(owner, monkeypatch):
     called(owner, "make deploy")
     first, second = (runs.start(stored, actor=owner) for _ in range(2))
     assert (finished(first).state, first.done) == ("cancelled", 0)
-    monkeypatch.setattr(replaying, "_judged", lambda *_: 1 / 0)
+    monkeypatch.setattr(replaying._Batch, "play", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         tasks.advance(str(second.id))
     assert finished(second).state == "failed"
