@@ -16,7 +16,6 @@ from approvals.decision.decide import decide
 from approvals.decision.inputs import Caller, Hook, State, WorkerResult
 from approvals.decision.lookups import state_keys
 from approvals.decision.outcome import Decision, verdict_of
-from approvals.decision.signs import SECRET_READ
 from approvals.sessions.keys import marks_key
 from approvals.sessions.state import SEEN, Session, pack, put, unpack
 from approvals.simulation import recorded
@@ -26,6 +25,7 @@ from audit.ingest.entries import to_microseconds
 from audit.models import Record
 from policies.engine.effects import Access
 from policies.engine.rules import PolicySet
+from policies.engine.rules.marks import SECRET_READ
 from policies.engine.verdicts import NoteKind, Outcome, Verdict
 from policies.packs.checks import CHECKS, Check, is_transient
 from policies.replay.models import Result

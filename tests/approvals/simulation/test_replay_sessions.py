@@ -10,7 +10,7 @@ from django.utils import timezone
 from approvals.simulation import replay as replaying
 from approvals.simulation import tasks
 from audit.ingest.entries import first_id_at, new_id, to_microseconds
-from audit.models import Checkpoint, Finding, Payload
+from audit.models import Checkpoint, Finding
 from policies.replay import runs
 from policies.replay.models import PlayedSession
 from policies.sets import publishing
@@ -119,11 +119,11 @@ def test_a_session_is_played_from_its_start_and_forgotten_as_the_gate_forgets_it
     assert (replay.done, replay.total, replay.results.count()) == (4, 4, 2)
 
 
-@pytest.mark.parametrize("lack", ["too long", "expired text", "expired records"])
+@pytest.mark.parametrize("lack", ["too long", "no text", "expired records"])
 def test_missing_steps_set_aside_only_the_calls_that_they_could_decide(
     gate, owner, monkeypatch, lack
 ):
-    first = stored(owner, 2 * HOUR, "ls", "PostToolUse")
+    stored(owner, 2 * HOUR, "ls", "PostToolUse")
     stored(owner, HOUR, "ls", "PostToolUse")
     records = [
         sent(gate, bash(command)) for command in ("make send", "ls > a.lock", "make deploy", "ls")
@@ -132,8 +132,8 @@ def test_missing_steps_set_aside_only_the_calls_that_they_could_decide(
         monkeypatch.setattr(replaying, "MOST_RECORDS", 4)
         monkeypatch.setattr(replaying, "LEAD_IN", 1)
         stored(owner, HOUR / 2, "ls")
-    elif lack == "expired text":
-        Payload.objects.filter(record=first).delete()
+    elif lack == "no text":
+        stored(owner, HOUR / 2, "", "PostToolUse", metadata_only=True)
     else:
         at, kind = timezone.now(), Checkpoint.Kind.RECORDS
         Checkpoint.objects.create(org_id=owner.organization_id, kind=kind, seq=0, at=at)
