@@ -13,7 +13,8 @@ from audit.models import Record
 from policies.engine.rules import PolicyError
 from policies.engine.verdicts import Outcome
 from policies.sets import publishing
-from policies.sets.rule_edits import as_test, with_test
+from policies.sets.attaching import scenario_for_a_test
+from policies.sets.rule_edits import with_test
 from policies.tenants.access import require, team_of
 from policies.tenants.models import Member, Role
 
@@ -81,7 +82,7 @@ def save_as_test(report: Report, *, actor: Member) -> None:
     if not rules_named(report.team, report.rule):
         raise ValidationError(f"{report.team} has no rule {report.rule!r} that takes tests.")
     record = Record.objects.filter(org_id=organization.id, id=report.record_id).first()
-    if record is None or (test := as_test(record, "pass")) is None:
+    if record is None or (scenario := scenario_for_a_test(record)) is None:
         raise ValidationError("The whole call is not kept, so it cannot become a test.")
 
     source = record.content["why"]["source"]
@@ -89,7 +90,7 @@ def save_as_test(report: Report, *, actor: Member) -> None:
     name = source.rpartition("@")[0] if own_rule else f"{report.team.slug}-wrong-blocks"
     stored = organization.policy_sets.filter(name=name).first()
     draft = stored.draft if stored else f"name: {name}\n"
-    draft = with_test(draft, report.rule if own_rule else None, test)
+    draft = with_test(draft, report.rule if own_rule else None, scenario.as_test("pass"))
     try:
         publishing.save_draft(organization, draft, actor=actor)
     except PolicyError as error:

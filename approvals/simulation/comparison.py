@@ -29,6 +29,7 @@ from policies.engine.rules.marks import SECRET_READ
 from policies.engine.verdicts import NoteKind, Outcome, Verdict
 from policies.packs.checks import CHECKS, Check, is_transient
 from policies.replay.models import Result
+from policies.scenarios.trail import has_text, showed_a_secret
 from policies.sets.compiled import PolicySource
 
 Kind = Result.Kind
@@ -85,7 +86,7 @@ class Comparison:
         """Takes the session past this event. None unless it is a call whose verdict may change."""
         if (gap := recorded.gap_in(record)) > session.gap:
             session.gap = gap
-        if not recorded.has_text(record):
+        if not has_text(record):
             return Difference(Kind.NO_TEXT) if record.event == PRE_TOOL else None
         step = _Step(self.callers, record, findings, session.mcp)
         before = session.states
@@ -177,7 +178,7 @@ class _Step:
             answer = decision.answer.outcome
             if answer.stops and is_transient(decision.record.rule) and self.record.answer != answer:
                 state = self._changed(state, self._decide(caller, self.hook, state))
-            if recorded.showed_a_secret(self.record):
+            if showed_a_secret(self.record):
                 session = unpack(Session, state)
                 session.mark(SECRET_READ)
                 state = pack(session)

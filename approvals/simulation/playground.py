@@ -1,30 +1,17 @@
-"""Judges a typed command or a pasted hook body as a session's first call. It stores nothing."""
+"""Judges a scenario under a team's published policy, and with a draft. It stores nothing."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from django.core.exceptions import ValidationError
-
-from approvals.clients import CLIENTS
-from approvals.clients.events import PRE_TOOL, Malformed
-from approvals.decision.parsing import read_event
 from approvals.holds.overrides import overrides_of
-from approvals.simulation.sessions import Judgement, caller_under, first_call
-from policies.engine.calls import Call
+from approvals.simulation.sessions import Judgement, caller_under, judge_in
+from policies.engine.verdicts import Outcome
 from policies.models import StoredSet
+from policies.packs.checks import CHECKS
+from policies.scenarios.scenario import Scenario
 from policies.sets.drafts import follows, with_draft
 from policies.sets.effective import load_org_policy
 from policies.sets.publishing import require_an_admin
 from policies.tenants.models import Member, Team
-
-TEXT_LIMIT = 200_000
-#: Each shell's tool, and the folder that a command starts in unless it is told another.
-SHELLS = {
-    "bash": ("Bash", "/home/dev/project"),
-    "powershell": ("PowerShell", "C:\\Users\\dev\\project"),
-}
-# `{ ls; }` is a command.
-_JSON_OBJECT = re.compile(r'\ufeff?\s*\{\s*(?:"[^"]*"\s*:|\}\s*$)')
 
 
 @dataclass
@@ -34,33 +21,25 @@ class Trial:
     #: The team does not follow the draft's set, and was judged as if it did.
     as_if_assigned: bool = False
 
-
-def call_in(text: str, shell: str = "bash", cwd: str = "", client: str = "claude") -> Call:
-    if not _JSON_OBJECT.match(text):
-        tool, usual = SHELLS[shell]
-        command = text.removeprefix("\ufeff").replace("\r\n", "\n")
-        return Call(tool, {"command": command}, cwd or usual, client=client)
-    try:
-        event, reader = read_event(CLIENTS[client], text.encode())
-    except Malformed as why:
-        raise ValidationError(
-            f"This cannot be read as a hook body from {client}: {why}. Did another agent send it?"
-        ) from None
-    if event.name != PRE_TOOL:
-        raise ValidationError("Rules judge a call before its tool runs. Paste a pre-tool event.")
-    return Call(
-        *(event.tool, event.input, event.cwd or cwd, event.workspace),
-        *(reader.name, event.mcp, event.truncated),
-    )
+    @property
+    def expectation(self) -> str:
+        """The verdict as a test would expect it. Tests leave out the checks on the session."""
+        hits = (self.draft or self.published).trace.get("hits", ())
+        outcomes = (Outcome(hit["outcome"]) for hit in hits if hit["rule"] not in CHECKS)
+        return min(outcomes, key=lambda one: one.rank, default=Outcome.PASS).value
 
 
-def try_call(call: Call, team: Team, draft: StoredSet | None = None, *, actor: Member) -> Trial:
+def try_call(
+    scenario: Scenario, team: Team, draft: StoredSet | None = None, *, actor: Member
+) -> Trial:
     if draft:
         require_an_admin(actor)
+    asker = scenario.call.asker._replace(team=team.slug)
+    scenario = replace(scenario, call=replace(scenario.call, asker=asker))
     published, overrides = load_org_policy(team.organization_id), overrides_of(team)
-    trial = Trial(first_call(caller_under(published.source_for(team.id), overrides), call))
+    trial = Trial(judge_in(caller_under(published.source_for(team.id), overrides), scenario))
     if draft:
         drafted = with_draft(published, draft.name, draft.draft, draft.baseline)
-        trial.draft = first_call(caller_under(drafted.source_for(team.id), overrides), call)
+        trial.draft = judge_in(caller_under(drafted.source_for(team.id), overrides), scenario)
         trial.as_if_assigned = not follows(published, team.id, draft.name)
     return trial

@@ -17,12 +17,12 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from approvals.clients.events import PRE_TOOL, SESSION_START
-from approvals.simulation import recorded
 from approvals.simulation.comparison import Comparison, Difference, Played
-from approvals.simulation.recorded import IDLE, Findings, Gap
+from approvals.simulation.recorded import Gap
 from audit.ingest.entries import first_id_at
 from audit.models import Checkpoint, Record
 from policies.replay.models import MOST_RECORDS, PlayedSession, Replay, Result
+from policies.scenarios.trail import IDLE, Findings, events_in, ids_before, session_of
 from policies.sets.compiled import OrgPolicy, parsed
 from policies.sets.drafts import with_draft
 
@@ -64,7 +64,7 @@ class _Turn:
     def __init__(self, replay: Replay) -> None:
         self.replay, self.comparisons = replay, _comparisons(replay)
         self._org_id = replay.policy_set.organization_id
-        self.events = recorded.events_in(
+        self.events = events_in(
             Record.objects.filter(
                 org_id=self._org_id,
                 team_id__in=self.comparisons,
@@ -167,8 +167,8 @@ class _Batch:
         earlier: list[UUID] = []
         whole = True
         if record.session in self._seen_before:
-            events = recorded.session_of(self._turn.events, record)
-            earlier, whole = recorded.ids_before(events, record, LEAD_IN)
+            events = session_of(self._turn.events, record)
+            earlier, whole = ids_before(events, record, LEAD_IN)
         if whole and (expired := self._turn.expired_until):
             first = Record.objects.get(id=earlier[0]) if earlier else record
             whole = first.event == SESSION_START or first.at - expired > IDLE
@@ -187,7 +187,7 @@ class _Batch:
 
     def _catch_up(self, session: Played, record: Record) -> bool:
         """Plays the session's events up to this one. False if the turn is over first."""
-        events = recorded.session_of(self._turn.events, record).filter(id__lt=record.id)
+        events = session_of(self._turn.events, record).filter(id__lt=record.id)
         while earlier := _with_text(events.filter(id__gte=session.lead_in)):
             for one in earlier:
                 self._play(session, one)

@@ -111,6 +111,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         record=record,
         findings=findings,
         makes_rules=makes_rules,
+        can_be_tried=record.event == "PreToolUse" and "input" in record.content,
     )
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from audit.models import Record
 from policies.sets.yaml_edits import data_of, keyword, rewritten, rows_of, updated, value_of
 
 #: Where a new key goes among a rule's others.
@@ -69,17 +68,3 @@ def with_test(source: str, rule_id: str | None, test: dict[str, Any]) -> str:
 
 def _test_added(owner: Any, test: dict[str, Any]) -> dict[str, Any]:
     return {"tests": [test, *rows_of(value_of(owner, "tests"))]}
-
-
-def as_test(record: Record, expect: str) -> dict[str, Any] | None:
-    """A recorded call as a test, if the whole of it was kept."""
-    if "input" not in record.content or "input" in record.content.get("clipped", {}):
-        return None
-    given = record.content["input"]
-    call = {"tool": record.tool, "input": given, "client": record.client}
-    if record.tool in ("Bash", "PowerShell") and isinstance(given, dict) and "command" in given:
-        call = {"shell" if record.tool == "Bash" else "powershell": given["command"]}
-    places = {"cwd": record.content.get("cwd"), "workspace": record.workspace}
-    if places["cwd"] == places["workspace"]:
-        del places["workspace"]
-    return call | {key: place for key, place in places.items() if place} | {"expect": expect}

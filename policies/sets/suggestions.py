@@ -12,14 +12,18 @@ from django.db import transaction
 from audit.models import Record
 from policies.engine.effects import Effects
 from policies.engine.reading import read_effects
-from policies.engine.rules import PolicyError, check_policy_set, load_policy_set
+from policies.engine.rules import PolicyError, TeamSettings, check_policy_set, load_policy_set
 from policies.engine.verdicts import Outcome
 from policies.models import StoredSet
 from policies.packs import builtin_sets
-from policies.replay.calls import call_of
+from policies.scenarios.paring import played
+from policies.scenarios.scenario import Scenario
+from policies.scenarios.trail import call_of
+from policies.sets.attaching import scenario_for_a_test
+from policies.sets.compiled import PolicySource, compiled
 from policies.sets.drafts import edit_draft, set_named
 from policies.sets.publishing import claim
-from policies.sets.rule_edits import as_test, free_id, rules_in, with_rule, with_test
+from policies.sets.rule_edits import free_id, rules_in, with_rule, with_test
 from policies.sets.yaml_edits import data_of, rewritten, rows_of, updated, value_of, written
 from policies.tenants.models import Member
 
@@ -43,11 +47,15 @@ class Suggestion:
 
 def suggestions_for(record: Record) -> list[Suggestion]:
     """What a rule could match in the call, the likeliest first."""
-    if not record.tool:
-        return []
+    return _offered(record, scenario_for_a_test(record)) if record.tool else []
+
+
+def _offered(record: Record, scenario: Scenario | None) -> list[Suggestion]:
     call = call_of(record.tool, record.client, record.workspace, record.content)
+    if scenario and scenario.before:
+        call, _ = played(scenario, compiled(PolicySource(TeamSettings())))
     found = dict.fromkeys(islice(_candidates(read_effects(call)), 4 * MOST))
-    usable = [one for one in found if _LITERAL.fullmatch(one.pattern) and _catches(one, record)]
+    usable = [one for one in found if _LITERAL.fullmatch(one.pattern) and _catches(one, scenario)]
     matched = record.content.get("why", {}).get("matched", "")
 
     def unlikeliness(one: Suggestion) -> tuple[bool, bool]:
@@ -56,7 +64,7 @@ def suggestions_for(record: Record) -> list[Suggestion]:
 
     usable.sort(key=unlikeliness)
     whole_tool = Suggestion("tool", record.tool)
-    return usable[:MOST] + [whole_tool] * _catches(whole_tool, record)
+    return usable[:MOST] + [whole_tool] * _catches(whole_tool, scenario)
 
 
 def _candidates(effects: Effects) -> Iterator[Suggestion]:
@@ -84,19 +92,20 @@ def _candidates(effects: Effects) -> Iterator[Suggestion]:
         yield Suggestion("statement", statement.verb)
 
 
-def _catches(suggestion: Suggestion, record: Record) -> bool:
+def _catches(suggestion: Suggestion, scenario: Scenario | None) -> bool:
     try:
-        source = written({"name": "trial", "rules": [_rule(suggestion, "deny", record)]})
+        source = written({"name": "trial", "rules": [_rule(suggestion, "deny", scenario)]})
         check_policy_set(load_policy_set(source), ())
     except (PolicyError, ValidationError):
         return False
     return True
 
 
-def _test(record: Record, expect: str) -> dict[str, Any] | None:
+def _test(scenario: Scenario | None, expect: str) -> dict[str, Any] | None:
     """The call as a test; None if it was not kept whole, or a policy file cannot hold it."""
-    if (test := as_test(record, expect)) is None:
+    if scenario is None:
         return None
+    test = scenario.as_test(expect)
     try:
         load_policy_set(written({"name": "trial", "tests": [test]}))
     except (PolicyError, ValidationError):
@@ -104,10 +113,10 @@ def _test(record: Record, expect: str) -> dict[str, Any] | None:
     return test
 
 
-def _rule(suggestion: Suggestion, effect: str, record: Record) -> dict[str, Any]:
+def _rule(suggestion: Suggestion, effect: str, scenario: Scenario | None) -> dict[str, Any]:
     named = f"{suggestion.key} {suggestion.pattern}".removeprefix("command ")
     rule_id = "-".join(re.findall("[a-z0-9]+", named.lower()))[:60].strip("-") or "new-rule"
-    test = _test(record, effect)
+    test = _test(scenario, effect)
     rule = {"id": rule_id, "effect": effect, "match": suggestion.clause}
     return rule | ({"tests": [test]} if test else {})
 
@@ -123,19 +132,20 @@ def exemptable_rule(record: Record) -> str:
 def _add(stored: StoredSet, record: Record, chosen: Suggestion, effect: str, actor: Member) -> str:
     """Add to the draft as it now stands, so nobody's work is lost. Gives the new rule's id."""
     claim(stored, None, actor)
-    if chosen not in suggestions_for(record):
+    scenario = scenario_for_a_test(record)
+    if not record.tool or chosen not in _offered(record, scenario):
         raise ValidationError("Choose one of the matches that are offered for this call.")
     if effect == EXEMPT:
-        source, rule_id = _with_unless(stored.draft, record, chosen), ""
+        source, rule_id = _with_unless(stored.draft, record, scenario, chosen), ""
     else:
-        rules, rule = rules_in(stored.draft), _rule(chosen, effect, record)
+        rules, rule = rules_in(stored.draft), _rule(chosen, effect, scenario)
         rule_id = rule["id"] = free_id(rules, rule["id"])
         source = with_rule(stored.draft, len(rules), rule)
     edit_draft(stored, source, revision=stored.revision, actor=actor)
     return rule_id
 
 
-def _with_unless(source: str, record: Record, chosen: Suggestion) -> str:
+def _with_unless(source: str, record: Record, scenario: Scenario | None, chosen: Suggestion) -> str:
     if not (rule_id := exemptable_rule(record)):
         raise ValidationError("No built-in rule that takes an `unless` matched this call.")
     data = data_of(source)
@@ -143,7 +153,7 @@ def _with_unless(source: str, record: Record, chosen: Suggestion) -> str:
     tuning = tunings.get(rule_id) or {}
     tuning = updated(tuning, {"unless": [*rows_of(value_of(tuning, "unless")), chosen.clause]})
     source = rewritten(source, updated(data, {"tune": tunings | {rule_id: tuning}}))
-    test = _test(record, Outcome.PASS.value)
+    test = _test(scenario, Outcome.PASS.value)
     return with_test(source, None, test) if test else source
 
 

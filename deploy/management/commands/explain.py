@@ -6,30 +6,53 @@ from typing import Any
 
 from django.core.management import CommandError
 
+from approvals.clients.events import Malformed
 from approvals.decision.inputs import Caller
+from approvals.decision.parsing import decode
 from approvals.holds.overrides import overrides_of
-from approvals.simulation.sessions import caller_under, first_call
+from approvals.simulation.sessions import caller_under, judge_in
+from approvals.simulation.typed import around
 from deploy.management.base import HookgateCommand, organization_named, read_text, team_named
 from policies.engine.calls import Call
-from policies.engine.paths import Place
+from policies.engine.paths import is_relative
 from policies.engine.rules import (
     Profile,
     TeamSettings,
     render_trace,
 )
+from policies.engine.rules.examples import folders
+from policies.scenarios.scenario import Scenario
 from policies.sets.compiled import LayerData, PolicySource
 from policies.sets.effective import load_org_policy
 
 
 class Command(HookgateCommand):
-    help = "Show what a command gets as a session's first call, and why. It is never run."
+    help = "Show what a command gets in a new session, after any earlier steps, and why. It is never run."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("command", help="shell text, a tool's input as JSON, or - for stdin")
         parser.add_argument("--tool", default="Bash", help="such as PowerShell or Write")
-        parser.add_argument("--cwd", default=str(Path.cwd()))
+        parser.add_argument("--cwd", default=str(Path.cwd()), help="may be relative to the project")
         parser.add_argument("--workspace", default="", help="the project root (default: --cwd)")
         parser.add_argument("--seen", action="append", default=[], help="a path already read")
+        many: dict[str, Any] = {"action": "append", "default": []}
+        parser.add_argument("--before", **many, metavar="COMMAND", help="an earlier command")
+        parser.add_argument(
+            "--steps", metavar="FILE", help="earlier steps, as a test's `before` lists them"
+        )
+        parser.add_argument(
+            "--context",
+            **many,
+            metavar="KEY=VALUE",
+            help="such as branch=main, kube_context=prod or remotes.origin=URL; or a JSON object",
+        )
+        parser.add_argument("--mark", **many, dest="marks", help="a mark that the session has")
+        parser.add_argument("--usage", **many, metavar="KEY=N", help="such as input_tokens=9000")
+        parser.add_argument("--person", help="the email address of who asks")
+        parser.add_argument("--group", **many, dest="groups", help="one of that person's groups")
+        parser.add_argument("--permission-mode")
+        parser.add_argument("--model")
+        parser.add_argument("--now", help="such as '2026-12-24 18:00 Europe/Berlin'")
         parser.add_argument("--profile", choices=[*Profile], type=str.lower)
         parser.add_argument("--policy", action="append", default=[], help="add a policy file")
         parser.add_argument("--org", help="with --team: use that team's published policy")
@@ -39,16 +62,59 @@ class Command(HookgateCommand):
     def handle(self, *args: Any, command: str, tool: str, cwd: str, **options: Any) -> None:
         text = read_text("-") if command == "-" else command
         text = text.encode(errors="replace").decode()
-        call = Call(tool, _tool_input(tool, text), cwd, options["workspace"])
-        place = Place.of(cwd, call.workspace)
-        seen = [place.resolve(path) for path in options["seen"]]
-        judgement = first_call(_caller(options), call, seen)
+        workspace = options["workspace"]
+        if workspace and is_relative(workspace):
+            workspace = str(Path(workspace).absolute())
+        cwd, workspace = folders(cwd, workspace, str(Path.cwd()))
+        call = Call(tool, _tool_input(tool, text), cwd, workspace)
+        judgement = judge_in(_caller(options), _scenario(call, options))
         if options["json"]:
             self.stdout.write(json.dumps(asdict(judgement), indent=2))
             return
         self.stdout.write(render_trace(judgement.trace))
         if judgement.once:
             self.stdout.write(f"\n{judgement.rule} stops it only once: the same call then passes.")
+        for one in judgement.stopped_steps:
+            self.stdout.write(
+                f"\nStep {one.step} would itself get {one.verdict} by {one.rule}."
+                " It counts here as having run."
+            )
+
+
+def _scenario(call: Call, options: dict[str, Any]) -> Scenario:
+    usage = _pairs("--usage", options["usage"])
+    if not all(str(tokens).isdecimal() and len(str(tokens)) < 16 for tokens in usage.values()):
+        raise CommandError("--usage takes whole numbers, as in input_tokens=9000.")
+    if options["before"] and options["steps"]:
+        raise CommandError("Give the earlier steps either with --before or with --steps.")
+    context = _pairs("--context", options["context"])
+    named = [key for key in context if key.startswith("remotes.")]
+    if remotes := {key.removeprefix("remotes."): context.pop(key) for key in named}:
+        context["remotes"] = remotes
+    given = {
+        "before": read_text(options["steps"]) if options["steps"] else options["before"],
+        "context": context,
+        "usage": {name: int(tokens) for name, tokens in usage.items()},
+    }
+    scenario = around(call, options | given)
+    scenario.call.asker = scenario.call.asker._replace(team=(options["team"] or "").lower())
+    return scenario
+
+
+def _pairs(flag: str, values: list[str]) -> dict[str, Any]:
+    pairs: dict[str, Any] = {}
+    for text in values:
+        key, equals, value = text.partition("=")
+        if text.lstrip().startswith("{"):
+            try:
+                pairs |= decode(text.encode(errors="replace"))
+            except Malformed as error:
+                raise CommandError(f"{flag} cannot be read: {error}.") from None
+        elif equals:
+            pairs[key.strip()] = value.strip().encode(errors="replace").decode()
+        else:
+            raise CommandError(f"{flag} takes KEY=VALUE, or a JSON object.")
+    return pairs
 
 
 def _tool_input(tool: str, text: str) -> Any:

@@ -39,8 +39,7 @@ class Lesson:
 
     @cached_property
     def output(self) -> str:
-        """The start of what the tool printed."""
-        return "\n".join(_printed(self.result, 3))[:OUTPUT_LIMIT].replace("\r\n", "\n")
+        return printed(self.result)
 
     def may_keep(self, *texts: str) -> bool:
         """Whether these names or paths are short, and hold no secret."""
@@ -64,6 +63,11 @@ def put(history: History, table: str, key: str, value: object) -> None:
 def drop(history: History, table: str, key: str) -> None:
     getattr(history, table).pop(key, None)
     history.dropped[table] = history.dropped.get(table, 0) + 1
+
+
+def printed(result: Any) -> str:
+    """The start of what the tool printed."""
+    return "\n".join(_printed(result, 3))[:OUTPUT_LIMIT].replace("\r\n", "\n")
 
 
 def _printed(value: Any, depth: int) -> Iterator[str]:

@@ -24,7 +24,7 @@ _SHELL_TOOLS = {
     "shell": ("Bash", "/home/dev/project"),
     "powershell": ("PowerShell", "C:\\Users\\dev\\project"),
 }
-_LONGEST_COMMAND = 20_000
+LONGEST_COMMAND = 20_000
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
 
 
@@ -37,13 +37,12 @@ def read_examples(node: Node) -> list[Example]:
         tool = fields["tool"].text()
         inputs = [(row.line, _json(row)) for row in rows_of(fields, "input")] or [(node.line, {})]
     else:
-        inputs = [(row.line, {"command": row.text(_LONGEST_COMMAND)}) for row in fields[way].some()]
+        inputs = [(row.line, {"command": row.text(LONGEST_COMMAND)}) for row in fields[way].some()]
     cwd, workspace = folders(_text(fields, "cwd"), _text(fields, "workspace"), project)
     client, asker = _text(fields, "client") or "generic", _asker(fields)
     recent = fields["recent"].entries() if "recent" in fields else {}
     usage = given(fields["usage"].fields(TOKEN_TOTALS)) if "usage" in fields else {}
-    steps = at_most(rows_of(fields, "before"), MAX_STEPS)
-    before = tuple(_step(row, workspace or cwd) for row in steps)
+    before = read_steps(rows_of(fields, "before"), workspace or cwd, tool)
     return [
         Example(
             line=line,
@@ -85,7 +84,7 @@ def _call(node: Node, fields: dict[str, Node]) -> Call:
     tool, cwd = _SHELL_TOOLS.get(way, _SHELL_TOOLS["shell"])
     if way == "tool":
         return Call(fields[way].text(), _json(fields["input"]) if "input" in fields else {}, cwd)
-    return Call(tool, {"command": fields[way].text(_LONGEST_COMMAND)}, cwd)
+    return Call(tool, {"command": fields[way].text(LONGEST_COMMAND)}, cwd)
 
 
 def _way(node: Node, fields: dict[str, Node]) -> str:
@@ -96,8 +95,14 @@ def _way(node: Node, fields: dict[str, Node]) -> str:
     return ways[0]
 
 
-def _step(node: Node, project: str) -> Step:
-    fields = given(node.fields(_STEP_KEYS)) if isinstance(node.value, dict) else {"shell": node}
+def read_steps(rows: list[Node], project: str, tool: str) -> tuple[Step, ...]:
+    """A command alone is in the shell of `tool`, the call that the steps lead up to."""
+    shell = "powershell" if tool == "PowerShell" else "shell"
+    return tuple(_step(row, project, shell) for row in at_most(rows, MAX_STEPS))
+
+
+def _step(node: Node, project: str, shell: str) -> Step:
+    fields = given(node.fields(_STEP_KEYS)) if isinstance(node.value, dict) else {shell: node}
     if len(fields.keys() & {"shell", "command", "powershell", "tool"}) != 1:
         raise node.refuse("A step takes one of `shell`, `powershell`, or `tool` with `input`.")
     if "command" in fields:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from policies.engine.calls import Call, SessionView, Step
-from policies.engine.effects import Access, Effects, ToolKind
+from policies.engine.effects import Access, ToolKind
 from policies.engine.history import Context, History
 from policies.engine.learning import take_context
 from policies.engine.rules.evaluation import effects_under, judge
@@ -19,6 +19,7 @@ from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.model import PolicySet
 from policies.engine.rules.policy import Policy
 from policies.engine.rules.remembering import remember
+from policies.engine.tools import kind_of
 
 _COST_OF_A_STEP = 200 * STEP
 
@@ -60,13 +61,13 @@ def play(
         sent = any(host.sends for host in effects.hosts)
         for kind in (effects.kind.value, *["failed"] * step.failed, *["sent"] * sent):
             recent.setdefault(kind, []).append(0)
-        remember(policy, ran, effects, _result(step, effects), step.failed, mask, meter)
+        remember(policy, ran, effects, result_of(step), step.failed, mask, meter)
     return replace(call, history=history), session
 
 
-def _result(step: Step, effects: Effects) -> object:
+def result_of(step: Step) -> object:
     """The step's output, in the shape that Claude Code reports it."""
-    if effects.kind is not ToolKind.READ:
+    if kind_of(step.tool) is not ToolKind.READ:
         return {"stdout": step.output}
     lines = len(step.output.splitlines())
     shown = {"content": step.output, "startLine": 1, "numLines": lines, "totalLines": lines}

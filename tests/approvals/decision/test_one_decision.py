@@ -13,13 +13,14 @@ from approvals.decision.decide import decide
 from approvals.decision.inputs import State
 from approvals.decision.lookups import result_keys
 from approvals.decision.parsing import read_event
-from approvals.simulation import playground, replay
+from approvals.simulation import playground, replay, typed
 from approvals.simulation.sessions import caller_under, hook_for
 from policies.engine.calls import Call
 from policies.engine.rules import TeamSettings
 from policies.packs import builtin_sets
 from policies.packs.checks import CHECKS
 from policies.replay import runs
+from policies.scenarios.scenario import Scenario
 from policies.sets import publishing
 from policies.sets.compiled import LayerData, PolicySource
 from tests.support.hooks import PAYLOADS, PROJECT, bash, decision, post, pre
@@ -63,7 +64,7 @@ def test_all_four_agree_on_every_case(path, gate, owner, monkeypatch):
         shown = json.loads(explained(case, "--json"))
         assert (shown["verdict"], shown["rule"]) == (record.verdict, record.rule), case
         if not case.get("seen"):
-            call = playground.call_in(json.dumps(case["body"]))
+            call = Scenario(typed.call_in(json.dumps(case["body"])))
             tried = playground.try_call(call, owner.team, actor=owner).published
             assert (tried.verdict, tried.rule, tried.once) == (
                 record.verdict,

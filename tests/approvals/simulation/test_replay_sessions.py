@@ -154,9 +154,14 @@ def test_a_finding_marks_its_session_from_then_on_unless_it_was_dismissed(owner)
     records.append(stored(owner, HOUR / 2, "make send", session="cleared"))
     for session, state in (("s1", "open"), ("cleared", "dismissed")):
         Finding.objects.create(
-            **{"org_id": owner.organization_id, "person_id": owner.user_id, "key": session},
-            **{"session": session, "state": state, "rule": "analysis.injection"},
-            **{"at": timezone.now() - 2 * HOUR, "record_id": records[0].id},
+            org_id=owner.organization_id,
+            person_id=owner.user_id,
+            key=session,
+            session=session,
+            state=state,
+            rule="analysis.injection",
+            at=timezone.now() - 2 * HOUR,
+            record_id=records[0].id,
         )
     assert replayed(owner, records) == [None, MARKED, None]
 
