@@ -69,5 +69,5 @@ def hook_of(record: Record) -> Hook:
 
 
 def reading_in(content: Mapping[str, Any]) -> Any:
-    """What a record says that its call would do, and where, which the session's history bears on."""
+    """What a record says that its call would do, and where. The history bears on both."""
     return content.get("trace", {}).get("effects"), content.get("repo"), content.get("branch")

@@ -27,7 +27,7 @@ from policies.sets.effective import load_org_policy
 
 
 class Command(HookgateCommand):
-    help = "Show what a command gets in a new session, after any earlier steps, and why. It is never run."
+    help = "Show what a command gets after any earlier steps, and why. It is never run."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("command", help="shell text, a tool's input as JSON, or - for stdin")

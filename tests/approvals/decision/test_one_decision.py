@@ -15,20 +15,24 @@ from approvals.decision.lookups import result_keys
 from approvals.decision.parsing import read_event
 from approvals.simulation import playground, replay, typed
 from approvals.simulation.sessions import caller_under, hook_for
+from audit.models import Record
 from policies.engine.calls import Call
 from policies.engine.rules import TeamSettings
 from policies.packs import builtin_sets
 from policies.packs.checks import CHECKS
 from policies.replay import runs
-from policies.scenarios.scenario import Scenario
 from policies.sets import publishing
 from policies.sets.compiled import LayerData, PolicySource
 from tests.support.hooks import PAYLOADS, PROJECT, bash, decision, post, pre
-from tests.support.score import load
+from tests.support.score import load, result_of
 
 DATA = Path(__file__).parents[2] / "data"
 #: Under it every call is denied, so a replay of it lists each other verdict as one that changes.
 DENY_ALL = 'name: all\nrules:\n- {id: all, effect: deny, match: {tool: "*"}}\n'
+LIVE_RULES = """\
+- {id: no-main, effect: deny, match: {command: git push, branch: main}}
+- {id: busy, effect: warn, match: {tool: Bash, recent: {shell: {at_least: 1, within: 3600}}}}
+"""
 
 
 def explained(case, *more):
@@ -40,43 +44,85 @@ def explained(case, *more):
     return printed.getvalue()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("path", sorted(DATA.glob("cases/*.jsonl")), ids=lambda path: path.stem)
-def test_all_four_agree_on_every_case(path, gate, owner, monkeypatch):
-    cases, answers = load(path), []
-    for number, case in enumerate(cases):
-        where = {"session": f"s{number}", "cwd": case["cwd"]}
-        for seen in case.get("seen", ()):
-            gate.post(post("Read", {"file_path": seen}, **where))
-        case["body"] = pre(case["tool"], case["input"], **where)
-        answers.append(gate.post(case["body"]))
-    records = [gate.record(answer) for answer in answers]
+def steps_of(case):
+    """Those that ran, in the form that tests and the playground take."""
+    ran = (step for step in case.get("before", ()) if step.get("ran", True))
+    return [{key: step[key] for key in ("tool", "input", "output") if key in step} for step in ran]
 
+
+def send_session(gate, case, session):
+    """As an agent would, which sends a call again when the fact gate denies it."""
+    where = {"session": session, "cwd": case["cwd"]}
+    for seen in case.get("seen", ()):
+        gate.post(post("Read", {"file_path": seen}, **where))
+    for step in case.get("before", ()):
+        asked = pre(step["tool"], step["input"], **where)
+        if step.get("ran", True):
+            if decision(gate.post(asked)) == "deny":
+                gate.post(asked)
+            gate.post(post(step["tool"], step["input"], result_of(step), **where))
+        else:
+            gate.post(asked)
+    case["body"] = pre(case["tool"], case["input"], **where)
+    return gate.post(case["body"])
+
+
+def replayed(owner, source, monkeypatch):
     monkeypatch.setattr(runs, "queue", lambda id: None)
-    draft = publishing.save_draft(owner.organization, DENY_ALL, actor=None)
+    draft = publishing.save_draft(owner.organization, source, actor=None)
     run = runs.start(draft, [owner.team], actor=owner)
     while replay.advance(run.id):
         pass
-    replayed = {result.record_id: result for result in run.results.all()}
+    return {result.record_id: result for result in run.results.all()}
 
-    compared = 0
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(DATA.glob("cases/*.jsonl")), ids=lambda path: path.stem)
+def test_all_four_agree_on_every_case(path, gate, owner, monkeypatch, tmp_path):
+    cases = load(path)
+    answers = [send_session(gate, case, f"s{number}") for number, case in enumerate(cases)]
+    records = [gate.record(answer) for answer in answers]
+    results = replayed(owner, DENY_ALL, monkeypatch)
+
+    compared, steps = 0, tmp_path / "steps.json"
     for case, record in zip(cases, records, strict=True):
-        shown = json.loads(explained(case, "--json"))
+        steps.write_text(json.dumps(before := steps_of(case), ensure_ascii=False))
+        shown = json.loads(explained(case, "--json", f"--steps={steps}"))
         assert (shown["verdict"], shown["rule"]) == (record.verdict, record.rule), case
         if not case.get("seen"):
-            call = Scenario(typed.call_in(json.dumps(case["body"])))
-            tried = playground.try_call(call, owner.team, actor=owner).published
+            scenario = typed.scenario_in({"text": json.dumps(case["body"]), "before": before})
+            tried = playground.try_call(scenario, owner.team, actor=owner).published
             assert (tried.verdict, tried.rule, tried.once) == (
                 record.verdict,
                 record.rule,
                 shown["once"],
             ), case
-        # Replay says so where a call's verdict rests on its session, or its text was redacted.
-        result = replayed.get(record.id)
-        if result is None or result.published:
+        # Replay says so where a call's text was redacted, and leaves the fact gate out.
+        result = results.get(record.id)
+        if record.rule not in CHECKS and (result is None or result.published):
             assert (result.published if result else "deny") == record.verdict, case
             compared += 1
     assert compared > len(cases) * 0.6
+
+
+def test_the_live_policy_changes_nothing_in_its_own_trail_of_sessions(gate, owner, monkeypatch):
+    source = f"name: live\nrules:\n{LIVE_RULES}"
+    stored = publishing.save_draft(owner.organization, source, actor=None)
+    publishing.publish_to(stored, [owner.team], actor=None)
+    gate.catch_up()
+    for number, case in enumerate(load(DATA / "cases" / "sessions.jsonl")):
+        send_session(gate, case, f"s{number}")
+    gate.ship()
+    calls = Record.objects.filter(event="PreToolUse")
+    assert {result.kind for result in replayed(owner, source, monkeypatch).values()} <= {"redacted"}
+
+    # And not because both sides are wrong alike: each call gets the verdict that it got then.
+    results = replayed(owner, DENY_ALL, monkeypatch)
+    assert {result.kind for result in results.values()} <= {"stricter", "redacted"}
+    for record in calls.exclude(rule__in=CHECKS):
+        if (result := results.get(record.id)) is None or result.published:
+            assert (result.published if result else "deny") == record.verdict, record.summary
+    assert calls.filter(rule="busy").exists()
 
 
 def test_a_rule_that_stops_a_call_only_once_is_said_to(gate, owner, api_as):
