@@ -81,14 +81,14 @@ class Comparison:
         self._left_out = CHECKS - (changed & _REPLAYED)
 
     def play(
-        self, session: Played, record: Record, findings: Sequence[str] = ()
+        self, session: Played, record: Record, findings: Sequence[str], groups: tuple[str, ...]
     ) -> Difference | None:
         """Takes the session past this event. None unless it is a call whose verdict may change."""
         if (gap := recorded.gap_in(record)) > session.gap:
             session.gap = gap
         if not has_text(record):
             return Difference(Kind.NO_TEXT) if record.event == PRE_TOOL else None
-        step = _Step(self.callers, record, findings, session.mcp)
+        step = _Step(self.callers, record, findings, groups, session.mcp)
         before = session.states
         decisions = step.decide(before, self._read_alike)
         session.states = step.states_after(before, decisions)
@@ -145,6 +145,7 @@ class _Step:
         callers: Sequence[Caller],
         record: Record,
         findings: Sequence[str],
+        groups: tuple[str, ...],
         mcp: dict[str, tuple[str, str]],
     ) -> None:
         self.record, self.now = record, to_microseconds(record.at)
@@ -152,7 +153,9 @@ class _Step:
         if hook.event.mcp:
             put(mcp, record.tool, hook.event.mcp, _MCP_LIMIT)
         hook.event.mcp = mcp.get(record.tool)
-        who = replace(callers[0].identity, person=record.person, service=record.service)
+        who = replace(
+            callers[0].identity, person=record.person, service=record.service, groups=groups
+        )
         self.callers = [replace(caller, team=record.team, identity=who) for caller in callers]
         # An MCP server's health is shared between sessions, and is left out.
         self.keys = state_keys(self.callers[0], hook)[0], ""

@@ -25,6 +25,7 @@ from policies.replay.models import MOST_RECORDS, PlayedSession, Replay, Result
 from policies.scenarios.trail import IDLE, Findings, events_in, ids_before, session_of
 from policies.sets.compiled import OrgPolicy, parsed
 from policies.sets.drafts import with_draft
+from policies.tenants.groups import groups_by_person
 
 BATCH = 250
 #: How many events from before the replay's days are played, of a session that began earlier.
@@ -64,6 +65,8 @@ class _Turn:
     def __init__(self, replay: Replay) -> None:
         self.replay, self.comparisons = replay, _comparisons(replay)
         self._org_id = replay.policy_set.organization_id
+        #: As they are now: records do not name them.
+        self.groups = groups_by_person(self._org_id)
         self.events = events_in(
             Record.objects.filter(
                 org_id=self._org_id,
@@ -149,7 +152,8 @@ class _Batch:
 
     def _play(self, session: Played, record: Record) -> Difference | None:
         comparison = self._turn.comparisons[cast(UUID, record.team_id)]
-        return comparison.play(session, record, self._findings.before(record))
+        groups = self._turn.groups.get(record.person_id, ())
+        return comparison.play(session, record, self._findings.before(record), groups)
 
     def _session_of(self, record: Record) -> Played:
         if not record.session:

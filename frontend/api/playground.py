@@ -12,6 +12,7 @@ from policies.engine.calls import TOKEN_TOTALS
 from policies.engine.history import CONTEXT_KEYS
 from policies.engine.rules.examples import MAX_STEPS
 from policies.sets.publishing import sets_for
+from policies.tenants.access import people_for
 
 
 def _text(longest: int, help_text: str) -> serializers.CharField:
@@ -57,7 +58,7 @@ class NewTrialSerializer(Strict):
         help_text=f"The session's totals: {', '.join(TOKEN_TOTALS)}.",
     )
     person = _text(254, "The email address of who asks.")
-    groups = _names("That person's groups.")
+    groups = _names("By default that person's, if you may see them.")
     permission_mode = _text(200, "As the agent spells it, such as `bypassPermissions`.")
     model = _text(200, "As the agent spells it.")
     now = _text(100, "Such as `2026-12-24 18:00 Europe/Berlin`. By default, the present.")
@@ -96,6 +97,6 @@ class Playground(OrgView):
             draft := sets_for(self.member).filter(id=given["draft"]).first()
         ):
             raise serializers.ValidationError({"draft": ["There is no such set."]})
-        scenario = typed.scenario_in(given)
+        scenario = typed.scenario_in(given).with_groups(people_for(self.member))
         trial = playground.try_call(scenario, team, draft, actor=self.member)
         return Response(TrialSerializer(trial).data)

@@ -93,7 +93,9 @@ class TrialForm(forms.Form):
     )
 
     person = _line("Email address", "dev@example.com", 254)
-    groups = _line("Groups", "contractors, payments", 5000)
+    groups = _line(
+        "Groups", "contractors, payments", 5000, "Empty means that person's, if you may see them."
+    )
     permission_mode = _line("Permission mode", "bypassPermissions", 200)
     model = _line("Model", "", 200)
     now = _line("Time", "2026-12-24 18:00 Europe/Berlin", 100, "Empty means now.")

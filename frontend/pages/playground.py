@@ -20,7 +20,7 @@ from policies.scenarios.scenario import Scenario
 from policies.sets import attaching
 from policies.sets.compiled import parsed
 from policies.sets.publishing import can_edit, require_editor, sets_for
-from policies.tenants.access import decisions_for, runs_a_team, teams_for
+from policies.tenants.access import decisions_for, people_for, runs_a_team, teams_for
 from policies.tenants.models import Member
 
 
@@ -59,7 +59,7 @@ def _trial(request: HttpRequest, member: Member, stored: StoredSet | None) -> Ht
     if form.is_valid():
         team, draft = form.cleaned_data["team"], form.cleaned_data.get("draft", stored)
         try:
-            scenario = form.scenario()
+            scenario = form.scenario().with_groups(people_for(member))
             context["trial"] = trial = playground.try_call(scenario, team, draft, actor=member)
             context["saves"] = draft and can_edit(draft, member)
             if draft and "save" in request.POST:

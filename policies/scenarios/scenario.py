@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
 import yaml
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 
 from policies.engine.calls import Call, Step
 from policies.engine.history import Context
@@ -18,6 +19,8 @@ from policies.engine.rules.document import MAX_DEPTH, Node, read_document
 from policies.engine.rules.examples import LONGEST_COMMAND, MAX_STEPS, read_steps
 from policies.engine.rules.problems import BadPattern
 from policies.engine.rules.times import read_moment
+from policies.tenants.groups import groups_among
+from policies.tenants.models import Member
 
 #: How long the earlier steps may be together, in characters.
 STEPS_LIMIT = 200_000
@@ -36,6 +39,12 @@ class Scenario:
     seen: Sequence[str] = ()
     marks: Sequence[str] = ()
     usage: Mapping[str, int] = field(default_factory=dict)
+
+    def with_groups(self, members: QuerySet[Member]) -> "Scenario":
+        """Unless it names groups, its person has those that they have as one of these members."""
+        asker = self.call.asker
+        asker = asker._replace(groups=asker.groups or groups_among(members, asker.email))
+        return replace(self, call=replace(self.call, asker=asker))
 
     def as_test(self, expect: str) -> dict[str, Any]:
         call, asker = self.call, self.call.asker

@@ -27,7 +27,10 @@ def recalled(record: Record) -> Recalled | None:
 def scenario_for_a_test(record: Record) -> Scenario | None:
     """The call with what it needs of its session, if the whole of the call was kept."""
     policy = _policy_over(record)
-    return pared(found.scenario, policy) if (found := recall(record, policy)) else None
+    if (found := recall(record, policy)) is None:
+        return None
+    members = Member.objects.filter(organization_id=record.org_id)
+    return pared(found.scenario.with_groups(members), policy)
 
 
 def _policy_over(record: Record) -> Policy:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 
 from policies.tenants.models import Group, GroupMember, Member
 
@@ -21,6 +22,19 @@ def groups_by_member(org_id: UUID) -> dict[UUID, tuple[str, ...]]:
     for member_id, name in rows.values_list("member_id", "group__name"):
         found[member_id].append(name)
     return {member_id: tuple(names) for member_id, names in found.items()}
+
+
+def groups_by_person(org_id: UUID) -> dict[UUID | None, tuple[str, ...]]:
+    """By the id that records know a person by."""
+    groups = groups_by_member(org_id)
+    people = Member.objects.filter(organization_id=org_id).values_list("id", "user_id")
+    return {user_id: groups[id] for id, user_id in people if id in groups}
+
+
+def groups_among(members: QuerySet[Member], email: str) -> tuple[str, ...]:
+    """The groups of whichever of these members has the address."""
+    member = members.filter(user__email__iexact=email).first() if email else None
+    return tuple(groups_of(member)) if member else ()
 
 
 def set_groups(member: Member, names: Iterable[str]) -> None:

@@ -24,6 +24,7 @@ from policies.engine.rules.examples import folders
 from policies.scenarios.scenario import Scenario
 from policies.sets.compiled import LayerData, PolicySource
 from policies.sets.effective import load_org_policy
+from policies.tenants.models import Member
 
 
 class Command(HookgateCommand):
@@ -67,7 +68,11 @@ class Command(HookgateCommand):
             workspace = str(Path(workspace).absolute())
         cwd, workspace = folders(cwd, workspace, str(Path.cwd()))
         call = Call(tool, _tool_input(tool, text), cwd, workspace)
-        judgement = judge_in(_caller(options), _scenario(call, options))
+        scenario, caller = _scenario(call, options), _caller(options)
+        if options["org"]:
+            members = Member.objects.filter(organization__slug=options["org"].lower())
+            scenario = scenario.with_groups(members)
+        judgement = judge_in(caller, scenario)
         if options["json"]:
             self.stdout.write(json.dumps(asdict(judgement), indent=2))
             return

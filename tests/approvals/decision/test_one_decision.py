@@ -77,7 +77,11 @@ def replayed(owner, source, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", sorted(DATA.glob("cases/*.jsonl")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [*sorted(DATA.glob("cases/*.jsonl")), DATA / "sessions.jsonl"],
+    ids=lambda path: path.stem,
+)
 def test_all_four_agree_on_every_case(path, gate, owner, monkeypatch, tmp_path):
     cases = load(path)
     answers = [send_session(gate, case, f"s{number}") for number, case in enumerate(cases)]
@@ -110,7 +114,7 @@ def test_the_live_policy_changes_nothing_in_its_own_trail_of_sessions(gate, owne
     stored = publishing.save_draft(owner.organization, source, actor=None)
     publishing.publish_to(stored, [owner.team], actor=None)
     gate.catch_up()
-    for number, case in enumerate(load(DATA / "cases" / "sessions.jsonl")):
+    for number, case in enumerate(load(DATA / "sessions.jsonl")):
         send_session(gate, case, f"s{number}")
     gate.ship()
     calls = Record.objects.filter(event="PreToolUse")

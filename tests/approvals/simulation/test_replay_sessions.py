@@ -1,21 +1,26 @@
 """Replay plays whole sessions. The commands are data and are never run."""
 
+import json
 from datetime import timedelta
+from urllib.parse import quote
 from uuid import UUID
 
 import msgspec
 import pytest
 from django.utils import timezone
 
+from approvals.sessions.state import IDLE_SECONDS
 from approvals.simulation import replay as replaying
 from approvals.simulation import tasks
 from audit.ingest.entries import first_id_at, new_id, to_microseconds
 from audit.models import Checkpoint, Finding
 from policies.replay import runs
 from policies.replay.models import PlayedSession
+from policies.scenarios.trail import IDLE
 from policies.sets import publishing
 from policies.tenants.enrolment import enrol
-from tests.support.hooks import AWS_KEY, PROJECT, bash, post, pre
+from policies.tenants.groups import set_groups
+from tests.support.hooks import AWS_KEY, PROJECT, bash, event, post, pre
 from tests.support.records import store
 
 DRAFT = """name: ours
@@ -24,10 +29,11 @@ rules:
 - {id: overwrite, effect: deny, match: {writes: "*.lock", existing: true}}
 - {id: flailing, effect: ask, match: {command: make again, recent: {failed: {at_least: 2, within: 60}}}}
 - {id: deploy, effect: review, match: {command: make deploy}}
-- {id: hosts, effect: deny, match: {host: internal.example.com}}
+- {id: no-main, effect: deny, match: {command: git push, branch: main}}
 """  # noqa: E501
 MARKED = ("stricter", "marked")
 HOUR = timedelta(hours=1)
+LATE = (timezone.now() - 36 * HOUR).isoformat()
 
 
 @pytest.fixture(autouse=True)
@@ -74,7 +80,7 @@ def read_a_secret(member, ago, **fields):
     return stored(member, ago, "cat ~/.aws/credentials", "PostToolUse", **fields)
 
 
-def test_marks_files_and_variables_come_from_each_calls_own_session(gate, owner, turns):
+def test_marks_files_and_branches_come_from_each_calls_own_session(gate, owner, turns):
     lock = {"file_path": f"{PROJECT}/a.lock"}
     records = [
         sent(gate, bash("make send")),
@@ -82,11 +88,44 @@ def test_marks_files_and_variables_come_from_each_calls_own_session(gate, owner,
         sent(gate, bash("make send", session="other")),
         sent(gate, bash("echo x > a.lock")),
         sent(gate, post("Read", lock), bash("echo x > a.lock")),
-        sent(gate, bash("export H=internal.example.com"), bash("curl https://$H/")),
-        sent(gate, post("Bash", {"command": "export H=internal.example.com"}), bash("curl $H")),
+        sent(gate, bash("git switch main"), bash("git push")),
+        sent(gate, post("Bash", {"command": "git switch main"}), bash("git push")),
     ]
-    wanted = [None, MARKED, None, None, ("stricter", "overwrite"), None, ("stricter", "hosts")]
+    wanted = [None, MARKED, None, None, ("stricter", "overwrite"), None, ("stricter", "no-main")]
     assert replayed(owner, records) == wanted
+
+
+def test_the_context_the_asker_and_the_time_are_each_records_own(gate, owner, turns):
+    source = f"""{DRAFT}\
+- id: who
+  effect: ask
+  match: {{command: make ship}}
+  when: '"temps" in person.groups && model == "small" && permission_mode == "plan" && team == "web"'
+- {{id: late, effect: ask, match: {{command: make release}}, when: 'now < timestamp("{LATE}")'}}
+"""
+    set_groups(owner, ["Temps"])
+    records = [stored(owner, hours * HOUR, "make release", session="") for hours in (60, 12)]
+    for branch in ("main", "fix"):
+        header = {"Hookgate-Context": quote(json.dumps({"branch": branch}))}
+        gate.post(event("SessionStart", model="small"), headers=header)
+        records.append(sent(gate, bash("git push")))
+    records += [sent(gate, bash("make ship", permission_mode=one)) for one in ("plan", "default")]
+    rules = [found and found[1] for found in replayed(owner, records, source=source)]
+    assert rules == ["late", None, "no-main", None, "who", None]
+
+
+def test_a_mark_that_only_the_draft_sets_reaches_later_calls(gate, owner, turns):
+    source = """name: ours
+rules:
+- {id: touched, mark: billing, match: {command: make bill}}
+- {id: after, effect: deny, match: {command: make send, marks: billing}}
+"""
+    records = [sent(gate, bash("make send")), sent(gate, bash("make bill"), bash("make send"))]
+    assert replayed(owner, records, source=source) == [None, ("stricter", "after")]
+
+
+def test_the_gate_forgets_a_session_when_replay_does():
+    assert IDLE.total_seconds() == IDLE_SECONDS
 
 
 def test_counts_go_by_the_time_of_each_record(owner, turns):
@@ -142,11 +181,11 @@ def test_missing_steps_set_aside_only_the_calls_that_they_could_decide(
 
 
 def test_a_step_that_was_clipped_is_not_taken_for_the_whole(gate, owner):
-    known = post("Bash", {"command": "export H=internal.example.com"})
+    known = post("Bash", {"command": "git switch main"})
     long = post("Bash", {"command": "ls"}, "name\n" * 9000)
-    lost = post("Bash", {"command": f"echo {'x' * 33_000}; export H=example.org"})
-    records = [sent(gate, known, long, bash("curl $H")), sent(gate, lost, bash("curl $H"))]
-    assert replayed(owner, records) == [("stricter", "hosts"), ("stateful", "hosts")]
+    lost = post("Bash", {"command": f"echo {'x' * 33_000}; git switch fix"})
+    records = [sent(gate, known, long, bash("git push")), sent(gate, lost, bash("git push"))]
+    assert replayed(owner, records) == [("stricter", "no-main"), ("stateful", "no-main")]
 
 
 def test_a_finding_marks_its_session_from_then_on_unless_it_was_dismissed(owner):

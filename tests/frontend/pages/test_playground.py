@@ -13,6 +13,7 @@ from policies.sets import publishing, suggestions
 from policies.sets.drafts import check
 from policies.teams.switches import set_switches
 from policies.tenants.enrolment import enrol
+from policies.tenants.groups import set_groups
 from policies.tenants.models import Role
 from tests.support.hooks import AWS_KEY, GITHUB_TOKEN, PROJECT, bash, event, post, pre
 
@@ -56,6 +57,7 @@ CASES = [
     ("make ship", {"groups": ["staff"], "person": "old@example.com", "model": "large"}, ""),
     ("make ship", {"groups": ["staff", "Contractors"]}, "who"),
     ("make ship", {"person": "new@example.com"}, "who"),
+    ("make ship", {"person": "Temp@example.com"}, "who"),
     ("make ship", {"model": "small"}, "who"),
     ("make ship", {"permission_mode": "bypassPermissions"}, "who"),
     ("make release", {}, ""),
@@ -64,7 +66,14 @@ CASES = [
 
 
 @pytest.fixture
+def signed_in(client, owner):
+    client.force_login(owner.user)
+    return client
+
+
+@pytest.fixture
 def stored(owner):
+    set_groups(enrol("acme", "web", "temp@example.com", Role.DEVELOPER), ["Contractors"])
     stored = publishing.save_draft(owner.organization, SOURCE, actor=None)
     publishing.publish_to(stored, [owner.team], actor=None)
     stored.refresh_from_db()
