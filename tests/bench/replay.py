@@ -111,6 +111,7 @@ def load(size):
         ):
             payload = msgspec.Raw(msgspec.json.encode(content | more))
             where = {"tool": tool, "client": "claude", "workspace": root, "payload": payload}
+            where["session"] = f"{person}-{number // 4000}"  # about a hundred calls each
             entries.append(entry_of(people[person], **where, **fields))
         if len(entries) >= 4000 or number == size:
             chain.append(org_id, entries)

@@ -121,6 +121,7 @@ def test_every_page_is_accessible_and_fits_a_phone(site, rendered, new_page, set
     look.open(f"{site.policy}/versions/1")
     look.page.goto(f"{site.url}{site.policy}/try")
     look.submit("Try it", text=UNRULY)
+    look.open(f"/orgs/demo/playground?decision={site.denial}")
     look.page.goto(f"{site.url}/orgs/demo/tokens")
     look.submit("Make token", name="laptop")
     for path in ("/", "/orgs/fresh", site.device):
