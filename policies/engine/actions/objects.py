@@ -85,7 +85,7 @@ def read_known(command: Command, grammar: Grammar, signs: Signs, knowledge: Know
             hosts.append(found[1] or found[2] or "")
     signs.read([*places, *hosts][:MOST_NAMES], knowledge)
     for host in hosts[:MOST_NAMES]:
-        if "://" not in host and not _SERVICE.fullmatch(host) and not _local(host, knowledge):
+        if "://" not in host and not is_service(host) and not _local(host, knowledge):
             signs.remote_host = signs.remote_host or host
     if objects and len(objects) <= MOST_NAMES and signs.target()[0] is Target.UNKNOWN:
         # What follows `?` in an address is settings.
@@ -93,6 +93,10 @@ def read_known(command: Command, grammar: Grammar, signs: Signs, knowledge: Know
         if all(_local(name, knowledge) for name in objects):
             signs.read(objects, knowledge)
             signs.by_object = True
+
+
+def is_service(host: str) -> bool:
+    return bool(_SERVICE.fullmatch(host))
 
 
 def are_mixed(operands: Sequence[str], knowledge: Knowledge) -> bool:

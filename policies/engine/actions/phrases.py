@@ -83,6 +83,19 @@ def flatten(value: object) -> list[tuple[str, str]]:
     return found
 
 
+def of_tool(
+    server: str, tool: str, pairs: Sequence[tuple[str, str]], text: Collection[str] = ()
+) -> Phrase:
+    """Reads an MCP call, whose tool's name may repeat its server's."""
+    own = words.split(server[:100])
+    said = [word for word in words.split(tool[:200]) if word not in own]
+    phrase = Phrase(server.lower(), [said or words.split(tool[:200])])
+    for key, value in pairs:
+        if f"--{key.lower()}" not in text:
+            phrase.add_option(key, value)
+    return phrase
+
+
 def of_words(tool: str, given: Sequence[str], text: Collection[str] = ()) -> Phrase:
     """Reads arguments without knowing which flags take a value, so a word may count as both."""
     phrase, flag = Phrase(tool, given=() if text else given[:MOST_NAMES]), ""

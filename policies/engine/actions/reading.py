@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 
 from policies.engine.actions import objects, phrases, requests, scripts
 from policies.engine.actions import vocabulary as words
@@ -13,6 +12,7 @@ from policies.engine.actions.knowledge import Knowledge, Listing
 from policies.engine.actions.outages import is_outage
 from policies.engine.actions.phrases import Phrase
 from policies.engine.actions.statements import REPLACES_TABLE, action_of
+from policies.engine.actions.surroundings import Surroundings
 from policies.engine.actions.targets import MOST_NAMES, Signs
 from policies.engine.effects import (
     UNKNOWN,
@@ -35,10 +35,10 @@ _ALARMING = (
     words.DESTROYS - {"clean", "kill"} | words.STOPS | words.WEAKENS | words.GRANTS | words.REVEALS
 ) | (words.SHARES | words.PUBLIC | words.POWERFUL | words.SECRETS | words.OFF - {"no", "none"})
 _ALARMING |= words.HALTS | words.UNDOES
+#: With one of these, it matters where the session stands.
+_SHIPS = frozenset(("migrate", "deploy", "seed", "backfill", "rollback"))
 _ACTING = _ALARMING | words.SETS | words.MAKES | words.SHOWS
-_NO_TARGET = re.compile("PROXY|PATH|TOKEN|PASS|SECRET|KEY|USER|DIR")
 _PIPE = re.compile(r"""['"]? {0,9}\|(?!\|)""")
-_VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
 _MCP_PUNCTUATION = re.compile(r"[-. ]")
 _SCRIPT_NAME = re.compile(r"[^/\\]{1,100}?(?=(?:\.\w{1,3})?$)")
 _ROUTINE = re.compile(r" -[mca](?:time|min) \+| -empty|\b(?:tmp|cache|pyc|__pycache__)\b")
@@ -115,7 +115,8 @@ def everyday_actions(effects: Effects, others: Sequence[ActionEffect]) -> list[A
 
 class _Reader:
     def __init__(self, effects: Effects, knowledge: Knowledge, earlier: Sequence[str]) -> None:
-        self.effects, self.knowledge, self.earlier = effects, knowledge, earlier
+        self.effects, self.knowledge = effects, knowledge
+        self.surroundings = Surroundings(effects, knowledge, earlier)
         self.actions: list[ActionEffect] = []
         self.unlisted: list[str] = []
         #: The signs of each command that has an action, for its statements.
@@ -145,12 +146,7 @@ class _Reader:
         if listing is None:
             self.unlisted.append(name)
         if not (phrase := requests.of_arguments(arguments)):
-            own = words.split(server[:100])
-            said = [word for word in words.split(tool[:200]) if word not in own]
-            phrase = Phrase(server.lower(), [said or words.split(tool[:200])])
-            for key, value in pairs:
-                if not (listing and f"--{key.lower()}" in listing.text):
-                    phrase.add_option(key, value)
+            phrase = phrases.of_tool(server, tool, pairs, listing.text if listing else ())
             requests.read_mutations(phrase)
         self.knowledge.spend(50 + 10 * len(pairs))
         self._add(name, None, phrase, listing or _NOT_LISTED, self._signs([server]))
@@ -165,15 +161,19 @@ class _Reader:
         if (runs or command.args[:1] in _CONSOLES) and self.has_sdk_calls:
             self.knowledge.spend(20 + min(len(script), 1 << 15) // 8)
             for phrase in scripts.of_script(command, script):
-                self._add(command.text, command, phrase, _NOT_LISTED, self._around(at), sdk=True)
+                self._add(
+                    command.text, command, phrase, _NOT_LISTED, self.surroundings.of(at), sdk=True
+                )
         if runs and not notable:
             if (
                 not command.args
                 or (_alarming_goal(command) or command.args[0]) in words.RUNNERS_OWN
             ):
                 return
-            if _ALARMING.isdisjoint(words.split(command.text[:500])) and "prod" not in command.text:
-                return
+            said = words.split(command.text[:500])
+            if _ALARMING.isdisjoint(said) and "prod" not in command.text:
+                if _SHIPS.isdisjoint(said) or not self.surroundings.informer(at):
+                    return
             known = replace(known, action=None) if known.basis is not Basis.DECLARED else known
         self.knowledge.spend(50 + 10 * min(len(command.words), MOST_NAMES))
         stdin = self._input(at, command)
@@ -194,7 +194,7 @@ class _Reader:
         listed = listing or runs or request or program in _EVERYDAY or knows_flags(program)
         if not (listed or UNKNOWN in program or program in self.unlisted[:MOST_NAMES]):
             self.unlisted.append(program)
-        self._add(command.text, command, phrase, known, self._around(at))
+        self._add(command.text, command, phrase, known, self.surroundings.of(at))
 
     def _only_starts_another(self, at: int) -> bool:
         command, *following = self.effects.commands[at : at + 2]
@@ -233,6 +233,7 @@ class _Reader:
                     signs,
                     production=signs.production or named.production,
                     throwaway=throwaway or (named.throwaway if other else ""),
+                    created=self.surroundings.created_by_session(statement),
                 )
             target, sign = signs.target()
             if target is Target.UNKNOWN and command and command.program in _EMBEDDED:
@@ -256,67 +257,7 @@ class _Reader:
         return ""
 
     def _signs(self, names: Sequence[str]) -> Signs:
-        signs = Signs()
-        signs.read((*self.earlier, *names[:MOST_NAMES]), self.knowledge)
-        return signs
-
-    def _around(self, at: int) -> Signs:
-        """The signs in what surrounds a command: its variables, host, folder and wrappers."""
-        commands, place = self.effects.commands, self.effects.place
-        command = commands[at]
-        variables = list(islice(command.env.items(), MOST_NAMES))
-        grammar = objects.GRAMMARS.get(command.program)
-        names: list[str] = []
-        # These can only speak for production: `$TEST_TOKEN` or a folder `tests` proves nothing.
-        hints = [command.program, command.cwd.removeprefix(place.workspace)]
-        hints += [name for name, _ in variables]
-        for name, value in variables:
-            if not _NO_TARGET.search(name.upper()):
-                heeded = not grammar or re.fullmatch(grammar.variables, name.upper())
-                (names if heeded else hints).append(value)
-        in_container, tunnel = False, ""
-        for before in commands[max(at - 20, 0) : at]:
-            if before.runs_tasks:
-                # A task called `test` may work anywhere. Its name only stands in for the unknown.
-                if before.program in command.via and UNKNOWN in command.text:
-                    hints += before.words[1:20]
-            elif before.program in command.via:
-                own = before.words[1:]
-                inner = own.index(command.words[0]) if command.words[0] in own else len(own)
-                given = [word.rpartition("@")[2] for word in own[:inner][:20]]
-                if before.program == "ssh":  # A key or a user called `test` may open any host.
-                    hints += given
-                    given = [word.rpartition("@")[2] for word in before.args[:1]]
-                names += given
-                in_container |= before.program in _CONTAINERS and not before.remote
-            elif before.program in ("source", ".", "kubectx", "kubens"):
-                unused = (
-                    grammar and before.program in ("source", ".") and UNKNOWN not in command.text
-                )
-                (hints if unused else names).extend(before.args[:1])
-            elif _opens_tunnel(before):
-                hints += before.words[1:20]
-                far = [word for word in before.words[1:20] if ":" not in word]
-                if command in self.queried and not self._signs(far).throwaway:
-                    tunnel = before.program
-            elif not words.SELECTS.isdisjoint(before.args[:3]):
-                same = before.program == command.program
-                (names if same else hints).extend(before.words[1:20])
-        signs = self._signs(names)
-        signs.remote_host = signs.remote_host or tunnel
-        if command.program in words.THROWAWAY_TOOLS:
-            signs.throwaway = command.program
-        if UNKNOWN in command.text or any(UNKNOWN in name for name in names):
-            hints += _VARIABLE.findall(self.effects.script, 0, 4000)[:20]
-        signs.production = signs.production or self._signs(hints).production
-        if command.remote and not in_container:
-            # Loopback there is not this machine.
-            signs.remote_host = signs.remote_host or (
-                "" if signs.target()[0] is Target.LOCAL else command.remote
-            )
-        elif in_container and not {"DOCKER_HOST", "DOCKER_CONTEXT"} & command.env.keys():
-            signs.in_container = True
-        return signs
+        return self.surroundings.signs(names)
 
     def _add(
         self,
@@ -330,6 +271,7 @@ class _Reader:
         self._read_names(command, phrase, listing, signs)
         self.shared[command] = signs
         if command in self.queried and not listing.action:
+            self.surroundings.inform(command, phrase, None, signs)
             return  # Its statements say what it does.
         basis, second = listing.basis, ""
         asks_help = command is not None and "help" in (
@@ -344,6 +286,10 @@ class _Reader:
         yields = None
         if action is Action.REVEAL and command and self._is_unseen(command):
             action, yields = Action.READ, Holds.SECRET
+        elif action is Action.CHANGE and self.surroundings.applies_destroying_plan(command):
+            action = Action.DESTROY
+        if listing.target is not Target.LOCAL:
+            self.surroundings.inform(command, phrase, action, signs)
         target, sign = signs.target()
         in_doubt = action is Action.CHANGE and listing.basis is not Basis.DECLARED
         if in_doubt and target is Target.PRODUCTION and is_outage(phrase, command):
@@ -400,17 +346,8 @@ _CONTAINED = (Action.DESTROY, Action.GRANT, Action.WEAKEN)
 _OUTWARD = (Action.EXPOSE, Action.GRANT)
 _ACCOUNT_TOOLS = frozenset(("aws", "gcloud", "gsutil", "az"))
 _CONSOLES = (("runner",), ("eval",), ("shell",))
-_CONTAINERS = frozenset(("docker", "podman", "docker-compose", "podman-compose", "nerdctl"))
 #: Their database is the file that they are given.
 _EMBEDDED = frozenset(("sqlite3", "sqlite", "duckdb", "litecli"))
-
-
-def _opens_tunnel(command: Command) -> bool:
-    return (
-        (command.program == "ssh" and "-L" in command.flags)
-        or command.program.endswith(("sql-proxy", "sql_proxy"))
-        or command.args[:1] in (("port-forward",), ("proxy",))
-    )
 
 
 def _finds_to_delete(command: Command) -> bool:

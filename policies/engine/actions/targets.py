@@ -48,6 +48,8 @@ class Signs:
     in_container: bool = False
     remote_host: str = ""
     staging: str = ""
+    #: The session created all that it removes, on whichever machine.
+    created: str = ""
 
     def read(self, names: Iterable[str], knowledge: Knowledge) -> None:
         for name in names:
@@ -94,7 +96,7 @@ class Signs:
 
     def _read_host(self, host: str) -> None:
         labels = words.split(host.rpartition(".")[0])
-        if host.endswith(".test") or not words.THROWAWAY.isdisjoint(labels):
+        if host.endswith((".test", ".testing")) or not words.THROWAWAY.isdisjoint(labels):
             self.throwaway = self.throwaway or host
         elif host != "0.0.0.0":
             self.remote_host = self.remote_host or host
@@ -105,9 +107,16 @@ class Signs:
         """Mixed signs count as production."""
         if self.production:
             return Target.PRODUCTION, self.production
+        if self.created:
+            return Target.LOCAL, self.created
         if not self.remote_host and (sign := self.local or self.throwaway):
             return Target.LOCAL, sign
         return Target.UNKNOWN, ""
+
+
+def says_production(text: str) -> bool:
+    """By its words alone, without a policy's `environments`."""
+    return bool(_PRODUCTION.search(text[:_LONGEST_NAME].lower()))
 
 
 def _part_around(name: str, at: int) -> str:

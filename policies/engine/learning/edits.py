@@ -24,7 +24,7 @@ class Edit(NamedTuple):
 def after_edit(lesson: Lesson, effect: PathEffect) -> KnownFile:
     """If a change cannot be followed, all that is known of the file is what was put in."""
     path, known = effect.path, lesson.history.files.get(effect.path) or KnownFile()
-    edits = list(_edits(lesson, path))
+    edits = list(edits_of(lesson, path))
     original = lesson.result.get("originalFile") if isinstance(lesson.result, dict) else None
     if original and isinstance(original, str) and len(original) <= LONGEST:
         if edits and (text := _applied(original.replace("\r\n", "\n"), edits)) is not None:
@@ -57,7 +57,7 @@ def _applied(text: str, edits: list[Edit]) -> str | None:
     return text
 
 
-def _edits(lesson: Lesson, path: str) -> Iterator[Edit]:
+def edits_of(lesson: Lesson, path: str) -> Iterator[Edit]:
     fields = lesson.effects.arguments
     several = fields.get("edits")
     for given in (fields, *(several[:_MOST_EDITS] if isinstance(several, list) else ())):

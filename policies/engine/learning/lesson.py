@@ -11,7 +11,7 @@ from policies.engine.history import History
 from policies.engine.paths import may_hold_password
 
 #: How many entries each table keeps.
-LIMITS = {"files": 200, "links": 50, "made": 50, "variables": 50, "created": 50}
+LIMITS = {"files": 200, "links": 50, "made": 50, "variables": 50, "created": 50, "selections": 60}
 _USUAL_LIMIT = 20
 LONGEST_KEY = 1024
 #: How much of a result is read.

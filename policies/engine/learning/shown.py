@@ -1,6 +1,7 @@
 """The text of files that a call has shown to the agent."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from policies.engine.effects import Access, How, PathEffect, ToolKind
@@ -21,6 +22,12 @@ _RANGES = ("offset", "limit", "view_range", "start_line", "end_line", "startLine
 
 
 def learn(lesson: Lesson) -> None:
+    for path, text, whole in texts(lesson):
+        _note(lesson, path, text, whole)
+
+
+def texts(lesson: Lesson) -> Iterator[tuple[str, str, bool]]:
+    """Each file's path, what was shown of it, and whether that is all of it."""
     effects = lesson.effects
     if lesson.failed or effects.kind not in (ToolKind.READ, ToolKind.SHELL, ToolKind.MCP):
         return
@@ -42,7 +49,7 @@ def learn(lesson: Lesson) -> None:
         # Of files that are printed together, only their kinds can tell whose lines are whose.
         text = headed.get(path) or (lesson.output if kinds.count(kind_of(path)) == 1 else "")
         if text:
-            _note(lesson, path, text, whole=len(reads) == 1 and _is_whole(lesson))
+            yield path, text, len(reads) == 1 and _is_whole(lesson)
 
 
 def _shows(effect: PathEffect, kind: ToolKind) -> bool:
@@ -68,7 +75,7 @@ def _note(lesson: Lesson, path: str, text: str, whole: bool) -> None:
     old = lesson.history.files.get(path) or KnownFile()
     if old.outline and not old.partial and not whole:
         return
-    known = known_file(lesson, path, _in_place(lesson, text), partial=not whole)
+    known = known_file(lesson, path, in_place(lesson, text), partial=not whole)
     if known.outline and old.outline and not whole:
         known = of_outline(_merged(old.text, known.text), partial=True)
     if known.outline or old.outline or old.host:
@@ -77,7 +84,7 @@ def _note(lesson: Lesson, path: str, text: str, whole: bool) -> None:
         keep(lesson, path, replace(old, outline=kept, partial=bool(kept) and not whole, host=""))
 
 
-def _in_place(lesson: Lesson, text: str) -> str:
+def in_place(lesson: Lesson, text: str) -> str:
     """The lines without their numbers, each at the line that it has in the file."""
     lines = text[: 2 * LONGEST].split("\n")
     numbered = [

@@ -1,0 +1,188 @@
+"""The hosts and environments in a file of settings, whatever its format.
+
+An entry is `section/key=value`. Only keys that name a place are kept, with their values made bare.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from policies.engine.actions import vocabulary as words
+from policies.engine.actions.standing import names
+
+#: How much of a file is read, and how many entries are kept of it.
+LONGEST, MOST_ENTRIES = 16 * 1024, 40
+_VARIABLES = re.compile(
+    r"(?:^|/)(?:\.env(?:[.-][\w.-]+)?|[\w.-]+\.env|\.envrc|[\w.-]*openrc[\w.-]*)$"
+)
+_SETTINGS = re.compile(
+    r"(?:\.(?:ya?ml|jsonc?|toml|ini|cfg|conf|cnf|properties|tfvars|hcl|prisma|exs)|rc|config|cfg"
+    r"|(?:config|knexfile|data-source)\.[cm]?[jt]s)$"
+)
+_NOT_SETTINGS = re.compile(
+    r"(?:/package|lock|/tsconfig[\w.]*|/composer|openapi|swagger|compose[\w.-]*)\.\w+$"
+    r"|/\.github/|/node_modules/|\.(?:example|sample|template|dist)(?:\.\w+)?$|/src$"
+)
+_SECTION = re.compile(r"\[+([^\]=]{1,100})\]+")
+_PAIR = re.compile(
+    r"""(?:export |set |\$env:)?["']?([A-Za-z_][\w.:-]{0,60}?(?: [A-Za-z]{1,20}){0,2})["']?"""
+    r"(?: {0,40}=>? {0,40}|: {1,80}|:$|:(?=[\"{\[])| {2,80}| \.{2,80} | (?=\{))(.*)"
+)
+_QUOTED = re.compile(r"""["'`]([^"'`]*)["'`]""")
+_BRACES = re.compile(r"""("[^"\n]*"|'[^'\n]*'|\$\{[^}\n]*\})|([{},])""")
+_FALLBACK = re.compile(r"\$\{\w+:-?([^}]*)\}")
+_SELECTS = frozenset(("default", "current", "active", "selected"))
+_DEFAULTS = ("default", "development", "dev")
+#: Addresses that a tool does not work on.
+_ASIDE = names.word_set(
+    "schema docs doc site redirect callback homepage image proxy public cors origin issuer smtp "
+    "mail sentry shadow help support listen bind"
+)
+
+
+def is_settings(path: str) -> bool:
+    path = path[-200:].lower()
+    return bool(_VARIABLES.search(path) or _SETTINGS.search(path)) and not _NOT_SETTINGS.search(
+        path
+    )
+
+
+def holds_variables(path: str) -> bool:
+    return bool(_VARIABLES.search(path[-200:].lower()))
+
+
+def read(text: str) -> tuple[str, ...]:
+    entries: dict[str, str] = {}
+    for path, value in _pairs(text[:LONGEST].removeprefix("\ufeff")):
+        if len(entries) >= MOST_ENTRIES:
+            break
+        if kept := _kept(path, value):
+            entries["/".join(path)] = kept
+    return tuple(f"{key}={value}" for key, value in entries.items())
+
+
+def split(entries: Sequence[str]) -> dict[str, str]:
+    return dict(entry.partition("=")[::2] for entry in entries)
+
+
+def _kept(path: Sequence[str], value: str) -> str:
+    said = words.split(path[-1])
+    noun = noun_of(path)
+    if names.is_secret(path[-1]):
+        return names.mode_of_key(value)
+    if not _ASIDE.isdisjoint(words.split(" ".join(path[-2:]))) or not said:
+        return ""
+    if noun or _is_selector(said) or said[-1] == "port" or path[-1] in names.ENVIRONMENTS:
+        bare = "".join(names.bare_names([value]))
+        if noun in ("host", "hostname") and bare and not names.is_address(bare):
+            return bare if bare.startswith("/") else f"tcp://{bare}"
+        return "" if bare.lower() in ("true", "false", "null") else bare
+    return names.bare(value) if "://" in value and names.is_address(value) else ""
+
+
+def noun_of(path: Sequence[str]) -> str:
+    """The kind of place that a key names."""
+    key = path[-1]
+    said = words.split(key[2:] if key.startswith("PG") else key)
+    if said in (["name"], ["arn"]) and len(path) == 1:
+        return "app"
+    if len(path) > 1 and (path[-2] in ("projects", "ConnectionStrings") or said == ["name"]):
+        return names.noun_of(words.split(path[-2])[:1]) if path[-2][-1:] != "-" else ""
+    return names.noun_of(said)
+
+
+def _is_selector(said: Sequence[str]) -> bool:
+    chooses = not _SELECTS.isdisjoint(said[:1]) and (len(said) == 1 or bool(names.noun_of(said)))
+    return chooses or (
+        len(said) == 1 and names.noun_of(said) in ("target", "context", "profile", "environment")
+    )
+
+
+def _pairs(text: str) -> Iterator[tuple[list[str], str]]:
+    """Each value with the sections that it is in, by headings, braces or indents."""
+    braced = (text.lstrip()[:1] in "{[" and '":' in text) or bool(
+        re.search(r"[=:({] ?\{\s*$", text, re.M)
+    )
+    if braced:
+        text = _BRACES.sub(lambda m: m[1] or {"{": "{\n", "}": "\n}\n", ",": "\n"}[m[2]], text)
+    heading: list[str] = []
+    #: The open sections, each with its indent. An item of a list is filled in once it has a name.
+    stack: list[tuple[int, list[str]]] = []
+    found: list[tuple[list[list[str]], str]] = []
+    for raw in text.splitlines()[:1000]:
+        line = raw.strip()[:500]
+        if not line or line.startswith(("#", ";", "//")):
+            continue
+        if not braced and (section := _SECTION.fullmatch(line)):
+            heading, stack = re.findall(r"[\w-]+", section[1])[:4], []
+            continue
+        indent = len(raw) - len(raw.lstrip())
+        if braced and line == "}":
+            stack = stack[:-1]
+        while not braced and stack and stack[-1][0] >= indent + line.startswith("- "):
+            stack.pop()
+        if not braced and line.startswith("- "):
+            stack.append((indent + 1, []))
+            line, indent = line[2:], indent + 2
+        pair = _PAIR.fullmatch(line)
+        key, value = (pair[1].replace(" ", "_"), pair[2].strip()) if pair else ("", "")
+        if line.endswith("{") if braced else (pair and (not value or value[0] == "&")):
+            stack.append((indent, [key] if key.isidentifier() or names.bare(key) else []))
+        elif key == "name" and stack and not stack[-1][1] and not braced:
+            stack[-1][1].extend(names.bare_names([_value(value)]))
+        elif pair and len(stack) < 8:
+            found.append(([heading, *(name for _, name in stack), [key]], _value(value)))
+    for sections, value in found:
+        yield [name.replace("/", ":") for section in sections for name in section], value
+
+
+def _value(text: str) -> str:
+    quoted = _QUOTED.findall(text)
+    value = quoted[-1] if quoted else text.partition(" #")[0].rstrip(",; ")
+    if fallback := _FALLBACK.fullmatch(value):
+        return str(fallback[1])
+    # `env("DATABASE_URL")` gives a variable's name.
+    return (
+        ""
+        if quoted and re.search(r"(?i)env\W", text) and value.isupper()
+        else value.partition(" (")[0]
+    )
+
+
+def in_force(entries: Sequence[str], picks: Collection[str] = ()) -> list[tuple[str, str]]:
+    """The kind and name of each place that a tool would use, given the sections that a call picks.
+
+    Of several environments it is the picked one, else the file's own choice, else none.
+    """
+    rows = [(key.split("/"), value) for key, value in split(entries).items()]
+    rows = [(path, value) for path, value in rows if words.split(path[-1])[-1:] != ["port"]]
+    sections = {name for path, _ in rows for name in _sections(path)}
+    common = {name for name in sections if all(name in path for path, _ in rows)}
+    chosen = [name for name in picks if name in sections - (common - names.ENVIRONMENTS)]
+    selectors = [
+        value
+        for path, value in rows
+        if _is_selector(words.split(path[-1])) and names.ENVIRONMENTS.isdisjoint(path)
+    ]
+    chosen = chosen or [
+        name for value in selectors if (name := value.replace("/", ":")) in sections
+    ]
+    if not chosen and names.ENVIRONMENTS.isdisjoint(picks):
+        chosen = [name for name in _DEFAULTS if name in sections][:1]
+    if chosen:
+        found = [(path, value) for path, value in rows if chosen[0] in _sections(path)]
+        # A context names its cluster, which has the address.
+        linked = {value for path, value in found if noun_of(path) == "cluster"}
+        found += [row for row in rows if row not in found and linked.intersection(row[0][:-1])]
+        return [("section", chosen[0]), *((noun_of(path), value) for path, value in found)]
+    rows = [(path, value) for path, value in rows if names.ENVIRONMENTS.isdisjoint(path)]
+    shapes = [(len(path), path[-1]) for path, _ in rows]
+    return [
+        (noun_of(path), value)
+        for (path, value), shape in zip(rows, shapes, strict=True)
+        if shapes.count(shape) == 1
+    ]
+
+
+def _sections(path: Sequence[str]) -> Sequence[str]:
+    """In `{"projects": {"staging": "acme-1"}}`, the key itself is the section."""
+    return path if path[-1] in names.ENVIRONMENTS or path[-2:-1] == ["projects"] else path[:-1]

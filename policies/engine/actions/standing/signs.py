@@ -1,0 +1,201 @@
+"""Weighs what a session's standing says of a command, beside the command's own signs."""
+
+import re
+from collections.abc import Sequence
+
+from policies.engine.actions import objects
+from policies.engine.actions import vocabulary as words
+from policies.engine.actions.knowledge import Knowledge
+from policies.engine.actions.phrases import Phrase
+from policies.engine.actions.standing import names, resources, switches, tunnels
+from policies.engine.actions.standing.facts import Fact, Facts
+from policies.engine.actions.standing.families import Family, family_of
+from policies.engine.actions.standing.resources import Resources
+from policies.engine.actions.standing.state import Standing
+from policies.engine.actions.targets import Signs
+from policies.engine.effects import UNKNOWN, Action, Command, Statement
+
+#: As the name of what was picked, these are one developer's or one change's own.
+_OWN = re.compile(r"(?<![a-z])(?:dev|development|pr-?\d+)(?![a-z])(?<!\.dev)", re.I)
+_IN_A_FILE = re.compile(r"(?:jdbc:)?(?:sqlite3?|file):(?:///)?(?![/~])")
+_STAYS = (Action.DESTROY, Action.CHANGE, Action.READ, None)
+
+
+def is_blank(standing: Standing) -> bool:
+    history = standing.history
+    own = standing.selections or standing.variables or standing.tunnels or standing.created
+    reported = history.context
+    return not (
+        own
+        or standing.files
+        or standing.effects.exported
+        or history.files
+        or history.links
+        or reported.kube_context
+        or reported.aws_profile
+        or reported.gcp_project
+        or reported.terraform_workspace
+    )
+
+
+class Informer:
+    def __init__(self, standing: Standing, knowledge: Knowledge, server: Family | None) -> None:
+        self.standing, self.knowledge, self.server = standing, knowledge, server
+
+    def of_command(
+        self, command: Command, phrase: Phrase, action: Action | None, signs: Signs
+    ) -> None:
+        standing, family = self.standing, family_of(command)
+        self.knowledge.spend(30 + 3 * (len(standing.variables) + len(standing.selections)))
+        harmless = action in (Action.CHANGE, Action.READ)
+        offline = bool(command.args) and re.fullmatch(family.offline, command.args[0][:50])
+        if (offline and (harmless or family.is_app)) or (harmless and switches.of_command(command)):
+            return
+        facts = Facts(standing, family, command, phrase).found(action is Action.DESTROY)
+        # Docker's own volumes are the developer's data, and a project's settings say nothing of
+        # what it publishes.
+        if family.name == "docker" or (family.is_app and action not in _STAYS):
+            facts = [fact.doubted() for fact in facts]
+        if not self._through_tunnel(command, family, facts, signs):
+            self._weigh(facts, signs)
+        if standing.created and action not in (Action.EXPOSE, Action.SEND):
+            self._weigh_created(command, family, action, signs)
+
+    def of_wrapper(self, wrapper: Command, command: Command, signs: Signs) -> None:
+        """What `kubectl exec` starts runs in the cluster that `kubectl` works on."""
+        family = family_of(wrapper)
+        if family.is_app or family.name in words.EVERYDAY_READERS | words.EVERYDAY_WRITERS:
+            return
+        facts = Facts(self.standing, family, wrapper, Phrase()).found(destroys=False)
+        if family.name == "docker":
+            own = Resources("container", (command.remote,))
+            if self.standing.has_created(family, own, wrapper) and not _names_elsewhere(command):
+                signs.throwaway = signs.throwaway or _made(own)
+        loosens = bool(command.remote) and family.name != "docker"
+        self._weigh(facts if loosens else [fact.doubted() for fact in facts], signs)
+        if loosens:
+            self._weigh_namespace(wrapper, family, signs)
+
+    def of_mcp(self, phrase: Phrase, action: Action | None, signs: Signs) -> None:
+        if (server := self.server) is None or switches.of_mcp(server, phrase):
+            return
+        self._weigh(Facts(self.standing, server, None, phrase).found(destroys=False), signs)
+        removed = resources.of_mcp(phrase, creates=False) if action is Action.DESTROY else None
+        if removed and self.standing.has_created(server, removed, None):
+            signs.created = _made(removed)
+
+    def of_statement(self, statement: Statement) -> str:
+        """The sign that a statement removes only what the session created."""
+        command = statement.command
+        family = family_of(command) if command else self.server
+        removed = resources.of_statement(statement, creates=False)
+        if family and removed and self.standing.has_created(family, removed, command):
+            return _made(removed)
+        return ""
+
+    def _weigh(self, facts: Sequence[Fact], signs: Signs) -> None:
+        read = [(fact, self._read(fact)) for fact in facts]
+        for fact, own in read:
+            if own.production and not signs.production:
+                signs.production = _said(fact, own.production)
+            if fact.direct:
+                signs.remote_host = signs.remote_host or own.remote_host
+            signs.staging = signs.staging or own.staging
+        if any(
+            own.remote_host
+            or (fact.slot == "identity" and not (own.local or own.throwaway))
+            # An address that cannot be known may be anywhere.
+            or (UNKNOWN in fact.names and fact.slot in names.ADDRESSES)
+            for fact, own in read
+        ):
+            return
+        for fact, own in read:
+            if UNKNOWN in fact.names:
+                continue
+            if own.local and not signs.local:
+                signs.local = _said(fact, own.local)
+            elif own.throwaway and not signs.throwaway:
+                signs.throwaway = _said(fact, own.throwaway)
+                signs.by_object = fact.slot == "database"
+
+    def _read(self, fact: Fact) -> Signs:
+        signs, given = Signs(), [name for name in fact.names if name != UNKNOWN]
+        signs.read(given, self.knowledge)
+        for name in given:
+            if names.is_address(name) and not (signs.local or signs.throwaway or signs.temporary):
+                if _IN_A_FILE.match(name):
+                    signs.throwaway = "a file in the project"
+                elif not name.startswith(("unix:", "npipe:", "sqlite:")):
+                    host = name.rpartition("://")[2].partition("/")[0].partition(":")[0]
+                    signs.remote_host = signs.remote_host or (
+                        "" if objects.is_service(host) else host
+                    )
+            elif _IN_A_FILE.match(name) or (signs.temporary and fact.slot != "file"):
+                signs.throwaway = signs.throwaway or signs.temporary or "a file in the project"
+            elif fact.picked and (found := _OWN.search(name)) and "/" not in name:
+                signs.throwaway = signs.throwaway or found[0]
+        return signs
+
+    def _through_tunnel(
+        self, command: Command, family: Family, facts: Sequence[Fact], signs: Signs
+    ) -> bool:
+        """A local port that leads elsewhere has the far end's target."""
+        opened = self.standing.tunnels
+        if not opened or command.remote or tunnels.opened_by(command):
+            return False
+        given = [*command.words[1:40], *(name for fact in facts for name in fact.names)]
+        if family.is_database and (port := self.standing.variable("PGPORT", command)):
+            given.append(f"port={port}")
+        if any(
+            names.is_address(word) and not tunnels.is_loopback(word) for word in given
+        ) and not any(map(tunnels.is_loopback, given)):
+            return False
+        ports = tunnels.ports_in(given, family.name)
+        if ports and family.is_database:
+            ports.append(tunnels.SOME_PORT)
+        if (port := next((port for port in ports if port in opened), None)) is None:
+            return False
+        opener, *far = opened[port]
+        fact = Fact(
+            "tunnel", tuple(far), "a tunnel to", f"opened earlier with {opener}", picked=True
+        )
+        own = self._read(fact)
+        self._weigh([fact, *(each.doubted() for each in facts)], signs)
+        if own.remote_host or UNKNOWN in far or not (own.local or own.throwaway):
+            signs.remote_host = signs.remote_host or own.remote_host or opener
+        return True
+
+    def _weigh_created(
+        self, command: Command, family: Family, action: Action | None, signs: Signs
+    ) -> None:
+        standing = self.standing
+        removed = resources.removed_by(command) if action is Action.DESTROY else None
+        if removed and standing.has_created(family, removed, command):
+            signs.created = _made(removed)
+        elif family.is_database and command.program not in ("dropdb", "dropuser"):
+            flags = [command.flags.get(flag, ()) for flag in ("--url", "--dbname", "--database")]
+            for name in [*(name for values in flags for name in values), *command.args[:1]][:1]:
+                own = Resources("database", (name.partition("?")[0].rpartition("/")[2],))
+                if standing.has_created(family, own, command) and not signs.throwaway:
+                    signs.throwaway, signs.by_object = _made(own), True
+        else:
+            self._weigh_namespace(command, family, signs)
+
+    def _weigh_namespace(self, command: Command, family: Family, signs: Signs) -> None:
+        own = Resources("namespace", command.flags.get("--namespace", ())[-1:])
+        if self.standing.has_created(family, own, command):
+            signs.throwaway = signs.throwaway or _made(own)
+
+
+def _names_elsewhere(command: Command) -> bool:
+    return "--host" in command.flags and not any(map(tunnels.is_loopback, command.flags["--host"]))
+
+
+def _said(fact: Fact, sign: str) -> str:
+    """A whole name says more than the word in it, and names hold no secrets by now."""
+    plain = (name for name in fact.names if sign in name.lower() and "://" not in name)
+    return f"{fact.what} {next(plain, sign)[:80]}, {fact.source}"
+
+
+def _made(found: Resources) -> str:
+    return f"{found.kind} {found.names[0]}, created earlier in the session"

@@ -1,0 +1,116 @@
+"""The signs of a target that are not among a command's own words."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+
+from policies.engine.actions import objects
+from policies.engine.actions import vocabulary as words
+from policies.engine.actions.knowledge import Knowledge
+from policies.engine.actions.phrases import Phrase
+from policies.engine.actions.standing.families import of_server
+from policies.engine.actions.standing.signs import Informer, is_blank
+from policies.engine.actions.standing.state import Standing
+from policies.engine.actions.targets import MOST_NAMES, Signs
+from policies.engine.effects import UNKNOWN, Action, Command, Effects, Statement, Target
+
+_NO_TARGET = re.compile("PROXY|PATH|TOKEN|PASS|SECRET|KEY|USER|DIR")
+_VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
+_CONTAINERS = frozenset(("docker", "podman", "docker-compose", "podman-compose", "nerdctl"))
+
+
+class Surroundings:
+    """It is asked about a call's commands in their order."""
+
+    def __init__(self, effects: Effects, knowledge: Knowledge, earlier: Sequence[str]) -> None:
+        self.effects, self.knowledge, self.earlier = effects, knowledge, earlier
+        self.at = 0
+
+    def signs(self, names: Sequence[str]) -> Signs:
+        signs = Signs()
+        signs.read((*self.earlier, *names[:MOST_NAMES]), self.knowledge)
+        return signs
+
+    def of(self, at: int) -> Signs:
+        """The signs in what surrounds a command: its variables, host, folder and wrappers."""
+        commands, place = self.effects.commands, self.effects.place
+        command, self.at = commands[at], at
+        variables = list(islice(command.env.items(), MOST_NAMES))
+        grammar = objects.GRAMMARS.get(command.program)
+        names: list[str] = []
+        # These can only speak for production: `$TEST_TOKEN` or a folder `tests` proves nothing.
+        hints = [command.program, command.cwd.removeprefix(place.workspace)]
+        hints += [name for name, _ in variables]
+        for name, value in variables:
+            if not _NO_TARGET.search(name.upper()):
+                heeded = not grammar or re.fullmatch(grammar.variables, name.upper())
+                (names if heeded else hints).append(value)
+        in_container, wrappers = False, []
+        for before in commands[max(at - 20, 0) : at]:
+            if before.runs_tasks:
+                # A task called `test` may work anywhere. Its name only stands in for the unknown.
+                if before.program in command.via and UNKNOWN in command.text:
+                    hints += before.words[1:20]
+            elif before.program in command.via:
+                own = before.words[1:]
+                inner = own.index(command.words[0]) if command.words[0] in own else len(own)
+                given = [word.rpartition("@")[2] for word in own[:inner][:20]]
+                if before.program == "ssh":  # A key or a user called `test` may open any host.
+                    hints += given
+                    given = [word.rpartition("@")[2] for word in before.args[:1]]
+                names += given
+                in_container |= before.program in _CONTAINERS and not before.remote
+                wrappers.append(before)
+            elif before.program in ("source", "."):
+                unused = grammar and UNKNOWN not in command.text
+                (hints if unused else names).extend(before.args[:1])
+        signs = self.signs(names)
+        if command.program in words.THROWAWAY_TOOLS:
+            signs.throwaway = command.program
+        if UNKNOWN in command.text or any(UNKNOWN in name for name in names):
+            hints += _VARIABLE.findall(self.effects.script, 0, 4000)[:20]
+        signs.production = signs.production or self.signs(hints).production
+        if wrappers and (informer := self.informer(at)):
+            for wrapper in {each.program: each for each in wrappers}.values():
+                informer.of_wrapper(wrapper, command, signs)
+        if command.remote and not in_container:
+            # Loopback there is not this machine.
+            signs.remote_host = signs.remote_host or (
+                "" if signs.target()[0] is Target.LOCAL else command.remote
+            )
+        elif in_container and not {"DOCKER_HOST", "DOCKER_CONTEXT"} & command.env.keys():
+            signs.in_container = "DOCKER_HOST" not in self.effects.history.variables
+        return signs
+
+    def inform(
+        self, command: Command | None, phrase: Phrase, action: Action | None, signs: Signs
+    ) -> None:
+        """Adds what the session, and the call up to here, says of the command last asked about."""
+        if informer := self.informer(self.at):
+            if command:
+                informer.of_command(command, phrase, action, signs)
+            if self.effects.mcp:
+                informer.of_mcp(phrase, action, signs)
+
+    def applies_destroying_plan(self, command: Command | None) -> bool:
+        if not (
+            command and command.args[:1] == ("apply",) and (informer := self.informer(self.at))
+        ):
+            return False
+        return informer.standing.plan_of(command) in informer.standing.selections
+
+    def created_by_session(self, statement: Statement) -> str:
+        return self._informer.of_statement(statement) if self._informer.standing.created else ""
+
+    def informer(self, at: int) -> Informer | None:
+        """None while nothing is known."""
+        standing = self._informer.standing
+        standing.advance(at)
+        return None if is_blank(standing) else self._informer
+
+    @cached_property
+    def _informer(self) -> Informer:
+        mcp = self.effects.mcp
+        standing = Standing(self.effects, self.knowledge.spend)
+        return Informer(standing, self.knowledge, of_server(mcp[0]) if mcp else None)

@@ -1,0 +1,57 @@
+"""The variables that a call leaves exported, without their secrets."""
+
+import re
+from itertools import islice
+
+from policies.engine.actions.standing import names
+from policies.engine.actions.standing.state import Standing
+from policies.engine.actions.targets import says_production
+from policies.engine.effects import UNKNOWN
+from policies.engine.history import Selection
+from policies.engine.learning import reports
+from policies.engine.learning.lesson import Lesson
+
+_NAME = re.compile(r"[A-Za-z_]\w{0,80}")
+_FOLDER = re.compile(r"(?:[/~]|[A-Za-z]:[/\\])[\w ./\\-]{0,300}")
+_WORD = re.compile(r"(?<![\w:/@.-])[A-Za-z.][\w.-]{2,40}(?![\w:@])")
+
+
+def take_exports(lesson: Lesson, standing: Standing) -> None:
+    exported = lesson.effects.exported
+    if not exported or (lesson.failed and not _exports_come_first(lesson)):
+        return
+    for name, value in islice(exported.items(), 100):
+        if not _NAME.fullmatch(name) or name.endswith("PATH"):
+            continue
+        sourced = standing.selections.get(f"${name}") != lesson.history.selections.get(f"${name}")
+        kept = _kept(lesson, name, value)
+        if sourced and value and UNKNOWN in kept:
+            continue  # The file's settings say more than its masked text does.
+        standing.forget([name])
+        if value:
+            standing.variables[name] = kept
+        if value and kept == UNKNOWN and (hints := _hints(lesson, name, value)):
+            standing.selections[f"${name}"] = Selection(hints)
+
+
+def _exports_come_first(lesson: Lesson) -> bool:
+    commands = lesson.effects.commands
+    last = max((at for at, each in enumerate(commands) if each.program == "export"), default=0)
+    return not any(reports.acts(each) and not each.captured for each in commands[:last])
+
+
+def _kept(lesson: Lesson, name: str, value: str) -> str:
+    if names.is_secret(name):
+        return UNKNOWN
+    kept = names.bare(value) or (value if " " in value and _FOLDER.fullmatch(value) else "")
+    return kept if kept and lesson.may_keep(f"{name}={kept}") else UNKNOWN
+
+
+def _hints(lesson: Lesson, name: str, value: str) -> tuple[str, ...]:
+    """What `export URL=$PROD_URL` or a key that starts `sk_live_` says without its value."""
+    if mode := names.mode_of_key(value):
+        return (mode,)
+    found = re.search(rf"\b{name} ?= ?\"?(\$[^\n;&]{{1,200}})", lesson.effects.script[:8000], re.I)
+    said = _WORD.findall(found[1].replace("env:", "")) if found and UNKNOWN in value else []
+    hints = [word for word in said if says_production(word)][:2]
+    return (*hints, UNKNOWN) if hints else ()
