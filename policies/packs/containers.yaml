@@ -62,10 +62,13 @@ rules:
     reason: This stops or removes containers on a production host.
     instead: List them with `docker ps`, and have the user confirm which may go.
     match:
-      - command: &stopping [docker rm|stop|kill, docker container|compose rm|stop|kill|down, docker-compose rm|stop|kill|down]
-        env: {DOCKER_HOST: "?*"}
-        target: production
-      - {command: *stopping, env: {DOCKER_CONTEXT: "?*"}, target: production}
+      command: [docker rm|stop|kill, docker container|compose rm|stop|kill|down, docker-compose rm|stop|kill|down]
+      target: production
+    # A container on this machine can have `prod` in its name too.
+    when: >-
+      "DOCKER_HOST" in command.env || "DOCKER_CONTEXT" in command.env
+      || actions.exists(a, a.sign.startsWith("docker context ") || a.sign.startsWith("DOCKER_"))
     tests:
-      - {expect: ask, shell: ["DOCKER_HOST=ssh://app1.prod.example.com docker rm -fv db", export DOCKER_CONTEXT=prod; docker compose down]}
+      - {expect: ask, shell: ["DOCKER_HOST=ssh://app1.prod.example.com docker rm -fv db", export DOCKER_CONTEXT=prod; docker compose down, docker context use prod; docker stop web]}
+      - {expect: pass, shell: docker rm web-prod}
       - {expect: pass, shell: ["DOCKER_HOST=ssh://app1.prod.example.com docker ps", "DOCKER_HOST=ssh://builder docker rm web"]}

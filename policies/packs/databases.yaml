@@ -87,6 +87,7 @@ rules:
         - wp db drop|reset
     unless:
       - env: {RAILS_ENV: test, MIX_ENV: test, NODE_ENV: test, APP_ENV: test*}
+        target: [local, unknown]
       - command: alembic|flask --sql
       - {command: supabase db reset, without_flags: [--linked, --db-url]}
     tests:

@@ -171,9 +171,9 @@ class _Reader:
             ):
                 return
             said = words.split(command.text[:500])
-            if _ALARMING.isdisjoint(said) and "prod" not in command.text:
-                if _SHIPS.isdisjoint(said) or not self.surroundings.informer(at):
-                    return
+            calm = _ALARMING.isdisjoint(said) and "prod" not in command.text
+            if calm and (_SHIPS.isdisjoint(said) or not self.surroundings.informer(at)):
+                return
             known = replace(known, action=None) if known.basis is not Basis.DECLARED else known
         self.knowledge.spend(50 + 10 * min(len(command.words), MOST_NAMES))
         stdin = self._input(at, command)

@@ -35,7 +35,8 @@ def given_input(command: Command, script: str) -> str:
         if start := _HEREDOC.match(script, at):
             end = script.find(f"\n{start[1]}" if start[1] else start[2], start.end())
             end = len(script) if end < 0 else end
-            if command.words[0] in script[script.rfind("\n", 0, at) + 1 : at]:
+            line = script[script.rfind("\n", 0, at) + 1 : at]
+            if command.words[0] in line.replace(f"{command.words[0]}.", ""):  # not in `fly.toml`
                 return script[start.end() : min(end, start.end() + _LONGEST)]
         at = script.find("<<", end, _LONGEST)
     return ""

@@ -94,11 +94,11 @@ class Surroundings:
                 informer.of_mcp(phrase, action, signs)
 
     def applies_destroying_plan(self, command: Command | None) -> bool:
-        if not (
-            command and command.args[:1] == ("apply",) and (informer := self.informer(self.at))
-        ):
+        if not (command and command.args[:1] == ("apply",)):
             return False
-        return informer.standing.plan_of(command) in informer.standing.selections
+        standing = self._informer.standing
+        standing.advance(self.at)
+        return standing.plan_of(command) in standing.selections
 
     def created_by_session(self, statement: Statement) -> str:
         return self._informer.of_statement(statement) if self._informer.standing.created else ""

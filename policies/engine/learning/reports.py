@@ -25,7 +25,7 @@ _ASKS = names.word_set(
     "describe display which"
 )
 _FRAMES = names.word_set("config configurations configure auth sts core me use")
-_ALONE = names.word_set("whoami status about info identity current config use")
+_ALONE = names.word_set("whoami status about info identity current config configure use")
 _MARK = re.compile(
     r"(?:^|\s)(?:\*|=>|[✔✓▶→]|\((?:current|active|selected)\)|True)(?=\s|$)|(?<=\w)\*(?=\s|$)"
 )

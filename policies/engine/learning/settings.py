@@ -62,9 +62,8 @@ def _written(lesson: Lesson, effect: PathEffect, old: Entries) -> Entries | None
     if original and isinstance(original, str) and len(original) <= settings.LONGEST:
         text = original.replace("\r\n", "\n")
         for edit in edits:
-            text = text.replace(edit.old, edit.new, 20 if edit.everywhere else 1)[
-                : settings.LONGEST
-            ]
+            text = text.replace(edit.old, edit.new, 20 if edit.everywhere else 1)
+            text = text[: settings.LONGEST]
         return settings.read(text)
     for edit in edits:
         old = _edited(old, edit)

@@ -3,41 +3,19 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import islice
 
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.phrases import Phrase
 from policies.engine.actions.standing import names, settings, tunnels
+from policies.engine.actions.standing.fact import IN_THE_CALL, Fact
 from policies.engine.actions.standing.families import ALL, Family, named
+from policies.engine.actions.standing.files import Files
 from policies.engine.actions.standing.state import SOURCED, Standing
 from policies.engine.effects import UNKNOWN, Command
 from policies.engine.history import Selection
 
 _VARIABLE = re.compile(r"(?:\$(?:env:|\{)?|env(?:iron)?\W{1,2}(?:get\W\W)?)([A-Z][A-Z0-9_]{1,60})")
-_CONFIG_FLAG = re.compile(
-    r"(?:config|conf|cfg|settings|envfile|varfile|defaults\w*file|inventory|^c|^e)(?:file|path)?$"
-)
-#: The kinds of place whose name, unlike an address, may stand for any machine.
-_IDENTITIES = frozenset(("app", "project", "account", "subscription", "cluster", "stack", "site"))
-_MOST_FILES = 4
-
-
-@dataclass(frozen=True, slots=True)
-class Fact:
-    slot: str
-    #: With `UNKNOWN` among them, they can speak only for production.
-    names: tuple[str, ...]
-    #: For the trace, as in "kubectl context prod-eu, chosen earlier in the session".
-    what: str
-    source: str
-    #: It is where the tool is told to connect, so another machine there is surely not this one.
-    direct: bool = False
-    #: It names an account or a cluster that was picked, for which `dev` means one's own.
-    picked: bool = False
-
-    def doubted(self) -> "Fact":
-        return replace(self, names=(*self.names, UNKNOWN), direct=False)
 
 
 class Facts:
@@ -65,40 +43,47 @@ class Facts:
                 if noun := names.noun_of(key):
                     every = noun in names.WHOLES and not family.is_app and value
                     taken.add(ALL if every else noun)
-                elif key in (["local"], ["config"]) or (
-                    len("".join(key)) == 1 and names.is_address(value)
-                ):
+                elif key == ["local"] or (len("".join(key)) == 1 and names.is_address(value)):
                     taken.add(ALL)
             if family.is_app and any(map(names.is_address, self.phrase.operands[:20])):
                 taken.add(ALL)
         return taken
 
     def found(self, destroys: bool) -> list[Fact]:
+        standing, family, command = self.standing, self.family, self.command
         facts = self._own()
-        for name in self.family.borrows:
-            other = Facts(self.standing, named(name), self.command, self.phrase)._own()
-            facts += (
-                other
-                if self.command
-                else [
-                    fact.doubted()
-                    for fact in other
-                    if "context" not in self.taken and ALL not in self.taken
-                ]
-            )
-        facts += self._aliases(facts)
-        if self.command and not self.command.remote:
-            facts += self._from_files(self.command, facts, destroys)
-            facts += self._mentioned(self.command)
-            if not facts and ALL not in self.taken:
-                facts += self._last_resort(self.command, destroys)
+        for name in family.borrows:
+            other = Facts(standing, named(name), command, self.phrase)._own()
+            if command:
+                facts += other
+            elif ALL not in self.taken:  # An MCP server may have settings of its own.
+                facts += [fact.doubted() for fact in other if fact.slot not in self.taken]
+        facts += list(self._aliases(facts))
+        if command is None or command.remote:
+            return facts
+        placed = {fact.slot for fact in facts} | self.taken
+        others = [fact for fact in facts if fact.slot not in ("stage", "environment")]
+        sourced = [] if others or ALL in self.taken else list(self._sourced(command, destroys))
+        # What a sourced file has set comes before what `.env` has.
+        named_one = any(names.has_environment(fact.names[0]) for fact in sourced)
+        if not named_one and (standing.history.files or standing.files or standing.history.links):
+            files = Files(standing, family, command, self.phrase, self._picks(facts), self._slot_of)
+            facts += files.facts(placed, destroys)
+        facts += sourced + self._mentioned(command)
+        if not facts and destroys and family.is_app and ALL not in self.taken:
+            facts += self._any_address(command)
+        if not (family.is_app or family.whole or family.borrows):
+            # Few tools read `STAGE`, and nothing says which.
+            doubted = [fact.doubted() for fact in facts if _is_general(fact) and destroys]
+            facts = [fact for fact in facts if not _is_general(fact)] + doubted
         return facts
 
     def _own(self) -> list[Fact]:
         """Its selections, each unless a variable or a flag takes its place."""
-        if ALL in self.taken:
-            return []
         family, command = self.family, self.command
+        configured = any(key == ["config"] for key, _ in self.phrase.options)
+        if ALL in self.taken or (configured and not (family.is_app or family.whole)):
+            return []
         facts = [
             fact
             for slot, selection in self.standing.selected(family, command).items()
@@ -159,7 +144,7 @@ class Facts:
         if command.remote and not value:
             return
         inline = name in command.env and standing.effects.exported.get(name) != value
-        source = "exported earlier in the session" if name not in command.env else "set in the call"
+        source = "exported earlier in the session" if name not in command.env else IN_THE_CALL
         picked = not inline and not (self.family.is_app and name.endswith("_ENV"))
         other = standing.selections.get(f"${name}", Selection())
         if slot == "file":
@@ -195,9 +180,13 @@ class Facts:
     def _picks(self, facts: Sequence[Fact]) -> list[str]:
         """The words that may name one of a file's environments."""
         return [
-            *(value for _, value in self.phrase.options[:40]),
+            *(
+                value
+                for key, value in self.phrase.options[:40]
+                if names.noun_of(key) in (names.WHOLES if self.family.whole else names.PLACES)
+                or (len("".join(key)) == 1 and not self.family.whole)
+            ),
             *(name for fact in facts for name in fact.names),
-            *self.phrase.operands[1:6],
         ]
 
     def _mentioned(self, command: Command) -> list[Fact]:
@@ -228,130 +217,24 @@ class Facts:
         loosens = is_whole or (self.family.is_app and UNKNOWN not in command.text)
         return facts if loosens else [fact.doubted() for fact in facts]
 
-    def _last_resort(self, command: Command, destroys: bool) -> Iterator[Fact]:
-        family, standing = self.family, self.standing
-        sourced = standing.selections.get(SOURCED)
-        if sourced and family.name not in ("docker", "sqlite"):
+    def _sourced(self, command: Command, destroys: bool) -> Iterator[Fact]:
+        """The name of a file that was sourced unseen."""
+        family, sourced = self.family, self.standing.selections.get(SOURCED)
+        if sourced and sourced.chosen and family.name not in ("docker", "sqlite"):
             fact = Fact("file", sourced.chosen, "the file", "sourced earlier")
-            own = any(stem in "".join(sourced.chosen) for stem in family.stems)
+            own = any(stem in sourced.chosen[0] for stem in family.stems)
             if family.is_app or own or (family.is_database and UNKNOWN in command.text):
                 yield fact
             elif destroys or family.is_database:
                 yield fact.doubted()
-        elif destroys and family.is_app:
-            # The project's own code may use any address that it is given.
-            for name in standing.variables:
-                said = words.split(name)
-                if names.noun_of(said) in names.ADDRESSES and names.ENVIRONMENTS.isdisjoint(said):
-                    yield from map(Fact.doubted, self._of_variable(command, name, "host"))
 
-    # Files
+    def _any_address(self, command: Command) -> Iterator[Fact]:
+        """The project's own code may use any address that it is given."""
+        for name in self.standing.variables:
+            said = words.split(name)
+            if names.noun_of(said) in names.ADDRESSES and not names.has_environment(name):
+                yield from map(Fact.doubted, self._of_variable(command, name, "host"))
 
-    def _from_files(self, command: Command, facts: list[Fact], destroys: bool) -> list[Fact]:
-        standing, found = self.standing, []
-        if not (standing.history.files or standing.files or standing.history.links):
-            return []
-        picks, placed = self._picks(facts), {fact.slot for fact in facts} | self.taken
-        given = list(islice(self._named_files(command), _MOST_FILES))
-        for path, as_settings in given:
-            if as_settings or destroys:
-                own = self._of_file(path, picks, {f.slot for f in facts if f.slot != "file"})
-                found += own if as_settings else [fact.doubted() for fact in own]
-        if not any(as_settings for _, as_settings in given):
-            for path in islice(self._usual_files(command, picks), _MOST_FILES):
-                own = self._of_file(path, picks, placed)
-                placed |= {fact.slot for fact in own}
-                found += own
-        return found
 
-    def _named_files(self, command: Command) -> Iterator[tuple[str, bool]]:
-        """The known files that the call names, each with whether it is given as settings."""
-        standing = self.standing
-        given = [
-            (value, bool(_CONFIG_FLAG.search("".join(key))))
-            for key, value in self.phrase.options[:20]
-        ]
-        given += [(word, False) for word in self.phrase.operands[:10]]
-        for name in (*islice(command.env, 100), *standing.variables):
-            if self.family.slot_of_variable(name) == "file":
-                given.append((standing.variable(name, command), True))
-        for before in standing.effects.commands[max(standing.followed - 4, 0) : standing.followed]:
-            if before.program in command.via:
-                given += [(path, True) for path in before.flags.get("--env-file", ())[:3]]
-        for word, as_settings in given:
-            if word and ("." in word or "/" in word or as_settings):
-                path = standing.resolve(command, word.removeprefix("@"))
-                if any(standing.settings(path)) or (as_settings and settings.is_settings(path)):
-                    yield path, as_settings
-
-    def _usual_files(self, command: Command, picks: Sequence[str]) -> Iterator[str]:
-        """The known files that the tool reads unasked, those that take precedence first."""
-        standing, family = self.standing, self.family
-        place = standing.effects.place
-        folder = standing.resolve(command, "".join(command.flags.get("-chdir", ".")[-1:]))
-        if not family.whole:
-            variants = [f".env.{pick}" for pick in picks if pick in names.ENVIRONMENTS][:1]
-            paths = [f"{folder}/{name}" for name in (*variants, ".env")]
-            known = [path for path in paths if any(standing.settings(path))]
-            # Only some frameworks read `.env.local`.
-            yield from known or [f"{folder}/.env.local"]
-        stems = [
-            *family.stems,
-            *(self.phrase.path[1][:1] if family.is_app and self.phrase.path[1:] else ()),
-        ]
-        own = "|".join(map(re.escape, stems)) or "(?!)"
-        usual = re.compile(
-            rf"(?:\.?config/|conf/)?\.?(?:{own})(?:ctl|cli)?"
-            r"(?:(?:[._-]?(?:rc|config|cfg|file))?(?:\.\w+)?|/(?:config|settings|project)(?:\.\w+)?)"
-            rf"|{family.files or '(?!)'}"
-        )
-        standing.spend(50 + len(standing.history.files))
-        bases = (folder,) if family.by_folder else (folder, place.workspace, place.home)
-        for base in dict.fromkeys(bases):
-            for path in dict.fromkeys((*standing.files, *standing.history.files)):
-                if path.startswith(f"{base}/") and usual.fullmatch(path[len(base) + 1 :]):
-                    yield path
-
-    def _of_file(self, path: str, picks: Sequence[str], placed: set[str]) -> list[Fact]:
-        """Its places, but for those that something else has already filled."""
-        entries, original = self.standing.settings(path)
-        self.standing.spend(10 + 10 * len(entries))
-        name = posixpath.basename(path)
-        source = f"as {name} has it"
-        if not entries:
-            if (
-                not original
-                or ALL in placed
-                or "host" in placed
-                or not (self.family.is_app or not settings.holds_variables(path))
-            ):
-                return []
-            copied = (posixpath.basename(original),)
-            return [Fact("file", copied, "the file", f"which {name} is a copy of")]
-        if settings.holds_variables(path):
-            return [
-                Fact(slot, (value,), key, source)
-                for key, value in settings.split(entries).items()
-                if (slot := self._slot_of(key)) and placed.isdisjoint((slot, ALL))
-            ]
-        places = settings.in_force(entries, picks)
-        was_picked = any(kind == "section" and value in picks for kind, value in places)
-        family = self.family
-        replaced = (
-            ALL in placed
-            or "host" in placed
-            or (not family.is_app and not family.by_folder and any(map(family.is_whole, placed)))
-        )
-        if replaced and not (was_picked and not (family.is_app and "host" in placed)):
-            return []
-        return [
-            Fact(
-                "identity" if kind in _IDENTITIES else "setting",
-                (value,),
-                kind or "setting",
-                source,
-                picked=kind != "section" or not family.is_app,
-            )
-            for kind, value in places
-            if was_picked or kind not in placed
-        ]
+def _is_general(fact: Fact) -> bool:
+    return fact.slot == "stage" and fact.what.isupper()

@@ -51,6 +51,10 @@ def noun_of(name: Sequence[str]) -> str:
     return ""
 
 
+def has_environment(name: str) -> bool:
+    return not ENVIRONMENTS.isdisjoint(words.split(name))
+
+
 def is_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(name.upper()))
 

@@ -29,6 +29,7 @@ _PAIR = re.compile(
 )
 _QUOTED = re.compile(r"""["'`]([^"'`]*)["'`]""")
 _BRACES = re.compile(r"""("[^"\n]*"|'[^'\n]*'|\$\{[^}\n]*\})|([{},])""")
+_OPENS_BRACE = re.compile(r"[\w=:(\"] ?\{[ \r]{0,9}$", re.M)
 _FALLBACK = re.compile(r"\$\{\w+:-?([^}]*)\}")
 _SELECTS = frozenset(("default", "current", "active", "selected"))
 _DEFAULTS = ("default", "development", "dev")
@@ -99,9 +100,7 @@ def _is_selector(said: Sequence[str]) -> bool:
 
 def _pairs(text: str) -> Iterator[tuple[list[str], str]]:
     """Each value with the sections that it is in, by headings, braces or indents."""
-    braced = (text.lstrip()[:1] in "{[" and '":' in text) or bool(
-        re.search(r"[=:({] ?\{\s*$", text, re.M)
-    )
+    braced = bool(_OPENS_BRACE.search(text)) or (text.lstrip()[:1] in "{[" and '":' in text)
     if braced:
         text = _BRACES.sub(lambda m: m[1] or {"{": "{\n", "}": "\n}\n", ",": "\n"}[m[2]], text)
     heading: list[str] = []
@@ -137,7 +136,7 @@ def _pairs(text: str) -> Iterator[tuple[list[str], str]]:
 
 def _value(text: str) -> str:
     quoted = _QUOTED.findall(text)
-    value = quoted[-1] if quoted else text.partition(" #")[0].rstrip(",; ")
+    value = quoted[-1] if quoted else text.partition(" #")[0].partition("  ")[0].rstrip(",; ")
     if fallback := _FALLBACK.fullmatch(value):
         return str(fallback[1])
     # `env("DATABASE_URL")` gives a variable's name.

@@ -7,8 +7,9 @@ from policies.engine.actions import objects
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.knowledge import Knowledge
 from policies.engine.actions.phrases import Phrase
-from policies.engine.actions.standing import names, resources, switches, tunnels
-from policies.engine.actions.standing.facts import Fact, Facts
+from policies.engine.actions.standing import names, resources, settings, switches, tunnels
+from policies.engine.actions.standing.fact import IDENTITY, IN_THE_CALL, Fact
+from policies.engine.actions.standing.facts import Facts
 from policies.engine.actions.standing.families import Family, family_of
 from policies.engine.actions.standing.resources import Resources
 from policies.engine.actions.standing.state import Standing
@@ -95,15 +96,15 @@ class Informer:
 
     def _weigh(self, facts: Sequence[Fact], signs: Signs) -> None:
         read = [(fact, self._read(fact)) for fact in facts]
-        for fact, own in read:
-            if own.production and not signs.production:
+        for fact, own in reversed(read):
+            if own.production and not (signs.production and fact.source == IN_THE_CALL):
                 signs.production = _said(fact, own.production)
             if fact.direct:
                 signs.remote_host = signs.remote_host or own.remote_host
             signs.staging = signs.staging or own.staging
         if any(
             own.remote_host
-            or (fact.slot == "identity" and not (own.local or own.throwaway))
+            or (fact.slot == IDENTITY and not (own.local or own.throwaway))
             # An address that cannot be known may be anywhere.
             or (UNKNOWN in fact.names and fact.slot in names.ADDRESSES)
             for fact, own in read
@@ -144,7 +145,10 @@ class Informer:
         if not opened or command.remote or tunnels.opened_by(command):
             return False
         given = [*command.words[1:40], *(name for fact in facts for name in fact.names)]
-        if family.is_database and (port := self.standing.variable("PGPORT", command)):
+        if family.is_app or family.name == "postgres":
+            name = "DB_PORT" if family.is_app else "PGPORT"
+            entries, _ = self.standing.settings(self.standing.resolve(command, ".env"))
+            port = self.standing.variable(name, command) or settings.split(entries).get(name, "")
             given.append(f"port={port}")
         if any(
             names.is_address(word) and not tunnels.is_loopback(word) for word in given
@@ -153,7 +157,9 @@ class Informer:
         ports = tunnels.ports_in(given, family.name)
         if ports and family.is_database:
             ports.append(tunnels.SOME_PORT)
-        if (port := next((port for port in ports if port in opened), None)) is None:
+        elif not ports and any(map(tunnels.is_loopback, given)):
+            ports = list(opened)  # Its usual port is not known.
+        if not (port := next((port for port in ports if port in opened), "")):
             return False
         opener, *far = opened[port]
         fact = Fact(

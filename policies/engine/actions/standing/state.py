@@ -172,7 +172,7 @@ class Standing:
     # Saved plans
 
     def plan_of(self, command: Command) -> str:
-        """The key of the plan that a command saves, shows or applies. It is set if that destroys."""
+        """The key of the plan that a command saves, shows or applies. Only harmful ones are kept."""
         if (family := family_of(command)).name != "terraform":
             return ""
         given = command.flags.get("-out") or command.args[1:2]
@@ -237,7 +237,7 @@ class Standing:
             for variable, value in settings.split(entries).items():
                 self.forget([variable])
                 self._put(f"${variable}", Selection(shown=(value,)))
-        elif settings.holds_variables(path) or not names.ENVIRONMENTS.isdisjoint(words.split(name)):
+        elif settings.holds_variables(path) or names.has_environment(name):
             # It may set any of them, and so they no longer show that a target is local.
             self.forget(
                 [

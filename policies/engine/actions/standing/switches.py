@@ -170,7 +170,7 @@ def _read(
             yield Switch(family, noun or "context", ())
     elif verb in _JOINS:
         # An operand of `login` may be a token or a user.
-        known = [word for word in rest if not names.ENVIRONMENTS.isdisjoint(words.split(word))]
+        known = [word for word in rest if names.has_environment(word)]
         known = rest if verb == "link" else [word for word in known if "@" not in word]
         if chosen := _names([*addresses, *known, *_placed(phrase, short=verb != "login")]):
             yield Switch(family, noun or ("server" if verb == "login" else "context"), chosen)
