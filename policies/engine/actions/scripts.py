@@ -36,7 +36,7 @@ def given_input(command: Command, script: str) -> str:
             end = script.find(f"\n{start[1]}" if start[1] else start[2], start.end())
             end = len(script) if end < 0 else end
             line = script[script.rfind("\n", 0, at) + 1 : at]
-            if command.words[0] in line.replace(f"{command.words[0]}.", ""):  # not in `fly.toml`
+            if re.search(rf"{re.escape(command.words[0][:200])}(?![./])", line):  # not `fly.toml`
                 return script[start.end() : min(end, start.end() + _LONGEST)]
         at = script.find("<<", end, _LONGEST)
     return ""

@@ -1,10 +1,28 @@
 """Adds what a call that ran has shown to its session's `History`."""
 
 from policies.engine.history import Context, History
-from policies.engine.learning import files, folders, git, links, repos, selections, settings, shown, worktrees
+from policies.engine.learning import (
+    files,
+    folders,
+    git,
+    links,
+    repos,
+    selections,
+    settings,
+    shown,
+    worktrees,
+)
 from policies.engine.learning.lesson import Lesson
 
-_LEARNERS = (selections.learn, links.learn, files.learn, shown.learn, folders.learn, git.learn, worktrees.learn)
+_LEARNERS = (
+    selections.learn,
+    links.learn,
+    files.learn,
+    shown.learn,
+    folders.learn,
+    git.learn,
+    worktrees.learn,
+)
 
 
 def learn(lesson: Lesson) -> None:

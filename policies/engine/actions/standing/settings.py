@@ -171,7 +171,8 @@ def in_force(entries: Sequence[str], picks: Collection[str] = ()) -> list[tuple[
         found = [(path, value) for path, value in rows if chosen[0] in _sections(path)]
         # A context names its cluster, which has the address.
         linked = {value for path, value in found if noun_of(path) == "cluster"}
-        found += [row for row in rows if row not in found and linked.intersection(row[0][:-1])]
+        if servers := [row for row in rows if linked.intersection(row[0][:-1])]:
+            found = [row for row in found if row[1] not in linked] + servers
         return [("section", chosen[0]), *((noun_of(path), value) for path, value in found)]
     rows = [(path, value) for path, value in rows if names.ENVIRONMENTS.isdisjoint(path)]
     shapes = [(len(path), path[-1]) for path, _ in rows]

@@ -172,7 +172,7 @@ class Standing:
     # Saved plans
 
     def plan_of(self, command: Command) -> str:
-        """The key of the plan that a command saves, shows or applies. Only harmful ones are kept."""
+        """The key of the plan that a command saves, shows or applies, if that plan destroys."""
         if (family := family_of(command)).name != "terraform":
             return ""
         given = command.flags.get("-out") or command.args[1:2]

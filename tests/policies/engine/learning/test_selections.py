@@ -34,7 +34,8 @@ def played(*steps, **context):
 def action(session, given, tool="Bash"):
     verdict = session.ask(given, tool)
     assert all(note.kind is NoteKind.REMARK for note in verdict.notes)
-    return verdict.actions[-1]
+    order = {command: at for at, command in enumerate(verdict.effects.commands)}
+    return sorted(verdict.actions, key=lambda each: order.get(each.command, 0))[-1]
 
 
 def target(session, given, tool="Bash"):
@@ -121,7 +122,11 @@ STEPS = [
     (["export API=https://api.prod.example.com"], "curl -X DELETE $API/users", PRODUCTION),
     (["source .env.production"], RESET, PRODUCTION),
     # Tunnels
-    ([ON_PROD, "kubectl port-forward svc/db 5433:5432 &"], f"{DROP} -h localhost -p 5433", PRODUCTION),
+    (
+        [ON_PROD, "kubectl port-forward svc/db 5433:5432 &"],
+        f"{DROP} -h localhost -p 5433",
+        PRODUCTION,
+    ),
     ([ON_KIND, "kubectl port-forward svc/db 5433:5432 &"], f"{DROP} -h localhost -p 5433", LOCAL),
     (["kubectl port-forward svc/db 5432 &"], f"{DROP} -h localhost", UNKNOWN),
     (["kubectl -n prod port-forward svc/db 5433:5432 &"], f"{DROP} -h localhost", LOCAL),
@@ -156,10 +161,14 @@ STEPS = [
     (["docker run -d --name pg postgres"], f"docker exec pg {DROP}", LOCAL),
     (["docker volume create data"], "docker volume rm data", LOCAL),
     (["aws s3 mb s3://uploads"], BUCKET, LOCAL),
-    (["aws sqs create-queue --queue-name a"], "aws sqs delete-queue --queue-url https://q.example.com/1/a", LOCAL),
+    (
+        ["aws sqs create-queue --queue-name a"],
+        "aws sqs delete-queue --queue-url https://q.example.com/1/a",
+        LOCAL,
+    ),
     (["zorpctl queues create jobs"], PURGE, LOCAL),
     (["zorpctl queues create jobs --if-not-exists"], PURGE, UNKNOWN),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("steps", "command", "expected"), STEPS)
@@ -193,7 +202,9 @@ def test_a_variable_counts_only_for_the_tools_that_read_it(steps, command, expec
     assert target(played(*steps), command) == expected
 
 
-CONTEXTS = "CURRENT   NAME   CLUSTER   AUTHINFO   NAMESPACE\n{}  kind-shop  kind-shop  a\n{}  prod-eu  prod-eu  a"
+CONTEXTS = (
+    "CURRENT  NAME  CLUSTER  AUTHINFO  NAMESPACE\n{}  kind-shop  a  a  a\n{}  prod-eu  b  b  b"
+)
 
 
 @pytest.mark.parametrize(
@@ -204,16 +215,46 @@ CONTEXTS = "CURRENT   NAME   CLUSTER   AUTHINFO   NAMESPACE\n{}  kind-shop  kind
         ("kubectl config current-context && kubectl get ns", "kind-a\nNAME\nprod", DELETE, LOCAL),
         ("kubectl config get-contexts", CONTEXTS.format("*", " "), DELETE, LOCAL),
         ("kubectl config get-contexts", CONTEXTS.format(" ", "*"), DELETE, PRODUCTION),
-        ("kubectl cluster-info", "Control plane is running at https://127.0.0.1:6443", DELETE, LOCAL),
+        (
+            "kubectl cluster-info",
+            "Control plane is running at https://127.0.0.1:6443",
+            DELETE,
+            LOCAL,
+        ),
         ("kubectl get namespaces", "production", DELETE, UNKNOWN),
-        ("terraform workspace list", "  default\n* prod\n  sandbox", "terraform destroy", PRODUCTION),
+        (
+            "terraform workspace list",
+            "  default\n* prod\n  sandbox",
+            "terraform destroy",
+            PRODUCTION,
+        ),
         ("terraform workspace show", "sandbox", "terraform destroy", LOCAL),
         ("gcloud config get-value project", "shop-prod", "gsutil rb gs://a", PRODUCTION),
-        ("gcloud config list", "[core]\naccount = a@example.com\nproject = shop-prod", "gsutil rb gs://a", PRODUCTION),
-        ("az account show", '{\n  "id": "1",\n  "name": "Shop Production"\n}', "az group delete -n a", PRODUCTION),
-        ("aws sts get-caller-identity", '{"Account": "1", "Arn": "arn:aws:sts::1:assumed-role/prod-admin/a"}', BUCKET, PRODUCTION),
+        (
+            "gcloud config list",
+            "[core]\naccount = a@example.com\nproject = shop-prod",
+            "gsutil rb gs://a",
+            PRODUCTION,
+        ),
+        (
+            "az account show",
+            '{\n  "id": "1",\n  "name": "Shop Production"\n}',
+            "az group delete -n a",
+            PRODUCTION,
+        ),
+        (
+            "aws sts get-caller-identity",
+            '{"Account": "1", "Arn": "arn:aws:sts::1:assumed-role/prod-admin/a"}',
+            BUCKET,
+            PRODUCTION,
+        ),
         ("aws configure list", "  Name   Value   Type\n  profile   prod   env", BUCKET, PRODUCTION),
-        ("oc project", 'Using project "a" on server "https://api.prod.example.com".', DELETE, PRODUCTION),
+        (
+            "oc project",
+            'Using project "a" on server "https://api.prod.example.com".',
+            DELETE,
+            PRODUCTION,
+        ),
         ("zorpctl whoami", "user: a@example.com\nEnvironment: PRODUCTION", PURGE, PRODUCTION),
         ("zorpctl status", "Server    http://localhost:81\nVersion   2", PURGE, LOCAL),
         ("zorpctl whoami", "user: test@example.com", PURGE, UNKNOWN),
@@ -228,7 +269,7 @@ CONTEXTS = "CURRENT   NAME   CLUSTER   AUTHINFO   NAMESPACE\n{}  kind-shop  kind
         ("env | grep AWS", "AWS_REGION=eu\nAWS_PROFILE=prod", BUCKET, PRODUCTION),
         ("zorpctl queues create other", '{"id": "jobs"}', PURGE, LOCAL),
     ],
-)  # fmt: skip
+)
 def test_output_that_plainly_states_a_selection(asked, output, command, expected):
     assert target(played((asked, output)), command) == expected
 
