@@ -100,7 +100,8 @@ def with_scene(test: dict[str, Any], edited: Mapping[str, str]) -> dict[str, Any
         text = edited[path]
         test = _put(test, path, listed(text) if path in _LISTS else Plain(text))
     old = rows_of(value_of(test, "before"))
-    rows = (_with_step(row, under(f"before.{at}.", edited)) for at, row in enumerate([*old, {}]))
+    shown: list[Any] = [*old, {}]
+    rows = (_with_step(row, under(f"before.{at}.", edited)) for at, row in enumerate(shown))
     steps = [row for row in rows if row]
     return test if steps == old else _put(test, "before", steps)
 

@@ -42,6 +42,7 @@ _TIMED = re.compile(
     rf"{STRING.pattern}|\b({'|'.join(sorted(_TIME_FUNCTIONS))})\s*\((?!\s*\))"
     rf"(?:\s*({STRING.pattern})\s*\))?"
 )
+_TIME_AGAINST_TEXT = re.compile(r'(?<![\w.])now\s*[<>]=?\s*""|""\s*[<>]=?\s*now\b(?!\.)')
 _FIELDS = {"person": ("email", "groups"), "session.usage": (*TOKEN_TOTALS, "total_tokens")}
 _FIELD = re.compile(r"(?<![\w.])(person|session\.usage)\.(\w+)\b(?!\s*\()")
 #: Agents may say these only now and then, so the session's state keeps them.
@@ -180,7 +181,13 @@ class Condition:
             raise BadPattern(f"not valid CEL, at {cause.partition(' expecting')[0]}.") from None
         runnable = ignoring_case(source, _VARIABLES) if "person" in code else source
         runnable = _TIMED.sub(_with_zones, _MATCHES.sub(_onto_re2, runnable))
-        self._program = _cel().compile(runnable)
+        try:
+            self._program = _cel().compile(runnable)
+        except ValueError:
+            raise BadPattern("not valid CEL. Check the arguments of each function.") from None
+        if _TIME_AGAINST_TEXT.search(code):
+            example = f'timestamp("{_TIME_LITERALS["timestamp"]}")'
+            raise BadPattern(f"`now` is a time, and not text. Compare it with `{example}`.")
         loop_variables = set(_LOOP.findall(code)).difference(_VARIABLES)
         self._variables = frozenset(written.variables()) - loop_variables
         functions = {name for name in written.functions() if name[0].isalpha()}

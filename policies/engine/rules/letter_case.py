@@ -10,7 +10,9 @@ STRING = re.compile(r"""[rR]"[^"]*"|[rR]'[^']*'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.
 _TERM = re.compile(rf"(?:{STRING.pattern}|[^&|?:])+")
 _NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 _GROUP = re.compile(r"\bperson\s*\.\s*groups\s*\.\s*\w+\s*\(\s*(\w+)\s*,")
-_COMPARED = re.compile(rf"(\bmatches\s*\(\s*)?({STRING.pattern})|\bsettings\s*\.\s*\w+")
+_COMPARED = re.compile(
+    rf"(\bmatches\s*\(\s*)?({STRING.pattern})|\bhas\s*\([\w\s.]*\)|(\bsettings\s*\.\s*\w+)"
+)
 _UNESCAPED = re.compile(r"\\.|([^\\]+)")
 
 
@@ -28,9 +30,9 @@ def ignoring_case(source: str, variables: Collection[str]) -> str:
 
 
 def _lowered(found: re.Match[str]) -> str:
-    matches, text = found.groups()
+    matches, text, setting = found.groups()
     if text is None:
-        return f"inLowerCase({found[0]})"
+        return f"inLowerCase({setting})" if setting else found[0]
     if matches:
         start = 2 if text[0] in "rR" else 1
         return f"{matches}{text[:start]}(?i){text[start:]}"

@@ -208,6 +208,8 @@ def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
         profiles.add(Profile.STRICT)  # strict is never the weaker one
     stops = effect is not Outcome.ALLOW
     default_reason = f"The team's policy {'has a rule about' if stops else 'allows'} this call."
+    if mark and effect is Outcome.PASS:
+        default_reason = f"The team's policy marks the session `{mark}`."
     return Rule(
         id=_id(fields["id"]),
         line=node.line,

@@ -15,6 +15,8 @@ rules:
     tests:
       - {shell: kubectl --context prod-eu apply -f app.yaml, expect: review}
       - {shell: "psql -h db.prod.example.com -c 'UPDATE plans SET price = 9 WHERE id = 1'", expect: review}
+      - {shell: kubectl apply -f app.yaml, context: {kube_context: prod-eu}, expect: review}
+      - {shell: kubectl apply -f app.yaml, before: [kubectl config use-context prod-eu], expect: review}
       - {shell: kubectl apply -f app.yaml, context: {kube_context: staging}, expect: pass}
       - {shell: kubectl --context prod-eu get pods, expect: pass}
       - {shell: npm test, context: {kube_context: prod-eu}, expect: pass}
