@@ -85,7 +85,7 @@ class NewAssignmentSerializer(Strict):
         default="",
         allow_blank=True,
         max_length=500,
-        help_text="Such as github.com/acme/pay*. It also applies where the repository is unknown.",
+        help_text="Such as github.com/corp/pay*. It also applies where the repository is unknown.",
     )
     dry_run = serializers.BooleanField(default=False)
 

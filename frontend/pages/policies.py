@@ -82,7 +82,7 @@ class AssignForm(forms.Form):
         required=False,
         max_length=500,
         label="Only in these repositories",
-        help_text="A glob such as github.com/acme/pay*. The set also applies wherever the"
+        help_text="A glob such as github.com/corp/pay*. The set also applies wherever the"
         " repository is unknown: the machine does not report it, or the folder has no remote.",
     )
     workspace_glob = forms.CharField(

@@ -104,7 +104,7 @@ class DecisionFilter(RecordFilter):
     rule = _text()
     path = _text(help_text="A file or folder, by whole names: .env, src/auth")
     host = _text(help_text="The developer's machine, or a domain that the call reaches")
-    repo = _text(label="Repository", help_text="github.com/acme/shop, acme/shop or a clone URL")
+    repo = _text(label="Repository", help_text="github.com/owner/name, owner/name or a clone URL")
     branch = _text(help_text="The one that was checked out")
     decided = forms.BooleanField(required=False, help_text="Only events that ask for a decision")
     stopped = forms.ChoiceField(
