@@ -5,13 +5,13 @@ the difference would then be blamed on the draft. Which calls ran is taken from 
 """
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
 from msgspec.structs import replace
 
-from approvals.clients.events import PRE_TOOL
+from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE
 from approvals.decision.decide import decide
 from approvals.decision.inputs import Caller, Hook, State, WorkerResult
 from approvals.decision.lookups import state_keys
@@ -19,11 +19,12 @@ from approvals.decision.outcome import Decision, verdict_of
 from approvals.sessions.keys import marks_key
 from approvals.sessions.state import SEEN, Session, pack, put, unpack
 from approvals.simulation import recorded
-from approvals.simulation.recorded import Gap
+from approvals.simulation.recorded import Gap, read_alike
 from approvals.simulation.sessions import caller_under
 from audit.ingest.entries import to_microseconds
 from audit.models import Record
 from policies.engine.effects import Access
+from policies.engine.history import Context
 from policies.engine.rules import PolicySet
 from policies.engine.rules.marks import SECRET_READ
 from policies.engine.verdicts import NoteKind, Outcome, Verdict
@@ -35,6 +36,7 @@ from policies.sets.compiled import PolicySource
 Kind = Result.Kind
 #: The checks that answer before a tool runs, from nothing but what the trail keeps of one session.
 _REPLAYED = {Check.FIRST_EDIT, Check.DESTRUCTIVE, Check.COMPACT}
+_RESULTS = (POST_TOOL, TOOL_FAILURE)
 _MCP_LIMIT = 50
 
 
@@ -69,7 +71,7 @@ class Comparison:
         #: The rules that the set holds, tunes or locks.
         self.touched = {rule.id for one in sets for rule in one.rules}
         self.touched |= {rule.id for rule in rules if any(map(rule.is_named_by, named))}
-        self._read_alike = not any(one.wrappers for one in sets)
+        self._share_readings = not any(one.wrappers for one in sets)
         before, after = (
             {one.id: (one.on, one.effect, one.settings) for one in policy.rules if one.rule.check}
             for policy in policies
@@ -79,6 +81,10 @@ class Comparison:
         self.unseen = changed - _REPLAYED
         # The other checks give way to any rule, so a new `ask` would look looser than their denial.
         self._left_out = CHECKS - (changed & _REPLAYED)
+        #: A tool's result then changes a state in the same way under both.
+        self._learn_alike = not changed and not any(
+            one.wrappers or one.tools or one.environments or one.marks for one in sets
+        )
 
     def play(
         self, session: Played, record: Record, findings: Sequence[str], groups: tuple[str, ...]
@@ -90,7 +96,15 @@ class Comparison:
             return Difference(Kind.NO_TEXT) if record.event == PRE_TOOL else None
         step = _Step(self.callers, record, findings, groups, session.mcp)
         before = session.states
-        decisions = step.decide(before, self._read_alike)
+        if record.event in _RESULTS and self._learn_alike and before[0] == before[1]:
+            session.states = [step.state_after(before[0])] * 2
+            return None
+        decisions = step.decide(before, self._share_readings)
+        branch = record.branch if session.gap and record.event == PRE_TOOL else ""
+        if branch and branch != _content(decisions[0]).get("branch"):
+            # The step that switched is missing, but each record names its branch.
+            step.hook.context = Context(branch=branch)
+            decisions = step.decide(before, self._share_readings)
         session.states = step.states_after(before, decisions)
         if record.event != PRE_TOOL:
             return None
@@ -99,7 +113,8 @@ class Comparison:
         if recorded.is_redacted(record):
             return Difference(Kind.REDACTED)
         found = self._between(decisions)
-        if session.gap and not _read_as_then(record, decisions[0]):
+        # The gate had the whole session. If it read the call the same, the gap had no part.
+        if session.gap and not read_alike(record.content, _content(decisions[0]), session.gap):
             return Difference(Kind.STATEFUL, found.rule if found else "")
         if session.gap is Gap.STEPS and (rule := self._in_doubt(step, before, decisions)):
             return Difference(Kind.STATEFUL, rule)
@@ -174,19 +189,23 @@ class _Step:
         return [first, self._decide(draft, hook, states[1], away)]
 
     def states_after(self, states: list[bytes], decisions: list[Decision]) -> list[bytes]:
-        after = []
-        for caller, state, decision in zip(self.callers, states, decisions, strict=True):
-            state = self._changed(state, decision)
-            # The agent would have sent it again, where in fact it had no need to.
-            answer = decision.answer.outcome
-            if answer.stops and is_transient(decision.record.rule) and self.record.answer != answer:
-                state = self._changed(state, self._decide(caller, self.hook, state))
-            if showed_a_secret(self.record):
-                session = unpack(Session, state)
-                session.mark(SECRET_READ)
-                state = pack(session)
-            after.append(state)
-        return after
+        return list(map(self._after, self.callers, states, decisions))
+
+    def state_after(self, state: bytes) -> bytes:
+        """Under the published policy alone."""
+        caller = self.callers[0]
+        return self._after(caller, state, self._decide(caller, self.hook, state))
+
+    def _after(self, caller: Caller, state: bytes, decision: Decision) -> bytes:
+        state, answer = self._changed(state, decision), decision.answer.outcome
+        # The agent would have sent it again, where in fact it had no need to.
+        if answer.stops and is_transient(decision.record.rule) and self.record.answer != answer:
+            state = self._changed(state, self._decide(caller, self.hook, state))
+        if showed_a_secret(self.record):
+            session = unpack(Session, state)
+            session.mark(SECRET_READ)
+            state = pack(session)
+        return state
 
     def _decide(self, caller: Caller, hook: Hook, state: bytes, away: bool = False) -> Decision:
         stored = {self.keys[0]: state} if self.keys[0] else {}
@@ -207,10 +226,8 @@ def _having_read(state: bytes, paths: list[str]) -> bytes:
     return pack(session)
 
 
-def _read_as_then(record: Record, published: Decision) -> bool:
-    """The gate had the whole session. If it read the call the same, what is missing had no part."""
-    again = msgspec.json.decode(published.record.payload)
-    return bool(recorded.reading_in(record.content) == recorded.reading_in(again))
+def _content(decision: Decision) -> dict[str, Any]:
+    return msgspec.json.decode(decision.record.payload, type=dict[str, Any])
 
 
 def _verdict(decision: Decision) -> Verdict:

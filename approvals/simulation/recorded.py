@@ -16,6 +16,7 @@ from policies.engine.effects import ToolKind
 from policies.engine.tools import kind_of
 from policies.scenarios.trail import call_of, has_text
 
+_READ = ("commands", "paths", "hosts", "statements")
 _MASK = b"[redacted:"
 
 
@@ -68,6 +69,21 @@ def hook_of(record: Record) -> Hook:
     return hook
 
 
-def reading_in(content: Mapping[str, Any]) -> Any:
-    """What a record says that its call would do, and where. The history bears on both."""
-    return content.get("trace", {}).get("effects"), content.get("repo"), content.get("branch")
+def read_alike(then: Mapping[str, Any], again: Mapping[str, Any], gap: Gap) -> bool:
+    """Whether two records of a call agree on all that its session's history bears on.
+
+    What an action is called is left out: that also goes by the catalogue and the policy of the day.
+    """
+    for name in ("repo", "branch"):
+        if (then.get(name) or gap is Gap.STEPS) and then.get(name) != again.get(name):
+            return False
+    old, new = (one.get("trace", {}).get("effects", {}) for one in (then, again))
+    if any(old.get(kind) != new.get(kind) for kind in _READ):
+        return False
+    before, after = _targets(old), _targets(new)
+    return all(before[text] == after[text] for text in before.keys() & after.keys())
+
+
+def _targets(effects: Mapping[str, Any]) -> dict[str, str]:
+    actions = (one for one in effects.get("actions", ()) if isinstance(one, dict))
+    return {one.get("text", ""): one.get("target", "") for one in actions}

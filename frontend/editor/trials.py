@@ -1,6 +1,7 @@
 """The playground's form: a call, and folded away, its session and its asker."""
 
 import json
+import re
 from typing import Any
 
 from django import forms
@@ -18,6 +19,7 @@ from policies.scenarios.scenario import (
     written_time,
 )
 
+_CODE = re.compile("`([^`]*)`")
 _EXAMPLE_STEPS = "git checkout main\nkubectl config use-context prod"
 #: Each fold's name in the page, its heading, and its fields.
 _FOLDS = (
@@ -119,7 +121,18 @@ class TrialForm(forms.Form):
         """Shows each message beside its field, if it names one."""
         named = error.message_dict if hasattr(error, "error_dict") else {"": error.messages}
         for name, messages in named.items():
-            self.add_error(name if name in self.fields else None, ValidationError(messages))
+            quoted = [_CODE.sub(r"“\1”", message) for message in messages]
+            self.add_error(name if name in self.fields else None, ValidationError(quoted))
+        self._focus_on_error()
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        self._focus_on_error()
+
+    def _focus_on_error(self) -> None:
+        """The field may be far down the page."""
+        for name in [name for name in self.fields if name in self.errors][:1]:
+            self.fields[name].widget.attrs["autofocus"] = True
 
     @property
     def call_fields(self) -> list[forms.BoundField]:

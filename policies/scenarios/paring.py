@@ -40,7 +40,10 @@ def played(
 def pared(scenario: Scenario, policy: Policy) -> Scenario:
     """It keeps the context, and whatever else the call's effects, branch or verdict depend on."""
     meter = Meter(_LIMIT)
-    wanted = _outcome(scenario, policy, Meter())
+    try:
+        wanted = _outcome(scenario, policy, Meter())
+    except OutOfWork:  # no test could have these steps
+        return pared(replace(scenario, before=()), policy)
 
     def same(other: Scenario) -> bool:
         try:

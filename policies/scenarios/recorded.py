@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from itertools import chain
 from typing import Any
@@ -16,6 +17,7 @@ from policies.engine.learning.lesson import printed
 from policies.engine.rules import Policy, effects_under, remember
 from policies.engine.rules.examples import MAX_STEPS
 from policies.engine.rules.marks import SECRET_READ
+from policies.engine.rules.metering import OutOfWork
 from policies.engine.tools import split_mcp
 from policies.scenarios import trail
 from policies.scenarios.scenario import STEPS_LIMIT, Scenario, said_in
@@ -104,7 +106,7 @@ class _Session:
             take_context(self.history, Context(**known, cleared=cleared), record.workspace)
             # A scenario's context comes before its steps, which must then not undo it.
             self.ran = [one for one in self.ran if not (one.taught and one.taught <= _REPORTED)]
-        if ran and record.event in _RESULTS and "input" in content:
+        if ran and record.event in _RESULTS and record.tool and "input" in content:
             self._take_result(record)
 
     def _take_details(self, details: dict[str, Any]) -> None:
@@ -118,7 +120,8 @@ class _Session:
         call.history, before = self.history, _tables(self.history)
         output = content.get("output")
         failed = record.event != "PostToolUse" or bool(content.get("failed"))
-        remember(self._policy, call, effects_under(self._policy, call), output, failed)
+        with suppress(OutOfWork):  # as at the gate, which then keeps what it had
+            remember(self._policy, call, effects_under(self._policy, call), output, failed)
         taught = {name for name, table in _tables(self.history).items() if table != before[name]}
         step = Step(call.tool, call.input, printed(output) if taught else "", call.cwd, failed)
         self.ran.append(_Ran(step, taught))

@@ -180,12 +180,28 @@ def test_missing_steps_set_aside_only_the_calls_that_they_could_decide(
     assert replayed(owner, records) == wanted
 
 
-def test_a_step_that_was_clipped_is_not_taken_for_the_whole(gate, owner):
+def test_a_branch_whose_switch_was_clipped_away_is_taken_from_the_record(gate, owner):
     known = post("Bash", {"command": "git switch main"})
     long = post("Bash", {"command": "ls"}, "name\n" * 9000)
     lost = post("Bash", {"command": f"echo {'x' * 33_000}; git switch fix"})
     records = [sent(gate, known, long, bash("git push")), sent(gate, lost, bash("git push"))]
-    assert replayed(owner, records) == [("stricter", "no-main"), ("stateful", "no-main")]
+    assert replayed(owner, records) == [("stricter", "no-main"), None]
+
+
+def test_a_task_file_that_was_clipped_is_not_taken_for_the_whole(gate, owner):
+    source = "name: ours\nrules:\n- {id: tool, effect: deny, match: {command: zorbctl}}\n"
+
+    def wrote(content):
+        return post("Write", {"file_path": f"{PROJECT}/Makefile", "content": content})
+
+    task, padding = "all:\n\tzorbctl sync\n", f"# {'padding ' * 10}\n" * 450
+    records = [
+        sent(gate, wrote(task + padding), bash("make all")),
+        sent(gate, wrote(padding + task), bash("make all")),
+        sent(gate, bash("zorbctl sync")),
+    ]
+    wanted = [("stricter", "tool"), ("stateful", ""), ("stricter", "tool")]
+    assert replayed(owner, records, source=source) == wanted
 
 
 def test_a_finding_marks_its_session_from_then_on_unless_it_was_dismissed(owner):

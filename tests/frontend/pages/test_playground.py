@@ -140,7 +140,7 @@ def test_steps_are_read_as_people_type_them(signed_in, stored, typed):
 @pytest.mark.parametrize(
     ("field", "typed", "said"),
     [
-        ("before", "- ls\n- {shel: ls}", "Line 2: Unknown key `shel`"),
+        ("before", "- ls\n- {shel: ls}", "Line 2: Unknown key “shel”"),
         ("before", "- {shell: ls", "not valid YAML"),
         ("before", "- {output: x}", "A step takes one of"),
         ("before", "ls\n" * 51, "50 earlier steps at most"),
