@@ -21,7 +21,7 @@ from policies.engine.rules import TeamSettings
 from policies.packs import builtin_sets
 from policies.packs.checks import CHECKS
 from policies.replay import runs
-from policies.sets import publishing
+from policies.sets import attaching, publishing
 from policies.sets.compiled import LayerData, PolicySource
 from tests.support.hooks import PAYLOADS, PROJECT, bash, decision, post, pre
 from tests.support.score import load, result_of
@@ -101,6 +101,10 @@ def test_all_four_agree_on_every_case(path, gate, owner, monkeypatch, tmp_path):
                 record.rule,
                 shown["once"],
             ), case
+        if before and not record.secrets:
+            opened = attaching.recalled(record).scenario
+            again = playground.try_call(opened, owner.team, actor=owner).published
+            assert (again.verdict, again.rule) == (record.verdict, record.rule), case
         # Replay says so where a call's text was redacted, and leaves the fact gate out.
         result = results.get(record.id)
         if record.rule not in CHECKS and (result is None or result.published):

@@ -192,9 +192,11 @@ def test_a_task_file_that_was_clipped_is_not_taken_for_the_whole(gate, owner):
     source = "name: ours\nrules:\n- {id: tool, effect: deny, match: {command: zorbctl}}\n"
 
     def wrote(content):
-        return post("Write", {"file_path": f"{PROJECT}/Makefile", "content": content})
+        """The first field uses up the record's room, so the trail keeps less than the gate."""
+        given = {"why": "long " * 7000, "file_path": f"{PROJECT}/Makefile", "content": content}
+        return post("Write", given)
 
-    task, padding = "all:\n\tzorbctl sync\n", f"# {'padding ' * 10}\n" * 450
+    task, padding = "all:\n\tzorbctl sync\n", f"# {'padding ' * 10}\n" * 10
     records = [
         sent(gate, wrote(task + padding), bash("make all")),
         sent(gate, wrote(padding + task), bash("make all")),
