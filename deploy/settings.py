@@ -23,6 +23,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = [
     "deploy",
     "frontend",
+    "frontend.submissions",
     "approvals.fleet",
     "approvals.health",
     "approvals.holds",
@@ -50,6 +51,7 @@ MIDDLEWARE = [
     "frontend.api.errors.one_error_shape",
     "django.middleware.security.SecurityMiddleware",
     "frontend.pages.headers.protective_headers",
+    "frontend.submissions.middleware.OnceMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

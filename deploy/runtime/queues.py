@@ -27,6 +27,7 @@ SCHEDULE: dict[str, dict[str, Any]] = {
         "audit.sweep": 5,
         "rollups.sweep": 3,
         "rollups.forget": 3600,
+        "submissions.expire": 300,
     }.items()
 }
 SCHEDULE |= {

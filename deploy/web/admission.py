@@ -47,8 +47,8 @@ def _busy() -> Refused:
 class Body:
     """Read ahead, then given to Django."""
 
-    def __init__(self, receive: Receive) -> None:
-        self._receive = receive
+    def __init__(self, receive: Receive, *, is_post: bool) -> None:
+        self._receive, self._is_post = receive, is_post
         self._messages: deque[Mapping[str, Any]] = deque()
         self.size = self.values = 0
         self.whole = False
@@ -68,7 +68,13 @@ class Body:
             raise Refused(408, "timeout", detail) from None
 
     async def receive(self) -> Mapping[str, Any]:
-        return self._messages.popleft() if self._messages else await self._receive()
+        if self._messages:
+            return self._messages.popleft()
+        if self._is_post:
+            # A double tap hangs up on its first POST. Told so, Django would drop the answer to a
+            # change that it has made, and the second POST needs that answer.
+            await asyncio.Event().wait()
+        return await self._receive()
 
     async def drop(self) -> None:
         self._messages.clear()
@@ -92,7 +98,8 @@ class Admission:
             await _busy().response.send(send)
             return
         try:
-            await self._serve(visitor, scope, Body(receive), send)
+            body = Body(receive, is_post=scope["method"] == "POST")
+            await self._serve(visitor, scope, body, send)
         finally:
             self._present.give_back(visitor.person_id)
 

@@ -13,6 +13,7 @@ from approvals.simulation import playground
 from frontend.editor.trials import TrialForm, initial_for
 from frontend.pages.base import org_page, post_data, show
 from frontend.pages.policies import show_set
+from frontend.submissions.middleware import repeatable
 from policies.engine.rules.examples import USUAL_TIME
 from policies.engine.rules.times import read_moment
 from policies.models import StoredSet
@@ -24,12 +25,14 @@ from policies.tenants.access import decisions_for, people_for, runs_a_team, team
 from policies.tenants.models import Member
 
 
+@repeatable
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def page(request: HttpRequest, member: Member) -> HttpResponse:
     return _trial(request, member, None)
 
 
+@repeatable
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def of_draft(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:

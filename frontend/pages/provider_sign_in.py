@@ -13,6 +13,7 @@ from frontend.auth.accounts import sign_in
 from frontend.auth.oidc import Client
 from frontend.auth.scope import IDENTITY, checks_scope
 from frontend.pages.base import errors_shown_on, post_data
+from frontend.submissions.middleware import repeatable
 from policies.tenants.admission import admit
 from policies.tenants.models import Provider
 
@@ -29,6 +30,7 @@ class OrganizationForm(forms.Form):
         raise ValidationError("No organization of that name has single sign-on.")
 
 
+@repeatable
 @checks_scope
 @require_http_methods(["GET", "HEAD", "POST"])
 @rate_limit(action="login")  # type: ignore[untyped-decorator]
