@@ -114,9 +114,9 @@ class Signs:
         return Target.UNKNOWN, ""
 
 
-def says_production(text: str) -> bool:
+def says_production(text: str, longest: int = _LONGEST_NAME) -> bool:
     """By its words alone, without a policy's `environments`."""
-    return bool(_PRODUCTION.search(text[:_LONGEST_NAME].lower()))
+    return bool(_PRODUCTION.search(text[:longest].lower()))
 
 
 def _part_around(name: str, at: int) -> str:

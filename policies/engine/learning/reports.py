@@ -1,4 +1,4 @@
-"""Output that plainly states a tool's current selection, or a variable's value."""
+"""Output that plainly states a tool's current selection."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,18 +7,19 @@ from policies.engine.actions import phrases
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.phrases import Phrase
 from policies.engine.actions.standing import names, settings, switches
+from policies.engine.actions.standing.facts import Facts
 from policies.engine.actions.standing.families import Family, family_of
 from policies.engine.actions.standing.state import Standing
 from policies.engine.actions.standing.switches import Switch
 from policies.engine.effects import UNKNOWN, Access, Command, How
 from policies.engine.history import Selection
+from policies.engine.learning import listings
 from policies.engine.learning.lesson import Lesson
 
 _EVERYDAY = words.EVERYDAY_READERS | words.EVERYDAY_WRITERS
 _SILENT = frozenset(
     ("cd", "pushd", "export", "set", "source", ".", "unset", "true", "head", "tail")
 )
-_LISTS_VARIABLES = frozenset(("env", "printenv", "set", "export", "declare", "echo", "printf"))
 #: A command asks where its tool stands if it has no other words than these, and a kind of place.
 _ASKS = names.word_set(
     "whoami status about info current show get list ls view value caller identity active print "
@@ -31,19 +32,23 @@ _MARK = re.compile(
 )
 _TOKEN = re.compile(r"[^\s|│*()\"',]+")
 _STATES = re.compile(
-    r"\b(?:using|current|active|switched|logged in|connected|running at|target)", re.I
+    r"\b(?:using|current|active|switched|logged in|connected|running at|target|environment is)",
+    re.I,
 )
 _NAMED = re.compile(r"\b([A-Za-z]{3,14})(?: is| set to|:)? [\"'\[]?([\w][\w.:/@-]{0,200})")
 _URL = re.compile(r"\b[a-z][\w+]{1,20}://[^\s\"',)\x1b]{1,300}")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
-_ASSIGNED = re.compile(
-    r"^(?:declare -x |export )?([A-Z][A-Z0-9_]{1,60})(?:=|: | {2,80})\"?([^\s\"]{1,500})", re.M
-)
-_ECHOED = re.compile(
-    r"(?:^|[;&\n] *)(?:(?:echo|write-output|write-host) +\"?\$(?:env:|\{)?|printenv +|\$env:)"
-    r"(\w{1,60})\}?\"? *(?=$|[;&|\n])",
+_BANNER = re.compile(
+    r"\W{0,9}(?:INFO\W{1,5})?(?:(?:you are )?connect(?:ed|ing) to|datasource|database:|target(?:ing)?:? "
+    r"|(?:now )?using (?:\w+ )?(?:env|project|context|profile|cluster|server|org)"
+    r"|(?:the application )?environment(?: is|:))",
     re.I,
 )
+#: These print what something else has said.
+_QUOTES = names.word_set("log logs tail cat get read view search exec run ssh consume sub")
+_ASKS_SERVER = re.compile(r"select [^;]{0,80}(?:@@hostname|inet_server_addr|database\(\))", re.I)
+#: The user or session at the end of an AWS identity says nothing of the account.
+_PERSON = re.compile(r"^(arn:aws:(?:iam|sts)::\d*):(?:assumed-role/([^/]*))?.*")
 _DESTROYS = re.compile(r", [1-9]\d{0,5} to destroy|# \S{1,300} will be destroyed")
 _LONGEST = 8000
 
@@ -65,16 +70,16 @@ def take(lesson: Lesson, standing: Standing, commands: Sequence[Command]) -> Non
     printing = [
         each for each in commands if not (each.wrapper or each.captured or each.program in _SILENT)
     ]
-    if "$" in lesson.effects.script or any(each.program in _LISTS_VARIABLES for each in commands):
-        _take_variables(lesson, standing, commands)
     tools = [each for each in printing if acts(each)]
     for command in tools[:10] if not lesson.failed or len(tools) > 1 else ():
         family = family_of(command)
         if command.args[:1] in (("plan",), ("show",)) and _DESTROYS.search(lesson.output):
             standing.note_plan(command, destroys=True)
+        text = printed(lesson)
         if (asked := _asked(command, family)) is None:
+            if len(tools) == 1 and not (shows_files(lesson) or command.remote):
+                _take_unasked(standing, family, command, text)
             continue
-        text = _text(lesson)
         lines = text.strip().splitlines()
         own = lines[:1] if command is printing[0] else lines[-1:] if command is printing[-1] else []
         places = _places(text, asked, own if len(printing) > 1 or len(lines) == 1 else [])
@@ -90,12 +95,53 @@ def take_from_mcp(
     said = phrase.path[0] if phrase.path else []
     asked = chosen[0].slot if chosen else None if phrase.options else _asked_in(said)
     if asked is not None:
-        text = _text(lesson)
+        text = printed(lesson)
         lone = [] if chosen or "\n" in text.strip() else [text]
         _show(standing, family, None, _places(text, asked, lone), doubtful=False)
+    if not chosen:
+        given = [value for key, value in phrase.options if key[-1:] in (["id"], ["name"])]
+        listings.take(standing, family, said, given * ("list" not in said), printed(lesson))
 
 
-def _text(lesson: Lesson) -> str:
+def _take_unasked(standing: Standing, family: Family, command: Command, text: str) -> None:
+    """A listing, or the lines in which a tool says what it has connected to."""
+    if not text or family.name in words.RUNNERS | words.HTTP_CLIENTS:
+        return
+    phrase = phrases.of_words(command.program, command.words[1:20])
+    said, lines = [word for part in phrase.path[:3] for word in part], text.splitlines()
+    verbs = [
+        at
+        for at, word in enumerate(phrase.operands)
+        if not _ASKS.isdisjoint(words.split(word[:100])) or word == "inspect"
+    ]
+    listings.take(standing, family, said, phrase.operands[verbs[0] + 1 :] if verbs else (), text)
+    if Facts(standing, family, command, phrase).taken or any(
+        map(family.slot_of_variable, command.env)
+    ):
+        return
+    places: Places = []
+    if family.name == "kubectl" and said in (["get", "nodes"], ["get", "node"]):
+        places = [("context", line.partition(" ")[0]) for line in lines[1:2]]
+    elif family.name == "aws" and said[-2:] == ["account", "aliases"]:
+        places = [("profile", word) for word in re.findall(r"[a-z0-9-]{3,63}(?=\"|$)", text)[-1:]]
+    elif family.is_database and _ASKS_SERVER.search(command.text, 0, 500):
+        cells = re.findall(r"[\w.-]+", " ".join(lines[1:4])[:500])
+        places = [
+            ("host", cell)
+            for cell in cells
+            if names.has_environment(cell) or names.is_address(cell)
+        ]
+    if not places and (family.is_database or not family.whole) and _QUOTES.isdisjoint(said):
+        for line in (line[:500] for line in lines[:6]):
+            if _BANNER.match(line):
+                hosts = [
+                    ("server", word) for word in _TOKEN.findall(line) if names.is_address(word)
+                ]
+                places += [*_stated(line), *hosts]
+    _show(standing, family, command, places, doubtful=False)
+
+
+def printed(lesson: Lesson) -> str:
     return _COLOUR.sub("", lesson.output[:_LONGEST]).removeprefix("\ufeff")
 
 
@@ -116,8 +162,7 @@ def _asked(command: Command, family: Family) -> str | None:
         return None  # It asks about the place that it names.
     said = words.split(" ".join(phrase.operands[:6])[:200])
     if family.is_app:
-        said = said[1:] if said[:1] in (["artisan"], ["console"]) else said
-        return "" if said == ["about"] else None
+        return "" if said[-1:] == ["about"] and family.name not in words.RUNNERS else None
     if command.program == "kubectl" and said[:1] not in (["config"], ["cluster"]):
         return None
     return _asked_in(said)
@@ -128,12 +173,19 @@ def _asked_in(said: Sequence[str]) -> str | None:
     if not rest:
         return "context" if "configurations" in said else None if _ALONE.isdisjoint(said) else ""
     noun = names.noun_of(rest) if len(rest) == 1 else ""
-    return noun if noun and noun not in ("app", "instance", "repository", "deployment") else None
+    if noun in ("app", "instance", "repository", "deployment", "store"):
+        return noun if not {"info", "status", "current"}.isdisjoint(said) else None
+    return noun or None
 
 
 def _places(text: str, asked: str, lone: Sequence[str]) -> Places:
     for line in lone:
-        if asked and " " not in line.strip() and line.strip() != "(unset)":
+        most_spaces = 2 if asked in ("account", "subscription") and ":" not in line else 0
+        if (
+            asked
+            and line.strip().count(" ") <= most_spaces
+            and line.strip() not in ("(unset)", "{")
+        ):
             return [(asked, line.strip())]
     lines = [line[:500] for line in text.splitlines()[:200]]
     marked = [line for line in lines if _MARK.search(line) and ": " not in line]
@@ -146,7 +198,7 @@ def _places(text: str, asked: str, lone: Sequence[str]) -> Places:
             if "://" in word
             or (
                 at < 3
-                and re.search("[-_]", word)
+                and (re.search("[-_]", word) or word.lower() in names.ENVIRONMENTS - {"local"})
                 and "@" not in word
                 and (at < 1 or "NAMESPACE" not in text)
             )
@@ -172,8 +224,11 @@ def _show(
     for kind, value in places[:20]:
         if family.name == "kubectl" and kind in ("namespace", "project"):
             kind = "namespace"
-        elif family.whole or kind not in names.PARTS:
+        elif family.is_app:
+            kind = "host" if kind in names.ADDRESSES else kind
+        elif (family.whole and not family.is_database) or kind not in names.PARTS:
             kind = family.whole or "context"
+        value = _PERSON.sub(r"\1:\2", value[:300])
         if "@" not in value or ":" in value:
             slots.setdefault(kind, []).append(value)
     for slot, values in slots.items():
@@ -181,26 +236,3 @@ def _show(
             before = standing.selected(family, command).get(slot, Selection()).shown
             doubted = tuple(dict.fromkeys((UNKNOWN, *shown, *before)))[:12]
             standing.show(family, slot, doubted if doubtful else shown, command)
-
-
-def _take_variables(lesson: Lesson, standing: Standing, commands: Sequence[Command]) -> None:
-    script = lesson.effects.script[:2000]
-    lists = any(
-        each.program in ("env", "printenv", "set") and not each.wrapper for each in commands
-    )
-    echoed = _ECHOED.findall(script)
-    if not (lists or echoed or "env:" in script.lower() or re.search(r"echo .{0,80}\$", script)):
-        return
-    if any(each.remote for each in commands):
-        return
-    text = _text(lesson)
-    pairs = [(name, value) for name, value in _ASSIGNED.findall(text) if lists or name in script]
-    lines = text.strip().splitlines()
-    if echoed and (len(lines) == len(echoed) or (len(echoed) == 1 and _ECHOED.match(script))):
-        pairs += zip(echoed, lines, strict=False)
-    doubt = (UNKNOWN,) if shows_files(lesson) else ()
-    for name, value in pairs[:100]:
-        kept = settings.split(settings.read(f"{name}={value}")).get(name)
-        if kept and standing.variables.get(name) != kept:
-            chosen = standing.selections.get(f"${name}", Selection()).chosen
-            standing.selections[f"${name}"] = Selection(chosen, (kept, *doubt))

@@ -49,6 +49,7 @@ def learn(lesson: Lesson) -> None:
                 _take_ids(lesson, standing, command)
     variables.take_exports(lesson, standing)
     if not effects.mcp:
+        variables.take_shown(lesson, standing, commands)
         reports.take(lesson, standing, commands)
     for table in ("variables", "selections", "tunnels", "created"):
         _store(lesson, table, getattr(standing, table))
@@ -111,13 +112,29 @@ def _follow_mcp(lesson: Lesson, standing: Standing, server: str, tool: str) -> N
 
 
 def _take_ids(lesson: Lesson, standing: Standing, command: Command) -> None:
-    if (made := resources.created_by(command)) and not reports.shows_files(lesson):
+    if reports.shows_files(lesson):
+        return
+    if command.program in words.HTTP_CLIENTS:
+        standing.create(family_of(command), _requested(lesson, command), command)
+    elif made := resources.created_by(command):
         standing.create(family_of(command), Resources(made.kind, _ids(lesson, made)), command)
+
+
+def _requested(lesson: Lesson, command: Command) -> Resources:
+    """The address of a search index that a PUT has made, or of what a POST has added."""
+    address = "".join(resources.addresses_in(command)[:1])
+    method = re.search(r"(?:-X ?|--request[ =]|^https? )(PUT|POST)\b", command.text[:1000])
+    made: tuple[str, ...] = ()
+    if method and method[1] == "POST":
+        made = tuple(f"{address}/{each}" for each in _ids(lesson, Resources("", ())))
+    elif method and re.search(r'"shards_acknowledged" ?: ?true', lesson.output[:500]):
+        made = (address,)
+    return Resources("address", made if address else ())
 
 
 def _ids(lesson: Lesson, made: Resources) -> tuple[str, ...]:
     """The id that the new thing was given, by which it is later removed."""
-    for key, value in re.findall(r"(\w{2,40})\"?: \"?([\w-]{1,80})", lesson.output[:2000]):
+    for key, value in re.findall(r"(\w{2,40})\"? ?: ?\"?([\w-]{1,80})", lesson.output[:2000]):
         if words.split(key) in (["id"], [made.kind, "id"]):
             return (value,)
     return ()

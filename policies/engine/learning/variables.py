@@ -1,12 +1,13 @@
-"""The variables that a call leaves exported, without their secrets."""
+"""The variables that a call leaves exported or prints, without their secrets."""
 
 import re
+from collections.abc import Sequence
 from itertools import islice
 
-from policies.engine.actions.standing import names
+from policies.engine.actions.standing import names, settings
 from policies.engine.actions.standing.state import Standing
 from policies.engine.actions.targets import says_production
-from policies.engine.effects import UNKNOWN
+from policies.engine.effects import UNKNOWN, Command
 from policies.engine.history import Selection
 from policies.engine.learning import reports
 from policies.engine.learning.lesson import Lesson
@@ -14,6 +15,14 @@ from policies.engine.learning.lesson import Lesson
 _NAME = re.compile(r"[A-Za-z_]\w{0,80}")
 _FOLDER = re.compile(r"(?:[/~]|[A-Za-z]:[/\\])[\w ./\\-]{0,300}")
 _WORD = re.compile(r"(?<![\w:/@.-])[A-Za-z.][\w.-]{2,40}(?![\w:@])")
+_ASSIGNED = re.compile(
+    r"^(?:declare -x |export )?([A-Z][A-Z0-9_]{1,60})(?:=|: | {2,80})\"?([^\s\"]{1,500})", re.M
+)
+_ECHOED = re.compile(
+    r"(?:^|[;&\n] *)(?:(?:echo|write-output|write-host) +\"?\$(?:env:|\{)?|printenv +|\$env:)"
+    r"(\w{1,60})\}?\"? *(?=$|[;&|\n])",
+    re.I,
+)
 
 
 def take_exports(lesson: Lesson, standing: Standing) -> None:
@@ -55,3 +64,27 @@ def _hints(lesson: Lesson, name: str, value: str) -> tuple[str, ...]:
     said = _WORD.findall(found[1].replace("env:", "")) if found and UNKNOWN in value else []
     hints = [word for word in said if says_production(word)][:2]
     return (*hints, UNKNOWN) if hints else ()
+
+
+def take_shown(lesson: Lesson, standing: Standing, commands: Sequence[Command]) -> None:
+    """The values that `env`, `printenv` or `echo` has printed."""
+    script = lesson.effects.script[:2000]
+    lists = any(
+        each.program in ("env", "printenv", "set") and not each.wrapper for each in commands
+    )
+    echoed = _ECHOED.findall(script)
+    if not (lists or echoed or "env:" in script.lower() or re.search(r"echo .{0,80}\$", script)):
+        return
+    if any(each.remote for each in commands):
+        return
+    text = reports.printed(lesson)
+    pairs = [(name, value) for name, value in _ASSIGNED.findall(text) if lists or name in script]
+    lines = text.strip().splitlines()
+    if echoed and (len(lines) == len(echoed) or (len(echoed) == 1 and _ECHOED.match(script))):
+        pairs += zip(echoed, lines, strict=False)
+    doubt = (UNKNOWN,) if reports.shows_files(lesson) else ()
+    for name, value in pairs[:100]:
+        kept = settings.split(settings.read(f"{name}={value}")).get(name)
+        if kept and standing.variables.get(name) != kept:
+            chosen = standing.selections.get(f"${name}", Selection()).chosen
+            standing.selections[f"${name}"] = Selection(chosen, (kept, *doubt))

@@ -7,7 +7,7 @@ from itertools import islice
 
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.phrases import Phrase
-from policies.engine.actions.standing import names, settings, tunnels
+from policies.engine.actions.standing import names, resources, settings, tunnels
 from policies.engine.actions.standing.fact import IN_THE_CALL, Fact
 from policies.engine.actions.standing.families import ALL, Family, named
 from policies.engine.actions.standing.files import Files
@@ -59,6 +59,7 @@ class Facts:
             elif ALL not in self.taken:  # An MCP server may have settings of its own.
                 facts += [fact.doubted() for fact in other if fact.slot not in self.taken]
         facts += list(self._aliases(facts))
+        facts += self._listed() if destroys else ()
         if command is None or command.remote:
             return facts
         placed = {fact.slot for fact in facts} | self.taken
@@ -177,6 +178,23 @@ class Facts:
                 if known := selections.get(f"{name} alias {alias}"):
                     yield Fact("alias", known.chosen, f"{name} {alias} at", "as it was defined")
 
+    def _listed(self) -> list[Fact]:
+        """What a listing has called the things that the call names."""
+        if not (listed := self.standing.listed(self.family)):
+            return []
+        phrase = self.phrase
+        given = [*phrase.operands[:20], *(value for _, value in phrase.options[:20])]
+        source = "as an earlier listing showed"
+        facts = [
+            Fact("listed", (listed[word],), f"{word}, that is", source, picked=True)
+            for word in given
+            if word in listed
+        ]
+        # What else it removes may matter.
+        removed = resources.removed_by(self.command) if self.command else None
+        others = removed and not all(name in listed for name in removed.names)
+        return [fact.doubted() for fact in facts] if others or len(facts) > 1 else facts
+
     def _picks(self, facts: Sequence[Fact]) -> list[str]:
         """The words that may name one of a file's environments."""
         return [
@@ -187,6 +205,7 @@ class Facts:
                 or (len("".join(key)) == 1 and not self.family.whole)
             ),
             *(name for fact in facts for name in fact.names),
+            *(word.partition(":")[0] for word in self.phrase.operands[1:4] if ":" in word),
         ]
 
     def _mentioned(self, command: Command) -> list[Fact]:

@@ -74,7 +74,7 @@ def _is_stem(stem: str, said: Sequence[str]) -> bool:
 
 _DATABASE = "(DATABASE|DB|POSTGRES(QL)?|PG|MYSQL|MONGO(DB)?|SQLALCHEMY_DATABASE|SPRING_DATASOURCE)"
 _URL = rf"{_DATABASE}_(URL|URI|DSN|CONNECTION_STRING)"
-_STAGE = "((APP|DEPLOY|TARGET)_)?(ENV|ENVIRONMENT|STAGE)"
+_STAGE = "((APP|DEPLOY|TARGET)_)?(ENV|ENVIRONMENT|STAGE)|(DEPLOY_)?TARGET"
 _CONNECTS = "--(host|url|uri|socket|login-path|defaults(-extra)?-file)"
 _APP = Family(
     "",
@@ -99,9 +99,10 @@ _APP_FILES = {
     "mvn mvnw gradle gradlew": r"src/main/resources/application\.\w+",
     "mix": r"config/dev\.exs",
     "prisma": r"prisma/(schema\.prisma|\.env)",
-    "manage.py django-admin django artisan sail console symfony drizzle-kit knex mikro-orm alembic "
+    "manage.py django-admin django": r"[\w-]+/settings\.py",
+    "artisan sail console symfony drizzle-kit knex mikro-orm alembic "
     "flask flyway liquibase goose migrate dbmate atlas sqlx diesel sea-orm-cli sqitch drush wp "
-    "celery composer " + " ".join(words.RUNNERS): "",
+    "celery composer": "",
 }
 _LISTED = {
     "kubectl oc k helm helmfile kubectx kubens kubie flux velero istioctl linkerd cilium stern "
@@ -122,7 +123,8 @@ _LISTED = {
         "profile",
         {"profile": "AWS_(DEFAULT_)?PROFILE", "endpoint": "AWS_ENDPOINT_URL"},
         {ALL: "--endpoint(-url)?", "profile": "--(aws-)?profile"},
-        offline="configure|sso",
+        r"\.aws/config",
+        "configure|sso",
     ),
     "terraform tofu terragrunt": Family(
         "terraform",
@@ -132,7 +134,7 @@ _LISTED = {
             "environment": "(?i:TF_VAR_(ENV|ENVIRONMENT|STAGE))",
             "project": "GOOGLE_(CLOUD_)?PROJECT|(?i:TF_VAR_PROJECT(_ID)?)",
         },
-        files=r"terraform\.tfvars(\.json)?|[\w.-]+\.auto\.tfvars(\.json)?",
+        files=r"terraform\.tfvars(\.json)?|[\w.-]+\.auto\.tfvars(\.json)?|\.terraform/environment",
         offline="fmt|init|validate|version|providers|get|graph|workspace",
         borrows=("aws",),
         by_folder=True,
@@ -192,11 +194,12 @@ _LISTED = {
     "sqlite3 sqlite duckdb litecli": Family("sqlite", "file", is_database=True),
 }
 _FAMILIES = {program: family for row, family in _LISTED.items() for program in row.split()}
-_APPS = {program: files for row, files in _APP_FILES.items() for program in row.split()}
+_APPS = dict.fromkeys(words.RUNNERS, "")
+_APPS |= {program: files for row, files in _APP_FILES.items() for program in row.split()}
 _ON_AWS = frozenset(("cdk", "cdktf", "sam", "serverless", "sls", "sst", "eksctl", "copilot", "eb"))
 _SAME_AS = {"flyctl": "fly", "sls": "serverless", "sfdx": "sf", "ntl": "netlify", "vc": "vercel"}
 _STEMS = {"openstack": "os", "doctl": "digitalocean", "gh": "github", "glab": "gitlab"}
-_FILES = {"dbt": r"(\.dbt/)?profiles\.yml"}
+_FILES = {"dbt": r"(\.dbt/)?profiles\.yml", "s3cmd": r"\.s3cfg"}
 _AFFIX = re.compile(r"(?:[-_]?(?:ctl|cli|adm|admin|client|cmd))?(?:\.\w{1,3})?$")
 _AZURE_CMDLET = re.compile(r"[a-z]+-az[a-z]+")
 _SCRIPT = re.compile(r"\.(?:sh|py|js|mjs|ts|rb|php|ps1)$")
@@ -204,6 +207,9 @@ _SCRIPT = re.compile(r"\.(?:sh|py|js|mjs|ts|rb|php|ps1)$")
 
 def family_of(command: Command) -> Family:
     first = command.words[0] if command.words else ""
+    for task in command.args[:1] if command.program.startswith(("python", "php")) else ():
+        if (name := task.rpartition("/")[2]) in ("manage.py", "artisan", "console"):
+            return named(name)
     return named(command.program[:100], first.startswith(("./", "bin/", "scripts/")))
 
 
@@ -215,7 +221,9 @@ def named(program: str, in_project: bool = False) -> Family:
     stem = _AFFIX.sub("", name, count=1)
     own = (name, stem, stem.partition("-")[0], _STEMS.get(name, ""))
     stems = tuple(dict.fromkeys(each.replace("-", "") for each in own if len(each) > 1))
-    if (plain := name.rstrip("0123456789.")) in _APPS or _SCRIPT.search(name):
+    if (plain := name.rstrip("0123456789.")) in _APPS or (
+        _SCRIPT.search(name) and not name.startswith("kafka")
+    ):
         stems = () if plain in words.RUNNERS else stems
         return replace(_APP, name=name, files=_APPS.get(plain, ""), stems=stems)
     return Family(

@@ -47,9 +47,22 @@ class Files:
                 own = self._of(path, placed)
                 placed = placed | {fact.slot for fact in own}
                 found += own
+        if destroys and not (found or placed or self.family.whole):
+            found += map(Fact.doubted, self._of_project())
         # With these, a tool leaves the local setup that its files describe.
         leaves = "--linked" in self.command.flags or "--remote" in self.command.flags
         return [fact.doubted() for fact in found] if leaves else found
+
+    def _of_project(self) -> Iterator[Fact]:
+        """The addresses in the folder's own settings, which nothing shows that the tool reads."""
+        for name in (*(".env",) * self.family.is_app, "config.yaml", "config.yml", "config.json"):
+            entries, _ = self.standing.settings(self.standing.resolve(self.command, name))
+            self.standing.spend(5 + 10 * len(entries))
+            if name == ".env":
+                entries = tuple(e for e in entries if not names.has_environment(e.split("=")[0]))
+            for kind, value in settings.in_force(entries, self.picks):
+                if kind in names.WHOLES - {"environment"}:
+                    yield Fact("setting", (value,), kind, f"as {name} has it")
 
     def _named(self) -> Iterator[tuple[str, bool]]:
         """The files that the call names, each with whether it is given as settings."""
@@ -116,7 +129,9 @@ class Files:
                 copied = (posixpath.basename(original),)
                 return [Fact("file", copied, "the file", f"which {name} is a copy of")]
             return []
-        places = settings.in_force(entries, self.picks)
+        places = settings.in_force(
+            settings.of_database(entries) if family.is_app else entries, self.picks
+        )
         was_picked = any(kind == "section" and value in self.picks for kind, value in places)
         if addressed or (not was_picked and (selected or ALL in placed)):
             return []
@@ -126,7 +141,7 @@ class Files:
                 (value,),
                 kind or "setting",
                 source,
-                picked=kind != "section" or not family.is_app,
+                picked=not family.is_app and kind not in ("", "database", "dataset"),
             )
             for kind, value in places
             if was_picked or kind not in placed

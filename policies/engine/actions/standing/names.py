@@ -21,14 +21,15 @@ WHOLES = ADDRESSES | word_set("context profile environment stage target configur
 #: These are chosen within a whole, or beside each other.
 PARTS = word_set("""
     project organization cluster namespace database space workspace team account subscription tenant
-    instance site stack app repository dataset deployment inventory remote
+    instance site stack app repository dataset deployment inventory remote store
 """)
 PLACES = WHOLES | PARTS
 _SPELLINGS = pairs("""
     ctx=context env=environment org=organization ns=namespace db=database dbname=database
     repo=repository conn=connection application=app addresses=address kubeconfig=context
+    cloud=context dbstring=dsn
 """)
-_FILLERS = word_set("id name ref slug string alias default current active")
+_FILLERS = word_set("id name ref slug string alias default current active base")
 ENVIRONMENTS = words.STAGING | words.THROWAWAY | word_set("prod production prd live ci")
 
 _SECRET_NAME = re.compile(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from policies.engine.actions import phrases
 from policies.engine.actions import vocabulary as words
@@ -40,6 +41,10 @@ def created_by(command: Command) -> Resources | None:
     verb = args[1:2] if args[:1] == ("container",) else args[:1]
     if program in ("docker", "podman") and verb in (("run",), ("create",)):
         return Resources("container", command.flags.get("--name", ())[-1:])
+    if program.startswith("kafka") and "--create" in command.flags:
+        return None if _MAY_EXIST.search(command.text, 0, 1000) else _topic(command)
+    if args[:2] == ("ec2", "run-instances"):
+        return Resources("instance", ())
     said = " ".join(args[:4])[:200]
     if (
         program != "createdb"
@@ -60,6 +65,10 @@ def created_by(command: Command) -> Resources | None:
 
 def removed_by(command: Command) -> Resources | None:
     program, args = command.program, command.args
+    if program.startswith("kafka"):
+        return _topic(command)
+    if program in words.HTTP_CLIENTS:
+        return Resources("address", tuple(addresses_in(command)))
     if program == "dropdb":
         return Resources("database", args)
     if program == "helm":
@@ -97,6 +106,16 @@ def of_statement(statement: Statement, creates: bool) -> Resources | None:
     return Resources((found[2] or "table").lower(), tuple(listed)) if whole else None
 
 
+def addresses_in(command: Command) -> list[str]:
+    given = (word for word in command.words[1:40] if word.startswith(("http://", "https://")))
+    return [names.bare(word).rstrip("/") for word in given]
+
+
+def _topic(command: Command) -> Resources:
+    given = pairwise(command.words[:40])
+    return Resources("topic", tuple(value for flag, value in given if flag == "--topic"))
+
+
 def _objects(phrase: Phrase, verbs: frozenset[str]) -> Resources | None:
     """Reads `volume rm a`, `delete namespace a` and `delete-queue --queue-name a`."""
     operands = [word for word in phrase.operands if word]
@@ -114,8 +133,7 @@ def _objects(phrase: Phrase, verbs: frozenset[str]) -> Resources | None:
             rest = [word.removeprefix(f"{nouns[0]}/") for word in rest]
         elif not nouns and len(rest) > 1:
             nouns, rest = words.split(rest[0][:100]), rest[1:]
-        flagged = "topic" if not nouns and phrase.tool.startswith("kafka") else ""
-        kind = flagged or _singular("".join(nouns[-1:]))
+        kind = _singular("".join(nouns[-1:]))
         return Resources(kind, tuple(rest or _named_by_flags(phrase.options, kind)))
     return None
 

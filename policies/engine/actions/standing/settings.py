@@ -16,7 +16,7 @@ _VARIABLES = re.compile(
 )
 _SETTINGS = re.compile(
     r"(?:\.(?:ya?ml|jsonc?|toml|ini|cfg|conf|cnf|properties|tfvars|hcl|prisma|exs)|rc|config|cfg"
-    r"|(?:config|knexfile|data-source)\.[cm]?[jt]s)$"
+    r"|(?:config|knexfile|data-source)\.[cm]?[jt]s|/settings\.py|\.terraform/environment)$"
 )
 _NOT_SETTINGS = re.compile(
     r"(?:/package|lock|/tsconfig[\w.]*|/composer|openapi|swagger|compose[\w.-]*)\.\w+$"
@@ -30,8 +30,13 @@ _PAIR = re.compile(
 _QUOTED = re.compile(r"""["'`]([^"'`]*)["'`]""")
 _BRACES = re.compile(r"""("[^"\n]*"|'[^'\n]*'|\$\{[^}\n]*\})|([{},])""")
 _OPENS_BRACE = re.compile(r"[\w=:(\"] ?\{[ \r]{0,9}$", re.M)
+_BOM = "\ufeff"
+_ONE_WORD = re.compile(rf"{_BOM}?[A-Za-z][\w-]{{0,30}}\s*")
+_BLOCK = re.compile(r'\w{1,40} "([\w-]{1,60})" ?\{')
+_OF_DATABASE = frozenset(("database", "databases", "db", "datasource", "connection", "repo"))
 _FALLBACK = re.compile(r"\$\{\w+:-?([^}]*)\}")
 _SELECTS = frozenset(("default", "current", "active", "selected"))
+_NAMED_ALONE = names.ENVIRONMENTS - {"stage"}
 _DEFAULTS = ("default", "development", "dev")
 #: Addresses that a tool does not work on.
 _ASIDE = names.word_set(
@@ -52,8 +57,10 @@ def holds_variables(path: str) -> bool:
 
 
 def read(text: str) -> tuple[str, ...]:
+    if len(text) < 60 and names.has_environment(text) and _ONE_WORD.fullmatch(text):
+        return (f"environment={text.strip().removeprefix(_BOM)}",)
     entries: dict[str, str] = {}
-    for path, value in _pairs(text[:LONGEST].removeprefix("\ufeff")):
+    for path, value in _pairs(text[:LONGEST].removeprefix(_BOM)):
         if len(entries) >= MOST_ENTRIES:
             break
         if kept := _kept(path, value):
@@ -70,6 +77,8 @@ def _kept(path: Sequence[str], value: str) -> str:
     noun = noun_of(path)
     if names.is_secret(path[-1]):
         return names.mode_of_key(value)
+    if any(map(names.is_secret, path)) and noun not in names.ADDRESSES | {"database"}:
+        return ""  # as under `password: {default: ...}`
     if not _ASIDE.isdisjoint(words.split(" ".join(path[-2:]))) or not said:
         return ""
     if noun or _is_selector(said) or said[-1] == "port" or path[-1] in names.ENVIRONMENTS:
@@ -122,7 +131,7 @@ def _pairs(text: str) -> Iterator[tuple[list[str], str]]:
         if not braced and line.startswith("- "):
             stack.append((indent + 1, []))
             line, indent = line[2:], indent + 2
-        pair = _PAIR.fullmatch(line)
+        pair = _PAIR.fullmatch(f"{block[1]} {{" if (block := _BLOCK.fullmatch(line)) else line)
         key, value = (pair[1].replace(" ", "_"), pair[2].strip()) if pair else ("", "")
         if line.endswith("{") if braced else (pair and (not value or value[0] == "&")):
             stack.append((indent, [key] if key.isidentifier() or names.bare(key) else []))
@@ -155,12 +164,11 @@ def in_force(entries: Sequence[str], picks: Collection[str] = ()) -> list[tuple[
     rows = [(key.split("/"), value) for key, value in split(entries).items()]
     rows = [(path, value) for path, value in rows if words.split(path[-1])[-1:] != ["port"]]
     sections = {name for path, _ in rows for name in _sections(path)}
-    common = {name for name in sections if all(name in path for path, _ in rows)}
-    chosen = [name for name in picks if name in sections - (common - names.ENVIRONMENTS)]
+    chosen = [name for name in picks if name in sections]
     selectors = [
         value
         for path, value in rows
-        if _is_selector(words.split(path[-1])) and names.ENVIRONMENTS.isdisjoint(path)
+        if _is_selector(words.split(path[-1])) and names.ENVIRONMENTS.isdisjoint(_sections(path))
     ]
     chosen = chosen or [
         name for value in selectors if (name := value.replace("/", ":")) in sections
@@ -173,8 +181,10 @@ def in_force(entries: Sequence[str], picks: Collection[str] = ()) -> list[tuple[
         linked = {value for path, value in found if noun_of(path) == "cluster"}
         if servers := [row for row in rows if linked.intersection(row[0][:-1])]:
             found = [row for row in found if row[1] not in linked] + servers
+        # Beside an address, a key such as `dev` holds a spare one.
+        found = [row for row in found if row[0][-1] not in _NAMED_ALONE] or found
         return [("section", chosen[0]), *((noun_of(path), value) for path, value in found)]
-    rows = [(path, value) for path, value in rows if names.ENVIRONMENTS.isdisjoint(path)]
+    rows = [row for row in rows if names.ENVIRONMENTS.isdisjoint(_sections(row[0]))]
     shapes = [(len(path), path[-1]) for path, _ in rows]
     return [
         (noun_of(path), value)
@@ -185,4 +195,11 @@ def in_force(entries: Sequence[str], picks: Collection[str] = ()) -> list[tuple[
 
 def _sections(path: Sequence[str]) -> Sequence[str]:
     """In `{"projects": {"staging": "acme-1"}}`, the key itself is the section."""
-    return path if path[-1] in names.ENVIRONMENTS or path[-2:-1] == ["projects"] else path[:-1]
+    return path if path[-1] in _NAMED_ALONE or path[-2:-1] == ["projects"] else path[:-1]
+
+
+def of_database(entries: Sequence[str]) -> Sequence[str]:
+    """An app's settings also name its mail server and cache, which say nothing of its data."""
+    keys = (words.split(entry.partition("=")[0].rpartition("/")[0]) for entry in entries)
+    own = [e for e, key in zip(entries, keys, strict=True) if not _OF_DATABASE.isdisjoint(key)]
+    return own or entries

@@ -15,9 +15,10 @@ from policies.engine.actions.standing.resources import Resources
 from policies.engine.actions.standing.state import Standing
 from policies.engine.actions.targets import Signs
 from policies.engine.effects import UNKNOWN, Action, Command, Statement
+from policies.engine.history import Selection
 
 #: As the name of what was picked, these are one developer's or one change's own.
-_OWN = re.compile(r"(?<![a-z])(?:dev|development|pr-?\d+)(?![a-z])(?<!\.dev)", re.I)
+_OWN = re.compile(r"(?<![a-z])(?:dev|development|vagrant|pr-?\d+)(?![a-z])(?<!\.dev)", re.I)
 _IN_A_FILE = re.compile(r"(?:jdbc:)?(?:sqlite3?|file):(?:///)?(?![/~])")
 _STAYS = (Action.DESTROY, Action.CHANGE, Action.READ, None)
 
@@ -52,7 +53,7 @@ class Informer:
         offline = bool(command.args) and re.fullmatch(family.offline, command.args[0][:50])
         if (offline and (harmless or family.is_app)) or (harmless and switches.of_command(command)):
             return
-        facts = Facts(standing, family, command, phrase).found(action is Action.DESTROY)
+        facts = Facts(standing, family, command, phrase).found(action in (Action.DESTROY, None))
         # Docker's own volumes are the developer's data, and a project's settings say nothing of
         # what it publishes.
         if family.name == "docker" or (family.is_app and action not in _STAYS):
@@ -80,7 +81,9 @@ class Informer:
     def of_mcp(self, phrase: Phrase, action: Action | None, signs: Signs) -> None:
         if (server := self.server) is None or switches.of_mcp(server, phrase):
             return
-        self._weigh(Facts(self.standing, server, None, phrase).found(destroys=False), signs)
+        self._weigh(
+            Facts(self.standing, server, None, phrase).found(action is not Action.READ), signs
+        )
         removed = resources.of_mcp(phrase, creates=False) if action is Action.DESTROY else None
         if removed and self.standing.has_created(server, removed, None):
             signs.created = _made(removed)
@@ -102,9 +105,14 @@ class Informer:
             if fact.direct:
                 signs.remote_host = signs.remote_host or own.remote_host
             signs.staging = signs.staging or own.staging
+        # A sandbox that was picked by its name is one, on whichever server it is kept.
+        named = any(
+            fact.picked and not fact.direct and fact.slot != "database" and own.throwaway
+            for fact, own in read
+        )
         if any(
-            own.remote_host
-            or (fact.slot == IDENTITY and not (own.local or own.throwaway))
+            (own.remote_host and (fact.direct or not named))
+            or (fact.slot == IDENTITY and not (named or own.local))
             # An address that cannot be known may be anywhere.
             or (UNKNOWN in fact.names and fact.slot in names.ADDRESSES)
             for fact, own in read
@@ -133,7 +141,7 @@ class Informer:
                     )
             elif _IN_A_FILE.match(name) or (signs.temporary and fact.slot != "file"):
                 signs.throwaway = signs.throwaway or signs.temporary or "a file in the project"
-            elif fact.picked and (found := _OWN.search(name)) and "/" not in name:
+            elif fact.picked and not signs.local and (found := _OWN.search(_own_part(name))):
                 signs.throwaway = signs.throwaway or found[0]
         return signs
 
@@ -184,6 +192,14 @@ class Informer:
                 own = Resources("database", (name.partition("?")[0].rpartition("/")[2],))
                 if standing.has_created(family, own, command) and not signs.throwaway:
                     signs.throwaway, signs.by_object = _made(own), True
+        elif (
+            family.by_folder
+            and command.args[:1] == ("destroy",)
+            and not family.overridden(command.flags)
+        ):
+            chosen = standing.selected(family, command).get(family.whole, Selection()).chosen
+            if standing.has_created(family, own := Resources(family.whole, chosen), command):
+                signs.created = _made(own)
         else:
             self._weigh_namespace(command, family, signs)
 
@@ -191,6 +207,11 @@ class Informer:
         own = Resources("namespace", command.flags.get("--namespace", ())[-1:])
         if self.standing.has_created(family, own, command):
             signs.throwaway = signs.throwaway or _made(own)
+
+
+def _own_part(name: str) -> str:
+    """A path's start may be a home folder, such as `/home/dev`."""
+    return "/".join(name.split("/")[-1 if name[:1] in "/~" or ":" in name else 0 :])
 
 
 def _names_elsewhere(command: Command) -> bool:

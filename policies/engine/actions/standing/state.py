@@ -1,7 +1,7 @@
 """A session's selections, variables, tunnels and resources, as one call's commands move them on."""
 
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -28,7 +28,7 @@ _OF_SHELL = frozenset(("source", ".", "export", "unset", "remove-item", "pkill",
 _EVERYDAY = (words.EVERYDAY_READERS | words.EVERYDAY_WRITERS) - _OF_SHELL - {"ssh"}
 _WHERE = ("--host", "-h", "--context", "--kube-context", "--profile", "--project", "--port")
 _WHERE += ("--server", "--url", "--env", "--subscription", "--endpoint-url", "--region")
-_MOST_ENTRIES = 100
+_MOST_ENTRIES, _MOST_LISTED = 100, 20
 
 
 class Standing:
@@ -168,6 +168,16 @@ class Standing:
         self.selections[key] = selection
         if len(self.selections) > _MOST_ENTRIES:
             del self.selections[next(iter(self.selections))]
+
+    # Listings
+
+    def listed(self, family: Family) -> dict[str, str]:
+        """For each id that a listing has shown, the name beside it that tells an environment."""
+        return settings.split(self.selections.get(f"{family.name}: listed", Selection()).shown)
+
+    def note_listed(self, family: Family, found: Mapping[str, str]) -> None:
+        pairs = [f"{key}={name}" for key, name in {**self.listed(family), **found}.items()]
+        self._put(f"{family.name}: listed", Selection(shown=tuple(pairs[-_MOST_LISTED:])))
 
     # Saved plans
 
@@ -325,8 +335,10 @@ class Standing:
     def _place(self, family: Family, found: Resources, command: Command | None) -> str:
         """The same name elsewhere is another thing."""
         self.spend(50 + 5 * len(self.variables))
+        if family.by_folder:
+            return self.where(family, command)
         whole = found.kind in ("database", "namespace")
-        inner = set()
+        inner: set[str] = set()
         given = self.names(family, command)
         if command:
             flags = [flag for flag in _WHERE if flag != "--url" or not family.is_database]
@@ -351,7 +363,7 @@ class Standing:
             if whole:
                 inner = {*self.selected(family, command).get("namespace", Selection()).chosen}
                 inner.add(self.variable("PGDATABASE", command))
-        elif not whole or found.kind:
+        else:
             given += [
                 str(value)
                 for key, value in list(self.effects.arguments.items())[:20]

@@ -74,7 +74,7 @@ _ROWS = [
 _CUES = re.compile(
     r"use|select|switch|activate|target|choose|log(?:in|out)|link|connect|set|signin|default|ctx"
     r"|kube(?:ns|config)|credentials|remote|\b(?:ns|new|init|add|create|save|start|env|environment"
-    r"|project|awsume|assume|asp|update-context)\b"
+    r"|context|config|profile|workspace|project|awsume|assume|asp|update-context)\b"
 )
 
 
@@ -106,7 +106,7 @@ def of_command(command: Command) -> list[Switch]:
 
 
 def of_mcp(family: Family, phrase: Phrase) -> list[Switch]:
-    said = phrase.path[0] if phrase.path else []
+    said = [word for part in phrase.path[:2] for word in part]
     verb = next((word for word in said if word in _VERBS | _OTHER_VERBS | {"change"}), "")
     noun = names.noun_of([word for word in said if word != verb])
     if verb in _LEAVES and not noun:
@@ -143,8 +143,12 @@ def _by_words(family: Family, operands: Sequence[str], phrase: Phrase) -> Iterat
             return
     if said == ["git", "remote"]:
         yield Switch(family, "context", _names(_placed(phrase, short=True)))
-    elif (noun := names.noun_of(said[:1])) and " ".join(operands[1:]) in names.ENVIRONMENTS:
-        yield Switch(family, noun, (operands[1],))
+    elif len(operands) == 2 and (
+        names.has_environment(operands[1]) or names.is_address(operands[1])
+    ):
+        noun = "context" if operands[0] == "config" else names.noun_of([operands[0]])
+        if noun in ("context", "environment", "profile", "project", "workspace"):
+            yield Switch(family, noun, _names(operands[1:]))
 
 
 def _read(
@@ -181,7 +185,9 @@ def _read(
             slot = noun or (flagged[0] if len(flagged) == 1 and not rest else "context")
             yield Switch(family, slot, chosen)
     elif verb in ("set", "default") and (said or noun):
-        if noun and len(rest) == 1:
+        if not rest and any(key == ["active"] for key, _ in phrase.options):
+            yield Switch(family, noun or "context", _names(_placed(phrase, short=True)))
+        elif noun and len(rest) == 1:
             yield Switch(family, noun, _names(rest))
         elif not rest and not (noun == "environment" and "context" not in said):
             for key, value in phrase.options:
@@ -195,7 +201,7 @@ def _placed(phrase: Phrase, short: bool) -> list[str]:
         value
         for key, value in phrase.options
         if names.noun_of(key)
-        or key in (["name"], ["config"])
+        or key in (["name"], ["config"], ["bucket"], ["path"])
         or (short and "".join(key) in ("a", "c", "e", "n", "o", "r", "s"))
     ]
 
