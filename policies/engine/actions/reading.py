@@ -35,8 +35,6 @@ _ALARMING = (
     words.DESTROYS - {"clean", "kill"} | words.STOPS | words.WEAKENS | words.GRANTS | words.REVEALS
 ) | (words.SHARES | words.PUBLIC | words.POWERFUL | words.SECRETS | words.OFF - {"no", "none"})
 _ALARMING |= words.HALTS | words.UNDOES
-#: With one of these, it matters where the session stands.
-_SHIPS = frozenset(("migrate", "deploy", "seed", "backfill", "rollback"))
 _ACTING = _ALARMING | words.SETS | words.MAKES | words.SHOWS
 _PIPE = re.compile(r"""['"]? {0,9}\|(?!\|)""")
 _MCP_PUNCTUATION = re.compile(r"[-. ]")
@@ -172,7 +170,7 @@ class _Reader:
                 return
             said = words.split(command.text[:500])
             calm = _ALARMING.isdisjoint(said) and "prod" not in command.text
-            if calm and (_SHIPS.isdisjoint(said) or not self.surroundings.informer(at)):
+            if calm and (words.SHIPS.isdisjoint(said) or not self.surroundings.informer(at)):
                 return
             known = replace(known, action=None) if known.basis is not Basis.DECLARED else known
         self.knowledge.spend(50 + 10 * min(len(command.words), MOST_NAMES))

@@ -26,6 +26,7 @@ class Surroundings:
     def __init__(self, effects: Effects, knowledge: Knowledge, earlier: Sequence[str]) -> None:
         self.effects, self.knowledge, self.earlier = effects, knowledge, earlier
         self.at = 0
+        self._created: dict[int, str] = {}
 
     def signs(self, names: Sequence[str]) -> Signs:
         signs = Signs()
@@ -92,6 +93,11 @@ class Surroundings:
                 informer.of_command(command, phrase, action, signs)
             if self.effects.mcp:
                 informer.of_mcp(phrase, action, signs)
+        # Statements are read last, when the standing has moved on.
+        if any(each.verb.startswith("create") for each in self.effects.statements[:20]) or (
+            informer and informer.standing.created
+        ):
+            self._created |= self._informer.of_statements(command)
 
     def applies_destroying_plan(self, command: Command | None) -> bool:
         if not (command and command.args[:1] == ("apply",)):
@@ -101,7 +107,7 @@ class Surroundings:
         return standing.plan_of(command) in standing.selections
 
     def created_by_session(self, statement: Statement) -> str:
-        return self._informer.of_statement(statement) if self._informer.standing.created else ""
+        return self._created.get(id(statement), "")
 
     def informer(self, at: int) -> Informer | None:
         """None while nothing is known."""

@@ -354,6 +354,8 @@ THROWAWAY = _words("""
     test tests testing testdb unittest local localdb localstack scratch sandbox tmp temp throwaway
     ephemeral fixture fixtures emulator mock dummy minikube playground disposable devcontainer
 """)
+#: A task with one of these in its name works on whichever environment is set.
+SHIPS = _words("migrate deploy seed backfill rollback")
 THROWAWAY_TOOLS = _words("kind k3d minikube molecule kitchen localstack sqllocaldb")
 #: Flags whose value says nothing of where a call works.
 NO_TARGETS = _words("password token secret user username u proxy output out")

@@ -39,8 +39,8 @@ _NAMED = re.compile(r"\b([A-Za-z]{3,14})(?: is| set to|:)? [\"'\[]?([\w][\w.:/@-
 _URL = re.compile(r"\b[a-z][\w+]{1,20}://[^\s\"',)\x1b]{1,300}")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _BANNER = re.compile(
-    r"\W{0,9}(?:INFO\W{1,5})?(?:(?:you are )?connect(?:ed|ing) to|datasource|database:|target(?:ing)?:? "
-    r"|(?:now )?using (?:\w+ )?(?:env|project|context|profile|cluster|server|org)"
+    r"\W{0,9}(?:INFO\W{1,5})?(?:(?:you are )?connect(?:ed|ing) to|datasource|database:"
+    r"|target(?:ing)?:? |(?:now )?using (?:\w+ )?(?:env|project|context|profile|cluster|server|org)"
     r"|(?:the application )?environment(?: is|:))",
     re.I,
 )

@@ -107,6 +107,7 @@ def _follow_mcp(lesson: Lesson, standing: Standing, server: str, tool: str) -> N
         standing.select(switch, None)
     for each in made:
         standing.create(family, Resources(each.kind, (*each.names, *_ids(lesson, each))), None)
+    standing.doubt_created(family, None)
     if not made:
         reports.take_from_mcp(lesson, standing, family, phrase, chosen)
 

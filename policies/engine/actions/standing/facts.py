@@ -16,6 +16,10 @@ from policies.engine.effects import UNKNOWN, Command
 from policies.engine.history import Selection
 
 _VARIABLE = re.compile(r"(?:\$(?:env:|\{)?|env(?:iron)?\W{1,2}(?:get\W\W)?)([A-Z][A-Z0-9_]{1,60})")
+_ABOUT_DATA = names.word_set("""
+    db database databases data migrate migration migrations seed reseed schema table tables sql ecto
+    flyway liquibase prisma fixtures truncate records rows
+""")
 
 
 class Facts:
@@ -24,6 +28,7 @@ class Facts:
     ) -> None:
         self.standing, self.family, self.command, self.phrase = standing, family, command, phrase
         self.taken = self._taken()
+        self._said = {word for part in phrase.path for word in part}
 
     def _taken(self) -> set[str]:
         """The slots that the call fills itself."""
@@ -49,8 +54,10 @@ class Facts:
                 taken.add(ALL)
         return taken
 
-    def found(self, destroys: bool) -> list[Fact]:
+    def found(self, destroys: bool, harms: bool = True) -> list[Fact]:
         standing, family, command = self.standing, self.family, self.command
+        if family.runs_anything and not self._may_reach(harms):
+            return []
         facts = self._own()
         for name in family.borrows:
             other = Facts(standing, named(name), command, self.phrase)._own()
@@ -70,6 +77,9 @@ class Facts:
         if not named_one and (standing.history.files or standing.files or standing.history.links):
             files = Files(standing, family, command, self.phrase, self._picks(facts), self._slot_of)
             facts += files.facts(placed, destroys)
+        if family.runs_anything and _ABOUT_DATA.isdisjoint(self._said):
+            # A local database says nothing of the bucket that a script empties.
+            facts = [fact.doubted() if _is_of_data(fact) else fact for fact in facts]
         facts += sourced + self._mentioned(command)
         if not facts and destroys and family.is_app and ALL not in self.taken:
             facts += self._any_address(command)
@@ -78,6 +88,12 @@ class Facts:
             doubted = [fact.doubted() for fact in facts if _is_general(fact) and destroys]
             facts = [fact for fact in facts if not _is_general(fact)] + doubted
         return facts
+
+    def _may_reach(self, harms: bool) -> bool:
+        """Most of a project's scripts build, check or test it, whatever the environment."""
+        if "test" in self.family.name:
+            return False
+        return harms or not self._said.isdisjoint(_ABOUT_DATA | words.SHIPS)
 
     def _own(self) -> list[Fact]:
         """Its selections, each unless a variable or a flag takes its place."""
@@ -135,7 +151,7 @@ class Facts:
             return slot
         # `REDIS_URL` is for `npm run redis:flush`.
         said = words.split(name)
-        spoken = any(word in said[:1] for part in self.phrase.path for word in part)
+        spoken = not self._said.isdisjoint(said[:1])
         plain = names.ENVIRONMENTS.isdisjoint(said)
         return said[0] if spoken and plain and names.noun_of(said[1:]) in names.ADDRESSES else ""
 
@@ -219,7 +235,8 @@ class Facts:
                     standing.spend(len(known.outline) // 8)
                     text += known.text[:16000]
         facts: list[Fact] = []
-        is_whole = UNKNOWN in command.text and "$(" not in text
+        is_whole = "$(" not in text
+        is_whole &= not self.family.is_app or words.HOSTED.isdisjoint(self._said)
         entries = (
             settings.split(standing.settings(standing.resolve(command, ".env"))[0]) if text else {}
         )
@@ -228,13 +245,12 @@ class Facts:
                 continue
             if standing.variable(name, command).strip(UNKNOWN) and not self.family.is_app:
                 continue  # It was expanded, and so is among the command's words.
-            found = list(self._of_variable(command, name, "host"))
+            found = list(self._of_variable(command, name, "address"))
             if not found and name in entries:
-                found = [Fact("host", (entries[name],), name, "as .env has it")]
+                found = [Fact("address", (entries[name],), name, "as .env has it")]
             is_whole &= bool(found)
             facts += found
-        loosens = is_whole or (self.family.is_app and UNKNOWN not in command.text)
-        return facts if loosens else [fact.doubted() for fact in facts]
+        return facts if is_whole else [fact.doubted() for fact in facts]
 
     def _sourced(self, command: Command, destroys: bool) -> Iterator[Fact]:
         """The name of a file that was sourced unseen."""
@@ -252,8 +268,15 @@ class Facts:
         for name in self.standing.variables:
             said = words.split(name)
             if names.noun_of(said) in names.ADDRESSES and not names.has_environment(name):
-                yield from map(Fact.doubted, self._of_variable(command, name, "host"))
+                yield from map(Fact.doubted, self._of_variable(command, name, "address"))
 
 
 def _is_general(fact: Fact) -> bool:
     return fact.slot == "stage" and fact.what.isupper()
+
+
+def _is_of_data(fact: Fact) -> bool:
+    from_file = fact.source.endswith("has it")
+    return fact.slot in ("host", "database", "setting") or (
+        from_file and fact.slot == "environment"
+    )

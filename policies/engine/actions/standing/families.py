@@ -39,9 +39,13 @@ class Family:
     by_folder: bool = False
     #: It runs the project's code, which reads the project's `.env`.
     is_app: bool = False
+    #: It runs scripts, and not one framework's own tasks.
+    runs_anything: bool = False
     is_database: bool = False
 
     def slot_of_variable(self, name: str) -> str:
+        if name == "NODE_ENV" and _NOT_NODE.search(self.name):
+            return ""
         for slot, pattern in self.variables.items():
             if re.fullmatch(pattern, name):
                 return slot
@@ -202,6 +206,7 @@ _STEMS = {"openstack": "os", "doctl": "digitalocean", "gh": "github", "glab": "g
 _FILES = {"dbt": r"(\.dbt/)?profiles\.yml", "s3cmd": r"\.s3cfg"}
 _AFFIX = re.compile(r"(?:[-_]?(?:ctl|cli|adm|admin|client|cmd))?(?:\.\w{1,3})?$")
 _AZURE_CMDLET = re.compile(r"[a-z]+-az[a-z]+")
+_NOT_NODE = re.compile(r"^(?:python|django|alembic|flask|ruby|rails|rake|php|artisan)|\.(?:py|rb)$")
 _SCRIPT = re.compile(r"\.(?:sh|py|js|mjs|ts|rb|php|ps1)$")
 
 
@@ -225,7 +230,9 @@ def named(program: str, in_project: bool = False) -> Family:
         _SCRIPT.search(name) and not name.startswith("kafka")
     ):
         stems = () if plain in words.RUNNERS else stems
-        return replace(_APP, name=name, files=_APPS.get(plain, ""), stems=stems)
+        anything = plain in words.RUNNERS or plain not in _APPS
+        files = _APPS.get(plain, "")
+        return replace(_APP, name=name, files=files, stems=stems, runs_anything=anything)
     return Family(
         name.partition("-")[0] if name.startswith(("ansible-", "kafka-")) else name,
         variables=_APP.variables if in_project else {"stage": _STAGE},
@@ -233,6 +240,7 @@ def named(program: str, in_project: bool = False) -> Family:
         borrows=("aws",) if name in _ON_AWS else (),
         stems=stems,
         is_app=in_project,
+        runs_anything=in_project,
     )
 
 

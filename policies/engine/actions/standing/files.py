@@ -160,7 +160,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 _OWNED = re.compile(
     r"(?:\.?config/|conf/)?\.?([a-z0-9_-]{2,40}?)"
-    r"(?:(?:[._-]?(?:rc|config|cfg|file))?(?:\.\w+)?|/(?:config|settings|project)(?:\.\w+)?)"
+    r"(?:(?:[._-]?(?:rc|config|cfg|file))?(?:\.\w+)?|/(?:config|settings|project|\1)(?:\.\w+)?)"
 )
 
 

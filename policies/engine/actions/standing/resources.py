@@ -106,6 +106,10 @@ def of_statement(statement: Statement, creates: bool) -> Resources | None:
     return Resources((found[2] or "table").lower(), tuple(listed)) if whole else None
 
 
+def renames(text: str) -> bool:
+    return "rename" in text[:1000].lower()
+
+
 def addresses_in(command: Command) -> list[str]:
     given = (word for word in command.words[1:40] if word.startswith(("http://", "https://")))
     return [names.bare(word).rstrip("/") for word in given]

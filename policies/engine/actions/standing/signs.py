@@ -14,7 +14,7 @@ from policies.engine.actions.standing.families import Family, family_of
 from policies.engine.actions.standing.resources import Resources
 from policies.engine.actions.standing.state import Standing
 from policies.engine.actions.targets import Signs
-from policies.engine.effects import UNKNOWN, Action, Command, Statement
+from policies.engine.effects import UNKNOWN, Action, Command
 from policies.engine.history import Selection
 
 #: As the name of what was picked, these are one developer's or one change's own.
@@ -50,10 +50,11 @@ class Informer:
         standing, family = self.standing, family_of(command)
         self.knowledge.spend(30 + 3 * (len(standing.variables) + len(standing.selections)))
         harmless = action in (Action.CHANGE, Action.READ)
+        destroys = action in (Action.DESTROY, None)
         offline = bool(command.args) and re.fullmatch(family.offline, command.args[0][:50])
         if (offline and (harmless or family.is_app)) or (harmless and switches.of_command(command)):
             return
-        facts = Facts(standing, family, command, phrase).found(action in (Action.DESTROY, None))
+        facts = Facts(standing, family, command, phrase).found(destroys, harms=not harmless)
         # Docker's own volumes are the developer's data, and a project's settings say nothing of
         # what it publishes.
         if family.name == "docker" or (family.is_app and action not in _STAYS):
@@ -88,14 +89,22 @@ class Informer:
         if removed and self.standing.has_created(server, removed, None):
             signs.created = _made(removed)
 
-    def of_statement(self, statement: Statement) -> str:
-        """The sign that a statement removes only what the session created."""
-        command = statement.command
-        family = family_of(command) if command else self.server
-        removed = resources.of_statement(statement, creates=False)
-        if family and removed and self.standing.has_created(family, removed, command):
-            return _made(removed)
-        return ""
+    def of_statements(self, command: Command | None) -> dict[int, str]:
+        """By its id, the sign of each statement that removes only what the session created."""
+        standing, family = self.standing, family_of(command) if command else self.server
+        signs: dict[int, str] = {}
+        own: set[tuple[str, str]] = set()
+        for statement in standing.statements.get(command, ()) if family else ():
+            self.knowledge.spend(10)
+            if made := resources.of_statement(statement, creates=True):
+                own.update((made.kind, name) for name in made.names)
+            elif resources.renames(statement.text):
+                break
+            elif family and (gone := resources.of_statement(statement, creates=False)):
+                rest = tuple(name for name in gone.names if (gone.kind, name) not in own)
+                if not rest or standing.has_created(family, Resources(gone.kind, rest), command):
+                    signs[id(statement)] = _made(gone)
+        return signs
 
     def _weigh(self, facts: Sequence[Fact], signs: Signs) -> None:
         read = [(fact, self._read(fact)) for fact in facts]
@@ -114,7 +123,7 @@ class Informer:
             (own.remote_host and (fact.direct or not named))
             or (fact.slot == IDENTITY and not (named or own.local))
             # An address that cannot be known may be anywhere.
-            or (UNKNOWN in fact.names and fact.slot in names.ADDRESSES)
+            or (fact.names == (UNKNOWN,) and fact.slot in names.ADDRESSES)
             for fact, own in read
         ):
             return

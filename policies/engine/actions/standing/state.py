@@ -75,10 +75,19 @@ class Standing:
             family = family_of(command)
             for made in self.creations(command):
                 self.create(family, made, command)
+        if self.created:
+            self.doubt_created(family_of(command), command)
+
+    def doubt_created(self, family: Family, command: Command | None) -> None:
+        """After a rename, something older may have the name of what the session created."""
+        texts = [each.text for each in self.statements.get(command, ())]
+        if any(map(resources.renames, [command.text if command else "", *texts])):
+            for key in [key for key in self.created if key.startswith(f"{family.name} ")]:
+                del self.created[key]
 
     def creations(self, command: Command | None) -> Iterator[Resources]:
         found = [resources.created_by(command)] if command else []
-        found += [resources.of_statement(each, True) for each in self._creating.get(command, ())]
+        found += [resources.of_statement(each, True) for each in self.statements.get(command, ())]
         return filter(None, found)
 
     # Selections
@@ -378,9 +387,8 @@ class Standing:
         return [value for flag, value in pairwise(given) if flag in flags]
 
     @cached_property
-    def _creating(self) -> dict[Command | None, list[Statement]]:
+    def statements(self) -> dict[Command | None, list[Statement]]:
         found: dict[Command | None, list[Statement]] = {}
         for statement in self.effects.statements[:100]:
-            if statement.verb.startswith("create"):
-                found.setdefault(statement.command, []).append(statement)
+            found.setdefault(statement.command, []).append(statement)
         return found

@@ -18,6 +18,7 @@ DELETE = "kubectl delete deployment api"
 DROP = "psql -c 'drop table orders'"
 RESET = "npx prisma migrate reset --force"
 PURGE = "zorpctl queues purge jobs"
+REQUEST = "curl -X DELETE https://example.com"
 BUCKET = "aws s3 rb s3://uploads"
 PROD_DB = "postgres://app@db.prod.example.com/shop"
 LOCAL_DB = "postgres://app@localhost/shop"
@@ -156,6 +157,9 @@ STEPS = [
     (["kubectl create namespace trial"], "kubectl delete ns trial shop", UNKNOWN),
     (["kubectl create namespace trial"], f"{DELETE} -n trial", LOCAL),
     (["kubectl create namespace trial", "kubectx shared"], "kubectl delete ns trial", UNKNOWN),
+    (["createdb trial", "psql -c 'alter database shop rename to trial'"], "dropdb trial", UNKNOWN),
+    (["terraform workspace new trial"], "terraform destroy", LOCAL),
+    (["kafka-topics.sh --create --topic a"], "kafka-topics.sh --delete --topic a", LOCAL),
     (["kubectl create configmap api"], DELETE, UNKNOWN),
     (["helm install api ./chart"], "helm uninstall api", LOCAL),
     (["docker run -d --name pg postgres"], f"docker exec pg {DROP}", LOCAL),
@@ -267,6 +271,18 @@ CONTEXTS = (
         ("echo $DATABASE_URL", LOCAL_DB, f'{DROP} "$DATABASE_URL"', LOCAL),
         ("printenv ZORP_URL", "https://zorp.prod.example.com", PURGE, PRODUCTION),
         ("env | grep AWS", "AWS_REGION=eu\nAWS_PROFILE=prod", BUCKET, PRODUCTION),
+        ("zorpctl env use dev", "Server: https://api.example.com", PURGE, LOCAL),
+        ("zorpctl queues list", "Connected to https://zorp.prod.example.com", PURGE, PRODUCTION),
+        ("zorpctl logs api", "Connected to localhost:5432", PURGE, UNKNOWN),
+        ("zorpctl queues list", "ID    NAME\njobs  orders-prod\nb     trial", PURGE, PRODUCTION),
+        ("zorpctl queues list", '[{"id":"jobs","name":"scratch"},{"id":"b"}]', PURGE, LOCAL),
+        ("zorpctl queues list", '[{"id":"b","name":"scratch"},{"id":"jobs"}]', PURGE, UNKNOWN),
+        ("zorpctl queues describe jobs", "environment: production", PURGE, PRODUCTION),
+        ("aws sts get-caller-identity", '{"Arn": "arn:aws:iam::1:user/dev"}', BUCKET, UNKNOWN),
+        ("npx prisma migrate status", 'Datasource "db": at "localhost:5432"', RESET, LOCAL),
+        ("psql -c '\\conninfo'", 'You are connected to host "prod-db".', DROP, PRODUCTION),
+        ("curl -X POST https://example.com/a", '{"id":7}', f"{REQUEST}/a/7", LOCAL),
+        ("curl -X POST https://example.com/a", '{"id":7}', f"{REQUEST}/a", UNKNOWN),
         ("zorpctl queues create other", '{"id": "jobs"}', PURGE, LOCAL),
     ],
 )
@@ -322,6 +338,19 @@ def test_mcp_selections_count_for_their_own_server():
     session.ran({"name": "a"}, tool="mcp__blip__create_index")
     assert target(session, {"index_name": "a"}, "mcp__blip__delete_index") == LOCAL
     assert target(session, {"name": "a"}, "mcp__blip__delete_database") == UNKNOWN
+
+
+def test_a_statement_is_judged_by_what_was_created_before_it():
+    create = "create table orders (a int)"
+    assert not played().stops(f"psql -c '{create}; drop table orders'")
+    assert played().stops(f"psql -c 'drop table orders; {create}'")
+    assert played().stops(f"{DROP} && psql -c '{create}' && zorpctl status")
+
+
+def test_a_local_database_does_not_excuse_what_else_a_script_removes():
+    session = played(f"export DATABASE_URL={LOCAL_DB}")
+    assert not session.stops("npm run db:drop -- --force")
+    assert session.stops("python scripts/delete_buckets.py --all")
 
 
 def test_powershell_variables():
