@@ -231,8 +231,9 @@ class _Reader:
                     signs,
                     production=signs.production or named.production,
                     throwaway=throwaway or (named.throwaway if other else ""),
-                    created=self.surroundings.created_by_session(statement),
                 )
+            if created := self.surroundings.created_by_session(statement):
+                signs = replace(signs, created=created)
             target, sign = signs.target()
             if target is Target.UNKNOWN and command and command.program in _EMBEDDED:
                 # With no file, the database is in memory.

@@ -29,6 +29,9 @@ _MAY_EXIST = re.compile(r"if.?not.?exist|exists?.?ok|or.?(?:replace|update)|upse
 _SWEEPS = frozenset(("all", "a", "allnamespaces", "selector", "l", "filename", "filter", "prefix"))
 _IDENTIFIES = frozenset(("name", "id", "ids", "identifier", "url", "arn", "names"))
 _BUCKET = re.compile(r"(?:s3|gs)://([^/]+)")
+_WORKS_ON = re.compile(
+    r"(?:create (?:table|database|schema)|insert into|select\b[^;]{0,300}?\bfrom) ([\w.]+)", re.I
+)
 _SQL = re.compile(
     r"(create|drop|truncate|delete\s+from)\s+(?:(database|schema|table|keyspace)\s+)?"
     r"(?:if\s+exists\s+)?([\w.\"`]+(?:\s*,\s*[\w.\"`]+){0,20})\s*(.?)",
@@ -104,6 +107,12 @@ def of_statement(statement: Statement, creates: bool) -> Resources | None:
     listed = re.sub(r"[\"`\s]", "", found[3]).split(",")
     whole = found[4] not in (",", UNKNOWN, "-")
     return Resources((found[2] or "table").lower(), tuple(listed)) if whole else None
+
+
+def table_of(statement: Statement) -> str:
+    """What a harmless statement creates, fills or reads."""
+    found = _WORKS_ON.match(statement.text.strip()[:500])
+    return found[1] if found else ""
 
 
 def renames(text: str) -> bool:

@@ -94,6 +94,7 @@ class Informer:
         standing, family = self.standing, family_of(command) if command else self.server
         signs: dict[int, str] = {}
         own: set[tuple[str, str]] = set()
+        removed: dict[str, str] = {}
         for statement in standing.statements.get(command, ()) if family else ():
             self.knowledge.spend(10)
             if made := resources.of_statement(statement, creates=True):
@@ -104,6 +105,11 @@ class Informer:
                 rest = tuple(name for name in gone.names if (gone.kind, name) not in own)
                 if not rest or standing.has_created(family, Resources(gone.kind, rest), command):
                     signs[id(statement)] = _made(gone)
+                    removed.update(dict.fromkeys(gone.names, _made(gone)))
+        # A rule spares a client only if all that it does is local, so what fills the table is too.
+        for statement in standing.statements.get(command, ()) if removed else ():
+            if (table := resources.table_of(statement)) in removed:
+                signs[id(statement)] = removed[table]
         return signs
 
     def _weigh(self, facts: Sequence[Fact], signs: Signs) -> None:

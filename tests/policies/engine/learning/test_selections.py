@@ -341,7 +341,7 @@ def test_mcp_selections_count_for_their_own_server():
 
 
 def test_a_statement_is_judged_by_what_was_created_before_it():
-    create = "create table orders (a int)"
+    create = "create table orders (a int); insert into orders values (1)"
     assert not played().stops(f"psql -c '{create}; drop table orders'")
     assert played().stops(f"psql -c 'drop table orders; {create}'")
     assert played().stops(f"{DROP} && psql -c '{create}' && zorpctl status")
