@@ -29,9 +29,9 @@ def read(lesson: Lesson) -> dict[str, Entries]:
     for effect in paths:
         if effect.access is Access.WRITE and not (effect.command and effect.command.remote):
             path = follow(lesson.history.links, effect.path)
-            entries = _written(lesson, effect, found.get(path, _known(lesson, path)))
-            if entries is not None:
-                found[path] = entries
+            written = _written(lesson, effect, found.get(path, _known(lesson, path)))
+            if written is not None:
+                found[path] = written
     return found
 
 

@@ -26,8 +26,21 @@ SOURCED = "$"
 _COPIES = frozenset(("cp", "mv", "ln", "install", "copy-item", "move-item", "copy"))
 _OF_SHELL = frozenset(("source", ".", "export", "unset", "remove-item", "pkill", "killall", "kill"))
 _EVERYDAY = (words.EVERYDAY_READERS | words.EVERYDAY_WRITERS) - _OF_SHELL - {"ssh"}
-_WHERE = ("--host", "-h", "--context", "--kube-context", "--profile", "--project", "--port")
-_WHERE += ("--server", "--url", "--env", "--subscription", "--endpoint-url", "--region")
+_WHERE = (
+    "--host",
+    "-h",
+    "--context",
+    "--kube-context",
+    "--profile",
+    "--project",
+    "--port",
+    "--server",
+    "--url",
+    "--env",
+    "--subscription",
+    "--endpoint-url",
+    "--region",
+)
 _MOST_ENTRIES, _MOST_LISTED = 100, 20
 
 
