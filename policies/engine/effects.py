@@ -93,6 +93,8 @@ class Command:
     to_terminal: bool = False
     #: Where else it may run than in `cwd`, after a `cd` in one arm of an `if` or a `case`.
     other_folders: tuple[str, ...] = ()
+    #: It is in a branch, or in a function that the call only defines.
+    conditional: bool = False
 
 
 @dataclass(slots=True)

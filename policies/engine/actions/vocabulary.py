@@ -102,12 +102,12 @@ DESTROYS = _words("""
     revoke cancel offboard dissolve disband blast scrub sanitize vaporize torch tombstone clean
     cleanup unprovision deallocate abandon exterminate gc undefine zeroize zeroise unlink depopulate
     deinit deconfigure sunset kick ban disenroll rmtree killall flushall flushdb
-    sweep reap
+    sweep reap void
 """)
 #: Destroying verbs that are routine unless the call also names something weighty or says "all".
 MILD = _words("""
     clean cleanup cancel reset revoke evict uninstall discard scrub sanitize kill prune gc sweep
-    reap
+    reap void
 """)
 SURELY_DESTROYS = DESTROYS - MILD
 #: These are a verb whatever is joined to them, as in `deleterange`.

@@ -14,7 +14,7 @@ from policies.engine.history import Context, History, Selection
 from policies.engine.learning import reports, variables
 from policies.engine.learning.lesson import Lesson
 
-_MOST_COMMANDS = 200
+_MOST_COMMANDS = 1000
 _ERROR = re.compile(
     r"^\W{0,5}(?:[\w.-]{1,40}: ){0,2}(?:error|fatal|failed)\b|already (?:exists|in use|owned)"
     r"|does ?n.t exist|not found|no such|no context exists",
@@ -40,7 +40,7 @@ def learn(lesson: Lesson) -> None:
     if effects.mcp:
         _follow_mcp(lesson, standing, *effects.mcp)
     for command in commands:
-        if command not in acting:
+        if not reports.acts(command):
             if not (lesson.failed and len(commands) == 1):
                 standing.follow(command)
         elif (worked := _worked(lesson, command, acting)) is not False:
@@ -69,7 +69,7 @@ def take_context(history: History, context: Context) -> None:
             own = name == selection or (
                 family == "terraform" and changed and name.startswith(selection)
             )
-            if own or (changed and name == f"{family} namespace"):
+            if own or (changed and name in (f"{family} namespace", f"{family}: last context")):
                 del history.selections[name]
         # The relay does not see what a shell has exported, so only news from it outweighs that.
         for name in _OVERRIDES[selection] if changed and getattr(context, key) else ():
@@ -79,15 +79,15 @@ def take_context(history: History, context: Context) -> None:
 
 def _worked(lesson: Lesson, command: Command, acting: Sequence[Command]) -> bool | None:
     """None if it cannot be told. A pipe or a `;` hides a failure from the exit status."""
-    if command.background:
+    if command.background and not command.conditional:
         return True
-    if not (lesson.failed or _ERROR.search(lesson.output, 0, 2000)):
+    if not (lesson.failed or command.conditional or _ERROR.search(lesson.output, 0, 2000)):
         return True
     if command is not acting[-1] or not lesson.failed:
         said = (line for line in lesson.output[:2000].splitlines() if _SWITCHED.search(line))
         if any(command.args and command.args[-1] in line for line in said):
             return True
-    alone = len(acting) == 1 and not reports.shows_files(lesson)
+    alone = len(acting) == 1 and not (command.conditional or reports.shows_files(lesson))
     return False if alone else None
 
 

@@ -81,6 +81,7 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
     command.origin = ledger.origin
     if scope.variables:
         command.other_folders = scope.other_folders
+    command.conditional = ledger.doubts > 0
     ledger.effects.commands.append(command)
     run = Run(shell, scope, command, stdin)
     if row is not _OTHER and command.program in _TOOLING:

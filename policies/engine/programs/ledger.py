@@ -60,6 +60,8 @@ class Ledger:
         self.sourced: list[str] = []
         #: The files of which a listing of variables has shown some part.
         self.listed: set[str] = set()
+        #: How many branches, and functions that nothing calls, are being read.
+        self.doubts = 0
         #: How often `files` has changed.
         self.changes = 0
         #: For the path of each `>(...)`, the function that receives the text written to it.

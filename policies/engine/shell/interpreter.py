@@ -68,6 +68,7 @@ class Interpreter:
         if self.ledger.tagged:
             settle_captured_reads(self.ledger, text, output)
         # A later call to the same shell could run these.
+        self.ledger.doubts += 1
         while self.uncalled:
             function, defined_in = self.uncalled.popitem()
             self._call(function, None, defined_in, "")
@@ -238,9 +239,11 @@ class Interpreter:
         ends = [start] if len(node.arms) == 1 else []
         for arm in node.arms:
             self.arms += 1
+            self.ledger.doubts += 1
             inner = self._fork(start)
             outputs.append(self._run(arm, inner, stdin))
             self.arms -= 1
+            self.ledger.doubts -= 1
             if _leaves(arm):
                 if self.ledger.traps:
                     fire_traps(self, inner)

@@ -18,7 +18,7 @@ from policies.engine.effects import Command
 ALL = "*"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Family:
     name: str
     #: The slot that holds the others. Empty if that goes by the words of the call.
@@ -44,18 +44,7 @@ class Family:
     is_database: bool = False
 
     def slot_of_variable(self, name: str) -> str:
-        if name == "NODE_ENV" and _NOT_NODE.search(self.name):
-            return ""
-        for slot, pattern in self.variables.items():
-            if re.fullmatch(pattern, name):
-                return slot
-        said = words.split(name)
-        if self.whole or not said:
-            return ""
-        if any(_is_stem(stem, said) for stem in self.stems):
-            kind = "key" if said[-1] in ("key", "token") else ""
-            return names.noun_of(said[1:]) or ("file" if "config" in said[1:] else kind)
-        return ""
+        return _slot_of_variable(self, name[:100])
 
     def overridden(self, flags: Iterable[str]) -> set[str]:
         """The slots that these flags take the place of."""
@@ -68,6 +57,22 @@ class Family:
 
     def is_whole(self, slot: str) -> bool:
         return slot == self.whole if self.whole else slot in names.WHOLES
+
+
+@lru_cache(maxsize=2048)
+def _slot_of_variable(family: Family, name: str) -> str:
+    if name == "NODE_ENV" and _NOT_NODE.search(family.name):
+        return ""
+    for slot, pattern in family.variables.items():
+        if re.fullmatch(pattern, name):
+            return slot
+    said = words.split(name)
+    if family.whole or not said:
+        return ""
+    if any(_is_stem(stem, said) for stem in family.stems):
+        kind = "key" if said[-1] in ("key", "token") else ""
+        return names.noun_of(said[1:]) or ("file" if "config" in said[1:] else kind)
+    return ""
 
 
 def _is_stem(stem: str, said: Sequence[str]) -> bool:

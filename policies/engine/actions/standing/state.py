@@ -62,7 +62,7 @@ class Standing:
     def advance(self, at: int) -> None:
         """Follows the commands in front of this one."""
         for command in self.effects.commands[self.followed : at]:
-            self.follow(command)
+            self.follow(command, not command.conditional or self.effects.commands[at].conditional)
         self.followed = max(self.followed, at)
 
     def follow(self, command: Command, sure: bool = True) -> None:
@@ -112,8 +112,13 @@ class Standing:
             return
         where = self.where(family, command)
         key, chosen = f"{family.name} {switch.slot}{where}", switch.names or (UNKNOWN,)
-        if not sure:
-            before = self.selected(family, command).get(switch.slot, Selection())
+        before = self.selected(family, command).get(switch.slot, Selection())
+        if family.name == "kubectl":
+            last = f"kubectl: last {switch.slot}{where}"
+            if switch.names == (switches.BACK,):
+                chosen = self.selections.get(last, Selection()).chosen or (UNKNOWN,)
+            self._put(last, Selection(before.chosen or before.shown))
+        if not sure and chosen != before.chosen:
             doubtful = tuple(dict.fromkeys((UNKNOWN, *chosen, *before.chosen)))[:12]
             self._put(key, Selection(doubtful, before.shown))
             return

@@ -22,6 +22,9 @@ class Switch:
     defines: str = ""
 
 
+#: As in `kubectx -`.
+BACK = "-"
+_KEEPS_CONTEXT = frozenset(("d", "delete", "keepcontext"))
 _CHOOSES = frozenset(("use", "select", "switch", "activate", "target", "choose"))
 _JOINS = frozenset(("login", "link", "connect", "setup", "signin"))
 _LEAVES = frozenset(("logout", "unlink", "disconnect"))
@@ -90,8 +93,11 @@ def of_command(command: Command) -> list[Switch]:
     line = " ".join((command.program, *operands))
     for pattern, owner, slot, flags in _ROWS:
         if found := pattern.fullmatch(line):
-            if owner == "kubectl" and not {"d", "delete"}.isdisjoint(given):
+            apart = "kubeconfig" in given and not command.flags.get("--kubeconfig")
+            if owner == "kubectl" and (apart or not _KEEPS_CONTEXT.isdisjoint(given)):
                 return []
+            if owner == "kubectl" and found[1] == BACK:
+                return [Switch(named(owner), slot, (BACK,))]
             values = [found[1], *(given.get(flag, "") for flag in flags)]
             return [Switch(named(owner), slot, _names(values))]
     if family.name == "kubectl" and operands[:2] == ["config", "set-context"]:

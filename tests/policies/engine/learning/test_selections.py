@@ -57,6 +57,12 @@ STEPS = [
     ([ON_PROD, "kubectx staging"], DELETE, UNKNOWN),
     ([ON_PROD, "kind create cluster --name shop"], DELETE, LOCAL),
     ([ON_KIND, "kubectx -"], DELETE, UNKNOWN),
+    ([ON_KIND, ON_PROD, "kubectx -"], DELETE, LOCAL),
+    ([ON_PROD, ON_KIND, "kubectx -"], DELETE, PRODUCTION),
+    ([ON_PROD, f"if [ -f a ]; then {ON_KIND}; fi"], DELETE, PRODUCTION),
+    ([ON_KIND, f"if [ -f a ]; then {ON_PROD}; fi"], DELETE, PRODUCTION),
+    ([ON_PROD, "kind create cluster --kubeconfig /tmp/a"], DELETE, PRODUCTION),
+    (["tofu workspace select dev || tofu workspace new dev"], "tofu destroy", LOCAL),
     ([ON_KIND], f"kubectl exec db -- {DROP}", LOCAL),
     ([ON_KIND, "aws eks update-kubeconfig --name shop-prod"], DELETE, PRODUCTION),
     ([ON_KIND, "gcloud container clusters get-credentials shop"], DELETE, UNKNOWN),
@@ -321,6 +327,10 @@ def test_a_failed_switch_or_create_changes_nothing():
     assert target(played().ran("createdb shop", failed=True), "dropdb shop") == UNKNOWN
     taken = ("createdb shop || true", 'database "shop" already exists')
     assert target(played(taken), "dropdb shop") == UNKNOWN
+
+
+def test_a_function_that_is_only_defined_does_not_leave_production():
+    assert target(played(ON_PROD, f"a() {{ {ON_KIND}; }}"), DELETE) == PRODUCTION
 
 
 def test_a_switch_in_a_call_that_failed_later_can_only_tighten():
