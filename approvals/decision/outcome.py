@@ -7,13 +7,13 @@ import msgspec
 from msgspec.structs import replace
 
 from approvals.clients.events import PRE_TOOL, Answer
+from approvals.decision.call_keys import call_keys, keyed
 from approvals.decision.demands import Demand, demands_of
 from approvals.decision.inputs import Caller, Hook
 from approvals.decision.messages import Wording, answer_for, wording_of
 from approvals.decision.record import Ruling, record_of
 from approvals.sessions.state import Changes
 from audit.ingest.entries import Entry
-from audit.redaction.redactor import fingerprint
 from policies.engine.effects import Effects, ToolKind
 from policies.engine.paths import Place
 from policies.engine.verdicts import Hit, Outcome, Verdict
@@ -25,8 +25,9 @@ class Hold(NamedTuple):
     """What is needed to ask people for an approval."""
 
     demands: list[Demand]
-    #: Equal only for the very same call, by the same person, under the same demands.
-    key: str
+    #: Equal only for calls that run the same, by the same person, under the same demands. A new
+    #: request takes the first, and an earlier one may have any.
+    keys: list[str]
     #: The record with its text, which reviewers see even if the team stores metadata only.
     record: Entry
 
@@ -76,15 +77,16 @@ def _blocks(verdict: Verdict, hook: Hook) -> bool:
 
 
 def _hold(caller: Caller, hook: Hook, ruling: Ruling, now: int) -> Hold | None:
-    event, who = hook.event, caller.identity
-    demands = demands_of(ruling.verdict, hook.client.enforces_ask)
-    if not demands or event.name != PRE_TOOL:
+    event, who, verdict = hook.event, caller.identity, ruling.verdict
+    demands = demands_of(verdict, hook.client.enforces_ask)
+    if not (verdict and demands) or event.name != PRE_TOOL:
         return None
-    # Input that the client cut short could be the start of anything, so it matches no other call.
-    exact = [event.tool, event.mcp, event.input, hook.id if event.truncated else None]
-    bound = [who.person_id, who.team_id, ruling.workspace, event.cwd, exact, demands]
-    key = fingerprint(str(caller.org_id), msgspec.json.encode(bound, order="sorted"))
-    return Hold(demands, key, record_of(caller, hook, ruling, now, caller.redactor(), True))
+    calls: list[object] = [*call_keys(caller.org_id, event, verdict)] or [hook.id]
+    if not (event.truncated or verdict.effects.recalled):
+        calls.append([event.tool, event.mcp, event.input, None])  # as the first release bound it
+    bound = who.person_id, who.team_id, ruling.workspace, event.cwd
+    keys = [keyed(caller.org_id, *bound, call, demands) for call in calls]
+    return Hold(demands, keys, record_of(caller, hook, ruling, now, caller.redactor(), True))
 
 
 def link_to(caller: Caller, hook: Hook) -> str:

@@ -29,6 +29,15 @@ class Grant(msgspec.Struct, frozen=True):
     until: float
     #: It has a limit on its uses, which only the database can keep.
     limited: bool
+    #: The key of the call that it was asked for, and the rules that stopped that call.
+    call_key: str = ""
+    call_rules: tuple[str, ...] = ()
+    #: It covers that call alone, so `exemption` does not apply to others.
+    exact: bool = False
+
+    def for_the_call(self) -> list[Exemption]:
+        id, locked_too = self.exemption.id, self.exemption.locked_too
+        return [Exemption(id, rule, locked_too=locked_too) for rule in self.call_rules]
 
 
 class Overrides(msgspec.Struct, frozen=True):

@@ -1,5 +1,6 @@
 """The agent's side of an approval: asking for one, and spending it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum, auto
@@ -43,18 +44,18 @@ class Standing:
     note: str = ""
 
 
-def request_approval(wanted: Approval) -> Standing:
+def request_approval(wanted: Approval, other_keys: Sequence[str] = ()) -> Standing:
     """Join or spend the live request for this very call, or else open `wanted`."""
     try:
-        return _request(wanted)
+        return _request(wanted, other_keys)
     except IntegrityError:  # another gate opened it in the same moment
-        return _request(wanted)
+        return _request(wanted, other_keys)
 
 
 @transaction.atomic
-def _request(wanted: Approval) -> Standing:
+def _request(wanted: Approval, other_keys: Sequence[str]) -> Standing:
     live = Approval.objects.filter(organization_id=wanted.organization_id, live=True)
-    found = live.select_for_update().filter(key=wanted.key).first()
+    found = live.select_for_update().filter(key__in=[wanted.key, *other_keys]).last()
     if found and found.expires_at <= timezone.now():
         _expire(found)
     elif found:

@@ -1,12 +1,15 @@
-"""What approvals, exceptions, reports and freezes share: an error, an actor and note handling."""
+"""What approvals, exceptions, reports and freezes share."""
 
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
 
+from approvals.clients.events import PRE_TOOL
 from audit.ingest.entries import column_text
+from audit.models import Record
 from audit.redaction.organizations import redactor_of
+from policies.engine.verdicts import Outcome
 from policies.tenants.models import Member
 
 TEXT_LIMIT = 2000
@@ -22,6 +25,12 @@ class Person:
 
     user_id: UUID
     email: str
+
+
+def was_stopped(record: Record) -> bool:
+    """Whether a rule stopped the call, or would have but for a dry run."""
+    by_rule = record.event == PRE_TOOL and not record.rule.startswith("gate.")
+    return by_rule and Outcome(record.verdict).stops
 
 
 def clean_text(text: str, author: Member) -> str:

@@ -1,4 +1,4 @@
-"""Requests, grants and ends exceptions, which let someone past one rule for a time."""
+"""Requests, grants and ends exceptions, which let someone past a rule for a time."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -9,12 +9,14 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from approvals.holds.common import AlreadyDecided, Person, clean_text
+from approvals.holds.common import AlreadyDecided, Person, clean_text, was_stopped
 from approvals.holds.models import RuleException
 from approvals.holds.notifications import announcements
+from approvals.holds.reach import left_uncovered
 from audit.changes import Actor, record_change
 from audit.models import Record
 from policies.engine.rules import ActiveRule, PolicyError, check_exemption
+from policies.packs.checks import CHECKS, is_transient
 from policies.sets.effective import policy_of
 from policies.tenants import quotas
 from policies.tenants.access import require, team_of
@@ -34,9 +36,35 @@ def in_force(org_id: UUID) -> QuerySet[RuleException]:
     )
 
 
-def rules_named(team: Team, rule: str) -> list[ActiveRule]:
-    """The team's rules with this id that an exception can excuse. Sets may share an id."""
-    return [one for one in policy_of(team).rules if one.id == rule and not one.rule.check]
+def rules_named(team: Team, *ids: str) -> list[ActiveRule]:
+    """The team's rules with these ids that an exception can excuse. Sets may share an id."""
+    return [one for one in policy_of(team).rules if one.id in ids and not one.rule.check]
+
+
+def why_no_exception(record: Record, team: Team | None) -> str:
+    """Why no exception can let the recorded call through. Empty if one can."""
+    content = record.content
+    if team is None or not was_stopped(record):
+        return "No rule stopped this call."
+    if is_transient(record.rule):
+        return f"{record.rule} takes no exceptions, and needs none: the agent is told to retry."
+    if record.rule in CHECKS:
+        return f"{record.rule} takes no exceptions. An admin can tune it or switch it off."
+    if not rules_named(team, record.rule):
+        return f"{team} no longer has the rule {record.rule}."
+    if content.get("why", {}).get("matched") == "" and not content.get("metadata_only"):
+        return f"{record.rule} could not check this call, and no exception excuses that."
+    return ""
+
+
+def why_not_exact(record: Record) -> str:
+    """Why an exception cannot be bound to the recorded call. Empty if it can."""
+    if "exact" in record.content:
+        return ""
+    return (
+        "This record does not identify its call: it is too old, or the input came cut short."
+        " Have the agent send the call again, whole, and follow the new link."
+    )
 
 
 @transaction.atomic
@@ -50,30 +78,49 @@ def ask_for_exception(
     whole_team: bool = False,
     max_uses: int | None = None,
     record: Record | None = None,
+    exact: bool = False,
+    check_pattern: bool = True,
     actor: Member,
 ) -> RuleException:
-    """Ask for the actor or their team. With a denial's `record`, the team is that call's."""
+    """Ask for the actor or their team.
+
+    With a denial's `record`, the team is that call's, the call is covered whichever rules stopped
+    it, and an empty `rule` means the one that the denial named. With `check_pattern`, a command or
+    a path must itself cover the call.
+    """
     if record and record.person_id != actor.user_id:
         raise PermissionDenied("Only the person whose call it was can ask for an exception.")
     team = team_of(record.team_id, actor) if record else None
+    if record and (why_not := why_no_exception(record, team)):
+        raise ValidationError(why_not)
+    call = record.content.get("exact", {}) if record else {}
     wanted = RuleException(
         organization=actor.organization,
         team=team or actor.team,
         requester=actor.user,
         whole_team=whole_team,
-        rule=rule.strip().lower(),
+        rule=rule.strip().lower() or (record.rule if record else ""),
         command=clean_text(command, actor),
         path=clean_text(path, actor),
         reason=clean_text(reason, actor),
         hours=hours,
         max_uses=max_uses,
         record_id=record.id if record else None,
+        call_key=call.get("key", ""),
+        call_rules=call.get("rules", []),
+        exact=exact,
     )
     _check(wanted)
+    _check_against(record, wanted)
+    if check_pattern and record and (command or path) and (left := left_uncovered(wanted, record)):
+        raise ValidationError(
+            f"This pattern does not cover the call: {wanted.rule} would still stop “{left}”."
+            " Change it, or leave it empty to ask for the exact call."
+        )
     wanted.save()
     announcements.announce_exception(wanted)
     terms = ("rule", "command", "path", "whole_team", "reason", "hours", "max_uses", "record_id")
-    facts = {name: getattr(wanted, name) for name in terms}
+    facts = {name: getattr(wanted, name) for name in (*terms, "exact", "call_rules")}
     _record(wanted, actor, "requested", record.session if record else "", **facts)
     return wanted
 
@@ -95,12 +142,25 @@ def _check(wanted: RuleException) -> None:
         raise ValidationError(f"You have {PENDING_LIMIT} exceptions waiting. Withdraw some first.")
 
 
+def _check_against(record: Record | None, wanted: RuleException) -> None:
+    pattern = wanted.command or wanted.path
+    if wanted.exact and (pattern or record is None):
+        raise ValidationError("An exact exception takes a decision, and no command or path.")
+    if record is None:
+        return
+    if wanted.exact and (why_not := why_not_exact(record)):
+        raise ValidationError(why_not)
+    if wanted.call_rules and wanted.rule not in wanted.call_rules:
+        stopped_by = " and ".join(wanted.call_rules)
+        raise ValidationError(f"This call was stopped by {stopped_by}, not by {wanted.rule}.")
+
+
 def may_grant(exception: RuleException, member: Member) -> bool:
-    """Raise unless the member may grant the exception. Returns whether its rule is locked."""
+    """Raise unless the member may grant the exception. Returns whether a rule of it is locked."""
     if member.user_id == exception.requester_id:
         raise PermissionDenied("Nobody grants their own exception.")
     require(member, Role.REVIEWER, exception.team)
-    rules = rules_named(exception.team, exception.rule)
+    rules = rules_named(exception.team, *exception.rules)
     locked = any(one.locked for one in rules)
     if locked:
         require(member, Role.ADMIN)

@@ -25,7 +25,7 @@ class Approval(models.Model):
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="approvals")
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
     person = models.ForeignKey(User, models.CASCADE, related_name="+")
-    #: A keyed hash of the person, the workspace, the exact input and what the rules demand.
+    #: A keyed hash of the person, the workspace, what the call runs and what the rules demand.
     key = models.TextField()
     state = models.TextField(choices=State, default=State.PENDING)
     #: Whether the same call, sent now, would join this request rather than open another.
@@ -100,7 +100,7 @@ class Vote(models.Model):
 
 
 class RuleException(models.Model):
-    """Lets one person or team past one rule, for a time."""
+    """Lets one person or team make one call, or more that one rule stops, for a time."""
 
     class State(models.TextChoices):
         PENDING = "pending"
@@ -131,9 +131,23 @@ class RuleException(models.Model):
     locked_too = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
+    #: The key of that denial's call, and every rule that stopped it. That call is always covered.
+    call_key = models.TextField(blank=True, db_default="", default="")
+    call_rules = models.JSONField(blank=True, db_default=[], default=list)
+    #: It covers that call and no other.
+    exact = models.BooleanField(db_default=False, default=False)
 
     def __str__(self) -> str:
         return f"{self.rule} for {self.team if self.whole_team else self.requester}"
+
+    @property
+    def scope(self) -> str:
+        """What it covers, in a few words."""
+        return "one exact call" if self.exact else self.command or self.path or "the whole rule"
+
+    @property
+    def rules(self) -> list[str]:
+        return list(dict.fromkeys([self.rule, *self.call_rules]))
 
     @property
     def standing(self) -> str:

@@ -28,6 +28,9 @@ def load_overrides(org_id: UUID) -> Overrides:
             None if one.whole_team else one.requester_id,
             one.expires_at.timestamp() if one.expires_at else 0,
             one.max_uses is not None,
+            one.call_key,
+            tuple(one.call_rules),
+            one.exact,
         )
         for one in in_force(org_id).order_by("id")
     ]

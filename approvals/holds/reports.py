@@ -3,26 +3,20 @@
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
-from approvals.clients.events import PRE_TOOL
-from approvals.holds.common import AlreadyDecided, clean_text
+from approvals.holds.common import AlreadyDecided, clean_text, was_stopped
 from approvals.holds.exceptions import rules_named
 from approvals.holds.models import Report
 from approvals.holds.notifications import announcements
 from audit.changes import record_change
 from audit.models import Record
 from policies.engine.rules import PolicyError
-from policies.engine.verdicts import Outcome
+from policies.packs.checks import CHECKS
+from policies.scenarios.scenario import Scenario
 from policies.sets import publishing
 from policies.sets.attaching import scenario_for_a_test
 from policies.sets.rule_edits import with_test
 from policies.tenants.access import require, team_of
 from policies.tenants.models import Member, Role
-
-
-def was_stopped(record: Record) -> bool:
-    """Whether a rule stopped the call, or would have but for a dry run."""
-    by_rule = record.event == PRE_TOOL and not record.rule.startswith("gate.")
-    return by_rule and Outcome(record.verdict).stops
 
 
 @transaction.atomic
@@ -64,6 +58,29 @@ def settle(report: Report, confirmed: bool, note: str = "", *, actor: Member) ->
     _record(report, actor, state, note=report.note)
 
 
+def _scenario_of(report: Report) -> tuple[Record, Scenario]:
+    if report.rule in CHECKS:
+        raise ValidationError(
+            f"{report.rule} is decided in code, so it takes no tests."
+            " An admin can tune it or switch it off."
+        )
+    if not rules_named(report.team, report.rule):
+        raise ValidationError(f"{report.team} has no rule {report.rule!r} that takes tests.")
+    record = Record.objects.filter(org_id=report.organization_id, id=report.record_id).first()
+    if record is None or (scenario := scenario_for_a_test(record)) is None:
+        raise ValidationError("The whole call is not kept, so it cannot become a test.")
+    return record, scenario
+
+
+def why_no_test(report: Report) -> str:
+    """Why the call cannot be saved as a test. Empty if it can."""
+    try:
+        _scenario_of(report)
+    except ValidationError as error:
+        return error.messages[0]
+    return ""
+
+
 @transaction.atomic
 def save_as_test(report: Report, *, actor: Member) -> None:
     """Put the call in a draft as one that must pass, so publishing it needs the rule fixed.
@@ -79,12 +96,7 @@ def save_as_test(report: Report, *, actor: Member) -> None:
         raise AlreadyDecided(f"It is already a test in {report.saved_in}.")
     if report.state != Report.State.CONFIRMED:
         raise ValidationError("Confirm the report first.")
-    if not rules_named(report.team, report.rule):
-        raise ValidationError(f"{report.team} has no rule {report.rule!r} that takes tests.")
-    record = Record.objects.filter(org_id=organization.id, id=report.record_id).first()
-    if record is None or (scenario := scenario_for_a_test(record)) is None:
-        raise ValidationError("The whole call is not kept, so it cannot become a test.")
-
+    record, scenario = _scenario_of(report)
     source = record.content["why"]["source"]
     own_rule = source != "builtin"
     name = source.rpartition("@")[0] if own_rule else f"{report.team.slug}-wrong-blocks"

@@ -127,4 +127,4 @@ def _today(agents: Agents, members: dict[Person, Member]) -> None:
         reports.report_wrong_block(record, "I asked it to throw the changes away.", actor=actor)
     for record in stopped.filter(id=commit):
         reason = "The lint hook is broken on this branch."
-        exceptions.ask_for_exception(record.rule, reason, record=record, actor=actor)
+        exceptions.ask_for_exception(record.rule, reason, record=record, exact=True, actor=actor)

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from approvals.holds import exceptions
 from approvals.holds.access import exceptions_for
 from approvals.holds.models import RuleException
+from approvals.holds.reach import in_words
 from frontend.api.actions import Action, NoteSerializer
 from frontend.api.base import OrgView, Strict
 from policies.tenants.access import decisions_for
@@ -23,18 +24,27 @@ class ExceptionSerializer(serializers.ModelSerializer[RuleException]):
     approver = serializers.CharField(allow_null=True)
     standing = serializers.CharField()
     decision = serializers.UUIDField(source="record_id", allow_null=True)
+    rules = serializers.ListField(
+        child=serializers.CharField(), help_text="`rule`, and the others that stopped its call."
+    )
+    covers = serializers.SerializerMethodField(help_text="What it lets through, in words.")
 
     class Meta:
         model = RuleException
         fields = (
             *("id", "state", "standing", "rule", "command", "path", "team", "whole_team"),
             *("requester", "reason", "approver", "note", "hours", "max_uses", "uses"),
-            *("decision", "created_at", "expires_at"),
+            *("decision", "created_at", "expires_at", "exact", "rules", "covers"),
         )
+
+    def get_covers(self, exception: RuleException) -> str:
+        return in_words(exception)
 
 
 class AskSerializer(Strict):
-    rule = serializers.CharField(max_length=200)
+    rule = serializers.CharField(
+        max_length=200, required=False, help_text="Needed unless `decision` is given."
+    )
     reason = serializers.CharField()
     command = serializers.CharField(required=False, allow_blank=True)
     path = serializers.CharField(required=False, allow_blank=True)
@@ -44,6 +54,14 @@ class AskSerializer(Strict):
         required=False, allow_null=True, min_value=1, max_value=10**6
     )
     decision = serializers.UUIDField(required=False, help_text="The denial that it is asked from.")
+    exact = serializers.BooleanField(
+        required=False, help_text="Covers the call of `decision`, and no other."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not attrs.keys() & {"rule", "decision"}:
+            raise serializers.ValidationError({"rule": ["This field is required."]}, "required")
+        return {"rule": ""} | attrs
 
 
 class ExceptionFilter(FilterSet):  # type: ignore[misc]
@@ -68,7 +86,8 @@ class ExceptionList(Exceptions, ListAPIView[RuleException]):
         terms = AskSerializer.checked(request.data)
         if decision := terms.pop("decision", None):
             terms["record"] = get_object_or_404(decisions_for(self.member), id=decision)
-        asked = exceptions.ask_for_exception(**terms, actor=self.member)
+        # Programs may send any pattern with a decision, whose call is covered either way.
+        asked = exceptions.ask_for_exception(**terms, check_pattern=False, actor=self.member)
         return Response(ExceptionSerializer(asked).data, status=201)
 
 

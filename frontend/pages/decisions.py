@@ -10,6 +10,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_safe
 
+from approvals.holds.common import was_stopped
+from approvals.holds.exceptions import why_no_exception
 from audit.models import Record
 from audit.postgres import TooSlow
 from audit.search import READ_WHOLE
@@ -18,7 +20,7 @@ from frontend.pages.base import org_page, show
 from frontend.queries import downloads
 from frontend.queries.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.queries.paging import search_page
-from policies.tenants.access import decisions_for, findings_for, records_for, runs_a_team
+from policies.tenants.access import decisions_for, findings_for, records_for, runs_a_team, team_of
 from policies.tenants.models import Member
 
 SPANS = {
@@ -104,6 +106,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     in_session = findings_for(member).filter(session=record.session)
     findings = in_session.filter(record_id=id) | in_session.filter(details__decision=str(id))
     makes_rules = bool(record.tool) and runs_a_team(member)
+    why_not = was_stopped(record) and why_no_exception(record, team_of(record.team_id, member))
     return show(
         request,
         member,
@@ -111,6 +114,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         record=record,
         findings=findings,
         makes_rules=makes_rules,
+        why_no_exception=why_not,
         can_be_tried=record.event == "PreToolUse" and "input" in record.content,
     )
 

@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -7,28 +8,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_safe
 
-from approvals.holds import exceptions
+from approvals.holds import exceptions, reach
 from approvals.holds.access import exceptions_for
-from audit.models import Record
 from frontend.pages.base import org_page, post_data, show
 from frontend.queries.paging import page_of
-from policies.engine.effects import Access
-from policies.tenants.access import decisions_for
+from policies.tenants.access import decisions_for, team_of
 from policies.tenants.models import Member, Role
 
 
 class AskForm(forms.Form):
     reason = forms.CharField(label="Why is it needed?", widget=forms.Textarea(attrs={"rows": 3}))
-    command = forms.CharField(
-        required=False,
-        label="Only for this command",
-        help_text="A $ at the end allows no further arguments.",
-    )
-    path = forms.CharField(
-        required=False,
-        label="Only for this path",
-        help_text="A glob works. With neither a command nor a path, it covers the whole rule.",
-    )
     hours = forms.TypedChoiceField(
         label="For how long",
         coerce=int,
@@ -39,41 +28,58 @@ class AskForm(forms.Form):
         required=False, min_value=1, max_value=10**6, label="At most this many times"
     )
     whole_team = forms.BooleanField(required=False, label="For the whole team")
+    command = forms.CharField(
+        required=False,
+        label="Also every command like this",
+        help_text="Leave it empty for the exact call. A $ at the end allows no further arguments.",
+    )
+    path = forms.CharField(
+        required=False, label="Also every path like this", help_text="A glob works."
+    )
+    whole_rule = forms.BooleanField(required=False, label="Everything that the rule stops")
+
+    def terms(self) -> dict[str, Any]:
+        """With nothing wider asked for, it is for the exact call."""
+        terms = dict(self.cleaned_data)
+        whole_rule, pattern = terms.pop("whole_rule"), terms["command"] or terms["path"]
+        if whole_rule and pattern:
+            raise ValidationError("Give a command or a path, or ask for everything, but not both.")
+        return terms | {"exact": not (whole_rule or pattern)}
 
 
 @require_safe
 @org_page
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    return show(
-        request, member, "exceptions/list.html", page=page_of(exceptions_for(member), request.GET)
-    )
+    page = page_of(exceptions_for(member), request.GET)
+    records = decisions_for(member).filter(id__in=[one.record_id for one in page.rows if one.exact])
+    calls = dict(records.values_list("id", "payload__summary"))
+    rows = [(one, one.exact and calls.get(one.record_id)) for one in page.rows]
+    return show(request, member, "exceptions/list.html", page=page, rows=rows)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def ask(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     record = get_object_or_404(decisions_for(member), id=id)
-    form = AskForm(post_data(request), initial=_narrowest(record), label_suffix="")
+    form = AskForm(post_data(request), label_suffix="")
     try:
         if form.is_valid():
             asked = exceptions.ask_for_exception(
-                record.rule, **form.cleaned_data, record=record, actor=member
+                record.rule, **form.terms(), record=record, actor=member
             )
             messages.success(request, "Asked. It takes effect when a reviewer grants it.")
             return redirect("exception", member.organization.slug, asked.id)
     except ValidationError as error:
         form.add_error(None, error.messages)
-    return show(request, member, "exceptions/ask.html", record=record, form=form)
-
-
-def _narrowest(record: Record) -> dict[str, str]:
-    """The command or path that the rule matched."""
-    matched = record.content.get("why", {}).get("matched", "")
-    access, _, path = matched.partition(" ")
-    commands = record.content.get("trace", {}).get("effects", {}).get("commands", [])
-    if any(isinstance(one, dict) and matched == one.get("text") for one in commands):
-        return {"command": f"{matched} $"}
-    return {"path": path} if access in list(Access) else {}
+    return show(
+        request,
+        member,
+        "exceptions/ask.html",
+        record=record,
+        form=form,
+        why_not=exceptions.why_no_exception(record, team_of(record.team_id, member)),
+        why_not_exact=exceptions.why_not_exact(record),
+    )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -98,6 +104,8 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         member,
         "exceptions/detail.html",
         exception=exception,
+        covers=reach.in_words(exception),
+        examples=reach.examples_of(exception),
         locked=locked,
         why_not=why_not,
         reviews=member.holds(Role.REVIEWER, exception.team),

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from approvals.holds import reports
 from approvals.holds.access import reports_for
+from approvals.holds.exceptions import why_no_exception
 from frontend.pages.base import org_page, show
 from frontend.queries.paging import page_of
 from policies.tenants.access import decisions_for
@@ -26,7 +27,9 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
 def file(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     record = get_object_or_404(decisions_for(member), id=id)
     report = reports.report_wrong_block(record, request.POST.get("comment", ""), actor=member)
-    messages.success(request, "Reported. To go on before the rule is fixed, ask for an exception.")
+    may_ask = record.person_id == member.user_id and not why_no_exception(record, report.team)
+    advice = " To go on before the rule is fixed, ask for an exception." if may_ask else ""
+    messages.success(request, f"Reported.{advice}")
     return redirect("report", member.organization.slug, report.id)
 
 
@@ -48,5 +51,6 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         report=report,
         record=decisions_for(member).filter(id=report.record_id).first(),
         reviews=member.holds(Role.REVIEWER, report.team),
+        why_no_test=reports.why_no_test(report),
         runs=member.holds(Role.ADMIN, report.team),
     )

@@ -8,7 +8,7 @@ from django import template
 from django.utils.html import escape, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from approvals.holds.reports import was_stopped
+from approvals.holds.common import was_stopped
 from frontend.overview.totals import Band
 
 register = template.Library()

@@ -249,3 +249,5 @@ class Effects:
     #: What a script leaves in the local files that it writes, and the links that it makes.
     left: dict[str, Contents] = field(default_factory=dict, repr=False, compare=False)
     links: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    #: The files in `history` whose outlines went into this reading.
+    recalled: set[str] = field(default_factory=set, repr=False, compare=False)

@@ -57,6 +57,8 @@ class KnownFile:
     holds: Holds | None = None
     #: For a file of settings, the hosts and environments that it points to.
     names: tuple[str, ...] = ()
+    #: The session gave it this outline, rather than finding it so.
+    written: bool = False
 
     @property
     def text(self) -> str:

@@ -80,6 +80,25 @@ NEW_TEXT_FIELDS = (
     *("new_source", "insert_text", "code_edit"),
 )
 URL_FIELDS = ("url", "urls")
+#: In an agent's own tools, these say why it calls or how it waits, and not what is done.
+INCIDENTAL_FIELDS = frozenset(
+    [
+        "description",
+        "explanation",
+        "justification",
+        "instruction",
+        "timeout",
+        "timeout_ms",
+        "timeout_seconds",
+        "yield_time_ms",
+        "initial_wait",
+        "max_output_tokens",
+        "run_in_background",
+        "background",
+        "is_background",
+        "shellId",
+    ]
+)
 
 _MOST_SPLITS = 8
 

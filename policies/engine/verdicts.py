@@ -106,6 +106,8 @@ class Verdict:
     #: The programs and MCP tools in the call that nobody has listed.
     unlisted: Sequence[str] = ()
     marks: list[Mark] = field(default_factory=list)
+    #: A locked or tightened fallback rule gave way to a hit, and may match once that is excused.
+    gave_way: bool = False
 
     @property
     def binding(self) -> Hit | None:

@@ -118,7 +118,7 @@ class World:
             finding=Finding.objects.get(rule="analysis.secret"),
             change=Record.objects.filter(event="token.issued", person=developer.email).first(),
             exception=exceptions.ask_for_exception(
-                "banned", text, command=f"wipe '{text}'", record=denials[0], actor=developer
+                "banned", text, command=f"wipe 0 '{text}'", record=denials[0], actor=developer
             ),
         )
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from approvals.clients import events
 from approvals.decision.checks import (
     context,
+    exact,
     facts,
     history,
     late_notes,
@@ -16,6 +17,7 @@ from approvals.decision.checks import (
     unknown_input,
 )
 from approvals.decision.checks.run import CheckRun
+from approvals.decision.overrides import Grant
 from approvals.sessions.keys import marks_key
 from approvals.sessions.state import Ages, SeenPaths
 from policies.engine.calls import SessionView
@@ -72,8 +74,14 @@ TABLE: dict[str, Sequence[Row]] = {
 def run_checks(run: CheckRun, meter: Meter | None) -> None:
     policy = run.caller.policy
     if run.event.name == events.PRE_TOOL:
-        run.verdict = judge(policy, run.call, run.effects, _view(run), meter)
+        overrides, meter = run.caller.overrides, meter or Meter()
+        granted = overrides.exceptions and overrides.current_exceptions(
+            policy.settings.dry_run, run.now
+        )
+        view = _view(run, granted)
+        run.verdict = judge(policy, run.call, run.effects, view, meter)
         if run.verdict.hits:
+            exact.apply_exact(run, view, granted, meter)
             _defer_notes(run)
     active = policy.scope(run.call.workspace, run.call.history.repos).active
     for row in TABLE.get(run.event.name, ()):
@@ -97,7 +105,7 @@ def run_checks(run: CheckRun, meter: Meter | None) -> None:
         late_notes.give_notes(run)
 
 
-def _view(run: CheckRun) -> SessionView:
+def _view(run: CheckRun, granted: Sequence[Grant]) -> SessionView:
     session, held, caller = run.session, run.session.marks, run.caller
     key = marks_key(caller.org_id, caller.identity.person_id, run.event.session)
     if posted := run.result(key):
@@ -106,15 +114,12 @@ def _view(run: CheckRun) -> SessionView:
         rules = filter(None, map(run.rule, posted.text.split()))
         found = [rule.id for rule in rules if rule.enforced or dry_run]
         held = [*held, *found, *[SECRET_READ] * (Check.SECRET in found)]
-    granted = caller.overrides.exceptions and caller.overrides.current_exceptions(
-        caller.policy.settings.dry_run, run.now
-    )
     return SessionView(
         SeenPaths(session),
         held,
         Ages(session, run.now),
         available=not run.away or bool(session.started),
-        exemptions=[one.exemption for one in granted],
+        exemptions=[one.exemption for one in granted if not one.exact],
         usage=session.usage,
         trial_marks=session.trial_marks,
     )

@@ -32,8 +32,8 @@ COLLECT_SECONDS, SPEND_SECONDS = 3, 1.5
 _COPIED = ("rule", "service", "client", "host", "session", "workspace", "tool", "summary")
 
 _RETRY = (
-    "The request stays open, and the same call, with exactly the same input, will pass once it"
-    " is approved. Tell the developer, and go on with other work meanwhile."
+    "The request stays open, and exactly the same call will pass once it is approved."
+    " Tell the developer, and go on with other work meanwhile."
 )
 _NO_ANSWER = "Hookgate's database or Redis did not answer in time."
 _ENDINGS: dict[Status | Wake, str] = {
@@ -75,7 +75,8 @@ class Holder:
         hang_up = asyncio.create_task(_hang_up(receive))
         try:
             seconds = min(OPEN_SECONDS, request.time_left)
-            standing = await self._requests.change(org_id, seconds, request_approval, wanted)
+            asked = wanted, held.hold.keys[1:]
+            standing = await self._requests.change(org_id, seconds, request_approval, *asked)
             while standing.status == Status.WAITING and standing.approval_id:
                 self._memory.release(request)  # the waiting room has limits of its own
                 wake = await self._room.wait(request, standing.approval_id, hang_up)
@@ -158,7 +159,7 @@ def _approval_for(request: Request, hook: Hook, hold: Hold) -> Approval:
         organization_id=caller.org_id,
         team_id=caller.identity.team_id,
         person_id=caller.identity.person_id,
-        key=hold.key,
+        key=hold.keys[0],
         demands=msgspec.to_builtins(hold.demands),
         body=msgspec.json.encode(msgspec.json.decode(record.payload) | marks).decode(),
         private=caller.metadata_only,

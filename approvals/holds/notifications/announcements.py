@@ -45,7 +45,7 @@ def announce_approval(approval: Approval) -> None:
 
 
 def announce_exception(exception: RuleException) -> None:
-    facts = {"For": exception.command or exception.path, "Reason": exception.reason}
+    facts = {"For": exception.scope, "Reason": exception.reason}
     title = "An exception is asked for"
     _announce(exception, "exception.requested", title, facts, exception.requester.email)
 

@@ -70,7 +70,11 @@ def _note_write(lesson: Lesson, effect: PathEffect, before: dict[str, KnownFile]
     if effect.how in (How.APPEND, How.IN_PLACE) and effect.command:
         known = replace(known, holds=old.holds, partial=bool(known.outline) and old.partial)
         known.partial |= bool(left and known.outline and left.text.startswith(UNKNOWN))
-    keep(lesson, path, known)
+    keep(lesson, path, _as_written(known))
+
+
+def _as_written(known: KnownFile) -> KnownFile:
+    return replace(known, written=bool(known.outline))
 
 
 def _of_contents(
@@ -107,4 +111,4 @@ def _copy_members(
     if len(sources) == 1 and not kind_of(target):
         folder = sources[0] + "/"
         for path in [path for path in before if path.startswith(folder)][:20]:
-            keep(lesson, f"{target}/{path.removeprefix(folder)}", before[path])
+            keep(lesson, f"{target}/{path.removeprefix(folder)}", _as_written(before[path]))

@@ -105,6 +105,7 @@ class Ledger:
 
     def _recall(self, path: str, known: KnownFile) -> str | None:
         if known.outline:
+            self.effects.recalled.add(path)
             return known.text
         text = "".join(map(self.contents_of, known.sources))
         if known.host:

@@ -40,6 +40,7 @@ def left_to_fallback(
         rank = active.effect.rank
         strict = {hit.rule for hit in verdict.hits if hit.enforced and hit.outcome.rank <= rank}
         rules = [rule for rule in rules if rule.id in strict]
+        verdict.gave_way |= bool(rules)
     covered: set[Command | None] = set()
     for rule in rules:
         if rule not in scene.memo:
