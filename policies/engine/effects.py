@@ -109,6 +109,7 @@ class PathEffect:
     #: The text written, where the call holds it.
     content: str = ""
     command: Command | None = None
+    origin: Origin | None = None
 
 
 @dataclass(slots=True)
@@ -122,6 +123,7 @@ class HostEffect:
     #: What comes back is run as code.
     executed: bool = False
     command: Command | None = None
+    origin: Origin | None = None
 
 
 @dataclass(slots=True)
@@ -135,6 +137,25 @@ class Statement:
     unbounded: bool = False
     text: str = ""
     command: Command | None = None
+    origin: Origin | None = None
+    #: In a script, the strings and variables' names that its connection was made from.
+    names: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class LibraryCall:
+    """A script file's call of an SDK's method, or its HTTP request."""
+
+    #: The method after the attributes that lead to it, as in `client.collections.delete_all`.
+    #: For a request, the HTTP method.
+    name: str
+    #: The address of a request.
+    address: str = ""
+    options: tuple[tuple[str, str], ...] = ()
+    #: The strings and variables' names that its client and its arguments were made from.
+    names: tuple[str, ...] = ()
+    command: Command | None = None
+    origin: Origin | None = None
 
 
 @dataclass(slots=True)
@@ -196,6 +217,7 @@ class ActionEffect:
     second_sign: str = ""
     #: What its output holds, where that is not shown but goes into a file or another command.
     yields: Holds | None = None
+    origin: Origin | None = None
 
 
 class Trouble(StrEnum):
@@ -211,6 +233,22 @@ class Unreadable:
 
     trouble: Trouble
     text: str = ""
+
+
+@dataclass(slots=True, eq=False)
+class ScriptFile:
+    """A file, or a task in one, whose text was read because the call runs it."""
+
+    origin: Origin
+    language: str
+    #: A shell script's lines that do not run are blank.
+    text: str
+    #: The command that runs it.
+    command: Command | None = None
+    #: Only what edits have put into it is known.
+    partial: bool = False
+    #: Why some of it was not read.
+    trouble: Trouble | None = None
 
 
 @dataclass(slots=True)
@@ -251,3 +289,5 @@ class Effects:
     links: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
     #: The files in `history` whose outlines went into this reading.
     recalled: set[str] = field(default_factory=set, repr=False, compare=False)
+    scripts: list[ScriptFile] = field(default_factory=list)
+    library_calls: list[LibraryCall] = field(default_factory=list)

@@ -8,7 +8,15 @@ Paths are as written, with `~` for the home folder and `UNKNOWN` for what cannot
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from policies.engine.effects import Access, Command, How, Statement, Trouble, Unreadable
+from policies.engine.effects import (
+    Access,
+    Command,
+    How,
+    LibraryCall,
+    Statement,
+    Trouble,
+    Unreadable,
+)
 
 #: The deepest nesting that a reader follows.
 MAX_DEPTH = 32
@@ -17,6 +25,36 @@ MAX_DEPTH = 32
 class OverLimit(Exception):
     def __init__(self, trouble: Trouble) -> None:
         self.trouble = trouble
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """How a script that stands in a file was started."""
+
+    path: str
+    #: None if they cannot be known.
+    args: tuple[str, ...] | None
+    env: Mapping[str, str]
+    #: The text is only what edits have put into the file.
+    partial: bool = False
+
+
+@dataclass(slots=True)
+class Line:
+    """The steps that follow are written on this line of the file, counted from 1."""
+
+    number: int
+
+
+@dataclass(slots=True)
+class Include:
+    """A file that is read as part of the script, as with psql's `\\i`."""
+
+    language: str
+    path: str
+    names: tuple[str, ...] = ()
+    #: The path starts from the script's folder, and not from the current one.
+    beside: bool = False
 
 
 @dataclass(slots=True)
@@ -38,6 +76,8 @@ class Script:
 
     language: str
     text: str
+    #: For statements, the strings and variables' names that their connection was made from.
+    names: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -85,5 +125,16 @@ class Export:
 
 
 Step = (
-    Launch | Script | Builtin | FileStep | Request | ChangeFolder | Export | Statement | Unreadable
+    Launch
+    | Script
+    | Builtin
+    | FileStep
+    | Request
+    | ChangeFolder
+    | Export
+    | Statement
+    | Unreadable
+    | Line
+    | Include
+    | LibraryCall
 )

@@ -5,13 +5,15 @@ from functools import partial
 
 from policies.engine.languages.cmd import read_cmd
 from policies.engine.languages.mongo import read_mongo
+from policies.engine.languages.node_files import read_node_file
 from policies.engine.languages.one_liners import read_loosely
 from policies.engine.languages.patch import read_patch
 from policies.engine.languages.powershell import read_powershell
 from policies.engine.languages.python import read_python
+from policies.engine.languages.python_files import read_python_file
 from policies.engine.languages.redis import read_redis
 from policies.engine.languages.sql import read_sql
-from policies.engine.steps import Step
+from policies.engine.steps import Source, Step
 
 _READERS: dict[str, Callable[[str], Sequence[Step]]] = {
     "cmd": read_cmd,
@@ -24,11 +26,29 @@ _READERS: dict[str, Callable[[str], Sequence[Step]]] = {
     "ruby": partial(read_loosely, "ruby"),
     "sql": read_sql,
 }
+#: The same for a file. These say on which line each step is written.
+_FILE_READERS: dict[str, Callable[[str, Source], Sequence[Step]]] = {
+    "cmd": read_cmd,
+    "mongo": read_mongo,
+    "node": read_node_file,
+    "perl": partial(read_loosely, "perl"),
+    "python": read_python_file,
+    "redis": read_redis,
+    "ruby": partial(read_loosely, "ruby"),
+    "sql": read_sql,
+}
 
 
-def read_steps(language: str, text: str, inherited: Mapping[str, str] | None = None) -> list[Step]:
+def read_steps(
+    language: str,
+    text: str,
+    inherited: Mapping[str, str] | None = None,
+    source: Source | None = None,
+) -> list[Step]:
     """What the text would do, in order. A language with no reader gives no steps."""
     if language == "powershell":
-        return read_powershell(text, inherited)
+        return read_powershell(text, inherited, source)
+    if source and language in _FILE_READERS:
+        return list(_FILE_READERS[language](text, source))
     reader = _READERS.get(language)
     return list(reader(text)) if reader else []

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from policies.engine.effects import UNKNOWN, Access, Command, How
 from policies.engine.languages.values import NOTHING, SHOWN, Trace, Value, derived, literal
-from policies.engine.steps import Builtin, ChangeFolder, Step
+from policies.engine.steps import Builtin, ChangeFolder, Source, Step
 
 _TOKEN = re.compile(
     r"""(?P<skip>(?:(?<=[\n&(])|\A)[ \t@]{0,32}+(?:rem\b|::)[^\n]*+|\d?>&\d)
@@ -14,7 +14,7 @@ _TOKEN = re.compile(
     |(?P<word>(?>"[^"\n]*+"?|\^.|\([^\s()&|<>"]*+\)|[^\s"&|<>()^])++)""",
     re.X | re.I | re.S,
 )
-_VARIABLE = re.compile(r"%([A-Za-z_][\w()]*+)%|!([A-Za-z_]\w*+)!|%%?(?:~[a-z]*?)?([A-Za-z0-9])\b")
+_VARIABLE = re.compile(r"%([A-Za-z_][\w()]*+)%|!([A-Za-z_]\w*+)!|%%?(?:~[a-z]*?)?([A-Za-z]\b|\d)")
 _QUOTING = re.compile(r'"([^"]*)"?|\^\n?(.?)', re.S)
 _SWITCHES = re.compile(r"(?:/-?[A-Za-z?]{1,8}(?::[^/]*)?)+")
 _ALIASES = {"rmdir": "rd", "erase": "del", "mkdir": "md", "chdir": "cd", "pushd": "cd"}
@@ -28,18 +28,28 @@ class _Line:
     words: list[str] = field(default_factory=list)
     redirections: list[tuple[str, str]] = field(default_factory=list)
     pipes: bool = False
+    number: int = 0
 
 
-def read_cmd(text: str) -> list[Step]:
-    trace = Trace(text)
+def read_cmd(text: str, source: Source | None = None) -> list[Step]:
+    trace = Trace(text, source)
+    if source:
+        given = (
+            (source.path, *source.args, *[""] * 9) if source.args is not None else (source.path,)
+        )
+        trace.variables |= {str(at): literal(word) for at, word in enumerate(given[:10])}
     return trace.follow(lambda: _read(trace, text))
 
 
 def _lines(trace: Trace, text: str) -> Iterator[_Line]:
     line, redirect, listing = _Line(), "", False
+    number, counted = 1, 0
     for token in _TOKEN.finditer(text):
         trace.count(2)
         kind, value = token.lastgroup, token[0]
+        if trace.file and not line.words:
+            number, counted = number + text.count("\n", counted, token.start()), token.start()
+            line.number = number
         first = line.words[0].lower().lstrip("@") if line.words else ""
         if kind == "redirect":
             redirect = value
@@ -62,6 +72,7 @@ def _lines(trace: Trace, text: str) -> Iterator[_Line]:
 def _read(trace: Trace, text: str) -> None:
     piped = None
     for line in _lines(trace, text):
+        trace.at(line.number)
         for sign, target in line.redirections:
             if sign == "<":
                 piped = trace.read(_paths(_expand(trace, target)))
@@ -81,6 +92,8 @@ def _expand(trace: Trace, word: str) -> tuple[str, ...]:
         trace.count(2)
         if found[3]:
             value = trace.use(trace.variables.get(found[3]) or literal(UNKNOWN))
+            if found[0] == "%~dp0" and trace.file:
+                value = literal(value.text.rpartition("/")[0] + "/")
         else:
             value = trace.environment((found[1] or found[2]).upper())
         parts += [literal(word[end : found.start()]), value]

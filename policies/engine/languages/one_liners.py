@@ -20,7 +20,7 @@ from policies.engine.languages.values import (
     literal,
     mapping,
 )
-from policies.engine.steps import Step
+from policies.engine.steps import Source, Step
 
 _TABLES = {
     "node": libraries.NODE,
@@ -33,8 +33,8 @@ _HOLES = {
     "perl": re.compile(r"\\.|(\$\w++(?:\{[^{}]*+\})?)", re.S),
     "ruby": re.compile(r"\\.|#\{([^{}]*+)\}", re.S),
 }
-_END = Token("end", "")
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+END = Token("end", "")
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _ENVIRONMENTS = {"process.env", "ENV", "$ENV", "os.environ"}
 _PREFIXES = {"const", "let", "var", "my", "our", "local", "await", "new", "async", "return"}
 _STOPS = {"or", "and", "if", "unless", "for", "foreach", "while", "do", "end", "then"}
@@ -43,19 +43,25 @@ _KEEPS_TEXT = {"toString", "trim", "to_s", "strip", "chomp", "freeze"}
 _LOOPS = {"forEach", "map", "each"}
 
 
-def read_loosely(language: str, text: str) -> list[Step]:
-    trace = Trace(text)
-    return trace.follow(lambda: _Reader(trace, language, text).sequence(""))
+def read_loosely(language: str, text: str, source: Source | None = None) -> list[Step]:
+    trace = Trace(text, source)
+    return trace.follow(lambda: Reader(trace, language, text).sequence(""))
 
 
-class _Reader:
+class Reader:
     def __init__(self, trace: Trace, language: str, text: str) -> None:
         self.trace, self.language, self.table = trace, language, _TABLES[language]
         self.tokens: list[Token] = []
-        for token in tokenize(language, text):
+        #: Each token's line, if the text is a whole file.
+        self.lines: list[int] = []
+        line, counted, numbered = 1, 0, trace.file is not None and text is trace.source
+        for token, start in tokenize(language, text):
             trace.count()
             self.tokens.append(token)
-        self.tokens += [_END, _END]
+            if numbered:
+                line, counted = line + text.count("\n", counted, start), start
+                self.lines.append(line)
+        self.tokens += [END, END]
         self.at = 0
         self.joiner = "." if language == "perl" else "+"
         self.members = ("->", "::") if language == "perl" else (".", "::", "?.")
@@ -65,6 +71,10 @@ class _Reader:
     @property
     def next(self) -> Token:
         return self.tokens[self.at]
+
+    @property
+    def line(self) -> int:
+        return self.lines[min(self.at, len(self.lines) - 1)] if self.lines else self.trace.line
 
     def take(self, *signs: str) -> bool:
         token = self.next
@@ -77,7 +87,7 @@ class _Reader:
         values: list[Value] = []
         named: dict[str, Value] = {}
         with self.trace:
-            while self.next is not _END and not self.take(closer):
+            while self.next is not END and not self.take(closer):
                 start = self.at
                 key, sign = self.next, self.tokens[self.at + 1]
                 if key.kind != "sign" and sign.kind == "sign" and self._names_option(sign, closer):
@@ -106,19 +116,21 @@ class _Reader:
         while self.take(*_PREFIXES):
             pass
         token, start = self.next, self.at
-        if token.kind == "end" or (token.kind == "sign" and token.text not in _CLOSERS):
+        if token.kind == "end" or (token.kind == "sign" and token.text not in CLOSERS):
             return None
+        if token.kind == "shell":
+            self.trace.at(self.line)
         self.at += 1
         if token.kind == "name":
             return self._name(token.text)
         if token.kind == "sign":
-            values, named = self.sequence(_CLOSERS[token.text])
+            values, named = self.sequence(CLOSERS[token.text])
             if self.next.text == "=>" and self.language == "node":
                 return self._callback(self.tokens[start + 1].text)
             if self.take("="):
                 return self._unpack(start, self._assigned())
             if token.text == "{":
-                return mapping(named | {value.name: value for value in values})
+                return mapping(named | self._shorthand(start, values))
             value = values[0] if token.text == "(" and len(values) == 1 else listed(values)
         elif token.kind == "words":
             value = Value(tuple(token.text.split()), is_list=True)
@@ -128,6 +140,17 @@ class _Reader:
             value = self._template(token.text)
             value = self.trace.run("bash", value) if token.kind == "shell" else value
         return self._postfix(value)
+
+    def _shorthand(self, start: int, values: list[Value]) -> dict[str, Value]:
+        """The fields of an object that are written as a variable's name alone."""
+        tokens, variables = self.tokens[start : min(start + 64, self.at)], self.trace.variables
+        alone = [
+            name.text
+            for before, name, after in zip(tokens, tokens[1:], tokens[2:], strict=False)
+            if before.text in "{,\n" and after.text in ",}\n" and name.kind == "name"
+        ]
+        found = {name: variables[name] for name in alone if name in variables}
+        return found or {value.name: value for value in values}
 
     def _assigned(self) -> Value:
         with self.trace:
@@ -174,18 +197,21 @@ class _Reader:
         start = self.at
         while self.next.kind in ("name", "sign"):
             self.at += 1
-        module = do.perform(self.table["require"], self._use([literal(self.next.text)]))
+        module = self._required(self.next.text)
         if self.tokens[start].text == "{":
             return self._unpack(start, module)
         if self.at - start >= 2:
             self.trace.variables[self.tokens[self.at - 2].text] = module
         return module
 
+    def _required(self, name: str) -> Value:
+        return do.perform(self.table["require"], self._use([literal(name)]))
+
     def _template(self, text: str) -> Value:
         parts, end = [], 0
         for hole in _HOLES[self.language].finditer(text):
             if hole[1]:
-                values, _ = _Reader(self.trace, self.language, hole[1]).sequence("")
+                values, _ = Reader(self.trace, self.language, hole[1]).sequence("")
                 parts += [literal(unescape(text[end : hole.start()])), *values[-1:]]
                 end = hole.end()
         return self.trace.concat([*parts, literal(unescape(text[end:]))])
@@ -203,6 +229,7 @@ class _Reader:
         owner, method = OPAQUE, ""
         while True:
             self.trace.use(value)
+            line = self.line
             if self.next.kind == "end" and self.tokens[self.at + 1 : self.at + 2] == [
                 ("sign", ".")
             ]:
@@ -212,17 +239,22 @@ class _Reader:
                 self.at += 2
                 value = owner if method in _KEEPS_TEXT else self._member(owner, method)
             elif self.take("[") or (value.name == "$ENV" and self.take("{")):
-                keys, _ = self.sequence(_CLOSERS[self.tokens[self.at - 1].text])
-                key = (keys[0].name or keys[0].text) if keys else ""
+                keys, _ = self.sequence(CLOSERS[self.tokens[self.at - 1].text])
+                key = keys[0].text if keys and keys[0].exact else ""
+                key = key or ((keys[0].name or keys[0].text) if keys else "")
                 value = listed(keys) if value.name == "Dir" else self._member(value, key)
             elif self.take("("):
                 self.given = replace(owner, is_list=False) if method in _LOOPS else derived([owner])
                 if self.table.get(value.name) is do.get and self._has_callback():
                     self.given = self.trace.request(literal(self.next.text))
-                value = self._call(value, owner, method, *self.sequence(")"))
+                given = self.sequence(")")
+                self.trace.at(line)
+                value = self._call(value, owner, method, *given)
                 owner, method = OPAQUE, ""
             elif self._needs_no_brackets(value, owner):
-                value = self._call(value, owner, method, *self._bare_arguments())
+                given = self._bare_arguments()
+                self.trace.at(line)
+                value = self._call(value, owner, method, *given)
                 owner, method = OPAQUE, ""
             else:
                 self._block(replace(owner, is_list=False) if method in _LOOPS else value)

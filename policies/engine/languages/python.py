@@ -46,15 +46,17 @@ _MONGO_VERBS = {"drop_database", "drop", "delete_many", "update_many"}
 def read_python(text: str) -> list[Step]:
     if text.isascii() and not _WORTH_READING.search(text):
         return []
-    tree = _parse(text) if len(text) <= _LONGEST_PARSE else None
+    tree = parse(text)
     if tree is None:
         # Another version of Python may accept it, so it still has to be read.
         return read_loosely("python", text)
     trace = Trace(text)
-    return trace.follow(lambda: _Reader(trace).value(tree))
+    return trace.follow(lambda: Reader(trace).value(tree))
 
 
-def _parse(text: str) -> ast.Module | None:
+def parse(text: str) -> ast.Module | None:
+    if len(text) > _LONGEST_PARSE:
+        return None
     with _PARSING:
         warnings.filterwarnings("ignore", module=_FILENAME)
         try:
@@ -63,7 +65,7 @@ def _parse(text: str) -> ast.Module | None:
             return None
 
 
-class _Reader:
+class Reader:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.star_imports: list[str] = []
@@ -225,20 +227,32 @@ class _Reader:
         trace = self.trace
         if isinstance(node.func, ast.Attribute):
             owner, method = self.value(node.func.value), node.func.attr
-            name = f"{owner.name}.{method}"
+            function = Value(name=f"{owner.name}.{method}", names=owner.names)
         else:
             owner, method = OPAQUE, ""
-            name = self.value(node.func).name
+            function = self.value(node.func)
         with trace:
             args = [self.value(arg) for arg in node.args]
             options = {keyword.arg or "": self.value(keyword.value) for keyword in node.keywords}
+        return self._apply(node, owner, method, function, args, options)
+
+    def _apply(
+        self,
+        node: ast.Call,
+        owner: Value,
+        method: str,
+        function: Value,
+        args: list[Value],
+        options: dict[str, Value],
+    ) -> Value:
+        trace, name = self.trace, function.name
         if action := PYTHON.get(name):
             return do.perform(action, Use(trace, "python", args, options))
         if name in self.functions and self.calls_left and any(a.text.strip(UNKNOWN) for a in args):
             self.calls_left -= 1
-            function = self.functions.pop(name)  # so that it cannot call itself
-            self._enter(function, args)
-            self.functions[name] = function
+            own = self.functions.pop(name)  # so that it cannot call itself
+            self._enter(own, args)
+            self.functions[name] = own
         use = Use(trace, "python", [owner, *args], options)
         if owner.name == "path" and (action := PYTHON_PATH_METHODS.get(method)):
             return do.perform(action, use)

@@ -18,7 +18,7 @@ from itertools import pairwise
 
 from policies.engine.effects import Access, How, Statement, Trouble, Unreadable
 from policies.engine.languages.values import SHOWN
-from policies.engine.steps import MAX_DEPTH, FileStep, Script, Step
+from policies.engine.steps import MAX_DEPTH, FileStep, Include, Line, Script, Source, Step
 
 
 def _tokens(string: str, comment: str) -> re.Pattern[str]:
@@ -47,26 +47,39 @@ _BLOCKS = {"begin", "if", "declare", "else", "elsif", "while", "for", "foreach",
 _AFTER_FILTER = {"returning", "order", "option"}
 _RUNS = {"\\!", ".shell", ".system"}
 _WRITES = {"\\o", "\\out", "\\w", ".output", ".once", ".backup", ".save"}
+_INCLUDE = re.compile(
+    r"[ \t]*+(\\ir?|\\include(?:_relative)?|\\\.|\.read|!?(?i:source)|:r"
+    r"|@@?(?=[\w./-]{1,200}\.sql))"
+    r"(?:[ \t]++|(?<=@))([^\s;]++)"
+)
 _COPY = re.compile(r"\b(from|to)\s+(program\s+)?'([^']*)'", re.I)
 
 
-def read_sql(text: str) -> list[Step]:
-    steps = list(_read(text, _STANDARD, 0))
+def read_sql(text: str, source: Source | None = None) -> list[Step]:
+    steps = list(_read(text, _STANDARD, 0, bool(source)))
     if "\\'" in text or "#" in text:
-        seen = {repr(step) for step in steps}
-        steps += [step for step in _read(text, _MYSQL, 0) if repr(step) not in seen]
+        seen = {repr(step) for step in steps if not isinstance(step, Line)}
+        steps += [step for step in _read(text, _MYSQL, 0, bool(source)) if repr(step) not in seen]
     return steps
 
 
-def _read(text: str, tokens: re.Pattern[str], depth: int) -> Iterator[Step]:
+def _read(text: str, tokens: re.Pattern[str], depth: int, numbered: bool = False) -> Iterator[Step]:
     if depth > MAX_DEPTH:
         yield Unreadable(Trouble.TOO_DEEP, text[:SHOWN])
         return
     words: list[str] = []
-    start = position = 0
+    start = position = counted = 0
+    line = 1
     while token := tokens.search(text, position):
         kind, value, position = token.lastgroup, token[0], token.end()
-        if kind == "end":
+        if numbered and not words and kind not in ("skip", "end"):
+            line, counted = line + text.count("\n", counted, token.start()), token.start()
+            yield Line(line)
+        if not words and (included := _INCLUDE.match(text, token.start())):
+            position = included.end()
+            beside = included[1] in ("\\ir", "\\include_relative", "@@")
+            yield Include("sql", included[2].strip("'\""), beside=beside)
+        elif kind == "end":
             yield from _statement(words, text[start : token.start()])
             words, start = [], position
         elif kind == "client":

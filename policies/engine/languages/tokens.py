@@ -14,7 +14,12 @@ class Token(NamedTuple):
 _COMMON = r"""(?P<end>[;\n])|(?P<name>[$@]?\w[\w$]*+)|(?P<sign>=>|->|::|[=!<>+.|&]=+|=~|\?\.|\S)"""
 _QUOTES = r"""|(?P<quote>['"`])|"""
 _SCANNERS = {
-    "node": re.compile(r"(?P<skip>//[^\n]*+|/\*.*?(?:\*/|\Z))" + _QUOTES + _COMMON, re.S),
+    "node": re.compile(
+        r"(?P<skip>//[^\n]*+|/\*.*?(?:\*/|\Z)|\A#![^\n]*+)|(?P<joint>&&|\|\||\?\?)|(?P<tag>\$(?=`))"
+        + _QUOTES
+        + _COMMON,
+        re.S,
+    ),
     "python": re.compile(
         r"""(?P<skip>\#[^\n]*+)|[rRbBuUfF]{0,2}(?P<quote>'''|\"\"\"|['"])|""" + _COMMON
     ),
@@ -31,6 +36,7 @@ _SCANNERS = {
 }
 _QUOTERS = {"qq": "template", "%Q": "template", "%": "template", "qx": "shell", "%x": "shell"}
 _QUOTERS |= {"qw": "words", "%w": "words", "%W": "words"}
+_KINDS = {"joint": "sign", "tag": "name"}
 _PAIRS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _PATTERN = re.compile(r"/(?>[^/\\\n]|\\.){1,200}+/")
 _BEFORE_PATTERN = {"if", "unless", "and", "or", "not", "split", "grep", "return", "when", "while"}
@@ -42,7 +48,8 @@ def unescape(text: str) -> str:
     return _ESCAPE.sub(lambda escape: _ESCAPED.get(escape[1], escape[1]), text)
 
 
-def tokenize(language: str, text: str) -> Iterator[Token]:
+def tokenize(language: str, text: str) -> Iterator[tuple[Token, int]]:
+    """Each token, with where it starts."""
     scanner, position, last = _SCANNERS[language], 0, Token("end", "")
     while found := scanner.search(text, position):
         kind, position = found.lastgroup or "", found.end()
@@ -70,8 +77,8 @@ def tokenize(language: str, text: str) -> Iterator[Token]:
         ):
             last, position = Token("text", pattern[0]), pattern.end()
         else:
-            last = Token(kind, found[0])
-        yield last
+            last = Token(_KINDS.get(kind, kind), found[0])
+        yield last, found.start()
 
 
 def _quoted(text: str, start: int, opener: str) -> tuple[str, int]:

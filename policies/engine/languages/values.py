@@ -1,17 +1,30 @@
 """What is known of a script's values, and the steps that using them causes."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 
 from policies.engine.effects import UNKNOWN, Access, Command, How, Trouble, Unreadable
-from policies.engine.steps import MAX_DEPTH, FileStep, Launch, OverLimit, Request, Script, Step
+from policies.engine.steps import (
+    MAX_DEPTH,
+    FileStep,
+    Launch,
+    Line,
+    OverLimit,
+    Request,
+    Script,
+    Source,
+    Step,
+)
 
 #: How many characters of a command or a statement are kept to show.
 SHOWN = 300
 # What one item of a list costs, in characters.
 _ITEM = 16
+_TELLING = re.compile(r"PROD|LIVE|_(?:URL|URI|DSN|HOST)$")
+_MOST_NAMES = 24
 _MOST_TOKENS = 100_000
 
 
@@ -32,6 +45,12 @@ class Value:
     filtered: bool = False
     #: For an open file, the step that takes what is written to it.
     sink: FileStep | None = None
+    #: These three are kept only in a file. Its texts are surely its value, so a test may use them.
+    exact: bool = False
+    #: The imported library that it came from.
+    library: str = ""
+    #: The strings and variables' names that it was made from.
+    names: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
@@ -54,11 +73,28 @@ def derived(values: Iterable[Value], texts: tuple[str, ...] = (UNKNOWN,)) -> Val
     """A value computed from others: it holds whatever they held."""
     files: dict[str, None] = {}
     responses: dict[int, Request] = {}
+    names: tuple[str, ...] = ()
     for value in values:
+        if value.names:
+            names = (*names, *value.names)[:_MOST_NAMES]
         if value.files or value.responses:
             files.update(dict.fromkeys(value.files))
             responses.update({id(request): request for request in value.responses})
-    return Value(texts, tuple(files), tuple(responses.values()))
+    return Value(texts, tuple(files), tuple(responses.values()), names=names)
+
+
+def names_in(values: Iterable[Value]) -> tuple[str, ...]:
+    """What in these values may name a target."""
+    found: dict[str, None] = {}
+    waiting = list(values)[:_MOST_NAMES]
+    for value in waiting:
+        texts = () if value.name == "flag" else value.texts[:_MOST_NAMES]
+        found |= dict.fromkeys(
+            text[:SHOWN] for text in (*value.names, *texts) if text.strip(UNKNOWN)
+        )
+        if value.name == "mapping":
+            waiting += list(value.fields.values())[: 2 * _MOST_NAMES - len(waiting)]
+    return tuple(found)[:_MOST_NAMES]
 
 
 def listed(values: Sequence[Value]) -> Value:
@@ -75,8 +111,12 @@ def mapping(fields: Mapping[str, Value]) -> Value:
 class Trace:
     """The steps of one script so far, with its variables."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, file: Source | None = None) -> None:
         self.source = source
+        self.file = file
+        self.line = 0
+        #: The names that a file has given its libraries as settings.
+        self.settings: tuple[str, ...] = ()
         self.steps: list[Step] = []
         self.variables: dict[str, Value] = {}
         self.env: dict[str, str] = {}
@@ -98,6 +138,23 @@ class Trace:
         except RecursionError:
             self.unreadable(Trouble.TOO_DEEP)
         return self.steps
+
+    def at(self, line: int) -> None:
+        """Says on which line of a file the next steps are written."""
+        if self.file and line != self.line:
+            self.line = line
+            if self.steps and isinstance(self.steps[-1], Line):
+                self.steps[-1].number = line
+            else:
+                self.steps.append(Line(line))
+
+    def forget(self, first: int) -> None:
+        """Takes back the steps from this one on."""
+        del self.steps[first:]
+        self.line = 0
+
+    def configure(self, names: Iterable[str]) -> None:
+        self.settings = tuple(dict.fromkeys((*self.settings, *names)))[-_MOST_NAMES:]
 
     def unreadable(self, trouble: Trouble) -> None:
         text = self.source if trouble is Trouble.UNPARSABLE else self.source[:SHOWN]
@@ -138,11 +195,20 @@ class Trace:
         result.filtered = any(value.filtered for value in values)
         return result
 
-    def environment(self, name: str) -> Value:
-        known = self.env.get(name)
+    def environment(self, name: str, default: Value | None = None) -> Value:
+        given = self.file.env.get(name) if self.file else None
+        known = self.env.get(name, given)
         if known is None:
-            known = _ENVIRONMENT.get(name.upper()) or self.inherited.get(name, UNKNOWN)
-        return self.use(literal(known))
+            known = _ENVIRONMENT.get(name.upper(), self.inherited.get(name, UNKNOWN))
+        if not self.file:
+            return self.use(literal(known))
+        if known != UNKNOWN:
+            return self.use(Value((known,), exact=known == given and UNKNOWN not in known))
+        # `TEST_TOKEN` proves nothing, but `TEST_DATABASE_URL` and `LIVE_KEY` tell.
+        names = (name,) if _TELLING.search(name.upper()) else ()
+        if default and default.text and default.name != "flag":
+            return replace(default, names=(*names, *default.names))
+        return Value(name="variable", names=names)
 
     def touch(
         self,

@@ -45,7 +45,6 @@ _TOOLING = {name: row for names, row in tooling.SYNTAX.items() for name in names
 #: Programs of which it is known whether they start a command.
 _FOLLOWED = _TOOLING.keys() | unknown_wrappers.RUNS_SCRIPTS
 _VERSIONED = re.compile(r"(python|pypy|perl|ruby|php|node|lua)[\d.]+")
-_SHEBANG = re.compile(r"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?(\S+)")
 _OTHER = Program(Run.passed_on, Syntax("--env-file="))
 
 
@@ -105,6 +104,8 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
         output = unknown_wrappers.follow(run, program)
     elif program in unknown_wrappers.RUNS_SCRIPTS:
         unknown_wrappers.follow_script(run, program)
+    if output is None and row is _OTHER and not command.wrapper and ledger.knows_files:
+        interpreters.run_sql_files(run)
     output = row.act(run) if output is None else output
     ledger.budget.spend(len(output) // 4)
     return output
@@ -113,10 +114,8 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
 def _indirectly(run: Run) -> str | None:
     """Follows a first word that is not a program's name: a fresh file, an alias, a variable."""
     first, rest = run.words[0], run.words[1:]
-    if "/" in first and (contents := run.written(first)) and run.worth_reading(contents):
-        shebang = _SHEBANG.match(contents)
-        interpreter = program_name(shebang[1]) if shebang else "sh"
-        return run.start([interpreter, *run.words], run.child())
+    if (output := interpreters.run_known_file(run)) is not None:
+        return output
     if first[:1] == UNKNOWN and plain(first).strip(UNKNOWN) == "":
         run.ledger.mark_executed(first)
         # It may be empty or a wrapper, as `$SUDO` is.

@@ -12,11 +12,13 @@ STEP = 100
 class Budget:
     """Work in proportion to the text's size. `with budget:` goes one level of nesting deeper."""
 
-    __slots__ = ("depth", "left")
+    __slots__ = ("depth", "for_files", "left")
 
     def __init__(self, size: int) -> None:
         # The base is for short scripts that loop; the rate lets the densest honest text through.
         self.left = 15_000 * STEP + 48 * size
+        #: What the files that the session remembers may cost, apart from that.
+        self.for_files = 15_000 * STEP
         self.depth = 0
 
     def spend(self, work: int) -> None:

@@ -47,10 +47,14 @@ def _unset(run: Run) -> str:
 
 
 def _set(run: Run) -> str:
-    if run.args or "--" in run.words:
+    if (run.args and run.args[0][:1] != "+") or "--" in run.words:
         run.scope.variables["@"] = run.args
     if run.has("-a") or "allexport" in run.values("-o"):
         run.scope.variables["-a"] = ()
+    if run.has("-u") or "nounset" in run.values("-o"):
+        run.scope.variables["-u"] = ()
+    if any(word[:1] == "+" and "u" in word for word in run.words):
+        run.scope.variables.pop("-u", None)
     return "" if run.words[1:] else run.environment()
 
 
@@ -129,7 +133,16 @@ def _eval(run: Run) -> str:
 def _source(run: Run) -> str:
     text = run.read(run.args[0], How.LOAD) if run.args else ""
     if run.worth_reading(text):
-        return _in_this_shell(run, text)
+        variables = run.scope.variables
+        own = {"BASH_SOURCE": (run.resolve(run.args[0]),), "0": variables.get("0", ("bash",))}
+        own |= {"@": run.args[1:]} if run.args[1:] or not run.ledger.origin else {}
+        outer = {name: variables[name] for name in own if name in variables}
+        variables |= own
+        output = _in_this_shell(run, text)
+        for name in own:
+            variables.pop(name, None)
+        variables |= outer
+        return output
     run.ledger.sourced += map(run.resolve, run.args[:1])
     return ""
 

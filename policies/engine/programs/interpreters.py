@@ -9,12 +9,21 @@ from policies.engine.effects import UNKNOWN, How, Trouble, Unreadable
 from policies.engine.programs.files import EDIT, SHOW, Files
 from policies.engine.programs.ledger import plain
 from policies.engine.programs.run import Program, Run
-from policies.engine.programs.syntax import Syntax
+from policies.engine.programs.syntax import Syntax, program_name
 
 _STDIN = ("-", "/dev/stdin")
 _EVALUATES = re.compile(r"\b(?:exec|eval)\b")
 _READS_STDIN = re.compile(r"(?i)stdin|readFileSync\(0|<>")
 _PROGRAM_PATH = re.compile(r"[^ ]*[/\\].*|.*\.(?:exe|bat|cmd)", re.I | re.S)
+_SHEBANG = re.compile(r"\ufeff?#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?(\S[^\n]{0,200})")
+_INTERPRETERS = {"py": "python", "rb": "ruby", "pl": "perl", "php": "php"}
+_INTERPRETERS |= dict.fromkeys(("js", "mjs", "cjs", "ts", "mts"), "node")
+_WINDOWS_SCRIPTS = {"ps1": "powershell", "bat": "cmd", "cmd": "cmd"}
+_NODE_ENDINGS = (".js", ".ts", "/index.js")
+_RUN_PYTHON = [(name,) for name in ("uv", "pipx", "pdm", "hatch", "poetry", "pipenv")]
+_CLIENT = re.compile(r"sql|db|cli$|client|beeline|hive|presto|impala")
+_RUNS_SQL = frozenset(("exec", "execute", "execute-statement", "query", "sql", "shell", "connect"))
+_NO_CLIENT = re.compile(r"fluff|fmt|format|lint|dump|export|diff|pars|check|sqlc\b|glot|explain")
 _POWERSHELL_VALUES = (
     *("executionpolicy", "ep", "windowstyle", "workingdirectory", "wd", "inputformat"),
     *("outputformat", "version"),
@@ -44,11 +53,31 @@ def _shell(run: Run) -> str:
         parameters = args if run.has("-s") else args[1:]
     if not run.worth_reading(text):
         return run.passed_on()
-    scope = run.child(wrapper=inline)
-    # Only exported variables reach a child, and the others could hold anything there.
-    scope.variables = {"@": parameters, "0": args[1:2] or (UNKNOWN,)}
-    scope.settled = {}
+    from_file = not (inline or run.has("-s")) and args[:1] and args[0] not in _STDIN
+    scope = run.process(args[0] if from_file else "", parameters, wrapper=inline)
+    if inline and args[1:]:
+        scope.variables["0"] = args[1:2]
+    if run.has("-u") or "nounset" in run.values("-o"):
+        scope.variables["-u"] = ()
     return run.script("bash", text, scope, stdin)
+
+
+def _run_file(run: Run, language: str, args: Sequence[str]) -> str:
+    """Runs the script that the first operand names, or else the input."""
+    file = "".join(args[:1])
+    if file and language == "node" and not run.written(file):
+        file = next((file + end for end in _NODE_ENDINGS if run.written(file + end)), file)
+    text, stdin = _program_text(run, [file] if file else [])
+    if not run.worth_reading(text):
+        return run.passed_on()
+    return run.script(language, text, run.process("" if file in _STDIN else file, args[1:]), stdin)
+
+
+def _module_file(run: Run, module: str) -> str:
+    """The known file that `python -m` runs, if there is one."""
+    path = module.replace(".", "/")
+    files = (f"{root}{path}{end}" for root in ("", "src/") for end in (".py", "/__main__.py"))
+    return next((file for file in files if run.written(file)), "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,18 +88,18 @@ class Language:
 
     def __call__(self, run: Run) -> str:
         if module := run.value("-m") if self.name == "python" else "":
+            if file := _module_file(run, module):
+                return _run_file(run, "python", [file, *run.args])
             return run.start([module, *run.args], run.child(wrapper=True))
         if run.has("--version", "--help", "--check"):
             return UNKNOWN
         if run.args[1:2] == ("dbshell",):
             return Database()(run)
         if not run.has(*self.inline):
-            text, stdin = _program_text(run, run.args)
-            return (
-                run.script(self.name, text, stdin=stdin)
-                if run.worth_reading(text)
-                else run.passed_on()
-            )
+            if self.name in ("perl", "ruby") and run.has("-c"):
+                return UNKNOWN
+            watches = self.name == "node" and run.args[:1] == ("watch",)
+            return _run_file(run, self.name, run.args[watches:])
         text = "\n".join(run.values(*self.inline))
         if _EVALUATES.search(text) and _READS_STDIN.search(text):
             run.ledger.mark_executed(run.stdin)
@@ -89,24 +118,26 @@ def _deno_or_bun(run: Run) -> str:
     script = "".join(rest[:1]) if verb == "run" else verb
     if script.startswith(("http://", "https://")):
         run.ledger.mark_executed(run.reach(script))
-    text, stdin = _program_text(run, [script])
-    return run.script("node", text, stdin=stdin) if run.worth_reading(text) else run.passed_on()
+    # Flags end at the second operand, which for `bun x.ts --flag` is too late.
+    given = run.words[run.words.index(script) :] if script in run.words[1:] else [script]
+    return _run_file(run, "node", given)
 
 
 def _powershell(run: Run) -> str:
     """Read PowerShell's flags, in any case or abbreviation. `-Command` takes all the rest."""
-    words, at, text = run.words, 1, run.stdin
+    words, at, text, file = run.words, 1, run.stdin, 0
     while at < len(words):
         word, value = words[at], "".join(words[at + 1 : at + 2])
         name = word.lstrip("-/").lower()
         if word[:1] not in "-/" or "/" in name:
-            text = run.written(word) or " ".join(words[at:])
+            file = at if run.written(word.replace("\\", "/")) else 0
+            text = " ".join(words[at:])
             break
         if name and "command".startswith(name):
             text = run.stdin if value == "-" else " ".join(words[at + 1 :])
             break
         if name and "file".startswith(name):
-            text = _program_text(run, [value])[0]
+            file = at + 1 if value else 0
             break
         if name == "ec" or (name and "encodedcommand".startswith(name)):
             try:
@@ -116,6 +147,8 @@ def _powershell(run: Run) -> str:
                 text = value
             break
         at += 2 if name and any(known.startswith(name) for known in _POWERSHELL_VALUES) else 1
+    if file:
+        return _run_file(run, "powershell", [words[file].replace("\\", "/"), *words[file + 1 :]])
     if not run.worth_reading(text):
         return run.passed_on()
     return run.script("powershell", text, run.child(wrapper=True))
@@ -169,11 +202,48 @@ class Database:
         else:
             texts += operands
         scripts = [arg for arg in run.args if self.language == "mongo" and arg.endswith(".js")]
-        texts += [run.read(path, How.LOAD) for path in (*run.values("--file"), *scripts)]
-        for text in map(plain, texts or [run.stdin]):
-            if text.strip(UNKNOWN):
-                run.script(self.language, text)
+        files = (*run.values("--file", "-init"), *scripts)
+        texts += [run.read(path, How.LOAD) for path in files]
+        for text in texts if texts and not run.has("-init", "-cmd") else [*texts, run.stdin]:
+            _run_statements(run, self.language, text)
         return UNKNOWN
+
+
+def _run_statements(run: Run, language: str, text: str) -> None:
+    for piece in run.ledger.by_file(text):
+        origin, scope = run.ledger.origin_of(piece), run.child()
+        if origin:
+            scope.variables["0"] = (origin.path,)
+        if plain(piece).strip(UNKNOWN + " \n"):
+            run.script(language, plain(piece), scope, origin=origin)
+
+
+def run_known_file(run: Run) -> str | None:
+    """Runs a command's first word as a script, if it names a file whose text is known."""
+    first = run.words[0].replace("\\", "/")
+    ending = first.rpartition(".")[2].lower()
+    by_name = ending in ("bat", "cmd") or (ending == "py" and run.scope.via[-1:] in _RUN_PYTHON)
+    if not ("/" in first or by_name) or not (text := run.written(first)):
+        return None
+    if not run.worth_reading(text):
+        return None
+    if ending in _WINDOWS_SCRIPTS:
+        return _run_file(run, _WINDOWS_SCRIPTS[ending], [first, *run.words[1:]])
+    shebang = _SHEBANG.match(text)
+    words = shebang[1].split() if shebang else [_INTERPRETERS.get(ending, "sh")]
+    return run.start([program_name(words[0]), *words[1:], first, *run.words[1:]], run.child())
+
+
+def run_sql_files(run: Run) -> None:
+    """Reads the known SQL files that a client with no row of its own is given."""
+    if not run.command or _NO_CLIENT.search(" ".join([run.command.program, *run.args[:3]])):
+        return
+    if _CLIENT.search(run.command.program) or not _RUNS_SQL.isdisjoint(run.args[:4]):
+        named = [word.rpartition("=")[2] for word in run.words[1:50] if word.endswith(".sql")]
+        texts = [run.written(word.removeprefix("file://").lstrip("@")) or "" for word in named]
+        for text in (*texts, run.stdin, *run.words[1:50]):
+            if (origin := run.ledger.origin_of(text)) and origin.path.endswith(".sql"):
+                _run_statements(run, "sql", text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -192,7 +262,9 @@ class Hosted:
         return run.passed_on()
 
 
-_SQL = Syntax("-c|-e|-q|--sql|--query|--command= -f|--file= -a|--app= --project_id= --schema=")
+_SQL = Syntax(
+    "-c|-e|-q|--sql|--query|--command= -f|--filename|--file= -a|--app= --project_id= --schema="
+)
 _SERVER = "-h|--host= -P|--port= -u|--user= "
 
 PROGRAMS = {
@@ -203,10 +275,11 @@ PROGRAMS = {
         Language("python", ("-c",)),
         Syntax("-c= -m= -W= -X= -V|--version", flags_end_at=1, last_flags=("-c", "-m")),
     ),
-    "node nodejs tsx ts-node": Program(
+    "node nodejs tsx ts-node ts-node-esm vite-node esno jiti zx babel-node": Program(
         Language("node"),
         Syntax(
             "--eval|--print|-p|-pe|-e= -r|--require= --import= --loader= --env-file= --input-type= "
+            "-P|--project= --tsconfig= -O|--compiler-options= "
             "-c|--check -v|--version",
             flags_end_at=1,
         ),
@@ -237,12 +310,15 @@ PROGRAMS = {
     ),
     "sqlite3 sqlite duckdb litecli": Program(
         Database(operands_from=1),
-        Syntax("-c|-s|-cmd= -init= -separator= -newline= -nullvalue=", single_dash=True),
+        Syntax("-c|-s|-cmd= -f|-init= -separator= -newline= -nullvalue=", single_dash=True),
     ),
     "sqlcmd": Program(Database(), Syntax("-q|-Q|--command= -i|--file= -S|--host= -U= -P= -d= -o=")),
     "clickhouse-client clickhouse cqlsh cockroach snowsql usql trino": Program(
         Database(),
-        Syntax(f"{_SERVER} -c|-e|-q|--execute|--query|--command= -f|--file= --url= -d|--database="),
+        Syntax(
+            f"{_SERVER} -c|-e|-q|--execute|--query|--command= "
+            "-f|--filename|--queries-file|--file= --url= -d|--database="
+        ),
     ),
     "heroku": Program(_heroku, _SQL),
     "wrangler": Program(Hosted(("d1 execute",)), _SQL),

@@ -18,6 +18,7 @@ from policies.engine.steps import OverLimit
 #: Starts the last name of a path that stands for the entries a filter picks: `src/<PICKED>*.o`.
 #: With `*` for the name, the filter is not by name. With no name, every entry is picked.
 PICKED = "\U0010ffff"
+_MOST_JOINED = 20
 _FIRST_TAG = 0xF0000
 _MOST_LEFT, _TAGS_READ = 100, 1 << 16
 _TAG = re.compile("[\U000f0000-\U0010fffe]")
@@ -74,6 +75,10 @@ class Ledger:
         self.running_tasks: set[tuple[str, ...]] = set()
         #: Task files have a budget of their own, so that none can make a call too large.
         self.work_for_tasks = 8000 * STEP
+        #: Whether that is within a file which the session remembers.
+        self.remembered = False
+        #: The file that each known text was taken from, by the text without its last line breaks.
+        self._holders: dict[str, str] = {}
         self._sources: list[str | HostEffect] = []
         self._file_tags: dict[str, str] = {}
         self._recalled: dict[str, str | None] = {}
@@ -121,6 +126,31 @@ class Ledger:
         self.links = {**self.links, path: target}
         self.files.pop(("", path), None)
         self.changes += 1
+
+    @property
+    def knows_files(self) -> bool:
+        return bool(self.files or self.history.files)
+
+    def note_holder(self, path: str, text: str) -> None:
+        if text := text.rstrip("\n"):
+            self._holders[text] = path
+
+    def origin_of(self, text: str) -> Origin | None:
+        """The file that this text is the contents of, by whatever pipe or variable it came."""
+        path = self._holders.get(text.rstrip("\n")) if self._holders else None
+        return Origin(path) if path else None
+
+    def by_file(self, text: str) -> list[str]:
+        """The text cut where the contents of files begin and end, as in `cat a.sql b.sql`."""
+        pieces = [text]
+        for held in list(self._holders)[-_MOST_JOINED:]:
+            self.budget.spend(len(text) // 64)
+            for at, piece in enumerate(pieces):
+                before, found, after = f"\n{piece}\n".partition(f"\n{held}\n")
+                if found and not self.origin_of(piece):
+                    pieces[at : at + 1] = before[1:], held, after[:-1]
+                    break
+        return pieces
 
     def known_paths(self) -> list[str]:
         """The files on the developer's machine of which `held` may know something."""

@@ -165,7 +165,11 @@ class Run:
         ledger = self.ledger
         if not (ledger.files or ledger.history.files):
             return None
-        return ledger.held(self.scope.remote, self.resolve(word))
+        path = self.resolve(word)
+        text = ledger.held(self.scope.remote, path)
+        if text:
+            ledger.note_holder(path, text)
+        return text
 
     def write(self, word: str, content: str = UNKNOWN, how: How = How.PLAIN) -> None:
         if sink := self.ledger.sinks.get(word):
@@ -217,6 +221,7 @@ class Run:
         effect = PathEffect(
             access, path, how, recursive, filtered, shown.strip(UNKNOWN) and shown, self.command
         )
+        effect.origin = self.ledger.origin
         self.ledger.effects.paths.append(effect)
         # Output may have lied about a link, so the path counts under both names.
         if linked:
@@ -246,6 +251,7 @@ class Run:
         self.ledger.budget.spend(STEP)
         uploads = self.ledger.files_in(sent + address)
         effect = HostEffect(host_of(address), bool(sent or uploads), uploads, command=self.command)
+        effect.origin = self.ledger.origin
         self.ledger.effects.hosts.append(effect)
         return self.ledger.unknown_from(effect)
 
@@ -258,6 +264,14 @@ class Run:
             scope.via += (plain(self.command.program),)
         if folder:
             scope.place = scope.place.at(plain(folder))
+        return scope
+
+    def process(self, file: str, args: Sequence[str], *, wrapper: bool = False) -> Scope:
+        """The scope of a script that this program runs with these arguments."""
+        scope = self.child(wrapper=wrapper)
+        # Only exported variables reach a child, and the others could hold anything there.
+        name = (self.resolve(file) if file else UNKNOWN,)
+        scope.variables, scope.settled = {"@": tuple(args), "0": name, "BASH_SOURCE": name}, {}
         return scope
 
     def remote_child(self, remote: str, folder: str = "") -> Scope:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from policies.engine import steps
-from policies.engine.effects import UNKNOWN, Access, How, Statement, Unreadable
+from policies.engine.effects import UNKNOWN, Access, How, LibraryCall, Statement, Unreadable
 from policies.engine.programs import packages
 from policies.engine.programs.budget import STEP
 from policies.engine.programs.run import Run
+from policies.engine.programs.scope import Scope
 
 
 def apply_steps(found: Iterable[steps.Step], run: Run, source: str) -> str:
@@ -14,17 +15,27 @@ def apply_steps(found: Iterable[steps.Step], run: Run, source: str) -> str:
     ledger, scope, by = run.ledger, run.scope, run.command
     effects = ledger.effects
     outputs = [run.stdin, source]
+    start = ledger.origin
     for step in found:
+        if isinstance(step, steps.Line):
+            ledger.origin = start and start.down(step.number - 1)
+            continue
         ledger.budget.spend(STEP)
         run.command = getattr(step, "command", None) or by
         match step:
             case steps.Launch():
                 outputs.append(_launch(step, run))
             case steps.Script():
-                outputs.append(run.script(step.language, step.text, scope.fork(), ""))
+                outputs.append(_script(step, step.text, scope.fork(), run))
+            case steps.Include():
+                outputs.append(_include(step, run))
+            case LibraryCall():
+                step.command, step.origin = run.command, ledger.origin
+                effects.library_calls.append(step)
             case steps.Builtin():
                 command = step.command
                 command.cwd, command.remote = scope.place.cwd, scope.remote
+                command.origin = ledger.origin
                 command.via = scope.via + command.via
                 command.env = {**scope.env, **command.env}
                 effects.commands.append(command)
@@ -54,11 +65,29 @@ def apply_steps(found: Iterable[steps.Step], run: Run, source: str) -> str:
             case steps.Export():
                 scope.env = {**scope.env, **step.env}
             case Statement():
-                step.command = run.command
+                step.command, step.origin = run.command, ledger.origin
                 effects.statements.append(step)
             case Unreadable():
                 effects.unreadable.append(step)
+    ledger.origin = start
     return ledger.derived("".join(outputs))
+
+
+def _script(step: steps.Script | steps.Include, text: str, scope: Scope, run: Run) -> str:
+    statements = run.ledger.effects.statements
+    first = len(statements)
+    output = run.script(step.language, text, scope, "")
+    for statement in statements[first:] if step.names else ():
+        statement.names = step.names
+    return output
+
+
+def _include(step: steps.Include, run: Run) -> str:
+    scope, own = run.scope.fork(), run.scope.variables.get("0")
+    path = f"{own[0]}/../{step.path}" if own and step.beside and step.path[:1] != "/" else step.path
+    text = run.read(path, How.LOAD)
+    scope.variables["0"] = (run.resolve(path),)
+    return _script(step, text, scope, run) if run.worth_reading(text) else ""
 
 
 def _contents(path: str, run: Run) -> str:

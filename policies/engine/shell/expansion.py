@@ -14,6 +14,10 @@ _BRACE_SIGNS = re.compile(r"([{,}])")
 _RANGE = re.compile(r"(?:(-?\d{1,18})\.\.(-?\d{1,18})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.-?\d+)?")
 _SLICE = re.compile(r" *(-?\d{1,9})(?::(\d{1,9}))?")
 _BLANKS = re.compile(r"[ \t\n]+")
+_LESS_ONE = re.compile(r" *(\d{1,4}) *- *1 *")
+_CHANGED = re.compile(
+    r"\b([A-Za-z_]\w*+) *+(?:[-+*/%|&]?=(?!=)|\+\+|--)|(?:\+\+|--)([A-Za-z_]\w*+)"
+)
 _LONGEST_TRIMMED = 1024
 
 
@@ -24,6 +28,10 @@ class Expander:
         self.run = run
         #: The variables that were looked up.
         self.used: list[str] = []
+        #: It has used a command's output, which may differ from what was worked out.
+        self.guessed = False
+        #: It has met an error that ends a script: `${1:?}`, or `$1` after `set -u`, with no `$1`.
+        self.fails = False
 
     def fields(self, words: list[Word]) -> list[str]:
         fields: list[str] = []
@@ -68,13 +76,39 @@ class Expander:
             self.ledger.budget.spend(len(text))
             return (text,)
         if isinstance(part, Arithmetic):
-            self.text(part.inner)
-            return (UNKNOWN,)
+            return (self._arithmetic(self.text(part.inner)),)
+        self.guessed |= type(part) is Substitution
         values = self._parameter(part) if isinstance(part, Parameter) else (self.run(part),)
         self.ledger.budget.spend(sum(map(len, values)) + len(values))
         return values
 
+    def _arithmetic(self, text: str) -> str:
+        """Only the count of options after `getopts` is worked out. What it may set is forgotten."""
+        variables = self.scope.variables
+        if self.ledger.origin:
+            last = _LESS_ONE.fullmatch(
+                text.replace("OPTIND", "".join(variables.get("OPTIND", "?")))
+            )
+            if last:
+                return str(int(last[1]) - 1)
+            for names in _CHANGED.findall(text[:_LONGEST_TRIMMED]):
+                variables["".join(names)] = (UNKNOWN,)
+        return UNKNOWN
+
+    def _count(self) -> tuple[str, ...] | None:
+        self.used.append("@")
+        given = self.scope.variables.get("@")
+        sure = given is not None and not any(UNKNOWN in word or "*" in word for word in given)
+        return (str(len(given or ())),) if sure and self.ledger.origin else None
+
+    def _is_missing(self, name: str) -> bool:
+        """Whether this is a positional parameter that a script file was not given."""
+        count = self._count() if name.isdecimal() and len(name) < 9 else None
+        return count is not None and int(name) > int(count[0])
+
     def _lookup(self, name: str, index: str) -> tuple[str, ...] | None:
+        if name == "#":
+            return self._count()
         if name in ("@", "*"):
             name, index = "@", name
         elif name.isdecimal() and name != "0" and len(name) < 9:
@@ -93,11 +127,14 @@ class Expander:
         values = self._lookup(part.name, part.index)
         if part.prefix:
             values = self._lookup(values[0], "") if values and part.prefix == "!" else None
+        missing = self.ledger.origin is not None and self._is_missing(part.name)
         if not part.operator and not part.operand:
+            self.fails |= missing and "-u" in self.scope.variables
             return (UNKNOWN,) if values is None else values
         operand = self.text(part.operand)
         operator = part.operator.lstrip(":") or part.operator
-        is_set = values is not None and (any(values) or part.operator[:1] != ":")
+        is_set = values is not None and (any(values) or part.operator[:1] != ":") and not missing
+        self.fails |= missing and operator == "?"
         if operator in ("-", "=") and not is_set:
             if operator == "=":
                 self.scope.variables[part.name] = (operand,)

@@ -8,17 +8,22 @@ from itertools import accumulate
 import tree_sitter
 import tree_sitter_bash
 
+from policies.engine.effects import Origin
 from policies.engine.programs.budget import Budget
 from policies.engine.shell.nodes import (
     Background,
-    Branches,
+    Case,
+    Chain,
     Compound,
     For,
     Function,
+    If,
     Node,
+    Not,
     Pipeline,
     Series,
     Simple,
+    Unnested,
     While,
     Word,
 )
@@ -58,6 +63,12 @@ def parse(text: str, budget: Budget) -> tuple[Node, bool]:
     return _statements(scanner, False), scanner.in_doubt
 
 
+def parse_file(text: str, budget: Budget, origin: Origin) -> tuple[Node, bool, set[int]]:
+    """The same, with each command's place. Also gives the lines on which commands start."""
+    scanner = Scanner(text, budget, _statements, origin)
+    return _statements(scanner, False), scanner.in_doubt, scanner.starts
+
+
 def _statements(scanner: Scanner, parenthesized: bool) -> Node:
     items = [_statement(outline, scanner) for outline in Outliner(scanner, parenthesized).read()]
     return items[0] if len(items) == 1 else Series(items)
@@ -65,7 +76,7 @@ def _statements(scanner: Scanner, parenthesized: bool) -> Node:
 
 def _statement(outline: Outline, scanner: Scanner) -> Node:
     tokens = tuple(outline.tokens)
-    if tokens in (("c",), ("c", ";")) and not outline.broken:
+    if tokens in (("c",), ("c", ";")) and not (outline.broken or outline.negated):
         return outline.command(0)
     nest = _remembered_shapes if len(tokens) <= _LONGEST_REMEMBERED else _shapes
     shapes = None if outline.broken else nest(tokens)
@@ -127,6 +138,20 @@ def _series(shapes: Iterable[_Shape], outline: Outline) -> Series:
 
 
 def _build(shape: _Shape, outline: Outline) -> Node:
+    node = _construct(shape, outline)
+    negated = outline.in_file and shape[1] in outline.negated and shape[0] != "list"
+    return Not(node) if negated else node
+
+
+def _clause(parts: tuple[_Shape, ...], outline: Outline) -> tuple[Series | None, Node]:
+    kinds = [part[0] for part in parts]
+    if "then" not in kinds:
+        return None, _series(parts, outline)
+    then = kinds.index("then")
+    return _series(parts[:then], outline), _series(parts[then:], outline)
+
+
+def _construct(shape: _Shape, outline: Outline) -> Node:
     kind, first, last, inner = shape
     leaves = outline.leaves
     body: Node
@@ -138,18 +163,20 @@ def _build(shape: _Shape, outline: Outline) -> Node:
         case "function_definition":
             return Function(_name(leaves[first].words[0]), _series(inner, outline))
         case "if_statement":
-            then = [part[0] for part in inner].index("then")
-            clauses = [part[3] for part in inner if part[0].endswith("_clause")]
-            arms: list[Node] = [_series(arm, outline) for arm in (inner[then:], *clauses)]
-            body = Series([_series(inner[:then], outline), Branches(arms)])
+            others = [part[3] for part in inner if part[0].endswith("_clause")]
+            body = If([_clause(parts, outline) for parts in (inner, *others)])
         case "case_statement":
-            arms = [Series([_header(leaves[arm[1]]), _series(arm[3], outline)]) for arm in inner]
-            body = Series([_header(leaves[first]), Branches(arms)])
+            arms: list[tuple[list[Word], Node]] = [
+                (leaves[arm[1]].words[1:], _series(arm[3], outline)) for arm in inner
+            ]
+            body = Case(leaves[first].words[1], arms, outline.in_file and not outline.falls_through)
         case "for_statement":
             name, *words = leaves[first].words
-            body, last = For(_name(name), words, _series(inner[-1][3], outline)), inner[-1][2]
+            body = For(_name(name), words, _series(inner[-1][3], outline), outline.in_file)
+            last = inner[-1][2]
         case "while_statement":
-            body = While(_series(inner, outline), _series(inner[-1][3], outline))
+            test, rest = _series(inner, outline), _series(inner[-1][3], outline)
+            body = While(test, rest, outline.tokens[first] == "until", outline.in_file)
             last = inner[-1][2]
         case _:
             body = _series(inner, outline)
@@ -165,11 +192,8 @@ def _chain(links: list[tuple[int, Node]], outline: Outline) -> Node:
             pipelines[-1][1].append(node)
         else:
             pipelines.append((joint, [node]))
-    items: list[Node] = []
-    for joint, stages in pipelines:
-        item = Pipeline(stages) if len(stages) > 1 else stages[0]
-        items.append(Branches([item]) if joint == "||" else item)
-    return Series(items)
+    joined = [(joint, Pipeline(nodes) if nodes[1:] else nodes[0]) for joint, nodes in pipelines]
+    return Chain(joined, outline.in_file)
 
 
 def _flattened(outline: Outline) -> Node:
@@ -178,7 +202,8 @@ def _flattened(outline: Outline) -> Node:
         (at, _header(leaf) if outline.tokens[at] in ("for", "case", "v)") else outline.command(at))
         for at, leaf in outline.leaves.items()
     ]
-    return _chain(links, outline)
+    # Without its branches, no `exit` can be taken as sure.
+    return Unnested([node for _, node in links]) if outline.in_file else _chain(links, outline)
 
 
 def _header(leaf: Simple) -> Node:

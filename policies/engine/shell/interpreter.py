@@ -11,6 +11,7 @@ from policies.engine.effects import (
     How,
     Origin,
     PathEffect,
+    ScriptFile,
     Trouble,
     Unreadable,
 )
@@ -22,7 +23,7 @@ from policies.engine.programs.builtins import PROGRAMS as BUILTINS
 from policies.engine.programs.ledger import Ledger, plain
 from policies.engine.programs.run import Run
 from policies.engine.programs.scope import Scope
-from policies.engine.shell import nodes
+from policies.engine.shell import files, nodes
 from policies.engine.shell.applying import apply_steps
 from policies.engine.shell.capturing import (
     TERMINAL,
@@ -31,15 +32,17 @@ from policies.engine.shell.capturing import (
     mark_shown,
     settle_captured_reads,
 )
+from policies.engine.shell.conditions import DOUBT, Doubt, doubt_of, mark, negated
 from policies.engine.shell.expansion import Expander
-from policies.engine.shell.grammar import parse
+from policies.engine.shell.flow import OTHER, Flow
+from policies.engine.shell.grammar import parse, parse_file
 from policies.engine.shell.shortcut import STATEMENTS, split_literals
+from policies.engine.steps import Source
 
 _UNKNOWN_LINE = re.compile(f"^[ \t]*{UNKNOWN}[\U000f0000-\U0010fffe]+", re.M)
-#: Prefixes the name under which a variable's other possible values are kept.
-_OTHER = "|"
-_MOST_OTHERS = 8
 _MOST_TRAPS = 16
+#: These run text in the shell that calls them.
+_SAME_SHELL = (("source",), (".",), ("eval",))
 _MANY_COMMANDS = 1000
 _MANY_VARIABLES = 48
 _STATEFUL = {"printf", "mktemp", *" ".join(BUILTINS).split()}
@@ -60,8 +63,15 @@ class Interpreter:
         self.pipes = 0
         #: The output of each command of a long script, with the state that it ran in.
         self.repeats: dict[tuple[object, ...], tuple[tuple[int, ...], str]] = {}
-        #: How many branches the current command is in.
-        self.arms = 0
+        self.flow = Flow(self)
+        #: For each function of a file that is being run, the variables that its own ones hide.
+        self.hidden: list[dict[str, tuple[str, ...] | None]] = []
+        #: The lines that have run, by file.
+        self.ran: dict[str, set[int]] = {}
+        #: The files being run, each with its arguments.
+        self.running: set[object] = set()
+        #: The shell scripts that have been read, each with the lines on which its commands start.
+        self.shell_files: list[tuple[ScriptFile, set[int]]] = []
 
     def read(self, language: str, text: str, scope: Scope) -> None:
         output = self.script(language, text, scope, "", None)
@@ -72,6 +82,9 @@ class Interpreter:
         while self.uncalled:
             function, defined_in = self.uncalled.popitem()
             self._call(function, None, defined_in, "")
+        for file, starts in self.shell_files:
+            ran = self.ran.get(file.origin.path, set())
+            file.text = files.lines_that_ran(file.text, file.origin.line, starts, ran)
 
     def script(
         self,
@@ -82,15 +95,39 @@ class Interpreter:
         by: Command | None,
         origin: Origin | None = None,
     ) -> str:
-        outer = self.ledger.origin
-        if origin:
-            shown = origin.path.removeprefix(scope.place.workspace.rstrip("/") + "/")
-            self.ledger.origin = Origin(shown, origin.line)
-        output = self._text(language, text, scope, stdin, by)
-        self.ledger.origin = outer
+        origin = origin or self.ledger.origin_of(text)
+        if not origin:
+            output = self._text(language, text, scope, stdin, by, None)
+            self.flow.leaving = ""
+            return output
+        key, output = (origin, text, scope.variables.get("@")), UNKNOWN
+        if key in self.running:
+            return output
+        flow = self.flow
+        outer = self.functions, self.calls, self.hidden, self.forks, flow.arms, flow.escapes
+        self.calls, self.hidden = dict(self.calls), []
+        if scope.via[-1:] not in _SAME_SHELL:
+            self.functions, self.calls = dict(self.functions), {}
+        self.running.add(key)
+        with files.reading(self.ledger, scope, origin, language, text) as file:
+            file.command = by
+            output = self._text(language, text, scope, stdin, by, file)
+        self.running.discard(key)
+        self.functions, self.calls, self.hidden, self.forks, flow.arms, flow.escapes = outer
+        flow.leaving = ""
         return output
 
-    def _text(self, language: str, text: str, scope: Scope, stdin: str, by: Command | None) -> str:
+    def _text(
+        self,
+        language: str,
+        text: str,
+        scope: Scope,
+        stdin: str,
+        by: Command | None,
+        file: ScriptFile | None,
+    ) -> str:
+        if file:
+            text = text.removeprefix("\ufeff").replace("\r\n", "\n")
         self.budget.spend(4 * len(text))
         if scope.inherited and "$" in text:
             scope.doubt_inherited(text)
@@ -98,7 +135,18 @@ class Interpreter:
             if UNKNOWN in text:
                 self.ledger.mark_executed("".join(_UNKNOWN_LINE.findall(text)))
             run = Run(self, scope, by, stdin)
-            return apply_steps(read_steps(language, plain(text), scope.inherited), run, text)
+            source = _source(file, scope) if file else None
+            found = read_steps(language, plain(text), scope.inherited, source)
+            return apply_steps(found, run, text)
+        if file and not file.partial:
+            node, in_doubt, starts = parse_file(text.replace("\0", ""), self.budget, file.origin)
+            self.shell_files.append((file, starts))
+            if in_doubt:
+                self.ledger.effects.unreadable.append(Unreadable(Trouble.UNPARSABLE, plain(text)))
+            return self._to_the_end(node, scope, stdin)
+        if file:
+            # The fragments may stand in a function, whose arguments are not the script's.
+            scope.variables.pop("@", None)
         if STATEMENTS.fullmatch(text):
             output = self._literals(split_literals(text), scope, stdin)
             if self.ledger.traps:
@@ -108,11 +156,11 @@ class Interpreter:
         node, in_doubt = parse(text.replace("\0", ""), self.budget)
         if in_doubt:
             self.ledger.effects.unreadable.append(Unreadable(Trouble.UNPARSABLE, plain(text)))
-        return self._to_the_end(node, scope, stdin)
+        return UNKNOWN if in_doubt and file else self._to_the_end(node, scope, stdin)
 
     def _to_the_end(self, node: nodes.Node, scope: Scope, stdin: str) -> str:
         """Runs all that a shell or subshell has to run, and then its traps."""
-        output = self._run(node, scope, stdin)
+        output = self.flow.apart(node, scope, stdin)
         if self.ledger.traps:
             fire_traps(self, scope)
         return output
@@ -143,26 +191,27 @@ class Interpreter:
             self.forks += 1
             flowing, first = stdin, len(self.ledger.effects.commands)
             for words in stages:
-                flowing = self._dispatch(words, self._fork(scope), flowing)
+                flowing = self._dispatch(words, self.fork(scope), flowing)
                 if words is not stages[0]:
                     mark_consumed(self.ledger.effects.commands, first)
             self.forks -= 1
             outputs.append(flowing)
+        self.flow.status = None
         return "".join(outputs)
 
-    def _run(self, node: nodes.Node, scope: Scope, stdin: str) -> str:
+    def run(self, node: nodes.Node, scope: Scope, stdin: str) -> str:
         match node:
             case nodes.Simple():
-                return self._simple(node, scope, stdin)
+                return (self._in_file if node.origin else self._simple)(node, scope, stdin)
             case nodes.Literals():
                 return self._literals(node, scope, stdin)
             case nodes.Series():
-                return "".join([self._run(item, scope, stdin) for item in node.items])
+                return self.flow.series(node.items, scope, stdin)
             case nodes.Pipeline():
                 self.forks += 1
                 first = len(self.ledger.effects.commands)
                 for stage in node.stages:
-                    stdin = self._run(stage, self._fork(scope), stdin)
+                    stdin = self.flow.apart(stage, self.fork(scope), stdin)
                     if stage is not node.stages[0] and isinstance(
                         stage, nodes.Simple | nodes.Literals
                     ):
@@ -170,57 +219,57 @@ class Interpreter:
                 self.forks -= 1
                 return stdin
             case nodes.Background():
-                scope = self._fork(scope)
+                scope = self.fork(scope)
                 scope.background = True
                 self.forks += 1
-                output = self._run(node.body, scope, stdin)
+                output = self.flow.apart(node.body, scope, stdin)
                 self.forks -= 1
                 return output
             case nodes.Compound():
                 self.budget.spend(STEP // 4)
-                inner = self._fork(scope) if node.subshell else scope
-                run = self._to_the_end if node.subshell else self._run
+                inner = self.fork(scope) if node.subshell else scope
+                run = self._to_the_end if node.subshell else self.run
                 with self.budget:
                     return self._redirected(
                         node.redirects, scope, stdin, lambda text: run(node.body, inner, text)
                     )
-            case nodes.Branches():
-                return self._branches(node, scope, stdin)
+            case nodes.Chain():
+                return self.flow.chain(node, scope, stdin)
+            case nodes.If():
+                return self.flow.choose(node, scope, stdin)
+            case nodes.Case():
+                return self.flow.select(node, scope, stdin)
             case nodes.For():
-                outputs = []
-                for value in dict.fromkeys(
-                    self._expander(scope, stdin).fields(node.words) or [UNKNOWN]
-                ):
-                    self.budget.spend(STEP // 4)
-                    scope.variables[node.name] = (value,)
-                    outputs.append(self._run(node.body, scope, stdin))
-                return "".join(outputs)
+                return self.flow.each(node, scope, stdin)
             case nodes.While():
-                self.budget.spend(len(stdin) // 4)
-                lines = stdin.replace("\0", "\n").splitlines() if _reads(node.condition) else []
-                rounds = nodes.Series([node.condition, node.body])
-                return "".join(
-                    [self._run(rounds, scope, s) for s in dict.fromkeys(lines or [stdin])]
-                )
+                return self.flow.repeat(node, scope, stdin)
+            case nodes.Not():
+                output = self.run(node.body, scope, stdin)
+                self.flow.status = negated(self.flow.status)
+                return output
+            case nodes.Unnested():
+                return "".join([self.flow.maybe([item], scope, stdin) for item in node.items])
             case nodes.Function():
                 self.functions[node.name] = node
-                self.uncalled[node] = scope
+                self.flow.status = None
+                if not self.ledger.origin:
+                    self.uncalled[node] = scope
                 return ""
 
-    def _fork(self, scope: Scope) -> Scope:
+    def fork(self, scope: Scope) -> Scope:
         # What a branch has set is found by comparing its variables, so they stay where they are.
-        if len(scope.variables) > _MANY_VARIABLES and not self.arms:
+        if len(scope.variables) > _MANY_VARIABLES and not self.flow.arms:
             scope.settle(self.budget)
         self.budget.spend(len(scope.variables) // 4)
         return scope.fork()
 
-    def _expander(self, scope: Scope, stdin: str) -> Expander:
+    def expander(self, scope: Scope, stdin: str) -> Expander:
         return Expander(self.ledger, scope, lambda part: self._substitute(part, scope, stdin))
 
     def _substitute(self, part: nodes.Substitution, scope: Scope, stdin: str) -> str:
         def run(text: str) -> str:
             with self.budget:
-                return self._run(part.body, self._fork(scope), text)
+                return self.flow.apart(part.body, self.fork(scope), text)
 
         if part.sign == "$":
             return run(stdin).rstrip("\n")
@@ -233,45 +282,24 @@ class Interpreter:
             self.ledger.sinks[path] = run
         return path
 
-    def _branches(self, node: nodes.Branches, scope: Scope, stdin: str) -> str:
-        """Each arm starts from the same state. Afterwards a variable keeps its possible values."""
-        outputs, start = [], self._fork(scope)
-        ends = [start] if len(node.arms) == 1 else []
-        for arm in node.arms:
-            self.arms += 1
-            self.ledger.doubts += 1
-            inner = self._fork(start)
-            outputs.append(self._run(arm, inner, stdin))
-            self.arms -= 1
-            self.ledger.doubts -= 1
-            if _leaves(arm):
-                if self.ledger.traps:
-                    fire_traps(self, inner)
-                continue
-            ends.append(inner)
-            if inner.place is not start.place:
-                scope.place, scope.folders = inner.place, inner.folders
-            if inner.env is not start.env:
-                self.budget.spend(len(inner.env) // 4)
-                scope.env = {**scope.env, **inner.env}
-            self.budget.spend(len(inner.variables))
-            for name, values in inner.variables.items():
-                if values is not start.variables.get(name):
-                    before = scope.variables.get(name, scope.settled.get(name, ()))
-                    if len(before) == 1 and before[0] and before != values and name[:1] != _OTHER:
-                        others = scope.variables.get(_OTHER + name, ())
-                        scope.variables[_OTHER + name] = (*others[-_MOST_OTHERS:], *before)
-                    scope.variables[name] = values
-        if scope.place is not start.place:
-            scope.may_be_in(each for end in ends for each in (end.place.cwd, *end.other_folders))
-        return "".join(outputs)
+    def _in_file(self, node: nodes.Simple, scope: Scope, stdin: str) -> str:
+        assert node.origin
+        outer, self.ledger.origin = self.ledger.origin, node.origin
+        self.ran.setdefault(node.origin.path, set()).add(node.origin.line)
+        output = self._simple(node, scope, stdin)
+        self.ledger.origin = outer
+        return output
 
     def _simple(self, node: nodes.Simple, scope: Scope, stdin: str) -> str:
         self.budget.spend(len(node.words) + STEP // 4)
-        expander = self._expander(scope, stdin)
+        expander = self.expander(scope, stdin)
         commands = self.ledger.effects.commands
         first_path, first_command = len(self.ledger.effects.paths), len(commands)
         words = expander.fields(node.words)
+        doubt = doubt_of(expander) if node.origin else None
+        self.flow.status = None
+        if node.origin and self.hidden and words[:1] in (["local"], ["declare"], ["typeset"]):
+            self._hide([*words[1:], *(each.name for each in node.assignments)], words, scope)
         if words and words[0] not in ("echo", "printf", "cat"):
             mark_captured(commands[first_command:])
         if not words or words[0] in DECLARING:
@@ -280,19 +308,28 @@ class Interpreter:
                 if 0 < len(self.ledger.traps) < _MOST_TRAPS and assignment.name in scope.variables:
                     fire_traps(self, scope)
                 _assign(assignment, expander, words)
-                scope.variables.pop(_OTHER + assignment.name, None)
+                if node.origin:
+                    self.flow.assigned.append(assignment.name)
+                    kept = assignment.append and DOUBT + assignment.name in scope.variables
+                    mark(scope, assignment.name, Doubt.OPEN if kept else doubt_of(expander))
+                scope.variables.pop(OTHER + assignment.name, None)
             mark_captured(commands[first_command:])
-            if not words:
+            if not words and not expander.fails:
                 # Alone in a substitution, `<file` gives the file's contents.
                 shows = any(redirect.operator == "<" for redirect in node.redirects)
                 return self._redirected(node.redirects, scope, stdin, lambda s: s if shows else "")
+        if expander.fails and DOUBT + "@" not in scope.variables:
+            self.flow.leaving = "exit"
+            return ""
+        if not words:
+            return ""
         for name in dict.fromkeys(expander.used):
-            for value in scope.variables.get(_OTHER + name, ()):
+            for value in scope.variables.get(OTHER + name, ()):
                 self.budget.spend(len(scope.variables))
                 other = scope.fork()
-                other.variables = {n: v for n, v in other.variables.items() if n[:1] != _OTHER}
+                other.variables = {n: v for n, v in other.variables.items() if n[:1] != OTHER}
                 other.variables[name] = (value,)
-                self._simple(node, other, stdin)
+                self.flow.apart(node, other, stdin)
         if words[0] == "export" or (words[0] == "env" and len(node.words) > 2):
             # `export $(cat .env)` loads the file and shows nothing.
             for effect in self.ledger.effects.paths[first_path:]:
@@ -302,8 +339,18 @@ class Interpreter:
                     and not node.assignments
                 ):
                     effect.how = How.LOAD
+
+        def dispatch(text: str) -> str:
+            output = self._dispatch(words, scope, text, doubt)
+            if not node.origin:
+                # Nothing in a file can keep the call's own commands from being read.
+                self.flow.status, self.flow.leaving = None, ""
+            elif words[0] not in self.functions:
+                self.flow.follow(node, words, scope)
+            return output
+
         if not node.assignments and not node.redirects:
-            return self._dispatch(words, scope, stdin)
+            return dispatch(stdin)
         env = scope.env
         if words[0] in DECLARING or not node.assignments:
             added = {}
@@ -316,27 +363,42 @@ class Interpreter:
 
         def run(text: str) -> str:
             if not added:
-                return self._dispatch(words, scope, text)
+                return dispatch(text)
             hidden = {name: scope.variables.pop(name) for name in added if name in scope.variables}
             scope.env = {**env, **added}
-            output = self._dispatch(words, scope, text)
+            output = dispatch(text)
             scope.env = env
             scope.variables |= hidden
             return output
 
         return self._redirected(node.redirects, scope, stdin, run, owned=True)
 
-    def _dispatch(self, words: list[str], scope: Scope, stdin: str) -> str:
+    def _hide(self, names: list[str], words: list[str], scope: Scope) -> None:
+        """Keeps the values that a function's own variables hide, until it returns."""
+        for name in names if "-g" not in words else ():
+            if name.isidentifier() and name not in self.hidden[-1]:
+                self.hidden[-1][name] = scope.variables.get(name, scope.settled.get(name))
+                for key in (OTHER + name, DOUBT + name):
+                    self.hidden[-1][key] = scope.variables.get(key)
+
+    def _dispatch(
+        self, words: list[str], scope: Scope, stdin: str, doubt: Doubt | None = None
+    ) -> str:
         function = self.functions.get(words[0])
         if not function:
             return self.launch(words, scope, stdin)
         # The definition may sit in a branch that is not taken, so it cannot hide a program.
         if words[0] not in self.calls and knows_flags(words[0]):
             self.launch(words, scope, stdin)
-        return self._call(function, tuple(words[1:]), scope, stdin)
+        return self._call(function, tuple(words[1:]), scope, stdin, doubt)
 
     def _call(
-        self, function: nodes.Function, args: tuple[str, ...] | None, scope: Scope, stdin: str
+        self,
+        function: nodes.Function,
+        args: tuple[str, ...] | None,
+        scope: Scope,
+        stdin: str,
+        doubt: Doubt | None = None,
     ) -> str:
         name = function.name
         self.budget.spend(STEP)
@@ -351,15 +413,21 @@ class Interpreter:
                 )
                 self.ledger.effects.commands.append(bomb)
             return UNKNOWN
-        outer = scope.variables.pop("@", None)
+        self.hidden.append({key: scope.variables.pop(key, None) for key in ("@", DOUBT + "@")})
         if args is not None:
             scope.variables["@"] = args
+            mark(scope, "@", doubt)
         self.calls[name], self.forked_calls[function] = self.forks, 0
-        output = self._run(function.body, scope, stdin)
+        with self.flow.body(scope, "return"):
+            output = self.run(function.body, scope, stdin)
         del self.calls[name]
-        scope.variables.pop("@", None)
-        if outer is not None:
-            scope.variables["@"] = outer
+        if not self.ledger.origin:
+            self.flow.leaving = ""
+        for key, values in self.hidden.pop().items():
+            if values is None:
+                scope.variables.pop(key, None)
+            else:
+                scope.variables[key] = values
         return output
 
     def _keep_open(self, redirects: list[nodes.Redirect], expander: Expander) -> None:
@@ -379,7 +447,7 @@ class Interpreter:
         """Runs `body` on its input, and gives what is left of its output."""
         if not redirects:
             return body(stdin)
-        effects, expander = self.ledger.effects, self._expander(scope, stdin)
+        effects, expander = self.ledger.effects, self.expander(scope, stdin)
         # Targets are opened before the body runs, so a `cd` in it does not move them.
         run = Run(self, Scope(scope.place, remote=scope.remote, mounts=scope.mounts), None, stdin)
         sources: list[tuple[str, bool]] = []
@@ -429,26 +497,15 @@ class Interpreter:
         return "" if captured else output
 
 
-def _reads(condition: nodes.Node) -> bool:
-    """Whether a loop's condition starts with `read`."""
-    while isinstance(condition, nodes.Series) and condition.items:
-        condition = condition.items[0]
-    return isinstance(condition, nodes.Simple) and condition.words[:1] == [("read",)]
-
-
 def _depends_on_branch(words: Sequence[str]) -> bool:
     return words[0] == "git" and not {"checkout", "switch", "push"}.isdisjoint(words[:6])
 
 
-def _leaves(arm: nodes.Node) -> bool:
-    """Whether a branch ends in `exit`, so that nothing after it sees what it set."""
-    while True:
-        if isinstance(arm, nodes.Compound) and not arm.subshell:
-            arm = arm.body
-        elif isinstance(arm, nodes.Series) and arm.items:
-            arm = arm.items[-1]
-        else:
-            return isinstance(arm, nodes.Simple) and arm.words[:1] == [("exit",)]
+def _source(file: ScriptFile, scope: Scope) -> Source:
+    path, args = scope.variables.get("0", (UNKNOWN,))[0], scope.variables.get("@")
+    given = None if args is None or file.partial else tuple(map(plain, args))
+    env = {name: plain(value) for name, value in scope.env.items()}
+    return Source(plain(path), given, env, file.partial)
 
 
 def _assign(assignment: nodes.Assignment, expander: Expander, words: list[str]) -> None:

@@ -2,6 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from policies.engine.effects import Origin
+
+
+class Widened(str):
+    """An extended glob, as the widest plain one."""
+
 
 @dataclass(slots=True)
 class Quoted:
@@ -62,6 +68,7 @@ class Simple:
     words: list[Word] = field(default_factory=list)
     assignments: list[Assignment] = field(default_factory=list)
     redirects: list[Redirect] = field(default_factory=list)
+    origin: Origin | None = None
 
 
 @dataclass(slots=True)
@@ -96,10 +103,37 @@ class Compound:
 
 
 @dataclass(slots=True)
-class Branches:
-    """At most one of these runs: the arms of `if` or `case`, or what follows `||`."""
+class Chain:
+    """Pipelines, each after the `&&` or `||` that joins it to the one before."""
 
-    arms: list["Node"]
+    links: list[tuple[str, "Node"]]
+    in_file: bool
+
+
+@dataclass(slots=True)
+class Unnested:
+    """The commands of a statement in a file whose nesting makes no sense."""
+
+    items: list["Node"]
+
+
+@dataclass(slots=True)
+class Not:
+    body: "Node"
+
+
+@dataclass(slots=True)
+class If:
+    #: Each condition with its body. `else` has no condition.
+    clauses: list[tuple[Series | None, "Node"]]
+
+
+@dataclass(slots=True)
+class Case:
+    subject: Word
+    arms: list[tuple[list[Word], "Node"]]
+    #: It is in a file, and no arm falls through to the next.
+    decidable: bool
 
 
 @dataclass(slots=True)
@@ -107,12 +141,15 @@ class For:
     name: str
     words: list[Word]
     body: "Node"
+    in_file: bool = False
 
 
 @dataclass(slots=True)
 class While:
     condition: Series
     body: "Node"
+    until: bool
+    in_file: bool
 
 
 @dataclass(slots=True, eq=False)
@@ -128,7 +165,11 @@ Node = (
     | Pipeline
     | Background
     | Compound
-    | Branches
+    | Chain
+    | Unnested
+    | Not
+    | If
+    | Case
     | For
     | While
     | Function

@@ -34,6 +34,7 @@ _KEYWORD = re.compile(
 )
 _IN = re.compile(rf"in{_END}")
 _TEST_END = re.compile(rf"\]\]{_END}")
+_TEST_JOINT = re.compile(r"&&|\|\||[(<>]")
 _ARRAY_END = re.compile(r"\)")
 _NO_QUOTES = str.maketrans("", "", "\"'\\")
 _NO_PARAMETERS = re.compile(r"[ \t]*\([ \t]*\)")
@@ -70,6 +71,11 @@ class Outline:
     joints: dict[int, str] = field(default_factory=dict)
     #: Set if this is plainly not Bash. It is then not parsed, as error recovery is quadratic.
     broken: bool = False
+    in_file: bool = False
+    #: The numbers of the tokens that follow a `!`.
+    negated: set[int] = field(default_factory=set)
+    #: An arm of a `case` ends in `;&` or `;;&`.
+    falls_through: bool = False
 
     def command(self, at: int) -> Simple | Literals:
         return self.literals.get(at) or self.leaves[at]
@@ -87,7 +93,7 @@ class Outliner:
     def __init__(self, scanner: Scanner, parenthesized: bool) -> None:
         self.scanner = scanner
         self.parenthesized = parenthesized
-        self.outline = Outline()
+        self.outline = Outline(in_file=scanner.origin is not None)
         self.open: list[str] = []
 
     def read(self) -> Iterator[Outline]:
@@ -101,12 +107,13 @@ class Outliner:
                 self._operator(operator[0])
                 if not self.open and self.outline.tokens[-1:] == [";"]:
                     yield self.outline
-                    self.outline = Outline()
+                    self.outline = Outline(in_file=scanner.origin is not None)
             elif keyword := _KEYWORD.match(text, scanner.at):
                 scanner.at = keyword.end()
                 self._keyword(keyword[0])
             elif text.startswith("((", scanner.at) and (arithmetic := scanner.arithmetic()):
-                self._add("c", self._simple(Simple([("((",), (arithmetic,)])))
+                test = Simple([("((",), (arithmetic,)], origin=scanner.place())
+                self._add("c", self._simple(test))
             elif text[scanner.at] == "(":
                 scanner.at += 1
                 self._add("(")
@@ -161,6 +168,7 @@ class Outliner:
         elif operator in (";", "&"):
             self._add(operator)
         elif operator[0] == ";":
+            self.outline.falls_through |= operator != ";;"
             self._add(";;")
             self._patterns()
         else:
@@ -187,7 +195,11 @@ class Outliner:
             self._add("f()", Simple([self.scanner.word()]))
             self._take(_NO_PARAMETERS)
         elif keyword == "[[":
-            self._add("c", self._simple(Simple([("[[",), *self._words_until(_TEST_END)])))
+            test = Simple(origin=self.scanner.place())
+            test.words += [("[[",), *self._words_until(_TEST_END)]
+            self._add("c", self._simple(test))
+        elif keyword == "!":
+            self.outline.negated ^= {len(self.outline.tokens)}
         elif keyword == "coproc":
             self._take(_COPROCESS_NAME)
         elif keyword in _OPENERS:
@@ -247,6 +259,8 @@ class Outliner:
                 words.append(word)
             elif scanner.text[before] == ";":
                 break
+            elif end is _TEST_END and scanner.origin and (joint := self._take(_TEST_JOINT)):
+                words.append((joint[0],))
             scanner.at += scanner.at == before
         # It never closed, so what followed is read again as commands.
         scanner.budget.spend(16 * (scanner.at - start))
@@ -255,7 +269,7 @@ class Outliner:
 
     def _literals(self) -> bool:
         tokens = self.outline.tokens
-        if self.scanner.heredocs:
+        if self.scanner.heredocs or self.scanner.origin:
             return False
         if not tokens or tokens[-1] in _BEFORE_STATEMENT:
             found = self._take(STATEMENTS) or self._take(LINKS)
@@ -267,7 +281,7 @@ class Outliner:
         return found is not None
 
     def _command(self) -> None:
-        simple = self._simple(Simple())
+        simple = self._simple(Simple(origin=self.scanner.place()))
         if len(simple.words) == 1 and not simple.assignments and self._take(_NO_PARAMETERS):
             self._add("f()", simple)
         else:

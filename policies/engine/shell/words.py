@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from policies.engine.effects import Origin
 from policies.engine.programs.budget import Budget
 from policies.engine.programs.text import unescape
 from policies.engine.shell.nodes import (
@@ -13,6 +14,7 @@ from policies.engine.shell.nodes import (
     Quoted,
     Redirect,
     Substitution,
+    Widened,
     Word,
 )
 
@@ -38,7 +40,11 @@ class Scanner:
     """A position in Bash text."""
 
     def __init__(
-        self, text: str, budget: Budget, statements: Callable[["Scanner", bool], Node]
+        self,
+        text: str,
+        budget: Budget,
+        statements: Callable[["Scanner", bool], Node],
+        origin: Origin | None = None,
     ) -> None:
         self.text = text
         self.at = 0
@@ -48,6 +54,20 @@ class Scanner:
         #: Heredocs whose bodies start at the next line break: delimiter, strips tabs, is quoted.
         self.heredocs: list[tuple[Redirect, str, bool, bool]] = []
         self.in_doubt = False
+        #: For text in a file, the place of `counted`.
+        self.origin = origin
+        self.counted = 0
+        #: The lines on which commands start.
+        self.starts: set[int] = set()
+
+    def place(self) -> Origin | None:
+        """Where in its file the command that starts here stands."""
+        if self.origin:
+            if self.at > self.counted:
+                self.origin = self.origin.down(self.text.count("\n", self.counted, self.at))
+                self.counted = self.at
+            self.starts.add(self.origin.line)
+        return self.origin
 
     def word(self) -> Word:
         """The word that starts here; empty at an operator or a blank."""
@@ -73,8 +93,7 @@ class Scanner:
                 self.at += 2
                 parts.append(Substitution(char, self._parenthesized()))
             elif bare and bare[0][-1] in "?*+@!" and (glob := _EXTGLOB.match(text, self.at)):
-                # An extended glob counts as the widest plain one.
-                parts[-1] = bare[0][:-1] + "*"
+                parts[-1] = Widened(bare[0][:-1] + "*")
                 self.at = glob.end()
             else:
                 break

@@ -8,11 +8,13 @@ from collections.abc import Mapping
 
 from policies.engine.languages.powershell.interpreter import Interpreter
 from policies.engine.languages.values import Trace
-from policies.engine.steps import Export, Step
+from policies.engine.steps import Export, Source, Step
 
 
-def read_powershell(text: str, inherited: Mapping[str, str] | None = None) -> list[Step]:
-    trace = Trace(text)
+def read_powershell(
+    text: str, inherited: Mapping[str, str] | None = None, source: Source | None = None
+) -> list[Step]:
+    trace = Trace(text, source)
     trace.inherited = inherited or {}
     steps = trace.follow(Interpreter(trace).run)
     return [*steps, Export(trace.env)] if trace.env else steps

@@ -1,0 +1,74 @@
+"""Reading a script that stands in a file."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from policies.engine.effects import UNKNOWN, Origin, ScriptFile, Trouble
+from policies.engine.programs.ledger import Ledger, plain
+from policies.engine.programs.scope import Scope
+from policies.engine.steps import OverLimit
+
+_EMPTIED = re.compile(r'\$\{?(\w{1,80})(:\?)?[^\s/]{0,80}/"?\*')
+_NO_UNSET = re.compile(r"\bset [^\n]{0,40}(?:-[a-zA-Z]{0,9}u|nounset)|\A#![^\n]{0,80} -\w{0,9}u")
+_GUARDED = re.compile(r'-[znd] "?\$\{?(\w{1,80})|\$\{(\w{1,80}):\?')
+
+
+@contextmanager
+def reading(
+    ledger: Ledger, scope: Scope, origin: Origin, language: str, text: str
+) -> Iterator[ScriptFile]:
+    """Round the reading of a file's text.
+
+    The agent cannot reword a file that the session only remembers, so such a file has a budget of
+    its own, and what cannot be read of it is noted instead of stopping the call.
+    """
+    effects, budget = ledger.effects, ledger.budget
+    known = None if ("", origin.path) in ledger.files else ledger.history.files.get(origin.path)
+    shown = origin.path.removeprefix(scope.place.workspace.rstrip("/") + "/")
+    partial = bool(known and known.partial)
+    start = Origin(shown, 0 if partial else origin.line)
+    file = ScriptFile(start, language, plain(text), partial=partial)
+    effects.scripts.append(file)
+    outer = ledger.origin, ledger.remembered
+    first_path, first_trouble, left = len(effects.paths), len(effects.unreadable), budget.left
+    outermost = bool(known) and not ledger.remembered
+    ledger.origin, ledger.remembered = start, ledger.remembered or bool(known)
+    if outermost:
+        budget.left = budget.for_files
+    try:
+        yield file
+    except (OverLimit, RecursionError) as error:
+        if not known:
+            raise
+        file.trouble = error.trouble if isinstance(error, OverLimit) else Trouble.TOO_DEEP
+    finally:
+        ledger.origin, ledger.remembered = outer
+        if outermost:
+            budget.for_files, budget.left = budget.left, left
+    if known and effects.unreadable[first_trouble:]:
+        file.trouble = file.trouble or effects.unreadable[first_trouble].trouble
+        del effects.unreadable[first_trouble:]
+    emptied = [each for each in effects.paths[first_path:] if each.path == f"{UNKNOWN}/*"]
+    if emptied and _guards_its_variables(text):
+        for effect in emptied:
+            effect.path = f"{UNKNOWN}/{UNKNOWN}/*"
+
+
+def _guards_its_variables(text: str) -> bool:
+    """Whether the script stops before `"$NAME"/*` can come to mean `/*`."""
+    guarded = {name for names in _GUARDED.findall(text) for name in names}
+    return bool(_NO_UNSET.search(text)) or all(
+        checked or name in guarded for name, checked in _EMPTIED.findall(text)
+    )
+
+
+def lines_that_ran(text: str, first: int, starts: set[int], ran: set[int]) -> str:
+    """The text with the other commands' lines left blank."""
+    lines, kept = text.split("\n"), True
+    for at in range(len(lines)):
+        if first + at in starts:
+            kept = first + at in ran
+        if not kept:
+            lines[at] = ""
+    return "\n".join(lines)
