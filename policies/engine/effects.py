@@ -154,6 +154,7 @@ class LibraryCall:
     options: tuple[tuple[str, str], ...] = ()
     #: The strings and variables' names that its client and its arguments were made from.
     names: tuple[str, ...] = ()
+    library: str = ""
     command: Command | None = None
     origin: Origin | None = None
 
@@ -249,6 +250,8 @@ class ScriptFile:
     partial: bool = False
     #: Why some of it was not read.
     trouble: Trouble | None = None
+    #: An earlier call showed it.
+    remembered: bool = False
 
 
 @dataclass(slots=True)

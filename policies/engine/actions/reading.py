@@ -22,6 +22,7 @@ from policies.engine.effects import (
     Basis,
     Command,
     Effects,
+    LibraryCall,
     Target,
     ToolKind,
 )
@@ -119,6 +120,8 @@ class _Reader:
         self.unlisted: list[str] = []
         #: The signs of each command that has an action, for its statements.
         self.shared: dict[Command | None, Signs] = {}
+        #: The signs around each command that runs a script.
+        self.outer: dict[Command, Signs] = {}
         self.queried = (
             {each.command for each in effects.statements if each.command}
             if effects.statements
@@ -132,6 +135,51 @@ class _Reader:
     @cached_property
     def has_heredoc(self) -> bool:
         return "<<" in self.effects.script
+
+    @cached_property
+    def read_through(self) -> dict[Command | None, bool]:
+        return scripts.read_through(self.effects, self.knowledge) if self.effects.scripts else {}
+
+    @cached_property
+    def library_users(self) -> dict[Command | None, list[LibraryCall]]:
+        """The commands whose script file uses a library, each with the calls that are no SQL."""
+        users: dict[Command | None, list[LibraryCall]] = {
+            each.command: []
+            for each in self.effects.statements
+            if each.origin and each.command and scripts.is_runner(each.command)
+        }
+        for call in self.effects.library_calls[:MOST_NAMES]:
+            users.setdefault(call.command, []).append(call)
+        return users
+
+    def _read_library_calls(self, at: int, command: Command) -> None:
+        outer = self.outer[command] = self.surroundings.of(at)
+        outer.read(command.args[1:MOST_NAMES], self.knowledge)
+        outer.heed(self._signs(command.args[:1]))
+        self.surroundings.inform(command, Phrase(), Action.DESTROY, outer)
+        for call in self.library_users[command]:
+            self.knowledge.spend(100)
+            phrase, first = scripts.of_library_call(call), len(self.actions)
+            text = f"{call.name.upper()} {call.address}" if call.address else f"{call.name}()"
+            signs = self._of_script(command, call.names)
+            if tool := scripts.tool_of(call):
+                # An SDK works where its maker's command-line tool does.
+                twin = replace(command, program=tool, words=(tool,), args=(), flags={}, text=tool)
+                self.surroundings.inform(twin, phrase, Action.DESTROY, signs)
+            self._add(text, None, phrase, _NOT_LISTED, signs, sdk=not call.address)
+            for effect in self.actions[first:]:
+                effect.command, effect.origin = command, call.origin
+                if effect.action is Action.REVEAL:
+                    effect.action = Action.READ  # The script gets it, and the model does not.
+
+    def _of_script(self, command: Command, names: Sequence[str]) -> Signs:
+        """The signs of a library's client. What surrounds the script counts if it has none."""
+        signs, outer = self._signs(names), self.outer[command]
+        if signs.target()[0] is Target.UNKNOWN and not signs.remote_host:
+            return replace(outer, staging=signs.staging or outer.staging)
+        if command.remote and not outer.in_container:
+            signs.heed(outer)
+        return signs
 
     def read_mcp(self, server: str, tool: str) -> None:
         name, arguments = f"mcp__{server}__{tool}", self.effects.arguments
@@ -153,9 +201,11 @@ class _Reader:
         program, script = command.program, self.effects.script
         known = listing or _NOT_LISTED
         notable = _is_notable(known)
+        if self.effects.scripts and command in self.library_users:
+            self._read_library_calls(at, command)
         if not notable and self._only_starts_another(at):
             return
-        runs = program in words.RUNNERS or program.rstrip("0123456789.") in words.RUNNERS
+        runs = scripts.is_runner(command)
         if (runs or command.args[:1] in _CONSOLES) and self.has_sdk_calls:
             self.knowledge.spend(20 + min(len(script), 1 << 15) // 8)
             for phrase in scripts.of_script(command, script):
@@ -196,6 +246,8 @@ class _Reader:
 
     def _only_starts_another(self, at: int) -> bool:
         command, *following = self.effects.commands[at : at + 2]
+        if self.effects.scripts and command in self.read_through:
+            return self.read_through[command]
         inner = next((each for each in following if command.program in each.via[-1:]), None)
         if inner is None or len(inner.via) <= len(command.via) or command.runs_tasks:
             return command.wrapper
@@ -211,6 +263,8 @@ class _Reader:
             command = statement.command
             if (signs := self.shared.get(command)) is None:
                 signs = self.shared[command] = self._signs(command.words[1:] if command else ())
+            if command and command in self.outer:
+                signs = self._of_script(command, statement.names)
             action = action_of(statement)
             replaces = REPLACES_TABLE.match(statement.text, 0, 100)
             if action.harmful or replaces:
@@ -240,11 +294,13 @@ class _Reader:
                 sign = self._signs(command.args[:1]).temporary if command.args else "in memory"
                 target = Target.LOCAL if sign and not command.remote else target
             text = statement.text or statement.verb
-            self.actions.append(ActionEffect(action, target, Basis.CATALOGUE, text, sign, command))
+            effect = ActionEffect(action, target, Basis.CATALOGUE, text, sign, command)
+            effect.origin = statement.origin
+            self.actions.append(effect)
 
     def _input(self, at: int, command: Command) -> str:
-        script = self.effects.script
-        if self.has_heredoc and command.words:
+        script = scripts.text_from(command, self.effects, self.knowledge)
+        if command.words and ("<<" in script[:1000] if command.origin else self.has_heredoc):
             self.knowledge.spend(30 + len(script) // 1000)
             return scripts.given_input(command, script)
         before = self.effects.commands[max(at - 1 - len(command.via), 0)]

@@ -46,7 +46,7 @@ def of_command(command: Command, stdin: str) -> Phrase | None:
     address = next((each for each in addresses if "://" in each), addresses[0])
     uploads = [*flags.get("--upload-file", ()), *flags.get("-infile", ())]
     posts = (bodies or uploads) and "--get" not in flags
-    phrase = _request(method or ("post" if posts else "get"), address, bodies)
+    phrase = of_request(method or ("post" if posts else "get"), address, bodies)
     phrase.options += [(["file"], path) for path in uploads]
     phrase.options += [([flag[1:]], "") for flag in ("-whatif", "--help") if flag in flags]
     return phrase
@@ -60,7 +60,7 @@ def of_arguments(arguments: Mapping[str, object]) -> Phrase | None:
     address = next((given[key] for key in _ADDRESS_KEYS if key in given), None)
     if method not in _METHODS or address is None:
         return None
-    phrase = _request(method, address, [value for key, value in pairs if key in ("body", "data")])
+    phrase = of_request(method, address, [value for key, value in pairs if key in ("body", "data")])
     for key, value in pairs:
         if value != address and value.lower() != method:
             phrase.add_option(key, value)
@@ -83,7 +83,7 @@ def within(phrase: Phrase) -> Phrase:
             paths = [each for each in given[at + 1 : at + 2] if "/" in each]
             for address in (*paths, *urls, *(each for each in given if each[:1] == "/")):
                 bodies = [each for each in given if each[:1] == "{"]
-                request = _request(method.lower(), address, bodies)
+                request = of_request(method.lower(), address, bodies)
                 request.options += phrase.options
                 return request
             break
@@ -95,7 +95,7 @@ def within(phrase: Phrase) -> Phrase:
     return phrase
 
 
-def _request(method: str, address: str, bodies: Sequence[str]) -> Phrase:
+def of_request(method: str, address: str, bodies: Sequence[str]) -> Phrase:
     location, _, query = address[:2000].partition("?")
     host, _, path = location.rpartition("://")[2].partition("/")
     segments = (

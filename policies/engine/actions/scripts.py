@@ -1,11 +1,14 @@
-"""Calls of an SDK in a script that is given inline."""
+"""What a script's text says of its actions: the SDKs that it calls, its input and variables."""
 
 import re
 
+from policies.engine.actions import requests
 from policies.engine.actions import vocabulary as words
+from policies.engine.actions.knowledge import Knowledge
 from policies.engine.actions.phrases import Phrase
 from policies.engine.actions.targets import MOST_NAMES
-from policies.engine.effects import Command
+from policies.engine.effects import Command, Effects, LibraryCall, Origin
+from policies.engine.programs import knows_flags
 
 _LONGEST = 1 << 15
 _CODE_FLAGS = ("-c", "-e", "--eval", "--command", "-r", "--execute")
@@ -14,6 +17,8 @@ _ALARMING = re.compile(
     r"|clear[A-Z_]|remove_?[aA]ll)"
 )
 _VARIABLE = re.compile(r"env\.(\w{1,80})")
+SHELL_VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
+_COPIED = re.compile(r'\b(\w{1,80}+) ?= ?"?' + SHELL_VARIABLE.pattern)
 _LITERAL = re.compile(
     r'"""(?s:.*?)(?:"""|\Z)'
     r"|'''(?s:.*?)(?:'''|\Z)"
@@ -23,6 +28,13 @@ _CALL = re.compile(_ALARMING.pattern + r"(?:\w{0,60}(?=\s*\()|_all\b)")
 _HEREDOC = re.compile(r"<<-?\s*['\"]?(\w{1,40})['\"]?[^\n]*\n|<<<\s*(['\"])")
 #: These are also methods of data frames and files.
 _AMBIGUOUS = (".drop", ".dropna", ".drop_duplicates", ".truncate", ".terminate", ".disable")
+_KNOWN_LIBRARY = re.compile(
+    r"\b(?:boto3|aws-sdk|google[.-]cloud|azure|psycopg2?|pymongo|mongoose|redis|prisma|stripe|requests"
+    r"|httpx|axios|fetch|sqlalchemy)\b"
+)
+_EVERYDAY = words.EVERYDAY_READERS | words.EVERYDAY_WRITERS
+_TOOLS = {"boto": "aws", "aws": "aws", "google": "gcloud", "azure": "az", "kubernetes": "kubectl"}
+_ALL = ("all", "many")
 
 
 def given_input(command: Command, script: str) -> str:
@@ -60,3 +72,81 @@ def of_script(command: Command, script: str) -> list[Phrase]:
         for call in list(calls)[:5]
         if call not in _AMBIGUOUS
     ]
+
+
+def of_library_call(call: LibraryCall) -> Phrase:
+    if call.address:
+        phrase = requests.of_request(call.name, call.address, [])
+    else:
+        # In `stripe.Customer.delete` the noun comes first, and in `delete_bucket` last.
+        *owners, method = call.name.split(".")
+        said = [word for word in words.split(method) if word != "command"]
+        nouns = [words.split(owner) for owner in owners[-1:] if len(said) < 2 or said[-1] in _ALL]
+        phrase = Phrase(path=[*filter(None, nouns), said])
+    for key, value in call.options:
+        phrase.add_option(key, value)
+    return phrase
+
+
+def tool_of(call: LibraryCall) -> str:
+    return next((tool for name, tool in _TOOLS.items() if name in call.library), "")
+
+
+def is_runner(command: Command) -> bool:
+    program = command.program
+    return program in words.RUNNERS or program.rstrip("0123456789.") in words.RUNNERS
+
+
+def names_file(command: Command, origin: Origin) -> bool:
+    """Whether the command runs this file by its name, as `./x.sh` and `bash x.sh` do."""
+    name = origin.path.rpartition("/")[2]
+    given = command.args[:1] if is_runner(command) else command.words[:1]
+    return any(word.rpartition("/")[2] == name for word in given)
+
+
+def read_through(effects: Effects, knowledge: Knowledge) -> dict[Command | None, bool]:
+    """For each command that runs a script file, whether all that the file does was seen.
+
+    Then the file's name says nothing more. It still does if the work is left to unknown code.
+    """
+    knowledge.spend(len(effects.commands) + len(effects.paths))
+    runners = {file.command for file in effects.scripts}
+    opaque = any(
+        command.origin
+        and not (command.wrapper or command in runners or command.program in _EVERYDAY)
+        and not any(each and command.words[:1] == each.args[:1] for each in runners)
+        and (is_runner(command) or not (knows_flags(command.program) or knowledge.look_up(command)))
+        for command in effects.commands[:MOST_NAMES]
+    )
+    seen = (*effects.library_calls, *effects.statements, *effects.commands, *effects.paths)
+    acting = {each.origin.path for each in seen if each.origin}
+    return {
+        file.command: not (opaque or file.partial or file.trouble)
+        and (file.origin.path in acting or bool(_KNOWN_LIBRARY.search(file.text, 0, _LONGEST)))
+        for file in effects.scripts
+        if file.command and is_runner(file.command) and not file.command.runs_tasks
+    }
+
+
+def text_from(command: Command, effects: Effects, knowledge: Knowledge) -> str:
+    """The text that a command is written in, from its line on if that is in a file."""
+    if origin := command.origin:
+        knowledge.spend(len(effects.scripts))
+        for file in effects.scripts:
+            if file.origin.path == origin.path:
+                knowledge.spend(len(file.text) // 1000)
+                before = origin.line - file.origin.line
+                if 0 <= before <= file.text.count("\n"):
+                    return file.text.split("\n", before)[-1]
+    return effects.script
+
+
+def variables_of(command: Command, effects: Effects, knowledge: Knowledge) -> list[str]:
+    """The variables on a command's line in a file, with those that they were set from."""
+    line = text_from(command, effects, knowledge)[:2000].replace("\\\n", "").partition("\n")[0]
+    names = SHELL_VARIABLE.findall(line)[:20]
+    for file in effects.scripts[:20]:
+        if command.origin and file.origin.path == command.origin.path:
+            knowledge.spend(len(file.text) // 200)
+            names += [source for name, source in _COPIED.findall(file.text) if name in names]
+    return names[:40]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 
-from policies.engine.actions import objects
+from policies.engine.actions import objects, scripts
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.knowledge import Knowledge
 from policies.engine.actions.phrases import Phrase
@@ -16,7 +16,6 @@ from policies.engine.actions.targets import MOST_NAMES, Signs
 from policies.engine.effects import UNKNOWN, Action, Command, Effects, Statement, Target
 
 _NO_TARGET = re.compile("PROXY|PATH|TOKEN|PASS|SECRET|KEY|USER|DIR")
-_VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
 _CONTAINERS = frozenset(("docker", "podman", "docker-compose", "podman-compose", "nerdctl"))
 
 
@@ -49,10 +48,10 @@ class Surroundings:
                 (names if heeded else hints).append(value)
         in_container, wrappers = False, []
         for before in commands[max(at - 20, 0) : at]:
-            if before.runs_tasks:
-                # A task called `test` may work anywhere. Its name only stands in for the unknown.
+            if before.runs_tasks or (command.origin and scripts.names_file(before, command.origin)):
+                # A task or script called `test` may work anywhere. Its name stands in for the unknown.
                 if before.program in command.via and UNKNOWN in command.text:
-                    hints += before.words[1:20]
+                    hints += before.words[:20]
             elif before.program in command.via:
                 own = before.words[1:]
                 inner = own.index(command.words[0]) if command.words[0] in own else len(own)
@@ -70,7 +69,9 @@ class Surroundings:
         if command.program in words.THROWAWAY_TOOLS:
             signs.throwaway = command.program
         if UNKNOWN in command.text or any(UNKNOWN in name for name in names):
-            hints += _VARIABLE.findall(self.effects.script, 0, 4000)[:20]
+            hints += scripts.SHELL_VARIABLE.findall(self.effects.script, 0, 4000)[:20]
+            if command.origin:
+                hints += scripts.variables_of(command, self.effects, self.knowledge)
         signs.production = signs.production or self.signs(hints).production
         if wrappers and (informer := self.informer(at)):
             for wrapper in {each.program: each for each in wrappers}.values():

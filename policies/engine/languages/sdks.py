@@ -133,7 +133,7 @@ def _method(
         if _CLOUD.search(library)
         else _ACTS.search(method) and not _picks_rows(function, method, first, options)
     ):
-        trace.steps.append(LibraryCall(name, "", _pairs(options), names))
+        trace.steps.append(LibraryCall(name, "", _pairs(options), names, library))
 
 
 def _picks_rows(function: Value, method: str, first: Value, options: Mapping[str, Value]) -> bool:

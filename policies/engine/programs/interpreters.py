@@ -231,7 +231,12 @@ def run_known_file(run: Run) -> str | None:
         return _run_file(run, _WINDOWS_SCRIPTS[ending], [first, *run.words[1:]])
     shebang = _SHEBANG.match(text)
     words = shebang[1].split() if shebang else [_INTERPRETERS.get(ending, "sh")]
-    return run.start([program_name(words[0]), *words[1:], first, *run.words[1:]], run.child())
+    # What stands before the interpreter, as in `npx tsx`, only finds it.
+    names = ["python" if word == "--script" else program_name(word) for word in words]
+    at = next((at for at, name in enumerate(names) if name.rstrip("0123456789.") in _NAMES), None)
+    if at is None:
+        return None
+    return run.start([names[at], *words[at + 1 :], first, *run.words[1:]], run.child())
 
 
 def run_sql_files(run: Run) -> None:
@@ -344,3 +349,4 @@ PROGRAMS = {
         ),
     ),
 }
+_NAMES = frozenset(" ".join(PROGRAMS).split())

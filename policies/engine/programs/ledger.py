@@ -132,7 +132,7 @@ class Ledger:
         return bool(self.files or self.history.files)
 
     def note_holder(self, path: str, text: str) -> None:
-        if text := text.rstrip("\n"):
+        if (text := text.rstrip("\n")) and not path.startswith("/dev/"):
             self._holders[text] = path
 
     def origin_of(self, text: str) -> Origin | None:

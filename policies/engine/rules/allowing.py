@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from policies.engine.calls import Call
 from policies.engine.effects import UNKNOWN, Access, Command, Effects, PathEffect
-from policies.engine.rules.matching import Clause, Subject, command_of
+from policies.engine.rules.matching import Clause, Subject, command_of, origin_of
 
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 _REDIRECTION = re.compile(r">(?!>? ?(?:&\d|/dev/null)(?:[\s;&|)]|\Z))")
+_LOADS = ("source", ".", "eval")
 _SINKS = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
 
@@ -28,8 +29,9 @@ def uncovered(effects: Effects, allowed: Sequence[tuple[Clause, Subject]]) -> Su
                 outright.add(command)
     if whole_call:
         return None
+    named |= _run_by_files(effects, outright)
     for command in effects.commands:
-        if command not in runs:
+        if command not in runs and id(command) not in named:
             return command
     redirects = _REDIRECTION.search(effects.script) is not None
     caused: list[Subject] = [*effects.paths, *effects.hosts, *effects.statements]
@@ -43,6 +45,23 @@ def uncovered(effects: Effects, allowed: Sequence[tuple[Clause, Subject]]) -> Su
         if redirects and isinstance(effect, PathEffect) and effect.access is Access.WRITE:
             return effect
     return None
+
+
+def _run_by_files(effects: Effects, allowed: set[Command]) -> set[int]:
+    """What remembered files do. To allow a script is to allow that, whether or not it was read."""
+    files = [file for file in effects.scripts if file.remembered and file.command]
+    # After `source`, the call's own words can run the file's functions.
+    if not files or any(file.command and file.command.program in _LOADS for file in files):
+        return set()
+    paths, scripts = {file.origin.path for file in files}, {each.words for each in allowed}
+    subjects: list[Subject] = [*effects.commands, *effects.paths, *effects.hosts]
+    subjects += effects.statements
+    found = {id(each) for each in subjects if (at := origin_of(each)) and at.path in paths}
+    # The interpreter that a script's first line names.
+    for command in (file.command for file in files):
+        if command and any(command.words[-len(words) :] == words for words in scripts):
+            found.add(id(command))
+    return found
 
 
 def _is_as_written(command: Command, clause: Clause) -> bool:

@@ -25,7 +25,16 @@ from policies.engine.effects import (
 from policies.engine.paths import Zone
 from policies.engine.rules.command_patterns import CommandPattern, read_forms, switched_on
 from policies.engine.rules.document import Node
-from policies.engine.rules.matching import Clause, Part, Scene, Test, count_recent
+from policies.engine.rules.matching import (
+    Clause,
+    Part,
+    Scene,
+    Subject,
+    Test,
+    command_of,
+    count_recent,
+    origin_of,
+)
 from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.path_patterns import PathPattern, probe, spellings
 from policies.engine.rules.patterns import (
@@ -157,8 +166,28 @@ def _client(node: Node) -> Test:
 
 
 def _script(node: Node) -> Test:
+    """A subject is tested on the call's text, and on that of the files that it is in or runs."""
     pattern = _text(node)
-    return lambda _, scene: pattern.found_in(scene.effects.script, scene.meter)
+
+    def found_in(text: str, scene: Scene) -> bool:
+        if (pattern, text) not in scene.memo:
+            scene.memo[pattern, text] = pattern.found_in(text, scene.meter)
+        return bool(scene.memo[pattern, text])
+
+    def test(subject: Subject | str, scene: Scene) -> bool:
+        if isinstance(subject, str):
+            return found_in(subject, scene)
+        if not (files := scene.effects.scripts):
+            return found_in(scene.effects.script, scene)
+        scene.meter.spend(10 * len(files))
+        origin, command = origin_of(subject), command_of(subject)
+        return found_in(scene.effects.script, scene) or any(
+            found_in(file.text, scene)
+            for file in files
+            if (command and file.command is command) or (origin and origin.path == file.origin.path)
+        )
+
+    return test
 
 
 def _recent(node: Node) -> Test:
@@ -288,7 +317,6 @@ _CALL: _Readers = {
     "client": _client,
     "cwd": _place("cwd"),
     "workspace": _place("workspace"),
-    "script": _script,
 }
 _SESSION: _Readers = {"marks": _has_word("marks"), "recent": _recent}
 _COMMAND: _Readers = {
@@ -328,7 +356,7 @@ _ACTION: _Readers = {
 }
 _PACKAGE: _Readers = {"package": _package}
 KEYS = (
-    *("tool", "mcp", "arguments", "command", "host", "uploads"),
+    *("tool", "mcp", "arguments", "command", "host", "uploads", "script"),
     *(*_ACCESSES, *_CALL, *_SESSION, *_COMMAND, *_PATH, *_HOST, *_STATEMENT, *_UNREADABLE),
     *(*_ACTION, *_PACKAGE, *SITE_KEYS),
 )
@@ -381,6 +409,7 @@ class _ClauseReader:
             parts.append(Part(ActionEffect, tests, actions=actions))
         return Clause(
             call_tests=call_tests,
+            script=next(iter(self.tests({"script": _script})), None),
             session_tests=self.tests(_SESSION),
             command_tests=command_tests,
             parts=tuple(parts),

@@ -7,7 +7,7 @@ or statements, or the call as a whole. Testing `unless` on each subject by itsel
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from policies.engine.calls import Call, SessionView
@@ -164,6 +164,8 @@ class Clause:
     programs_as_written: frozenset[str]
     #: The tests of where a subject works: its folder, branch and repository.
     site_tests: tuple[Test, ...] = ()
+    #: The test of the text that a subject is written in.
+    script: Test | None = None
 
     def subjects(self, scene: Scene, likely: Sequence[Subject]) -> list[Sequence[Subject]]:
         """What it holds for, as one group to each part; none if any part finds nothing.
@@ -171,7 +173,7 @@ class Clause:
         `likely` is what the index found for the first part, or for `command`.
         """
         scene.meter.spend(3 * STEP)
-        if not self._holds_for_call(scene):
+        if not self._holds_for_call(scene) or not self._is_written(scene):
             return []
         groups: list[Sequence[Subject]] = []
         for part in self.parts:
@@ -187,6 +189,8 @@ class Clause:
                 scene.meter.spend(STEP // 2 * len(commands))
                 commands = [command for command in commands if test(command, scene)]
             groups = [commands if self.command_tests else [scene.call]]
+        if self.script and scene.effects.scripts:
+            groups[0] = _written_with(self.script, groups[0], scene)
         for test in self.site_tests:
             groups[0] = [subject for subject in groups[0] if test(subject, scene)]
         return groups if all(groups) and self._holds_for_session(scene) else []
@@ -199,6 +203,7 @@ class Clause:
             and self._holds_for_command(subject, scene)
             and all(part.holds(subject, scene) for part in own)
             and self._holds_for_call(scene)
+            and (not self.script or self.script(subject, scene))
             and all(test(subject, scene) for test in self.site_tests)
             and all(
                 _holds_throughout(part, scene)
@@ -207,6 +212,12 @@ class Clause:
             )
             and self._holds_for_session(scene)
         )
+
+    def _is_written(self, scene: Scene) -> bool:
+        script, effects = self.script, scene.effects
+        if not script or script(effects.script, scene):
+            return True
+        return bool(effects.scripts) and any(script(file.text, scene) for file in effects.scripts)
 
     def _holds_for_call(self, scene: Scene) -> bool:
         if not self.call_tests:
@@ -231,6 +242,18 @@ class Clause:
         if self.session_tests and not scene.session.available:
             raise SessionAway
         return all(test(scene.session, scene) for test in self.session_tests)
+
+
+def _written_with(script: Test, subjects: Sequence[Subject], scene: Scene) -> list[Subject]:
+    """The subjects whose own text passes. For the call as a whole, that may be a file's line."""
+    found = [subject for subject in subjects if script(subject, scene)]
+    for file in scene.effects.scripts if subjects and subjects[0] is scene.call else ():
+        if file.command and script(file.text, scene):
+            lines = enumerate(file.text.split("\n"))
+            at, line = next(((n, s) for n, s in lines if s and script(s, scene)), (-1, ""))
+            origin = file.origin.down(at) if line else Origin(file.origin.path, 0)
+            found.append(replace(file.command, text=line.strip(), origin=origin))
+    return found
 
 
 def _holds_throughout(part: Part, scene: Scene) -> bool:

@@ -12,6 +12,7 @@ from policies.engine.effects import (
     How,
     PackageEffect,
     PathEffect,
+    ScriptFile,
     Statement,
 )
 from policies.engine.rules.matching import Subject, origin_of
@@ -19,6 +20,7 @@ from policies.engine.verdicts import Hit, Note, Verdict
 
 MAX_ITEMS = 40
 MAX_TEXT = 300
+_LONGEST_PLACE = 150
 
 
 def shorten(text: str, limit: int = MAX_TEXT) -> str:
@@ -36,7 +38,11 @@ def shorten(text: str, limit: int = MAX_TEXT) -> str:
 def describe(subject: Subject) -> str:
     """The subject in words, with the script and the line that it is written in."""
     origin = origin_of(subject)
-    return f"{_name(subject)} ({shorten(str(origin))})" if origin else _name(subject)
+    if not origin:
+        return _name(subject)
+    # A message keeps only so much of this, and the place must not be what is cut.
+    where = f" ({shorten(origin.path)[-_LONGEST_PLACE:]}{str(origin).removeprefix(origin.path)})"
+    return shorten(_name(subject), MAX_TEXT - len(where) - 2) + where
 
 
 def _name(subject: Subject) -> str:
@@ -129,6 +135,19 @@ def _package(effect: PackageEffect) -> dict[str, Any]:
     )
 
 
+def _script(file: ScriptFile) -> dict[str, Any]:
+    return _set_only(
+        path=shorten(file.origin.path),
+        language=file.language,
+        partial=file.partial,
+        trouble=file.trouble and file.trouble.value,
+    )
+
+
+def _placed(show: Callable[[Any], Any]) -> Callable[[Any], object]:
+    return lambda subject: show(subject) | _set_only(at=shorten(str(origin_of(subject) or "")))
+
+
 def _hit(hit: Hit) -> dict[str, Any]:
     return {
         "rule": hit.rule,
@@ -153,11 +172,16 @@ def trace(verdict: Verdict) -> dict[str, Any]:
     shown: dict[str, Any] = {"kind": str(effects.kind)}
     for name, show in _EFFECTS:
         if items := getattr(effects, name):
-            shown[name] = _some(name, items, show, omitted)
+            shown[name] = _some(name, items, _placed(show) if effects.scripts else show, omitted)
+    if effects.scripts:
+        files = list({(file.origin.path, file.trouble): file for file in effects.scripts}.values())
+        shown["scripts"] = _some("scripts", files, _script, omitted)
     if actions := verdict.actions:
         if len(actions) > MAX_ITEMS:
             actions = sorted(actions, key=lambda effect: not effect.action.harmful)
-        shown["actions"] = _some("actions", actions, _action, omitted)
+        shown["actions"] = _some(
+            "actions", actions, _placed(_action) if effects.scripts else _action, omitted
+        )
     if verdict.unlisted:
         shown["unlisted"] = _some("unlisted", verdict.unlisted, shorten, omitted)
     if effects.mcp:
@@ -194,7 +218,7 @@ _EFFECTS: tuple[tuple[str, Callable[[Any], object]], ...] = (
 
 def _line(label: str, item: dict[str, Any], main: str, *details: str) -> str:
     remarks = []
-    for name in details:
+    for name in (*details, "at"):
         value = item.get(name)
         if isinstance(value, list):
             value = ", ".join(value)
@@ -215,6 +239,8 @@ def render_trace(trace: dict[str, Any]) -> str:
     before = len(lines)
     if "mcp" in effects:
         lines.append(f"  {'mcp':<10} {' / '.join(effects['mcp'])}")
+    for item in effects.get("scripts", ()):
+        lines.append(_line("script", item, "path", "language", "partial", "trouble"))
     for item in effects.get("commands", ()):
         lines.append(_line("run", item, "text", "via", "remote", "background"))
     for item in effects.get("paths", ()):

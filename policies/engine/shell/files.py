@@ -28,11 +28,11 @@ def reading(
     shown = origin.path.removeprefix(scope.place.workspace.rstrip("/") + "/")
     partial = bool(known and known.partial)
     start = Origin(shown, 0 if partial else origin.line)
-    file = ScriptFile(start, language, plain(text), partial=partial)
+    file = ScriptFile(start, language, plain(text), partial=partial, remembered=bool(known))
     effects.scripts.append(file)
     outer = ledger.origin, ledger.remembered
     first_path, first_trouble, left = len(effects.paths), len(effects.unreadable), budget.left
-    outermost = bool(known) and not ledger.remembered
+    outermost = bool(known) and not (ledger.remembered or ledger.running_tasks)
     ledger.origin, ledger.remembered = start, ledger.remembered or bool(known)
     if outermost:
         budget.left = budget.for_files

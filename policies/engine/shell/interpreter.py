@@ -109,12 +109,14 @@ class Interpreter:
         if scope.via[-1:] not in _SAME_SHELL:
             self.functions, self.calls = dict(self.functions), {}
         self.running.add(key)
-        with files.reading(self.ledger, scope, origin, language, text) as file:
-            file.command = by
-            output = self._text(language, text, scope, stdin, by, file)
-        self.running.discard(key)
-        self.functions, self.calls, self.hidden, self.forks, flow.arms, flow.escapes = outer
-        flow.leaving = ""
+        try:
+            with files.reading(self.ledger, scope, origin, language, text) as file:
+                file.command = by
+                output = self._text(language, text, scope, stdin, by, file)
+        finally:
+            self.running.discard(key)
+            self.functions, self.calls, self.hidden, self.forks, flow.arms, flow.escapes = outer
+            flow.leaving = ""
         return output
 
     def _text(
@@ -504,7 +506,7 @@ def _depends_on_branch(words: Sequence[str]) -> bool:
 def _source(file: ScriptFile, scope: Scope) -> Source:
     path, args = scope.variables.get("0", (UNKNOWN,))[0], scope.variables.get("@")
     given = None if args is None or file.partial else tuple(map(plain, args))
-    env = {name: plain(value) for name, value in scope.env.items()}
+    env = {name: plain(value) for name, value in {**scope.inherited, **scope.env}.items()}
     return Source(plain(path), given, env, file.partial)
 
 

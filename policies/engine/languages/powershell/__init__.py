@@ -6,6 +6,7 @@
 
 from collections.abc import Mapping
 
+from policies.engine.languages.powershell.files import FileInterpreter
 from policies.engine.languages.powershell.interpreter import Interpreter
 from policies.engine.languages.values import Trace
 from policies.engine.steps import Export, Source, Step
@@ -16,5 +17,5 @@ def read_powershell(
 ) -> list[Step]:
     trace = Trace(text, source)
     trace.inherited = inherited or {}
-    steps = trace.follow(Interpreter(trace).run)
+    steps = trace.follow((FileInterpreter(trace, source) if source else Interpreter(trace)).run)
     return [*steps, Export(trace.env)] if trace.env else steps

@@ -18,7 +18,7 @@ from policies.engine.languages.values import (
     listed,
     literal,
 )
-from policies.engine.steps import Builtin, ChangeFolder
+from policies.engine.steps import Builtin, ChangeFolder, Include
 
 # Drives that hold no files: `Env:`, `HKLM:` and their like.
 _PROVIDER = re.compile(r"(?!filesystem)[a-z]{2,}:", re.I)
@@ -188,6 +188,11 @@ def _expression(trace: Trace, call: Bound) -> Value:
     return trace.run("powershell", code if code.texts else call.piped or NOTHING)
 
 
+def _sql(trace: Trace, call: Bound) -> Value:
+    trace.steps += [Include("sql", path) for path in slashed(call.get("inputfile")).texts]
+    return trace.run("sql", call.get("query"))
+
+
 def _start(trace: Trace, call: Bound) -> None:
     # The arguments are joined with spaces, and the program splits them again.
     arguments = call.get("argumentlist", "args")
@@ -241,7 +246,7 @@ _ROWS: list[tuple[str, Callable[[Trace, Bound], Value | None]]] = [
     ("invoke-webrequest invoke-restmethod start-bitstransfer send-mailmessage", _web),
     ("invoke-expression", _expression),
     ("start-process", _start),
-    ("invoke-sqlcmd", lambda trace, call: trace.run("sql", call.get("query"))),
+    ("invoke-sqlcmd", _sql),
     ("new-object", _new_object),
     ("set-variable", _set_variable),
     ("write-output out-string select-object sort-object", _output),

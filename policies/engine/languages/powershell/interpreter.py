@@ -47,11 +47,11 @@ _LISTS = {"array_literal_expression", "array_expression"}
 _PUNCTUATION = {"empty_statement", "command_argument_sep"}
 
 
-def _text(node: Node) -> str:
+def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace").strip()
 
 
-def _inner(node: Node) -> Node:
+def inner(node: Node) -> Node:
     """Unwrap a value. The grammar wraps each in a node for every level of precedence."""
     while node.child_count == 1 and node.type not in ("command", "variable"):
         node = node.children[0]
@@ -83,33 +83,36 @@ class Interpreter:
             return self._command(outline)
         if _LONE_VARIABLE.fullmatch(outline):
             return self._variable(outline)
+        return self._value(self._parse(outline))
+
+    def _parse(self, outline: str) -> Node:
         if not hasattr(_THREAD, "parser"):
             _THREAD.parser = Parser(_GRAMMAR)
-        root = _THREAD.parser.parse(outline.encode(errors="replace") + b"\n").root_node
+        root: Node = _THREAD.parser.parse(outline.encode(errors="replace") + b"\n").root_node
         self.scanner.broken |= root.has_error
-        return self._value(root)
+        return root
 
     def _value(self, node: Node) -> Value:
-        node = _inner(node)
+        node = inner(node)
         kind = node.type
         if kind in ("command", "command_name"):
-            return self._command(_text(node))
+            return self._command(text_of(node))
         if kind in ("variable", "braced_variable"):
-            return self._variable(_text(node))
+            return self._variable(text_of(node))
         if kind == "verbatim_string_characters":
-            number, strings = _text(node).strip("'"), self.scanner.strings
+            number, strings = text_of(node).strip("'"), self.scanner.strings
             known = number.isdecimal() and int(number) < len(strings)
             return self._word(strings[int(number)]) if known else OPAQUE
         if kind == "decimal_integer_literal":
-            return literal(_text(node))
+            return literal(text_of(node))
         if kind == "type_literal":
-            return Value(name=_text(node)[1:-1].lower().removeprefix("system."))
+            return Value(name=text_of(node)[1:-1].lower().removeprefix("system."))
         parts = [part for part in node.named_children if part.type not in _PUNCTUATION]
         match kind, parts:
             case "pipeline_chain", _:
                 return self._pipeline(parts)
             case "assignment_expression", [target, sign, source]:
-                self._assign(target, _text(sign), self._value(source))
+                self._assign(target, text_of(sign), self._value(source))
                 return NOTHING
             case "foreach_statement", [target, source, body]:
                 self._assign(target, "=", replace(self._value(source), is_list=False))
@@ -119,9 +122,9 @@ class Interpreter:
                 pairs = [entry for entry in entries if len(entry) > 1]
                 return mapping({self._value(k).text.lower(): self._value(v) for k, v, *_ in pairs})
             case "member_access", [owner, name]:
-                return self._member(self._value(owner), _text(name).lower())
+                return self._member(self._value(owner), text_of(name).lower())
             case "invokation_expression", [owner, name, arguments]:
-                return self._method(self._value(owner), _text(name).lower(), arguments)
+                return self._method(self._value(owner), text_of(name).lower(), arguments)
             case "if_statement", [test, body, *others]:
                 return self._branch(test, body, others)
             case "cast_expression", [_, source]:
@@ -141,7 +144,7 @@ class Interpreter:
 
     def _branch(self, test: Node, body: Node, others: list[Node]) -> Value:
         """Read an `if`. A test of an entry's property filters a listing, as `Where-Object` does."""
-        variables, condition = self.trace.variables, _text(test).lower()
+        variables, condition = self.trace.variables, text_of(test).lower()
         self.trace.spend(len(condition))
         tested = {name: variables[name] for name in _TESTED.findall(condition) if name in variables}
         self._value(test)
@@ -176,14 +179,14 @@ class Interpreter:
         return self.trace.use(self.trace.variables.get(name) or _PRESET.get(name, OPAQUE))
 
     def _assign(self, target: Node, sign: str, value: Value) -> None:
-        target = _inner(target)
+        target = inner(target)
         if target.type == "cast_expression":
-            target = _inner(target.children[-1])
+            target = inner(target.children[-1])
         if target.type not in ("variable", "braced_variable"):
             return
         if sign == "+=":
-            value = self._add([self._variable(_text(target)), value])
-        scope, _, name = _text(target).strip("${}").rpartition(":")
+            value = self._add([self._variable(text_of(target)), value])
+        scope, _, name = text_of(target).strip("${}").rpartition(":")
         if scope.lower() == "env":
             self.trace.env[name.upper()] = value.text
         elif name.lower() not in READ_ONLY:
@@ -213,10 +216,13 @@ class Interpreter:
 
     def _word(self, word: Word) -> Value:
         values = [
-            self._outline(piece.outline) if isinstance(piece, Code) else literal(piece)
+            self._outline(piece.outline) if isinstance(piece, Code) else self._literal(piece)
             for piece in word.pieces
         ]
-        return self.trace.concat(values)
+        return self.trace.concat(values[1:] if len(values) == 2 and _is_quoted(word) else values)
+
+    def _literal(self, text: str) -> Value:
+        return literal(text)
 
     def _command(self, placeholder: str) -> Value:
         invocations = self.scanner.invocations
@@ -244,13 +250,17 @@ class Interpreter:
         if arguments and invocation.words[0].pieces[:1] and _is_block(invocation.words[0]):
             output = arguments[0].value
         elif arguments:
-            name = full_name(arguments)
-            output = invoke(trace, bind(name, arguments, piped, invocation.text))
+            output = self._call(invocation, arguments, piped)
         for sign, target in redirections:
             if sign != "<" and target.text.lower() != "nul":
                 trace.write(target, output, How.APPEND if sign.endswith(">>") else How.PLAIN)
         trace.command = None
         return output
+
+    def _call(
+        self, invocation: Invocation, arguments: list[Argument], piped: Value | None
+    ) -> Value:
+        return invoke(self.trace, bind(full_name(arguments), arguments, piped, invocation.text))
 
     def _argument(self, word: Word) -> Argument:
         if word.kind == "splat":
@@ -267,3 +277,8 @@ class Interpreter:
 def _is_block(word: Word) -> bool:
     first = word.pieces[0] if word.pieces else ""
     return isinstance(first, Code) and first.outline.startswith("{")
+
+
+def _is_quoted(word: Word) -> bool:
+    """Whether it is one string with nothing to expand."""
+    return word.pieces[0] == "" and isinstance(word.pieces[1], str)

@@ -31,6 +31,20 @@ class Invocation:
     words: list[Word]
     text: str
     seen: bool = False
+    line: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Function:
+    """A function in a file, or the file itself."""
+
+    #: The list of its parameters, as it is written.
+    parameters: str = ""
+    body: str = ""
+
+
+#: In a file's outline these stand for `exit` and its like, and for the start of a `switch`'s cases.
+LEAVE, CASES = "$__leave", "$__cases"
 
 
 _PLAIN = str.maketrans(
@@ -71,6 +85,12 @@ class Scanner:
         self.strings: list[Word] = []
         #: A quote or bracket was left open.
         self.broken = False
+        #: Whether the text is a file's. Its functions are then kept apart from the outline.
+        self.numbered = trace.file is not None
+        self.functions: dict[str, Function] = {}
+        self.script = self.current = Function()
+        self.line, self.counted = 1, 0
+        self.plain_switch = False
 
     def outline(self, text: str) -> str:
         self.text, self.at = text.replace("\r\n", "\n").translate(_PLAIN), 0
@@ -88,7 +108,7 @@ class Scanner:
 
     def _statements(self, closer: str, table: bool = False, cases: bool = False) -> str:
         out: list[str] = []
-        starting, keyword, in_key = True, "", table
+        starting, keyword, in_key, leaves = True, "", table, False
         while self._take(_SPACE) and (char := self._peek()) != closer:
             if not char:
                 self.broken = True
@@ -97,6 +117,9 @@ class Scanner:
             if char in "\n;|&" and not (char == "&" and starting):
                 sign = char * 2 if self.text.startswith(("&&", "||"), self.at) else char
                 self.at += len(sign)
+                if leaves and char in "\n;":
+                    out, leaves = [*out, *[";"] * (out[-1:] not in ([], [";"])), LEAVE], False
+                    starting = False
                 if char == "\n" and (starting or keyword or out[-1] in (",", "+", "-and", "-or")):
                     continue
                 if sign == "|" and out[-1:] == [";"]:
@@ -111,8 +134,14 @@ class Scanner:
                 if word in ("else", "elseif", "catch", "finally", "until") and out[-1:] == [";"]:
                     out.pop()
                 if word == "param":
+                    start = self.at
                     self._group()
-                elif word not in _LEAVES:
+                    self.current.parameters = self.current.parameters or self.text[start : self.at]
+                elif word in ("function", "filter") and self.numbered:
+                    self._function()
+                elif word in _LEAVES:
+                    leaves = self.numbered and word in ("exit", "return", "throw")
+                else:
                     out.append(self._heading(word))
                     starting, keyword = False, word
             elif starting and self._take(_ATTRIBUTE):
@@ -146,7 +175,21 @@ class Scanner:
                 out.append(token)
                 starting, in_key = token in ("=", "+=", "in"), False
         self.at += bool(self._peek())
+        if leaves:
+            out += [*[";"] * (out[-1:] not in ([], [";"])), LEAVE]
         return " ".join(out)
+
+    def _function(self) -> None:
+        name, outer = self._take(_BARE), self.current
+        self.current = self.functions[name[0].lower() if name else ""] = Function()
+        self._take(_SPACE)
+        start = self.at
+        self._group(only="(")
+        self.current.parameters = self.text[start : self.at]
+        while self._take(_SPACE) and self._peek() == "\n":
+            self.at += 1
+        function = self.current
+        function.body, self.current = self._group(only="{"), outer
 
     def _at_expression(self) -> bool:
         return bool(
@@ -163,6 +206,7 @@ class Scanner:
 
     def _heading(self, keyword: str) -> str:
         if keyword in ("function", "filter", "switch"):
+            self.plain_switch = self.numbered and self._peek() == "("
             while self._take(_BARE):
                 self._take(_SPACE)
         if keyword in ("function", "filter"):
@@ -174,12 +218,13 @@ class Scanner:
         opener = self._take(_OPENER) if self.text.startswith(only, self.at) else None
         if not opener:
             return ""
+        mark = f"{CASES} ; " if cases and self.plain_switch else ""
         closer = ")" if opener[0].endswith("(") else "}"
         with self.trace:
             inside = self._statements(closer, table=opener[0] == "@{", cases=cases)
         may_be_empty = only == "(" or opener[0].startswith("@")
         inside = inside.removesuffix(";") or ("" if may_be_empty else "$null")
-        return f"{opener[0]} {inside} {closer}"
+        return f"{opener[0]} {mark}{inside} {closer}"
 
     def _primary(self) -> str:
         """A value with the members, calls and indexes that follow it."""
@@ -257,7 +302,10 @@ class Scanner:
         return True
 
     def _invocation(self, *first: Word) -> str:
-        start, words = self.at, list(first)
+        start, words, line = self.at, list(first), 0
+        if self.numbered:
+            self.line += self.text.count("\n", self.counted, start)
+            line, self.counted = self.line, max(start, self.counted)
         if self._peek() == "&" or self.text.startswith((". ", ".{", ".("), self.at):
             self.at += 1
         while self._take(_SPACE) and (char := self._peek()) and char not in "\n;|&)}":
@@ -272,7 +320,7 @@ class Scanner:
                 words.append(Word([parameter[0]], "parameter"))
             else:
                 words.append(self._word())
-        self.invocations.append(Invocation(words, self.text[start : self.at].strip()))
+        self.invocations.append(Invocation(words, self.text[start : self.at].strip(), line=line))
         return f"c{len(self.invocations) - 1}"
 
     def _word(self) -> Word:

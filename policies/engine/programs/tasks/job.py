@@ -58,6 +58,7 @@ class Job:
             return None
         effects, origin, left = ledger.effects, ledger.origin, budget.left
         first, unreadable = len(effects.commands), len(effects.unreadable)
+        first_script = len(effects.scripts)
         ledger.running_tasks.add(key)
         if outermost:
             budget.left = ledger.work_for_tasks
@@ -72,6 +73,7 @@ class Job:
             if outermost:
                 ledger.work_for_tasks, budget.left = budget.left, left
         whole = self.found and self.whole and len(effects.unreadable) == unreadable
+        whole = whole and not any(file.trouble for file in effects.scripts[first_script:])
         del effects.unreadable[unreadable:]
         if run.command and (whole or len(effects.commands) > first):
             run.command.runs_tasks, run.command.wrapper = True, whole
