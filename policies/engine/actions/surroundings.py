@@ -49,7 +49,7 @@ class Surroundings:
         in_container, wrappers = False, []
         for before in commands[max(at - 20, 0) : at]:
             if before.runs_tasks or (command.origin and scripts.names_file(before, command.origin)):
-                # A task or script called `test` may work anywhere. Its name stands in for the unknown.
+                # A task or script called `test` may work anywhere: its name only fills a gap.
                 if before.program in command.via and UNKNOWN in command.text:
                     hints += before.words[:20]
             elif before.program in command.via:

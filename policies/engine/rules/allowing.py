@@ -29,9 +29,10 @@ def uncovered(effects: Effects, allowed: Sequence[tuple[Clause, Subject]]) -> Su
                 outright.add(command)
     if whole_call:
         return None
-    named |= _run_by_files(effects, outright)
+    inside = _run_by_files(effects, outright)
+    named |= inside
     for command in effects.commands:
-        if command not in runs and id(command) not in named:
+        if command not in runs and id(command) not in inside:
             return command
     redirects = _REDIRECTION.search(effects.script) is not None
     caused: list[Subject] = [*effects.paths, *effects.hosts, *effects.statements]
