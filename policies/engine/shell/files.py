@@ -30,7 +30,7 @@ def reading(
     start = Origin(shown, 0 if partial else origin.line)
     file = ScriptFile(start, language, plain(text), partial=partial, remembered=bool(known))
     effects.scripts.append(file)
-    outer = ledger.origin, ledger.remembered
+    outer = ledger.origin, ledger.remembered, ledger.doubts
     first_path, first_trouble, left = len(effects.paths), len(effects.unreadable), budget.left
     outermost = bool(known) and not (ledger.remembered or ledger.running_tasks)
     ledger.origin, ledger.remembered = start, ledger.remembered or bool(known)
@@ -43,7 +43,7 @@ def reading(
             raise
         file.trouble = error.trouble if isinstance(error, OverLimit) else Trouble.TOO_DEEP
     finally:
-        ledger.origin, ledger.remembered = outer
+        ledger.origin, ledger.remembered, ledger.doubts = outer
         if outermost:
             budget.for_files, budget.left = budget.left, left
     if known and effects.unreadable[first_trouble:]:
