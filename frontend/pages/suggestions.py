@@ -20,7 +20,11 @@ from policies.tenants.models import Member
 
 
 class MakeRuleForm(forms.Form):
-    match = forms.ChoiceField(widget=forms.RadioSelect, label="When a call")
+    match = forms.ChoiceField(
+        widget=forms.RadioSelect,
+        label="When a call",
+        help_text="The narrowest comes first. A $ allows further flags, but no further arguments.",
+    )
     effect = forms.ChoiceField(widget=forms.RadioSelect, label="Then")
     set_name = forms.CharField(
         max_length=100,

@@ -1,16 +1,13 @@
 """Proposes a rule from a recorded call, with that call as its test."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from audit.models import Record
-from policies.engine.effects import Effects
 from policies.engine.reading import read_effects
 from policies.engine.rules import PolicyError, TeamSettings, check_policy_set, load_policy_set
 from policies.engine.verdicts import Outcome
@@ -22,6 +19,7 @@ from policies.scenarios.trail import call_of
 from policies.sets.attaching import scenario_for_a_test
 from policies.sets.compiled import PolicySource, compiled
 from policies.sets.drafts import edit_draft, set_named
+from policies.sets.matches import Suggestion, matches_for
 from policies.sets.publishing import claim
 from policies.sets.rule_edits import free_id, rules_in, with_rule, with_test
 from policies.sets.yaml_edits import data_of, rewritten, rows_of, updated, value_of, written
@@ -30,23 +28,10 @@ from policies.tenants.models import Member
 #: Chosen in place of an effect, to give the built-in rule that stopped the call an `unless`.
 EXEMPT = "exempt"
 MOST = 12
-_WORD = re.compile(r"[a-z][a-z0-9:_-]*")
-_LITERAL = re.compile(r"[\w.+@/~:-][\w.+@/~: -]*")
-_INCIDENTAL = ("cd", "echo", "head", "tail", "true", "set", "export")
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    key: str
-    pattern: str
-
-    @property
-    def clause(self) -> dict[str, str]:
-        return {self.key: self.pattern}
 
 
 def suggestions_for(record: Record) -> list[Suggestion]:
-    """What a rule could match in the call, the likeliest first."""
+    """What a rule could match in the call, the narrowest first."""
     return _offered(record, scenario_for_a_test(record)) if record.tool else []
 
 
@@ -54,42 +39,11 @@ def _offered(record: Record, scenario: Scenario | None) -> list[Suggestion]:
     call = call_of(record.tool, record.client, record.workspace, record.content)
     if scenario and scenario.before:
         call, _ = played(scenario, compiled(PolicySource(TeamSettings())))
-    found = dict.fromkeys(islice(_candidates(read_effects(call)), 4 * MOST))
-    usable = [one for one in found if _LITERAL.fullmatch(one.pattern) and _catches(one, scenario)]
     matched = record.content.get("why", {}).get("matched", "")
-
-    def unlikeliness(one: Suggestion) -> tuple[bool, bool]:
-        words = one.pattern.split()
-        return any(word not in matched for word in words), words[0] in _INCIDENTAL
-
-    usable.sort(key=unlikeliness)
+    found = list(dict.fromkeys(matches_for(read_effects(call), matched)))[: 4 * MOST]
+    usable = islice((one for one in found if _catches(one, scenario)), MOST)
     whole_tool = Suggestion("tool", record.tool)
-    return usable[:MOST] + [whole_tool] * _catches(whole_tool, scenario)
-
-
-def _candidates(effects: Effects) -> Iterator[Suggestion]:
-    if effects.mcp:
-        server, tool = effects.mcp
-        yield from (Suggestion("mcp", f"{server}/{tool}"), Suggestion("mcp", server))
-    for command in effects.commands:
-        if command.wrapper:
-            continue
-        words = [command.program, *takewhile(_WORD.fullmatch, command.args[:2])]
-        stem = " ".join(words[:2])
-        flags = [flag for flag, values in command.flags.items() if not values][:3]
-        for pattern in (" ".join([stem, *flags]), stem, " ".join(words), command.program):
-            yield Suggestion("command", pattern)
-    for effect in effects.paths:
-        path, place = effect.path, effects.place
-        if place.workspace not in ("", "/", place.home) and path.startswith(f"{place.workspace}/"):
-            path = "." + path.removeprefix(place.workspace)
-        elif place.home and path.startswith(f"{place.home}/"):
-            path = "~" + path.removeprefix(place.home)
-        yield Suggestion(f"{effect.access}s", path)
-    for host in effects.hosts:
-        yield Suggestion("host", host.host)
-    for statement in effects.statements:
-        yield Suggestion("statement", statement.verb)
+    return [*usable, *[whole_tool] * _catches(whole_tool, scenario)]
 
 
 def _catches(suggestion: Suggestion, scenario: Scenario | None) -> bool:

@@ -31,10 +31,13 @@ def test_claude_code_waits_while_a_person_decides_on_a_phone(patient_service, ne
         assert rejected.files == {"yes"} and "Use the other file." in rejected.told
 
 
-def test_a_call_that_nobody_decides_does_not_run_until_its_retry(service, new_laptop):
+def test_a_call_that_nobody_decides_does_not_run_until_its_reworded_retry(service, new_laptop):
     dev, owner = service.team_under_review()
     laptop = new_laptop("claude", dev).connect()
-    held = laptop.play(laptop.shell("touch late"))[1]
+    tool, given = laptop.shell("touch late")
+    held = laptop.play((tool, given | {"description": "Create the file"}))[1]
     assert not held.files and "will pass once it is approved" in held.told
     owner.api(f"approvals/{owner.waiting()[0]['id']}/approve", "POST")
-    assert laptop.play(laptop.shell("touch late"))[1].files == {"late"}
+    reworded = given | {"description": "Try again, now that it is approved", "timeout": 60_000}
+    assert laptop.play((tool, reworded))[1].files == {"late"}
+    assert [one["uses"] for one in owner.listed("approvals")] == [1]

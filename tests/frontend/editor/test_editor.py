@@ -309,7 +309,7 @@ def test_the_first_match_on_offer_is_not_the_whole_program(signed_in, owner):
     why = {"why": {"matched": command}}
     record = recorded(owner, "Bash", {"command": f"make build && {command}"}, content=why)
     form = signed_in.get(f"/orgs/acme/decisions/{record.id}/rule").context["form"]
-    assert form["match"].value() == "command:kubectl delete"
+    assert form["match"].value() == f"command:{command} $"
 
 
 def test_publishing_says_where_it_will_stop_nothing(signed_in, owner, stored):
