@@ -18,22 +18,13 @@ def keyed(org_id: UUID, *parts: object) -> str:
     return fingerprint(str(org_id), msgspec.json.encode(parts, order="sorted"))
 
 
-def call_keys(org_id: UUID, event: Event, verdict: Verdict) -> list[str]:
-    """The call's key, and then any that it had before the session read the scripts that it runs.
-
-    Input that the client cut short could be the start of anything, so it has none.
-    """
+def call_key(org_id: UUID, event: Event, verdict: Verdict) -> str:
+    """Input that the client cut short could be the start of anything, so its key is empty."""
     if event.truncated:
-        return []
+        return ""
     effects = verdict.effects
-    files = {path: effects.history.files[path] for path in effects.recalled}
-    # Of a task file, only the tasks that are run count.
-    scripts = {path: known.text for path, known in files.items() if not is_task_file(path)}
-    call = keyed(org_id, event.tool, event.mcp, _what_runs(event, effects), effects.place.cwd)
-    keys = [keyed(org_id, call, _as_read(verdict, in_files=True), scripts)]
-    if files and not any(known.written for known in files.values()):
-        keys.append(keyed(org_id, call, _as_read(verdict, in_files=False), {}))
-    return keys
+    given = event.tool, event.mcp, _what_runs(event, effects), effects.place.cwd
+    return keyed(org_id, *given, _as_read(verdict))
 
 
 def _what_runs(event: Event, effects: Effects) -> object:
@@ -51,24 +42,17 @@ def _what_runs(event: Event, effects: Effects) -> object:
     }
 
 
-def _as_read(verdict: Verdict, in_files: bool) -> object:
-    """What the session's variables, links, tasks, branch and contexts make of the input."""
-
-    def counts(command: Command | None) -> bool:
-        return in_files or not (command and command.origin)
-
+def _as_read(verdict: Verdict) -> object:
+    """What the session's scripts, variables, links, branch and contexts make of the input."""
     effects, history = verdict.effects, verdict.effects.history
-    commands = list(filter(counts, effects.commands))
-    folders = {command.cwd for command in commands if _works_on_the_branch(command)}
+    folders = {command.cwd for command in effects.commands if _works_on_the_branch(command)}
     return [
-        [command.words for command in commands],
+        # Of a task file, only the commands that are run count.
+        {path: history.files[path].text for path in effects.recalled if not is_task_file(path)},
+        [command.words for command in effects.commands],
+        {follow(history.links, effect.path) for effect in effects.paths},
         {folder: standing(history, folder).branch for folder in folders},
-        {follow(history.links, one.path) for one in effects.paths if counts(one.command)},
-        {
-            action.sign
-            for action in verdict.actions
-            if action.target is Target.PRODUCTION and counts(action.command)
-        },
+        {action.sign for action in verdict.actions if action.target is Target.PRODUCTION},
     ]
 
 

@@ -109,6 +109,7 @@ def _apply_rules(
     verdict = run.verdict
     said = event.name == PRE_TOOL or verdict.hits or verdict.notes
     ruling = Ruling(workspace, verdict if said else None, run.context, run.extra, run.withheld)
+    ruling.call_keys = run.call_keys
     if session.history:
         ruling.checkout = repo_and_branch(history, effects.place, not caller.metadata_only)
     return ruling, changes, run.errors

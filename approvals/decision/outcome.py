@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from approvals.clients.events import PRE_TOOL, Answer
-from approvals.decision.call_keys import call_keys, keyed
+from approvals.decision.call_keys import call_key, keyed
 from approvals.decision.demands import Demand, demands_of
 from approvals.decision.inputs import Caller, Hook
 from approvals.decision.messages import Wording, answer_for, wording_of
@@ -81,7 +81,9 @@ def _hold(caller: Caller, hook: Hook, ruling: Ruling, now: int) -> Hold | None:
     demands = demands_of(verdict, hook.client.enforces_ask)
     if not (verdict and demands) or event.name != PRE_TOOL:
         return None
-    calls: list[object] = [*call_keys(caller.org_id, event, verdict)] or [hook.id]
+    calls: list[object] = [*ruling.call_keys] or [
+        call_key(caller.org_id, event, verdict) or hook.id
+    ]
     if not (event.truncated or verdict.effects.recalled):
         calls.append([event.tool, event.mcp, event.input, None])  # as the first release bound it
     bound = who.person_id, who.team_id, ruling.workspace, event.cwd

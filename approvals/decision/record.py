@@ -1,5 +1,6 @@
 """Makes an event's redacted record for the trail."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -35,6 +36,8 @@ class Ruling(msgspec.Struct):
     withheld: tuple[str, ...] = ()
     #: The session's repository and branch, each empty if it is unknown.
     checkout: tuple[str, str] = ("", "")
+    #: As `CheckRun` has them.
+    call_keys: Sequence[str] = ()
 
 
 def record_of(

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from approvals.decision.call_keys import call_keys
+from approvals.decision.call_keys import call_key
 from approvals.decision.checks.run import CheckRun
 from approvals.decision.overrides import Grant
 from policies.engine.calls import Exemption, SessionView
-from policies.engine.rules import Meter, judge
+from policies.engine.rules import Meter, evaluate, judge
 from policies.engine.verdicts import Hit, Verdict
 
 
@@ -20,18 +20,32 @@ def apply_exact(run: CheckRun, view: SessionView, granted: Sequence[Grant], mete
 
     if not _stops(run.verdict):
         return
-    keys = call_keys(run.caller.org_id, run.event, run.verdict)
+    if not (key := call_key(run.caller.org_id, run.event, run.verdict)):
+        return
+    keys = run.call_keys = [key, *_key_before_reading(run, view, meter)]
     exact = [each for one in granted if one.call_key in keys for each in one.for_the_call()]
     if exact:
         run.verdict = judged_with(exact)
     stops = _stops(run.verdict)
     # A hit that matched nothing is a failure to check the call, which no exception excuses.
-    if not (keys and stops and all(hit.matched for hit in stops)):
+    if not (stops and all(hit.matched for hit in stops)):
         return
     if run.verdict.gave_way:
         behind = judged_with([*exact, *(Exemption("", hit.rule, locked_too=True) for hit in stops)])
         stops += [hit for hit in _stops(behind) if hit.matched and hit.enforced]
-    run.extra["exact"] = {"key": keys[0], "rules": sorted({hit.rule for hit in stops})}
+    run.extra["exact"] = {"key": key, "rules": sorted({hit.rule for hit in stops})}
+
+
+def _key_before_reading(run: CheckRun, view: SessionView, meter: Meter) -> list[str]:
+    """An agent that looks at a script between a denial and its retry has not changed the call."""
+    history = run.effects.history
+    only_read = {path for path in run.effects.recalled if not history.files[path].written}
+    if not only_read:
+        return []
+    files = {path: known for path, known in history.files.items() if path not in only_read}
+    call = replace(run.call, history=replace(history, files=files))
+    verdict = evaluate(run.caller.policy, call, view, meter)
+    return [] if verdict.cut_off else [call_key(run.caller.org_id, run.event, verdict)]
 
 
 def _stops(verdict: Verdict) -> list[Hit]:

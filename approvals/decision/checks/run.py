@@ -1,6 +1,6 @@
 """One event's run through the checks, with all that they may read and change."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -48,6 +48,8 @@ class CheckRun(msgspec.Struct):
     #: Notes wait here until it is known that the call runs, since a denial would hide them.
     notes: list[tuple[str, Hit]] = []
     errors: list[Exception] = []
+    #: For a call that a rule stops: its key, and then any that it may have had when first sent.
+    call_keys: Sequence[str] = ()
     _edits: list[PathEffect] | None = None
     _digest: int | None = None
 

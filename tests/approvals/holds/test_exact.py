@@ -131,7 +131,7 @@ def test_the_same_text_with_another_meaning_is_another_call(
 
 @pytest.mark.parametrize(
     ("lock", "command"),
-    [("git.*", "wipe && git commit -n -m a"), ("action.*", "terraform destroy")],
+    [("git.*", "deploy && git commit -n -m a"), ("action.*", "terraform destroy")],
 )
 def test_a_locked_rule_among_several_needs_an_admin(
     gate, ask, client, publish, owner, reviewer, lock, command
@@ -173,8 +173,8 @@ def test_a_wider_pattern_is_checked_and_put_into_words(gate, ask):
 def test_a_pattern_that_cannot_be_checked_still_covers_its_call(gate, excepted, owner):
     set_switches(owner.team, {"metadata_only": True}, actor=owner)
     gate.catch_up()
-    excepted(bash("wipe a && deploy"), command="wipe b $", max_uses=2)
-    commands = ("wipe c", "wipe b && deploy", "wipe a && deploy", "wipe b", "wipe b")
+    excepted(bash("deploy a && tidy"), command="deploy b $", max_uses=2)
+    commands = ("deploy c", "deploy b && tidy", "deploy a && tidy", "deploy b", "deploy b")
     assert [passes(gate, bash(one)) for one in commands] == [False, False, True, True, False]
 
 
@@ -193,7 +193,7 @@ def test_exact_by_api(gate, api_as, dev, reviewer):
     ):
         assert asked(**wrong).status_code == 400
     made = asked(decision=denial).json()
-    assert (made["exact"], made["rules"]) == (True, ["banned"])
+    assert (made["exact"], made["rules"]) == (True, ["banned", "guess.destroy"])
     api_as(reviewer).post(f"{API}/exceptions/{made['id']}/approve")
     gate.catch_up()
     assert passes(gate, bash("wipe a")) and not passes(gate, bash("wipe a b"))
