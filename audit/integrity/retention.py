@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Count, Max
 
 from audit.changes import record_change
 from audit.export.lines import BATCH, lines_after
@@ -30,8 +31,31 @@ def expire(org_id: UUID, now: datetime) -> bool:
 
     Raises `Fault` rather than remove records that were tampered with, and the evidence with them.
     """
-    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    today = _midnight(now)
     return _expire_some(org_id, Kind.RECORDS, today) or _expire_some(org_id, Kind.PAYLOADS, today)
+
+
+def newly_due(stored: TrailSettings, wanted: TrailSettings, now: datetime) -> tuple[int, int]:
+    """How many records, and how many others' payloads, a change of settings would remove now."""
+
+    def count(kind: Kind, after: int) -> tuple[int, int]:
+        days, before = _days(wanted, kind), _days(stored, kind)
+        if days is None or (before is not None and before <= days):
+            return 0, after
+        cutoff = _midnight(now) - timedelta(days=days)
+        due = Record.objects.filter(org_id=stored.org_id, seq__gt=after, at__lt=cutoff)
+        if kind == Kind.PAYLOADS:
+            due = due.filter(kind=Record.Kind.HOOK)
+        found = due.aggregate(count=Count("*"), last=Max("seq"))
+        return found["count"], found["last"] or after
+
+    records, last = count(Kind.RECORDS, 0)
+    gone = checkpoints.marker(stored.org_id, Kind.PAYLOADS)
+    return records, count(Kind.PAYLOADS, max(last, gone.seq if gone else 0))[0]
+
+
+def _midnight(now: datetime) -> datetime:
+    return now.replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def _expire_some(org_id: UUID, kind: Kind, today: datetime) -> bool:

@@ -43,12 +43,18 @@ def show(
     status: int | None = None,
     **context: Any,
 ) -> HttpResponse:
-    """Unless a status is given, it is 400 for a posted `form` with errors, and otherwise 200."""
+    """Unless a status is given, it is that of the posted `form`, or else 200."""
     if status is None:
         form = context.get("form")
-        status = 400 if request.method == "POST" and form is not None and form.errors else 200
+        status = status_of(form) if request.method == "POST" and form is not None else 200
     context |= {"member": member, "org": member.organization.slug}
     return render(request, template, context, status=status)
+
+
+def status_of(form: BaseForm) -> int:
+    if not form.errors:
+        return 200
+    return 409 if getattr(form, "conflicted", False) else 400
 
 
 def post_data(request: HttpRequest) -> QueryDict | None:

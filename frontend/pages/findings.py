@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from approvals.analysis.marks import can_triage, set_finding_state
 from audit.models import Finding
 from frontend.pages.base import org_page, show
+from frontend.pages.edits import editing, require_unchanged
 from frontend.queries.filters import TriageFilter
 from frontend.queries.paging import page_of
 from policies.packs import builtin_sets
@@ -40,7 +41,10 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     if request.method == "POST":
         if (state := request.POST.get("state", "")) not in Finding.State.values:
             raise ValidationError("A finding is open, acknowledged or dismissed.")
-        set_finding_state(finding, state, actor=member)
+        with editing(request, member):
+            finding.refresh_from_db()
+            require_unchanged(request, "state", "this finding", finding.state, state)
+            set_finding_state(finding, state, actor=member)
         messages.success(request, f"The finding is now {state}.")
         return redirect("finding", member.organization.slug, id)
     details = dict(finding.details)

@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from frontend.pages.base import errors_shown_on, org_page, post_data, show
+from frontend.pages.edits import EditForm, Lines, editing
 from frontend.queries.paging import PAGE_SIZE, page_of
 from policies.tenants import invitations
 from policies.tenants.access import invitations_for, people_for, runs_a_team, teams_run_by
@@ -46,7 +47,7 @@ class InvitationForm(forms.Form):
             )
 
 
-class MemberForm(forms.Form):
+class MemberForm(EditForm):
     """Has a field for each thing that the actor may change about the person."""
 
     def __init__(self, person: Member, actor: Member, data: Any = None) -> None:
@@ -75,26 +76,18 @@ class MemberForm(forms.Form):
                 label=f"Role in {team}",
             )
         if actor.holds(Role.ADMIN):
-            self.fields["groups"] = forms.CharField(
+            self.fields["groups"] = Lines(
                 required=False,
                 initial="\n".join(group.name for group in person.groups.all()),
-                show_hidden_initial=True,
                 widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
                 help_text="One to a line. Rules read them as person.groups. They give no role.",
             )
 
+    @property
     def changes(self) -> dict[str, Any]:
-        given = self.cleaned_data
-        team_roles = {team: given[name] for name, team in self.teams.items() if name in self.data}
-        # A list that was not typed in must not undo a sign-in made since the page was opened.
-        shown, typed = (self.data.get(name) for name in ("initial-groups", "groups"))
-        edited = "groups" in given and typed is not None and typed != shown
-        return {
-            "team": given.get("team"),
-            "role": given.get("role"),
-            "team_roles": team_roles,
-            "groups": given["groups"].splitlines() if edited else None,
-        }
+        given = super().changes
+        team_roles = {team: given.pop(name) for name, team in self.teams.items() if name in given}
+        return given | {"team_roles": team_roles}
 
 
 @require_safe
@@ -114,13 +107,14 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
-    person = get_object_or_404(people_for(member), id=id)
-    form = MemberForm(person, member, post_data(request))
-    with errors_shown_on(form):
-        if form.is_valid():
-            update_member(person, **form.changes(), actor=member)
-            messages.success(request, f"Saved {person}.")
-            return redirect("people", member.organization.slug)
+    with editing(request, member):
+        person = get_object_or_404(people_for(member), id=id)
+        form = MemberForm(person, member, post_data(request))
+        with errors_shown_on(form):
+            if form.is_valid():
+                update_member(person, **form.changes, actor=member)
+                messages.success(request, f"Saved {person}.")
+                return redirect("people", member.organization.slug)
     return show(
         request,
         member,

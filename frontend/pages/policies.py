@@ -12,6 +12,7 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_http_methods, require_POST
 
 from frontend.pages.base import errors_shown_on, org_page, post_data, show
+from frontend.pages.edits import editing, require_unchanged
 from policies.models import StoredSet
 from policies.sets import drafts, publishing
 from policies.sets.compiled import parsed
@@ -20,6 +21,8 @@ from policies.sets.publishing import can_edit, require_an_admin, sets_for
 from policies.sets.yaml_edits import written
 from policies.tenants.access import runs_a_team, teams_for, teams_run_by
 from policies.tenants.models import Member, Role
+
+_MODES = {True: "dry run", False: "enforcing"}
 
 
 def show_set(
@@ -109,8 +112,7 @@ def teams(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         require_an_admin(member)
     if form.is_valid():
         with errors_shown_on(form):
-            publishing.assign(stored, **form.cleaned_data, actor=member)
-            messages.success(request, f"{form.cleaned_data['team']} now follows {stored}.")
+            _assign(request, member, stored, dict(form.cleaned_data))
             return redirect("policy-teams", member.organization.slug, id)
     assignments = sorted(stored.assignments.all(), key=lambda one: one.team.slug)
     return show_set(
@@ -124,12 +126,33 @@ def teams(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     )
 
 
+def _assign(request: HttpRequest, member: Member, stored: StoredSet, given: dict[str, Any]) -> None:
+    """A row's button sets its mode. The form below the rows only adds, so it ends no dry run."""
+    team, dry_run = given.pop("team"), given.pop("dry_run")
+    with editing(request, member):
+        row = team.assignments.filter(policy_set=stored, **given).first()
+        now = _MODES[row.dry_run] if row else "not assigned"
+        require_unchanged(request, "mode", f"{stored} for {team}", now, _MODES[dry_run])
+        mode = None if "add" in request.POST and not dry_run else dry_run
+        made = publishing.assign(stored, team, **given, dry_run=mode, actor=member)
+    if made.dry_run and not dry_run:
+        messages.warning(request, f"{team} follows {stored} already, and it stays in dry run.")
+    else:
+        messages.success(request, f"{team} now follows {stored}{', in dry run' * dry_run}.")
+
+
 @require_POST
 @org_page
 def unassign(request: HttpRequest, member: Member, id: UUID, team: str) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
-    publishing.unassign(stored, get_object_or_404(teams_for(member), slug=team), actor=member)
-    messages.success(request, f"{team} no longer follows {stored}.")
+    found = get_object_or_404(teams_for(member), slug=team)
+    glob = forms.CharField(required=False, strip=False)
+    names = {"workspace_glob", "repo_glob"} & request.POST.keys()
+    where = {name: glob.clean(request.POST[name]) for name in names}
+    publishing.unassign(stored, found, **where, actor=member)
+    rest = found.assignments.filter(policy_set=stored).exists()
+    there = " there. Its other rows stay" if rest else ""
+    messages.success(request, f"{team} no longer follows {stored}{there}.")
     return redirect("policy-teams", member.organization.slug, id)
 
 

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from frontend.pages.edits import EditForm, Lines
 from policies.engine.rules import Profile
 from policies.teams.rules import Switch
 from policies.teams.switches import METADATA_ONLY, RULE_LISTS, SWITCHES
@@ -15,20 +16,16 @@ PROFILES = [
 _UNCHANGED = ("", "unchanged")
 
 
-class RuleList(forms.CharField):
+class RuleList(Lines):
     """Ids typed one to a line, or with commas or spaces between them."""
 
     widget = forms.Textarea(attrs={"rows": 3, "spellcheck": "false"})
 
-    def clean(self, value: str) -> list[str]:
-        ids: list[str] = super().clean(value).replace(",", " ").split()
-        return ids
-
-    def has_changed(self, initial: str | None, data: str | None) -> bool:
-        return (initial or "").split() != (data or "").split()
+    def items(self, text: str) -> list[str]:
+        return text.replace(",", " ").lower().split()
 
 
-class SwitchesForm(forms.Form):
+class SwitchesForm(EditForm):
     profile = forms.ChoiceField(widget=forms.RadioSelect, choices=PROFILES)
     dry_run = forms.BooleanField(
         required=False,
@@ -64,13 +61,6 @@ class SwitchesForm(forms.Form):
         initial = {name: getattr(team, name) for name in SWITCHES}
         initial |= {name: "\n".join(initial[name]) for name in RULE_LISTS}
         super().__init__(data, initial=initial, label_suffix="")
-        for field in self.fields.values():
-            field.show_hidden_initial = True
-
-    @property
-    def changes(self) -> dict[str, Any]:
-        """Return only what was edited, so that a page left open undoes nobody's work."""
-        return {name: self.cleaned_data[name] for name in self.changed_data}
 
 
 class NewTeamForm(forms.Form):

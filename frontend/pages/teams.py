@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods
 
 from frontend.overview.totals import Window
 from frontend.pages.base import errors_shown_on, org_page, post_data, show
+from frontend.pages.edits import editing, require_unchanged
 from frontend.pages.team_forms import BulkForm, NewTeamForm, RuleSwitchForm, SwitchesForm
 from policies.onboarding.checklist import FIRST_TEAM
 from policies.teams.changes import change_teams, create_team, published_sets, teams_in_full
@@ -32,8 +33,13 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
         require(member, Role.ADMIN)
     with errors_shown_on(form):
         if form.is_valid():
-            count = len(change_teams(**form.changes, actor=member))
-            messages.success(request, f"Saved {count} team{pluralize(count)}.")
+            saved = change_teams(**form.changes, actor=member)
+            messages.success(request, f"Saved {len(saved)} team{pluralize(len(saved))}.")
+            added = form.cleaned_data["assign"]
+            trying = {"assignments__policy_set__name": added, "assignments__dry_run": True}
+            if still := teams_for(member).filter(id__in=[one.id for one in saved], **trying):
+                names = ", ".join(sorted({one.slug for one in still}))
+                messages.warning(request, f"{added} stays in dry run for {names}.")
             return redirect("teams", member.organization.slug)
     return show(
         request,
@@ -72,15 +78,16 @@ def new(request: HttpRequest, member: Member) -> HttpResponse:
 @takes_a_form
 @org_page
 def detail(request: HttpRequest, member: Member, team: str) -> HttpResponse:
-    found = get_object_or_404(teams_in_full(member), slug=team)
-    form = SwitchesForm(found, post_data(request))
-    if form.is_bound:
-        require(member, Role.ADMIN, found)
-    with errors_shown_on(form):
-        if form.is_valid():
-            set_switches(teams_for(member).get(id=found.id), form.changes, actor=member)
-            messages.success(request, "Saved. Agents follow it within a second.")
-            return redirect("team", member.organization.slug, team)
+    with editing(request, member):
+        found = get_object_or_404(teams_in_full(member), slug=team)
+        form = SwitchesForm(found, post_data(request))
+        if form.is_bound:
+            require(member, Role.ADMIN, found)
+        with errors_shown_on(form):
+            if form.is_valid():
+                set_switches(teams_for(member).get(id=found.id), form.changes, actor=member)
+                messages.success(request, "Saved. Agents follow it within a second.")
+                return redirect("team", member.organization.slug, team)
     week = Window(member, "week", found)
     return show(
         request,
@@ -105,9 +112,15 @@ def rules(request: HttpRequest, member: Member, team: str) -> HttpResponse:
         form = RuleSwitchForm(request.POST)
         if not form.is_valid():
             raise ValidationError(form.errors.as_data())
-        rule = form.cleaned_data["rule"]
-        for glob in switch_rule(found, rule, form.cleaned_data["switch"], actor=member):
-            messages.info(request, f"{glob} was replaced by the other rules that it named.")
+        rule, wanted = form.cleaned_data["rule"], form.cleaned_data["switch"]
+        with editing(request, member):
+            found.refresh_from_db()
+            now = [one.switch for one in rules_of(found) if one.active.id == rule]
+            # Two sets can each have a rule of this id.
+            if now and request.POST.get("initial-switch") not in now:
+                require_unchanged(request, "switch", rule, now[0], wanted)
+            for glob in switch_rule(found, rule, wanted, actor=member):
+                messages.info(request, f"{glob} was replaced by the other rules that it named.")
         return redirect(f"{request.get_full_path()}#rule-{slugify(rule)}")
     text, switch = request.GET.get("q", "").strip().lower(), request.GET.get("switch")
     return show(

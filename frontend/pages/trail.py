@@ -7,10 +7,14 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from audit.models import Destination
-from frontend.pages.base import errors_shown_on, org_page, show
+from audit.integrity import retention
+from audit.models import Destination, TrailSettings
+from frontend.pages.base import errors_shown_on, org_page, show, status_of
+from frontend.pages.edits import Confirmation, EditForm, Lines, editing
 from frontend.queries import downloads
 from policies.tenants import destinations, trail
 from policies.tenants.access import require
@@ -23,7 +27,7 @@ def _days(label: str, help_text: str) -> forms.IntegerField:
     )
 
 
-class RetentionForm(forms.Form):
+class RetentionForm(EditForm):
     payload_days = _days(
         "Days to keep payloads",
         "Commands, prompts, output and traces. Empty keeps them as long as their records.",
@@ -34,18 +38,30 @@ class RetentionForm(forms.Form):
     )
     legal_hold = forms.BooleanField(required=False, help_text="Nothing expires while this is on.")
 
+    def confirms(self, stored: TrailSettings) -> bool:
+        """Whether it may be saved. If it would remove anything now, a page asks first."""
+        wanted = TrailSettings(org_id=stored.org_id, **self.cleaned_data)
+        records, payloads = retention.newly_due(stored, wanted, timezone.now())
+        if not (records or payloads) or "initial-legal_hold" not in self.data:
+            return True
+        # The box is named for its numbers, so a tick does not carry over to a greater loss.
+        name = f"remove-{records}-{payloads}"
+        if name not in self.data:
+            counts = {"record": records, "payload": payloads}
+            what = " and ".join(f"{n:,} {noun}{pluralize(n)}" for noun, n in counts.items() if n)
+            self.fields[name] = Confirmation(label=f"Remove {what} for good", required=False)
+            self.add_error(None, f"Nothing was saved yet: this removes {what}. Confirm it below.")
+        return name in self.data
 
-class PatternsForm(forms.Form):
-    secret_patterns = forms.CharField(
+
+class PatternsForm(EditForm):
+    secret_patterns = Lines(
         required=False,
         label="Your own secret patterns",
         widget=forms.Textarea(attrs={"rows": 4, "spellcheck": "false"}),
         help_text="One RE2 pattern to a line, such as acme_[0-9a-f]{32}. With a group named secret,"
         " (?P<secret>…), only that part is taken out. They apply to new records.",
     )
-
-    def clean_secret_patterns(self) -> list[str]:
-        return list(filter(None, map(str.strip, self.cleaned_data["secret_patterns"].splitlines())))
 
 
 class DestinationForm(forms.Form):
@@ -73,9 +89,7 @@ _FORMS: dict[str, tuple[type[forms.Form], Role]] = {
 @org_page
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     require(member, Role.REVIEWER)
-    chosen = trail.settings_of(member.organization)
-    initial = {name: getattr(chosen, name) for name in trail.RETENTION}
-    initial["secret_patterns"] = "\n".join(chosen.secret_patterns)
+    initial = _initial(trail.settings_of(member.organization))
     shown = {name: form(initial=initial, label_suffix="") for name, (form, _) in _FORMS.items()}
     made = ""
     if (name := request.POST.get("save", "")) in _FORMS:
@@ -83,17 +97,21 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         require(member, role)
         form = shown[name] = kind(request.POST, label_suffix="")
         with errors_shown_on(form):
-            if form.is_valid():
-                if not (made := _save(member, form)):
-                    messages.success(request, "Saved.")
-                    return redirect("trail", member.organization.slug)
-                shown[name] = kind(label_suffix="")
+            if isinstance(form, EditForm):
+                _save(request, member, form)
+            else:
+                made = _add_destination(member, form)
+        if made:
+            shown[name] = kind(label_suffix="")
+        elif not form.errors:
+            messages.success(request, "Saved.")
+            return redirect("trail", member.organization.slug)
     is_admin = member.holds(Role.ADMIN)
     return show(
         request,
         member,
         "trail/settings.html",
-        status=400 if any(form.errors for form in shown.values()) else 200,
+        status=max(map(status_of, shown.values())),
         trail=trail.status_for(member),
         forms=shown,
         made=made,
@@ -103,13 +121,25 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     )
 
 
-def _save(member: Member, form: forms.Form) -> str:
-    """Save the form, and return any new secret, which is shown once and kept in no session."""
-    if isinstance(form, DestinationForm):
-        _, secret = destinations.add_destination(member, **form.cleaned_data)
-        return "" if form.cleaned_data["secret"] else secret
-    trail.set_trail(member.organization, form.cleaned_data, actor=member)
-    return ""
+def _initial(stored: TrailSettings) -> dict[str, Any]:
+    initial = {name: getattr(stored, name) for name in trail.RETENTION}
+    return initial | {"secret_patterns": "\n".join(stored.secret_patterns)}
+
+
+def _save(request: HttpRequest, member: Member, form: EditForm) -> None:
+    with editing(request, member):
+        stored = trail.settings_of(member.organization)
+        form.initial = _initial(stored)
+        if form.is_valid() and (not isinstance(form, RetentionForm) or form.confirms(stored)):
+            trail.set_trail(member.organization, form.changes, actor=member)
+
+
+def _add_destination(member: Member, form: forms.Form) -> str:
+    """Return any new secret, which is shown once and kept in no session."""
+    if not form.is_valid():
+        return ""
+    _, secret = destinations.add_destination(member, **form.cleaned_data)
+    return "" if form.cleaned_data["secret"] else secret
 
 
 @require_POST

@@ -121,6 +121,7 @@ def discard_draft(stored: StoredSet, *, revision: int, actor: Member | None) -> 
     kept = stored.current.source if stored.current else ""
     _record(stored, "policy.discarded", kept, actor)
     if stored.current:
+        stored.applied = ""
         keep_draft(stored, kept, actor)
     else:
         StoredSet.objects.filter(pk=stored.pk).delete()

@@ -121,7 +121,7 @@ def publish_to(
     """Publish and assign, or do neither."""
     version = publish(stored, note, revision=revision, actor=actor)
     for team in teams:
-        assign(stored, team, dry_run=dry_run, actor=actor)
+        assign(stored, team, dry_run=dry_run or None, actor=actor)
     return version
 
 
@@ -151,6 +151,8 @@ def _add_version(stored: StoredSet, source: str, note: str, actor: Member | None
         author=_name_of(actor),
         note=note,
     )
+    if source == stored.draft:
+        stored.applied = ""
     keep_draft(stored, stored.draft, actor)
     record_change(
         stored.organization_id,
@@ -213,9 +215,10 @@ def assign(
     *,
     workspace_glob: str = "",
     repo_glob: str = "",
-    dry_run: bool = False,
+    dry_run: bool | None = False,
     actor: Member | None,
 ) -> Assignment:
+    """With `dry_run` None, an assignment that is there already keeps its mode."""
     require(actor, Role.ADMIN, team)
     if stored.organization_id != team.organization_id or stored.current is None:
         raise ValidationError(f"{team.organization} has published no set named {stored}.")
@@ -234,7 +237,7 @@ def assign(
         everyones = Assignment.objects.filter(team__organization_id=team.organization_id)
         quotas.ASSIGNMENTS.check(team.organization, everyones)
     assignment, _ = team.assignments.update_or_create(
-        defaults={"dry_run": dry_run},
+        defaults={} if dry_run is None else {"dry_run": dry_run},
         policy_set=stored,
         workspace_glob=workspace_glob,
         repo_glob=repo_glob,
@@ -258,13 +261,14 @@ def _terms(one: Assignment) -> dict[str, object]:
 
 
 @transaction.atomic
-def unassign(stored: StoredSet, team: Team, *, actor: Member | None) -> None:
+def unassign(stored: StoredSet, team: Team, *, actor: Member | None, **where: str) -> None:
+    """Take the set from the team, or only the assignment that has these globs."""
     require(actor, Role.ADMIN, team)
     team.organization.announce_change()
-    assignments = team.assignments.filter(policy_set=stored)
+    assignments = team.assignments.filter(policy_set=stored, **where)
     before = list(map(_terms, assignments))
     if not before:
-        raise ValidationError(f"{stored} is not assigned to {team}.")
+        raise ValidationError(f"{stored} is not assigned to {team}{' there' if where else ''}.")
     assignments.delete()
     record_change(
         team.organization_id, actor, "policy.unassigned", stored.name, team=team, before=before

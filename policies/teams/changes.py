@@ -25,7 +25,7 @@ def teams_in_full(member: Member) -> QuerySet[Team]:
 
 
 def published_sets(organization: Organization) -> QuerySet[StoredSet]:
-    return organization.policy_sets.exclude(current=None).defer("draft")
+    return organization.policy_sets.exclude(current=None).defer("draft", "applied")
 
 
 @transaction.atomic
@@ -73,10 +73,17 @@ def change_teams(
     for team in found:
         set_switches(team, switches, actor=actor)
         if added:
-            publishing.assign(added, team, actor=actor)
+            _add(added, team, actor)
         if removed and team.assignments.filter(policy_set=removed).exists():
             publishing.unassign(removed, team, actor=actor)
     return found
+
+
+def _add(stored: StoredSet, team: Team, actor: Member) -> None:
+    """Have the team follow the set everywhere, and end no dry run of it."""
+    rows = list(team.assignments.filter(policy_set=stored))
+    if all(one.where for one in rows):
+        publishing.assign(stored, team, dry_run=any(one.dry_run for one in rows), actor=actor)
 
 
 def _set_named(organization: Organization, name: str, field: str) -> StoredSet | None:

@@ -32,16 +32,19 @@ def set_provider(
 ) -> Provider:
     """Set the provider. With no secret the stored one stays. A new issuer ends old sign-ins."""
     require(actor, Role.OWNER)
+    organization = actor.organization
+    seen = (provider := provider_of(organization)) and _described(provider)
     try:
         issuer = discover(issuer).issuer
     except ValidationError as error:
         raise ValidationError({"issuer": error.messages}) from None
-    organization = actor.organization
     with transaction.atomic():
         organization.lock()
         require(reloaded(actor), Role.OWNER)
         provider = provider_of(organization)
         before = provider and _described(provider)
+        if before != seen:
+            raise ValidationError("Someone else saved these settings just now. Try again.")
         if provider is None or provider.issuer != issuer:
             # A stored secret is never sent to another issuer, nor are its subjects believed there.
             if not client_secret:

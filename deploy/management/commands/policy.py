@@ -15,6 +15,7 @@ from policies.engine.rules.model import RULES_VERSION
 from policies.models import StoredSet, Version
 from policies.packs import builtin_sets
 from policies.sets import publishing
+from policies.sets.applying import apply_file
 from policies.sets.compiled import parsed
 from policies.sets.effective import known_sets
 from policies.teams.switches import set_switches
@@ -42,6 +43,9 @@ class Command(HookgateCommand):
         apply.add_argument("file", metavar="FILE", help="- is standard input")
         apply.add_argument("--note", default="", help="why it changed")
         apply.add_argument("--draft", action="store_true", help="only save it as the draft")
+        apply.add_argument(
+            "--replace-draft", action="store_true", help="drop what people have saved in the draft"
+        )
         publish = action("publish", "Publish a set's draft.")
         publish.add_argument("--note", default="", help="why it changed")
         for assigning in (apply, action("assign", "Assign a published set.")):
@@ -109,11 +113,16 @@ class Command(HookgateCommand):
         if options.draft and (options.team or options.baseline is not None):
             raise CommandError("A draft applies to nobody: leave out --team and --baseline.")
         with transaction.atomic():
-            stored = publishing.save_draft(organization, source, actor=None)
+            stored, remark = apply_file(
+                organization,
+                source,
+                options.note,
+                publish=not options.draft,
+                replace_draft=options.replace_draft,
+            )
             if not options.draft:
-                publishing.publish(stored, options.note, actor=None)
                 _assign(stored, options)
-        self.stdout.write(_standing(stored))
+        self.stdout.write(f"{_standing(stored)}\n{remark}".strip())
 
     def do_publish(self, organization: Organization, options: Namespace) -> None:
         stored = _set(organization, options)
