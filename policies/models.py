@@ -14,7 +14,7 @@ class StoredSet(models.Model):
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="policy_sets")
     name = models.TextField()
     draft = models.TextField(blank=True)
-    #: The unpublished file that the draft was last set from. What differs is people's own work.
+    #: What the draft builds on, if not the current version. What differs is people's own work.
     applied = models.TextField(blank=True, default="", db_default="")
     #: Counts changes to the draft and publications, so that work on an older state is noticed.
     revision = models.PositiveIntegerField(default=0)

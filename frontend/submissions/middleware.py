@@ -5,12 +5,14 @@ reload from a second, deliberate use. The API's callers say so with `Idempotency
 """
 
 import json
+import logging
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
 from django.shortcuts import render
 from django.utils import timezone
@@ -19,6 +21,8 @@ from frontend.submissions.models import Receipt
 from frontend.submissions.receipts import Answer, Submission
 from policies.tenants.models import Token
 from policies.tenants.tokens import digest, live_tokens
+
+log = logging.getLogger(__name__)
 
 V = TypeVar("V", bound=Callable[..., Any])
 #: How long a browser that missed the answer to its sign-in can still collect the session.
@@ -47,10 +51,13 @@ class OnceMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         response = self._get_response(request)
         if submission := request.META.pop(_CLAIMED, None):
-            if _succeeded(response):
-                submission.finish(_answer(request, response))
-            else:
-                submission.release()
+            try:
+                if _succeeded(response):
+                    submission.finish(_answer(request, response))
+                else:
+                    submission.release()
+            except DatabaseError as error:  # the answer is true all the same, and may hold a secret
+                log.error("The answer to a POST could not be kept (%s).", type(error).__name__)
         # These come last, as the session's middleware deletes a cookie that it found to be dead.
         for cookie in getattr(response, "first_cookies", ()):
             response.cookies.load(cookie)
@@ -127,7 +134,10 @@ def _repeated(request: HttpRequest, answer: Answer, receipt: Receipt) -> HttpRes
                 return None
         elif str(request.user.pk or "") != answer.user:
             return None
-    response = HttpResponse(answer.body, status=answer.status, headers=answer.headers)
+    if target := answer.headers.get("Location"):
+        response: HttpResponse = HttpResponseRedirect(target, status=answer.status)
+    else:
+        response = HttpResponse(answer.body, status=answer.status, headers=answer.headers)
     response.first_cookies = answer.cookies  # type: ignore[attr-defined]
     return response
 

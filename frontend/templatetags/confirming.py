@@ -11,5 +11,6 @@ register = template.Library()
 @register.simple_block_tag  # type: ignore[attr-defined,untyped-decorator]
 def confirm(content: str, label: str, about: object = "", **sends: str) -> str:
     """`content` says what will be lost, and `sends` is the name and value that the button posts."""
-    context = {"id": uuid4().hex, "effect": content, "label": label, "about": about, "sends": sends}
+    what = f"{label} {about}".strip()
+    context = {"id": uuid4().hex, "effect": content, "label": label, "what": what, "sends": sends}
     return render_to_string("shared/_confirm.html", context)

@@ -31,32 +31,33 @@ def apply_file(
     """
     organization.announce_change()
     old = organization.policy_sets.filter(name=publishing.name_in(source)).first()
-    draft, remark = source, ""
+    draft, base, remark = source, source, ""
     if old and not replace_draft:
-        draft, remark = _draft_after(old, source, publish)
+        draft, base, remark = _draft_after(old, source, publish)
     stored = publishing.save_draft(organization, source, actor=None)
     if publish:
         publishing.publish(stored, note, actor=None)
-    stored.applied = "" if publish else source
+    stored.applied = "" if publish and base == source else base
     if draft != source:
         publishing.keep_draft(stored, draft, None)
     stored.save(update_fields=["applied"])
     return stored, remark
 
 
-def _draft_after(stored: StoredSet, source: str, publish: bool) -> tuple[str, str]:
+def _draft_after(stored: StoredSet, source: str, publish: bool) -> tuple[str, str, str]:
+    """The next draft, the text that it builds on, and a remark."""
     base = stored.applied or (stored.current.source if stored.current else f"name: {stored}")
     base, draft, file = tidy(base), tidy(stored.draft), tidy(source)
     if draft in (base, file):
-        return source, ""
+        return source, source, ""
     if both := _joined(base, draft, file):
         kept = "The draft keeps the changes that were saved in it, on top of this file."
-        return (source, "") if data_of(both) == data_of(file) else (both, kept)
+        return (source, source, "") if data_of(both) == data_of(file) else (both, source, kept)
     clash = f"The draft of {stored} has saved changes that clash with this file"
     advice = f"See them with `policy diff {stored} --to draft`, or drop them with --replace-draft."
     if not publish:
         raise ValidationError(f"{clash}, so nothing was changed. {advice}")
-    return stored.draft, f"{clash}, so the draft was left as it was, without the file's. {advice}"
+    return stored.draft, base, f"{clash}, so it was left as it was, without the file's. {advice}"
 
 
 def _joined(base: str, draft: str, file: str) -> str | None:

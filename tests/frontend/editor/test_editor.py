@@ -298,8 +298,8 @@ def test_a_set_is_assigned_and_a_draft_discarded(signed_in, owner, stored):
 def test_a_decision_becomes_a_rule_whose_test_holds(signed_in, owner, tool, given, match):
     url = f"/orgs/acme/decisions/{recorded(owner, tool, given).id}"
     assert "Make a rule from this" in signed_in.get(url).text
-    form = Fields(signed_in.get(f"{url}/rule").text).values | {"match": match, "effect": "ask"}
     for count in ("1 rule, and 1 test", "2 rules, and 2 tests"):
+        form = Fields(signed_in.get(f"{url}/rule").text).values | {"match": match, "effect": "ask"}
         assert count in signed_in.post(f"{url}/rule", form, follow=True).text
     assert StoredSet.objects.get().name == "web-rules"
 
