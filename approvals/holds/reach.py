@@ -33,7 +33,7 @@ def examples_of(exception: RuleException) -> list[str]:
     """Some commands that its rule's own tests say must be stopped, and that it lets through."""
     if exception.exact:
         return []
-    policy, found = policy_of(exception.team), []
+    policy, found = policy_of(exception.team), list[str]()
     tests = [test for one in policy.rules if one.id == exception.rule for test in one.rule.tests]
     for test in tests[:_TESTS_TRIED]:
         command = test.call.input.get("command") if isinstance(test.call.input, dict) else None

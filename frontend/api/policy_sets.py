@@ -15,6 +15,7 @@ from frontend.api.base import OrgView, Strict
 from policies.engine.rules import PolicyError
 from policies.models import Assignment, StoredSet
 from policies.sets import drafts, publishing, suggestions
+from policies.sets.matches import Suggestion
 from policies.tenants.access import decisions_for, teams_for
 from policies.tenants.models import Team
 
@@ -234,7 +235,7 @@ class RuleFromDecision(Sets):
         """Add a rule with one of those matches to a draft, with the call as its test."""
         record = get_object_or_404(decisions_for(self.member), id=id)
         given = MakeRuleSerializer.checked(request.data)
-        chosen = suggestions.Suggestion(given["key"], given["pattern"])
+        chosen = Suggestion(given["key"], given["pattern"])
         stored, rule = suggestions.make_rule(
             given["set_name"], record, chosen, given["effect"], actor=self.member
         )

@@ -53,7 +53,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     page = page_of(exceptions_for(member), request.GET)
     records = decisions_for(member).filter(id__in=[one.record_id for one in page.rows if one.exact])
     calls = dict(records.values_list("id", "payload__summary"))
-    rows = [(one, one.exact and calls.get(one.record_id)) for one in page.rows]
+    rows = [(one, one.exact and one.record_id and calls.get(one.record_id)) for one in page.rows]
     return show(request, member, "exceptions/list.html", page=page, rows=rows)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from policies.engine.effects import UNKNOWN, Command, Effects
+from policies.engine.effects import UNKNOWN, Command, Effects, PathEffect
 from policies.engine.paths import Place
 from policies.engine.rules.matching import Subject, command_of
 from policies.engine.rules.tracing import describe
@@ -17,7 +17,7 @@ _LITERAL = re.compile(r"[\w.+@/~:-][\w.+@/~: -]*")
 _SPECIAL = re.compile(rf"[^\w.+@/~:=,% {UNKNOWN}-]")
 _MASK = re.compile(r"\[redacted:[\w-]+\]")
 _INCIDENTAL = ("cd", "echo", "head", "tail", "true", "set", "export")
-_LONGEST_WORD = 200
+_LONGEST_WORD, _MOST_NARROW = 200, 5
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,15 @@ def matches_for(effects: Effects, matched: str) -> list[Suggestion]:
         incidental = command is not None and command.program in _INCIDENTAL
         return (command or id(subject)) not in at_fault, incidental
 
-    return [one for one, _ in sorted(found, key=lambda pair: unlikeliness(pair[1]))]
+    found.sort(key=lambda pair: unlikeliness(pair[1]))
+    # A call with many commands or paths must not crowd out the wider matches.
+    narrow = dict.fromkeys(one for one, subject in found if _is_narrow(one, subject))
+    surplus = set(list(narrow)[_MOST_NARROW:])
+    return sorted(dict.fromkeys(one for one, _ in found), key=surplus.__contains__)
+
+
+def _is_narrow(suggestion: Suggestion, subject: Subject | None) -> bool:
+    return isinstance(subject, PathEffect) or suggestion.pattern.endswith(" $")
 
 
 def _candidates(effects: Effects) -> Iterator[tuple[Suggestion, Subject | None]]:

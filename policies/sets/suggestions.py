@@ -40,7 +40,7 @@ def _offered(record: Record, scenario: Scenario | None) -> list[Suggestion]:
     if scenario and scenario.before:
         call, _ = played(scenario, compiled(PolicySource(TeamSettings())))
     matched = record.content.get("why", {}).get("matched", "")
-    found = list(dict.fromkeys(matches_for(read_effects(call), matched)))[: 4 * MOST]
+    found = matches_for(read_effects(call), matched)[: 4 * MOST]
     usable = islice((one for one in found if _catches(one, scenario)), MOST)
     whole_tool = Suggestion("tool", record.tool)
     return [*usable, *[whole_tool] * _catches(whole_tool, scenario)]

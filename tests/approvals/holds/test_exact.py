@@ -254,3 +254,8 @@ def test_an_approval_of_the_first_release_covers_its_very_input(gate, reviewer):
     approve(old, actor=reviewer, in_browser=False)
     assert not passes(gate, deploy(command="deploy db"))
     assert passes(gate, deploy())
+
+
+def test_the_list_shows_the_call_of_an_exact_exception(ask, client):
+    ask(bash("deploy web"))
+    assert "exactly: deploy web" in client.get(f"{PAGES}/exceptions").text

@@ -1,6 +1,9 @@
 import pytest
 
+from policies.engine.calls import Call
+from policies.engine.reading import read_effects
 from policies.sets import publishing, suggestions
+from policies.sets.matches import Suggestion, matches_for
 from policies.tenants.tokens import issue_token
 from tests.support.hooks import PROJECT, bash, decision, pre
 
@@ -33,3 +36,10 @@ def test_the_first_match_exempts_the_call_and_not_its_neighbour(start_gate, owne
     gate.catch_up()
     assert decision(gate.post(call)) == "pass"
     assert decision(gate.post(other)) != "pass"
+
+
+def test_many_paths_do_not_crowd_out_the_wider_matches():
+    command = "rm " + " ".join(f"file{number}" for number in range(50))
+    offered = matches_for(read_effects(Call("Bash", {"command": command}, PROJECT)), "")
+    assert offered[0].pattern == f"{command} $"
+    assert Suggestion("command", "rm") in offered[: suggestions.MOST]
