@@ -25,6 +25,10 @@ from policies.tenants.models import Member, Role, Team
 HOURS_LIMIT = 90 * 24
 PENDING_LIMIT = 50
 State = RuleException.State
+_TERMS = (
+    *("rule", "command", "path", "exact", "whole_team"),
+    *("reason", "hours", "max_uses", "record_id"),
+)
 
 
 def in_force(org_id: UUID) -> QuerySet[RuleException]:
@@ -110,6 +114,8 @@ def ask_for_exception(
         call_rules=call.get("rules", []),
         exact=exact,
     )
+    if record and (same := _waiting_like(wanted)):
+        return same
     _check(wanted)
     _check_against(record, wanted)
     if check_pattern and record and (command or path) and (left := left_uncovered(wanted, record)):
@@ -119,10 +125,19 @@ def ask_for_exception(
         )
     wanted.save()
     announcements.announce_exception(wanted)
-    terms = ("rule", "command", "path", "whole_team", "reason", "hours", "max_uses", "record_id")
-    facts = {name: getattr(wanted, name) for name in (*terms, "exact", "call_rules")}
+    facts = {name: getattr(wanted, name) for name in (*_TERMS, "call_rules")}
     _record(wanted, actor, "requested", record.session if record else "", **facts)
     return wanted
+
+
+def _waiting_like(wanted: RuleException) -> RuleException | None:
+    """The same request, if it was made already, as from a second tab."""
+    wanted.organization.lock()
+    waiting = wanted.organization.exceptions.filter(requester=wanted.requester, state=State.PENDING)
+    for one in waiting.filter(record_id=wanted.record_id):
+        if all(getattr(one, name) == getattr(wanted, name) for name in _TERMS):
+            return one
+    return None
 
 
 def _check(wanted: RuleException) -> None:

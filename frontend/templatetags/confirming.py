@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 register = template.Library()
 
 
-@register.simple_block_tag  # type: ignore[attr-defined,untyped-decorator]
+@register.simple_block_tag
 def confirm(content: str, label: str, about: object = "", **sends: str) -> str:
     """`content` says what will be lost, and `sends` is the name and value that the button posts."""
     what = f"{label} {about}".strip()

@@ -79,7 +79,8 @@ def _joined(base: str, draft: str, file: str) -> str | None:
 
 def _with_test(source: str, rule_id: str | None, test: Any) -> str:
     """A test whose rule has left the file becomes one of the set's own."""
-    return with_test(source, rule_id if rule_id in map(id_of, rules_in(source)) else None, test)
+    ids = {id_of(rule) for rule in rules_in(source)}
+    return with_test(source, rule_id if rule_id in ids else None, test)
 
 
 def _tests(source: str) -> Iterator[tuple[str | None, Any]]:

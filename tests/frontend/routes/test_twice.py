@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import resolve
 
-from tests.support.forms import forms_in
+from tests.support.forms import form_with, forms_in
 from tests.support.routes import AUDIENCES, CALLS
 
 POSTS = [call for call in CALLS if call.method == "POST"]
@@ -49,3 +49,13 @@ def test_every_form_carries_a_token_that_no_other_page_has(world):
             forms = forms_in(browser.get(call.url(world)))
             seen += {form.fields["csrfmiddlewaretoken"] for form in forms}
     assert len(seen) == len(set(seen)) > 30
+
+
+def test_the_same_exception_asked_for_from_two_tabs_waits_once(world):
+    browser, url = world.browser("developer"), f"/orgs/acme/decisions/{world.names['decision']}"
+    tabs = [form_with(browser.get(f"{url}/exception"), "reason") for _ in range(3)]
+    first, same, other = (
+        tab.send(browser, reason="Why.", hours=hours)["Location"]
+        for tab, hours in zip(tabs, (1, 1, 24), strict=True)
+    )
+    assert first == same != other
