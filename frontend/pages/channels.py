@@ -46,8 +46,6 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
         if form.is_valid():
             channel, secret = channels.add_channel(**form.cleaned_data, actor=member)
             messages.success(request, f"Added {channel}.")
-            if not secret:
-                return redirect(request.path)
             form = ChannelForm(member)
     except ValidationError as error:
         form.add_error("target", error)

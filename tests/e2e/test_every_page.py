@@ -34,7 +34,7 @@ pytestmark = pytest.mark.any_backend
 
 TEMPLATES = Path(__file__).parents[2] / "frontend" / "templates"
 #: Each is a heading and a sentence, on the way to somewhere else or after a fault.
-UNSEEN = {"429.html", "500.html", "account/provider_onward.html"}
+UNSEEN = {"429.html", "500.html", "account/provider_onward.html", "layout/sent_already.html"}
 UNRULY = "terraform apply -var '<img src=x onerror=alert(1)>' -target=" + "unbroken" * 30
 
 
