@@ -5,7 +5,7 @@ program started from PowerShell or Python goes through the same tables as one st
 Paths are as written, with `~` for the home folder and `UNKNOWN` for what cannot be known.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from policies.engine.effects import (
@@ -37,6 +37,8 @@ class Source:
     env: Mapping[str, str]
     #: The text is only what edits have put into the file.
     partial: bool = False
+    #: Gives another file's resolved path and its text, if the whole of it is known.
+    find: Callable[[str], tuple[str, str] | None] = lambda path: None
 
 
 @dataclass(slots=True)
@@ -44,6 +46,8 @@ class Line:
     """The steps that follow are written on this line of the file, counted from 1."""
 
     number: int
+    #: Set if that is a file which the script has imported.
+    path: str = ""
 
 
 @dataclass(slots=True)

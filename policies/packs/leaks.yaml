@@ -11,7 +11,7 @@ rules:
       - command: [env $, printenv $, export $, set $, declare|typeset -p|-x $]
         # Shown whole, or narrowed to what sounds like a credential.
         script:
-          - '(?m)(^|[;&(''"]|\s--|\bsudo|\bexec \S+)\s*(env|printenv|export( -p)?|set|(declare|typeset) -[px]+)( 2>\S+)?\s*(\|\s*(sort|head|tail|cat|less|more|tee)\b[^|;&\n]*)*($|[;&''")])'
+          - '(?m)(^|[;&(''"]|\s--|\bsudo|\bexec \S+\s)\s*(env|printenv|export( -p)?|set|(declare|typeset) -[px]+)( 2>\S+)?\s*(\|\s*(sort|head|tail|cat|less|more|tee)\b[^|;&\n]*)*($|[;&''")])'
           - '\b(env|printenv|export( -p)?|set|declare -[px]+)( 2>\S+)?\s*(\|\s*sort\s*)?\|\s*(e?grep|rg|findstr)\s[^;&\n]*(?i:token|secret|key|passw|pass\b|cred|auth|api|aws|azure|gcp|github|gh_|gitlab|openai|anthropic|stripe|slack|supabase|database|db_|postgres|mongo|mcp)'
       - command: [python|python3 -c, node]
         script: '\b(p?print|console\.log)\((dict\()?(os\.environ|process\.env)\)|\bnode\s+-p\s+.?process\.env.?(\s|$)'

@@ -166,7 +166,9 @@ class _Reader:
                 # An SDK works where its maker's command-line tool does.
                 twin = replace(command, program=tool, words=(tool,), args=(), flags={}, text=tool)
                 self.surroundings.inform(twin, phrase, Action.DESTROY, signs)
-            self._add(text, None, phrase, _NOT_LISTED, signs, sdk=not call.address)
+            # A library may delete in memory, but only a service is opened or granted.
+            in_doubt = not (call.address or (tool and guess(phrase)[0] in _OUTWARD))
+            self._add(text, None, phrase, _NOT_LISTED, signs, sdk=in_doubt)
             for effect in self.actions[first:]:
                 effect.command, effect.origin = command, call.origin
                 if effect.action is Action.REVEAL:
@@ -206,7 +208,10 @@ class _Reader:
         if not notable and self._only_starts_another(at):
             return
         runs = scripts.is_runner(command)
-        if (runs or command.args[:1] in _CONSOLES) and self.has_sdk_calls:
+        may_call = runs or command.args[:1] in _CONSOLES
+        if may_call and command.origin:
+            script = scripts.text_from(command, self.effects, self.knowledge)
+        if may_call and (command.origin or self.has_sdk_calls):
             self.knowledge.spend(20 + min(len(script), 1 << 15) // 8)
             for phrase in scripts.of_script(command, script):
                 self._add(

@@ -7,7 +7,15 @@ from policies.engine.actions import vocabulary as words
 from policies.engine.actions.knowledge import Knowledge
 from policies.engine.actions.phrases import Phrase
 from policies.engine.actions.targets import MOST_NAMES
-from policies.engine.effects import Command, Effects, LibraryCall, Origin
+from policies.engine.effects import (
+    Command,
+    Effects,
+    LibraryCall,
+    Origin,
+    PathEffect,
+    ScriptFile,
+    Statement,
+)
 from policies.engine.programs import knows_flags
 
 _LONGEST = 1 << 15
@@ -81,7 +89,10 @@ def of_library_call(call: LibraryCall) -> Phrase:
         # In `stripe.Customer.delete` the noun comes first, and in `delete_bucket` last.
         *owners, method = call.name.split(".")
         said = [word for word in words.split(method) if word != "command"]
-        nouns = [words.split(owner) for owner in owners[-1:] if len(said) < 2 or said[-1] in _ALL]
+        # What a method such as `list_blobs()` gives is named at its end.
+        nouns = [
+            words.split(owner)[-1:] for owner in owners[-1:] if len(said) < 2 or said[-1] in _ALL
+        ]
         phrase = Phrase(path=[*filter(None, nouns), said])
     for key, value in call.options:
         phrase.add_option(key, value)
@@ -118,13 +129,20 @@ def read_through(effects: Effects, knowledge: Knowledge) -> dict[Command | None,
         and (is_runner(command) or not (knows_flags(command.program) or knowledge.look_up(command)))
         for command in effects.commands[:MOST_NAMES]
     )
-    seen = (*effects.library_calls, *effects.statements, *effects.commands, *effects.paths)
+    seen: list[LibraryCall | Statement | Command | PathEffect] = [*effects.library_calls]
+    seen += (*effects.statements, *effects.commands, *effects.paths)
     acting = {each.origin.path for each in seen if each.origin}
+    files: dict[Command | None, list[ScriptFile]] = {}
+    for file in effects.scripts:
+        if file.command and is_runner(file.command) and not file.command.runs_tasks:
+            files.setdefault(file.command, []).append(file)
     return {
-        file.command: not (opaque or file.partial or file.trouble)
-        and (file.origin.path in acting or bool(_KNOWN_LIBRARY.search(file.text, 0, _LONGEST)))
-        for file in effects.scripts
-        if file.command and is_runner(file.command) and not file.command.runs_tasks
+        command: not (opaque or any(file.partial or file.trouble for file in own))
+        and any(
+            file.origin.path in acting or _KNOWN_LIBRARY.search(file.text, 0, _LONGEST)
+            for file in own
+        )
+        for command, own in files.items()
     }
 
 

@@ -42,6 +42,7 @@ EVERYDAY_WRITERS = _words("""
     golangci-lint shellcheck gcc g++ cc clang clang++ javac cmake ninja meson pip pip3 venv apt
     apt-get dpkg dnf yum apk brew conda mamba micromamba uv pipx poetry gem pre-commit vite webpack
     remove-item copy-item move-item new-item set-content add-content clear-content out-file
+    new-variable set-variable
     remove-variable remove-module remove-job clear-host import-module del rd erase copy move
 """)
 #: Their first operand names a script or task, whose name and arguments are guessed at.

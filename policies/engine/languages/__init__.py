@@ -12,6 +12,7 @@ from policies.engine.languages.powershell import read_powershell
 from policies.engine.languages.python import read_python
 from policies.engine.languages.python_files import read_python_file
 from policies.engine.languages.redis import read_redis
+from policies.engine.languages.ruby_files import read_ruby_file
 from policies.engine.languages.sql import read_sql
 from policies.engine.steps import Source, Step
 
@@ -34,7 +35,7 @@ _FILE_READERS: dict[str, Callable[[str, Source], Sequence[Step]]] = {
     "perl": partial(read_loosely, "perl"),
     "python": read_python_file,
     "redis": read_redis,
-    "ruby": partial(read_loosely, "ruby"),
+    "ruby": read_ruby_file,
     "sql": read_sql,
 }
 

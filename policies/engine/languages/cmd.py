@@ -16,6 +16,8 @@ _TOKEN = re.compile(
 )
 _VARIABLE = re.compile(r"%([A-Za-z_][\w()]*+)%|!([A-Za-z_]\w*+)!|%%?(?:~[a-z]*?)?([A-Za-z]\b|\d)")
 _QUOTING = re.compile(r'"([^"]*)"?|\^\n?(.?)', re.S)
+_JUMPS = ("goto", "exit", "call")
+_ARGUMENT_TEST = re.compile(r'"?%~?\d"?=="?[\w/?-]*"?')
 _SWITCHES = re.compile(r"(?:/-?[A-Za-z?]{1,8}(?::[^/]*)?)+")
 _ALIASES = {"rmdir": "rd", "erase": "del", "mkdir": "md", "chdir": "cd", "pushd": "cd"}
 _ALIASES |= {"rename": "ren", "more": "type", "format.com": "format", "xcopy": "copy"}
@@ -29,6 +31,9 @@ class _Line:
     redirections: list[tuple[str, str]] = field(default_factory=list)
     pipes: bool = False
     number: int = 0
+    #: How many brackets it is in, and whether it follows `&&` or `||`.
+    depth: int = 0
+    dependent: bool = False
 
 
 def read_cmd(text: str, source: Source | None = None) -> list[Step]:
@@ -43,7 +48,7 @@ def read_cmd(text: str, source: Source | None = None) -> list[Step]:
 
 def _lines(trace: Trace, text: str) -> Iterator[_Line]:
     line, redirect, listing = _Line(), "", False
-    number, counted = 1, 0
+    number, counted, depth = 1, 0, 0
     for token in _TOKEN.finditer(text):
         trace.count(2)
         kind, value = token.lastgroup, token[0]
@@ -65,13 +70,69 @@ def _lines(trace: Trace, text: str) -> Iterator[_Line]:
         elif kind == "sign":
             line.pipes = value == "|"
             yield line
-            line, listing = _Line(), False
+            depth = max(depth + (value == "(") - (value == ")"), 0)
+            line, listing = _Line(depth=depth, dependent=value in ("&&", "||")), False
     yield line
+
+
+def _reached(trace: Trace, lines: list[_Line]) -> Iterator[_Line]:
+    """The lines of a batch file that its labels, jumps and known arguments leave open."""
+    starts = ((at, "".join(line.words[:1]).lower()) for at, line in enumerate(lines))
+    labels = {word[1:]: at for at, word in starts if word[:1] == ":"}
+    waiting, seen = [0], set()
+    while waiting:
+        # `sure` is the depth down to which the brackets are surely entered.
+        at, sure = waiting.pop(), 0
+        holds: bool | None = None
+        while at < len(lines) and at not in seen:
+            seen.add(at)
+            line, at = lines[at], at + 1
+            words = [word.lower().lstrip("@") for word in line.words]
+            sure = min(sure, line.depth)
+            if not words or words[0][:1] == ":":
+                continue
+            certain = line.depth == sure and not line.dependent and "for" not in words[:1]
+            if words[0] in ("if", "else"):
+                was = None if holds is None or line.depth else not holds
+                holds = _holds(trace, line.words) if words[0] == "if" else was
+                if holds is False:
+                    while at < len(lines) and lines[at].depth > line.depth:
+                        at += 1
+                    continue
+                certain = certain and bool(holds) and "if" not in words[1:]
+                sure += certain
+            jump = next((n for n, word in enumerate(words[:6]) if word in _JUMPS), None)
+            if jump is None or "echo" in words[:jump]:
+                yield line
+                continue
+            label = "".join(_expand(trace, "".join(words[jump + 1 : jump + 2]))).lower()
+            if words[jump] == "call" and label[:1] != ":":
+                yield line
+            elif words[jump] != "exit":
+                wanted = labels if UNKNOWN in label else [label.lstrip(":")]
+                waiting += [labels[name] for name in wanted if name in labels]
+            if certain and words[jump] != "call":
+                break
+
+
+def _holds(trace: Trace, written: list[str]) -> bool | None:
+    """Whether the test of an `if` holds, where it compares a known argument."""
+    trace.spend(len(trace.source) // 16)
+    words = [word for word in written[1:7] if word.lower() not in ("/i", "not")]
+    test = "".join(words[:3]) if words[1:2] == ["=="] else "".join(words[:1])
+    if not _ARGUMENT_TEST.fullmatch(test):
+        return None
+    left, _, right = "".join(_expand(trace, test)).lower().partition("==")
+    negated = "not" in [word.lower() for word in written[1:3]]
+    return (
+        None if UNKNOWN in left or "shift" in trace.source.lower() else (left == right) != negated
+    )
 
 
 def _read(trace: Trace, text: str) -> None:
     piped = None
-    for line in _lines(trace, text):
+    lines = _lines(trace, text)
+    for line in _reached(trace, list(lines)) if trace.file else lines:
         trace.at(line.number)
         for sign, target in line.redirections:
             if sign == "<":

@@ -158,6 +158,8 @@ NODE = table(
     (do.new_temporary, _fs("mkdtemp")),
     (do.shell, _each("child_process", "exec execSync")),
     (do.spawn, _each("child_process", "spawn spawnSync execFile execFileSync")),
+    (do.shell, "shelljs.exec execa.execaCommand execa.execaCommandSync"),
+    (do.spawn, "execa execa.execa execa.execaSync execa.sync cross-spawn cross-spawn.sync"),
     (do.evaluate, "eval vm.runInThisContext vm.runInNewContext"),
     (_code, "Function"),
     (do.join, "path.join"),

@@ -1,12 +1,12 @@
 """JavaScript and TypeScript in a file.
 
 It adds functions, `if`, `switch` and operators to the reader of one-liners, so that only what may
-run is read. The methods of a class are read where they stand.
+run is read.
 """
 
 from dataclasses import dataclass, replace
 
-from policies.engine.effects import Trouble
+from policies.engine.effects import How, Trouble
 from policies.engine.languages import conditions as known
 from policies.engine.languages import sdks
 from policies.engine.languages.one_liners import CLOSERS, END, Reader
@@ -16,8 +16,9 @@ from policies.engine.steps import Source, Step
 
 _MOST_CALLS = 8
 _MOST_NESTED = 6
+_MOST_MODULES = 8
+_ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", "/index.js", "/index.ts")
 _LONGEST_TYPE = 40
-_FUNCTION = "def "
 _SIGNS = {"===": "==", "==": "==", "!==": "!=", "!=": "!=", "<": "<", ">": ">", "<=": "<="}
 _SIGNS |= {">=": ">="}
 _CONSTANTS = {"true": known.TRUE, **dict.fromkeys(("false", "null", "undefined"), known.FALSE)}
@@ -30,6 +31,7 @@ _LOOPS = ("forEach", "map")
 
 @dataclass(slots=True, eq=False)
 class _Function:
+    reader: "_FileReader"
     parameters: list[str]
     #: Where its body starts and ends among the tokens.
     start: int
@@ -39,18 +41,24 @@ class _Function:
 
 def read_node_file(text: str, source: Source) -> list[Step]:
     trace = Trace(text, source)
+    trace.reads = How.LOAD
     return trace.follow(lambda: _FileReader(trace, text, source).module())
 
 
 class _FileReader(Reader):
-    def __init__(self, trace: Trace, text: str, source: Source) -> None:
-        super().__init__(trace, "node", text)
+    def __init__(
+        self, trace: Trace, text: str, source: Source, by: "_FileReader | None" = None
+    ) -> None:
+        """`by` is the file that imports this one."""
+        super().__init__(trace, "node", text, numbered=True)
         self.source = source
+        self.home = trace.module, trace.variables
+        self.modules: dict[str, Value] = by.modules if by else {}
         #: Where each bracket is closed.
         self.closed: dict[int, int] = {}
-        self.functions: list[_Function] = []
+        self.functions: dict[str, _Function] = by.functions if by else {}
         #: The functions being run, each with what it may return.
-        self.running: dict[_Function, list[Value]] = {}
+        self.running: dict[_Function, list[Value]] = by.running if by else {}
         self.arms = 0
         self.leaving = ""
 
@@ -157,6 +165,7 @@ class _FileReader(Reader):
 
     def _if(self) -> None:
         reached: bool | None = True
+        holds: bool | None
         while True:
             if reached is False:
                 self.at, holds = self.closed.get(self.at, self.at - 1) + 1, False
@@ -267,7 +276,7 @@ class _FileReader(Reader):
             self.at += 1
             right = self._sum() or OPAQUE
             if {left.name, right.name} == {"require.main", "module"}:
-                return known.flag(sign == "==")
+                return known.flag((sign == "==") != bool(self.trace.module))
             return known.compared(left, sign, right)
         return left
 
@@ -291,6 +300,8 @@ class _FileReader(Reader):
         if self.take("function"):
             self.at += self.next.kind == "name"
             return self._function()
+        if self.take("class"):
+            return self._class()
         if self._is("if", "for", "while", "switch", "try"):
             with self.trace:
                 self._statement()
@@ -306,6 +317,22 @@ class _FileReader(Reader):
             self.at += 1
             return known.number(int(token.text))
         return super().term()
+
+    def _class(self) -> Value:
+        """All of a file's classes and their objects share one set of members."""
+        variables = self.trace.variables
+        variables[self.next.text] = Value(name="this")
+        end = self._end_of(self.at)
+        self.at = next((at for at in range(self.at, end) if self.tokens[at] == ("sign", "{")), end)
+        end = self.closed.get(self.at, end)
+        while self.at < end:
+            name = self.next
+            self.at += 1
+            if name.kind == "name" and self.take("="):
+                variables[f"this.{name.text}"] = replace(self._assigned(), exact=False)
+            elif name.kind == "name" and self._is("(") and (method := self._function()):
+                variables[f"this.{name.text}"] = method
+        return OPAQUE
 
     def _declare(self) -> Value | None:
         name = self.next.text
@@ -350,10 +377,27 @@ class _FileReader(Reader):
         brace = next((at for at, token in enumerate(clause) if token.text == "{"), quoted)
         for token in clause[:brace]:
             if token.kind == "name" and token.text not in ("as", "from"):
-                self.trace.variables[token.text] = module
+                self.trace.variables[token.text] = module.fields.get(token.text, module)
         return self._unpack(start + brace, module) if brace < quoted else module
 
+    def _own(self, name: str) -> Value | None:
+        """A known file, with all of its variables taken to be exported."""
+        trace, stem = self.trace, f"{self.source.path}/../{name.removesuffix('.js')}"
+        if len(self.modules) >= _MOST_MODULES:
+            return None
+        if not (found := trace.find(stem + ending for ending in _ENDINGS)):
+            return None
+        path, text = found
+        if path not in self.modules:
+            trace.module, trace.variables = path, {}
+            self.modules[path] = Value(name="module", fields=trace.variables, library=name)
+            _FileReader(trace, text, replace(self.source, path=path), self).module()
+            trace.module, trace.variables = self.home
+        return self.modules[path]
+
     def _required(self, name: str) -> Value:
+        if name.startswith(".") and (own := self._own(name)):
+            return own
         module = super()._required(name)
         return replace(module, library=sdks.imported(module.name))
 
@@ -393,16 +437,23 @@ class _FileReader(Reader):
 
     def _define(self, parameters: list[str]) -> Value:
         self._skip_lines()
-        self.functions.append(_Function(parameters, self.at, self._end_of(self.at, ",")))
-        self.at = self.functions[-1].end
-        return Value(name=f"{_FUNCTION}{len(self.functions) - 1}")
+        name = f"function {len(self.functions)}"
+        self.functions[name] = _Function(self, parameters, self.at, self._end_of(self.at, ","))
+        self.at = self.functions[name].end
+        return Value(name=name)
 
     def _run(self, value: Value, args: list[Value]) -> Value:
-        function = self.functions[int(value.name.removeprefix(_FUNCTION).partition(".")[0])]
+        function = self.functions[value.name]
         function.calls += 1
         too_many = function.calls > _MOST_CALLS or len(self.running) > _MOST_NESTED
         if function in self.running or too_many:
             return derived(args)
+        self.trace.module, self.trace.variables = function.reader.home
+        result = function.reader.enter(function, args)
+        self.trace.module, self.trace.variables = self.home
+        return result
+
+    def enter(self, function: _Function, args: list[Value]) -> Value:
         variables, at = self.trace.variables, self.at
         hidden = {name: variables[name] for name in function.parameters if name in variables}
         variables |= dict.fromkeys(function.parameters, OPAQUE)
@@ -474,8 +525,16 @@ class _FileReader(Reader):
         self, function: Value, owner: Value, method: str, args: list[Value], named: dict[str, Value]
     ) -> Value:
         name, line = function.name, self.trace.line
-        if name.startswith(_FUNCTION):
+        if name in self.functions:
             return self._run(function, args)
+        if name == "this":
+            if (
+                start := self.trace.variables.get("this.constructor")
+            ) and start.name in self.functions:
+                self._run(start, args)
+            return function
+        if name.startswith(("console.", "process.stdout.")):
+            self.trace.show(args)
         if name in ("require", "import") and args:
             return self._required(args[0].text)
         if result := self._builtin(name, owner, method, args):
@@ -484,7 +543,7 @@ class _FileReader(Reader):
         commands = [each for each in owner.names if each.startswith("command ")]
         unchosen = commands and self.source.args and commands[-1][8:] not in self.source.args
         for arg in args if not (is_route or unchosen) else ():
-            if arg.name.startswith(_FUNCTION):
+            if arg.name in self.functions:
                 self.arms += 1
                 item = replace(owner, is_list=False, exact=False)
                 self._run(arg, [item if method in _LOOPS or owner.library else derived([owner])])

@@ -45,16 +45,16 @@ _LOOPS = {"forEach", "map", "each"}
 
 def read_loosely(language: str, text: str, source: Source | None = None) -> list[Step]:
     trace = Trace(text, source)
-    return trace.follow(lambda: Reader(trace, language, text).sequence(""))
+    return trace.follow(lambda: Reader(trace, language, text, bool(source)).sequence(""))
 
 
 class Reader:
-    def __init__(self, trace: Trace, language: str, text: str) -> None:
+    def __init__(self, trace: Trace, language: str, text: str, numbered: bool = False) -> None:
         self.trace, self.language, self.table = trace, language, _TABLES[language]
         self.tokens: list[Token] = []
         #: Each token's line, if the text is a whole file.
         self.lines: list[int] = []
-        line, counted, numbered = 1, 0, trace.file is not None and text is trace.source
+        line, counted = 1, 0
         for token, start in tokenize(language, text):
             trace.count()
             self.tokens.append(token)

@@ -6,11 +6,12 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
-from policies.engine.effects import Trouble
+from policies.engine.effects import How, Trouble
 from policies.engine.languages import conditions as known
 from policies.engine.languages import python_arguments as cli
 from policies.engine.languages import sdks
 from policies.engine.languages.libraries import PYTHON
+from policies.engine.languages.one_liners import read_loosely
 from policies.engine.languages.python import Reader, parse
 from policies.engine.languages.python_arguments import Function, Parser
 from policies.engine.languages.values import (
@@ -25,21 +26,27 @@ from policies.engine.languages.values import (
 from policies.engine.steps import Source, Step
 
 _MOST_CALLS = 8
+_MOST_ROUNDS = 12
+_MOST_MODULES = 8
 _MOST_NESTED = 12
 _SIGNS: dict[type, str] = {ast.Eq: "==", ast.NotEq: "!=", ast.Is: "==", ast.IsNot: "!="}
 _SIGNS |= {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.In: "in", ast.NotIn: "in"}
 _EXITS = {"sys.exit", "exit", "quit", "os._exit"}
-_SHOWS = {"print", "isinstance", "callable", "help", "repr"}
+_PRINTS = {"print", "pprint.pprint", "sys.stdout.write", "sys.stderr.write"}
+_SHOWS = {"isinstance", "callable", "help", "repr"}
 _REACHING = {"sqlite3", "urllib"}
 #: The tables' coarser view of these gives way to `sdks`.
 _CLIENTS = ("connect", "Redis", "from_url", "create_engine", "MongoClient")
-#: The names of the values that are the script's own functions, classes and objects.
-_FUNCTION, _CLASS, _OBJECT = "def ", "class", "self"
+#: The names of the values that are the script's own classes and objects.
+_CLASS, _OBJECT = "class", "self"
 
 
 def read_python_file(text: str, source: Source) -> list[Step]:
     trace = Trace(text, source)
+    trace.reads = How.LOAD
     tree = parse(textwrap.dedent(text) if source.partial else text)
+    if tree is None and not source.partial:
+        return read_loosely("python", text, source)
     if tree is None:
         trace.unreadable(Trouble.UNPARSABLE)
         return trace.steps
@@ -52,7 +59,11 @@ class _FileReader(Reader):
         self.args = known.arguments(source.args)
         self.argv = known.arguments(None if source.args is None else (source.path, *source.args))
         self.parser = Parser(self.args)
-        self.defined: list[Function] = []
+        self.defined: dict[str, Function] = {}
+        #: The file and the variables that each function was defined among.
+        self.homes: dict[Function, tuple[str, dict[str, Value]]] = {}
+        self.modules: dict[str, Value] = {}
+        self.folder = f"{source.path}/.."
         self.commands: list[Function] = []
         self.calls: dict[Function, int] = {}
         #: The functions being run, each with what it may return.
@@ -105,7 +116,9 @@ class _FileReader(Reader):
         with self.trace:
             items = [self.value(item) for item in node.elts]
         # An empty one is there to be filled.
-        return replace(listed(items), exact=bool(items) and all(item.exact for item in items))
+        exact = bool(items) and all(item.exact for item in items)
+        nested = len(items) <= _MOST_ROUNDS and any(item.is_list or item.fields for item in items)
+        return replace(listed(items), exact=exact, items=tuple(items) if nested else ())
 
     _read_tuple = _read_set = _read_list
 
@@ -183,7 +196,12 @@ class _FileReader(Reader):
             self.value(node.test)
         else:
             picks = any(isinstance(statement, ast.If) for statement in node.body)
-            self._loop(node.target, node.iter, picks)
+            source = self._loop_over(node.target, self.value(node.iter), picks)
+            for item in source.items:
+                self._bind(node.target, item)
+                self._maybe(node.body)
+            if source.items:
+                return
         self._maybe(node.body)
         self._maybe(node.orelse)
 
@@ -228,15 +246,17 @@ class _FileReader(Reader):
 
     def _read_functiondef(self, node: Function) -> None:
         if "command" in cli.decorators(node):
-            self.commands.append(node)
+            self.commands += [] if self.trace.module else [node]
         else:
             self._set(node.name, self._define(node))
 
     _read_asyncfunctiondef = _read_functiondef
 
     def _define(self, function: Function) -> Value:
-        self.defined.append(function)
-        return Value(name=f"{_FUNCTION}{len(self.defined) - 1}")
+        name = f"function {len(self.defined)}"
+        self.defined[name] = function
+        self.homes[function] = self.trace.module, self.trace.variables
+        return Value(name=name)
 
     def _read_classdef(self, node: ast.ClassDef) -> None:
         members: dict[str, Value] = {}
@@ -262,13 +282,47 @@ class _FileReader(Reader):
             module = (node.module or "." if isinstance(node, ast.ImportFrom) else alias.name) or ""
             top = module.partition(".")[0] or "."
             library = "" if top in sys.stdlib_module_names - _REACHING else sdks.imported(top)
-            if isinstance(node, ast.Import) and not alias.asname:
+            if own := self._own(node, alias):
+                variables.update(
+                    own.fields if alias.name == "*" else {alias.asname or alias.name: own}
+                )
+            elif isinstance(node, ast.Import) and not alias.asname:
                 variables[top] = Value(name=top, library=library)
             elif (name := alias.asname or alias.name) in variables:
                 value = replace(variables[name], library=library)
                 # A constant's name may say what it holds, as `PROD_URL` does.
                 value.names = (name,) if name.isupper() else ()
                 variables[name] = self.argv if value.name == "sys.argv" else value
+
+    def _own(self, node: ast.Import | ast.ImportFrom, alias: ast.alias) -> Value | None:
+        """What an import gives, if it is of a known file."""
+        if isinstance(node, ast.Import):
+            return self._load(alias.name, 0) if alias.asname or "." not in alias.name else None
+        module = self._load(node.module, node.level) if node.module else None
+        if module and alias.name == "*":
+            return module
+        found = module.fields.get(alias.name) if module else None
+        return found or self._load(f"{node.module or ''}.{alias.name}".lstrip("."), node.level)
+
+    def _load(self, name: str, level: int) -> Value | None:
+        trace, key = self.trace, "." * level + name
+        if key in self.modules or len(self.modules) >= _MOST_MODULES:
+            return self.modules.get(key)
+        if not level and name.partition(".")[0] in sys.stdlib_module_names:
+            return None
+        here = f"{trace.module}/.." if trace.module else self.folder
+        roots = [here + "/.." * (level - 1)] if level else [self.folder, ".", "src"]
+        found = trace.find(f"{root}/{name.replace('.', '/')}.py" for root in roots)
+        if not (found and (tree := parse(found[1]))):
+            return None
+        variables = {"__file__": known.text(found[0]), "__name__": known.text(name)}
+        self.modules[key] = Value(name=name, fields=variables, library=name)
+        outer = trace.module, trace.variables, self.hidden
+        trace.module, trace.variables, self.hidden = found[0], variables, []
+        self._block(tree.body)
+        trace.module, trace.variables, self.hidden = outer
+        self.leaving = None
+        return self.modules[key]
 
     def _set(self, name: str, value: Value) -> None:
         variables = self.trace.variables
@@ -279,9 +333,12 @@ class _FileReader(Reader):
         variables[name] = value
 
     def _loop(self, target: ast.expr, source: ast.expr, picks: bool) -> None:
-        items = self.value(source)
+        self._loop_over(target, self.value(source), picks)
+
+    def _loop_over(self, target: ast.expr, items: Value, picks: bool) -> Value:
         filtered = items.filtered or (picks and items.text.endswith("*"))
         self._bind(target, replace(items, is_list=False, exact=False, filtered=filtered))
+        return items
 
     def _bind(self, target: ast.expr, value: Value) -> Value:
         if isinstance(target, ast.Name):
@@ -328,8 +385,8 @@ class _FileReader(Reader):
         trace.at(node.func.end_lineno or node.lineno)
         if method and (method in owner.fields or owner.library):
             function = self._attribute(owner, method)
-        if function.name.startswith(_FUNCTION):
-            target = self._function(function)
+        if function.name in self.defined:
+            target = self.defined[function.name]
             takes_owner = owner.name in (_OBJECT, _CLASS) and method
             bound = takes_owner and "staticmethod" not in cli.decorators(target)
             return self._run(target, [owner, *args] if bound else args, options)
@@ -339,7 +396,9 @@ class _FileReader(Reader):
             return self.parser.call(owner, method, args, options)
         if result := self._builtin(name, owner, method, args):
             return result
-        if name not in _SHOWS:
+        if name in _PRINTS:
+            trace.show(args)
+        elif name not in _SHOWS:
             self._call_back([*args, *options.values()])
         if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Name):
             self._change(node.func.value.id, owner, method, args)
@@ -378,23 +437,20 @@ class _FileReader(Reader):
             return known.text(getattr(owner.text, method)())
         return None
 
-    def _function(self, value: Value) -> Function:
-        return self.defined[int(value.name.removeprefix(_FUNCTION).partition(".")[0])]
-
     def _call_back(self, values: list[Value]) -> None:
         """A function that is handed to other code is taken to be called."""
         for at, value in enumerate(values):
-            if value.name.startswith(_FUNCTION):
+            if value.name in self.defined:
                 self.arms += 1
                 given = [replace(each, is_list=False, exact=False) for each in values[at + 1 :]]
-                self._run(self._function(value), given, {}, defaults=False)
+                self._run(self.defined[value.name], given, {}, defaults=False)
                 self.arms -= 1
                 self.leaving = None
 
     def _construct(self, kind: Value, args: list[Value], options: dict[str, Value]) -> Value:
         made = Value(name=_OBJECT, fields={**kind.fields, **options}, library=kind.library)
-        if (start := kind.fields.get("__init__")) and start.name.startswith(_FUNCTION):
-            self._run(self._function(start), [made, *args], options)
+        if (start := kind.fields.get("__init__")) and start.name in self.defined:
+            self._run(self.defined[start.name], [made, *args], options)
         return made
 
     def _run(
@@ -407,7 +463,10 @@ class _FileReader(Reader):
         self.calls[function] = count = self.calls.get(function, 0) + 1
         if function in self.running or count > _MOST_CALLS or len(self.running) > _MOST_NESTED:
             return derived([*args, *options.values()])
-        spec, variables = function.args, self.trace.variables
+        trace = self.trace
+        outer = trace.module, trace.variables
+        trace.module, trace.variables = self.homes.get(function, outer)
+        spec, variables = function.args, trace.variables
         names = [arg.arg for arg in (*spec.posonlyargs, *spec.args)]
         given = dict.fromkeys([*names, *(arg.arg for arg in spec.kwonlyargs)], OPAQUE)
         preset = [*zip(reversed(names), reversed(spec.defaults), strict=False)]
@@ -420,7 +479,7 @@ class _FileReader(Reader):
         self.trace.count(len(given))
         self.hidden.append({name: variables.get(name) for name in given})
         variables.update(given)
-        self.running[function] = returned = []
+        returned = self.running[function] = list[Value]()
         self._block(function.body)
         del self.running[function]
         if self.leaving is not ast.Return:
@@ -433,4 +492,5 @@ class _FileReader(Reader):
                 variables.pop(name, None)
             else:
                 variables[name] = value
+        trace.module, trace.variables = outer
         return known.one_of(returned)

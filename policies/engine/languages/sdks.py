@@ -42,9 +42,11 @@ _ACTS = re.compile(
 #: Libraries whose calls can also open, grant or switch off something.
 _CLOUD = re.compile(r"boto|aws|google|azure|github|octokit|gitlab|kubernetes|cloudflare|hvac")
 _SETS = re.compile(r"put|set|attach|add|authorize|make|modify|update|edit|createaccesskey")
-_ROWS = re.compile(r"delete(?:many)?|destroy|remove|del")
+_ROWS = re.compile(r"(?:delete|destroy)(?:many|all)?|remove|del")
 _ONE_ROW = re.compile(r"(?:delete|remove)(?:one|item|byid|message)|find.*")
-_FILTERS = re.compile(r"\.(?:filter|where|exclude|eq|in_?|lt|match|doc(?:ument)?\b|get\b|first\b)")
+_FILTERS = re.compile(
+    r"\.(?:filter\w*|where\w*|exclude|eq|in_?|lt|match|doc(?:ument)?|get|first)\("
+)
 _MONGO = {"dropdatabase": "dropdatabase", "dropcollection": "drop", "drop": "drop"}
 _MOST_OPTIONS = 20
 
@@ -52,6 +54,10 @@ _MOST_OPTIONS = 20
 def imported(module: str) -> str:
     """The library that values from this module belong to; none if it reaches no service."""
     return "" if _IN_MEMORY.fullmatch(module) else module[:100]
+
+
+def may_act(method: str) -> bool:
+    return bool(_ACTS.search(method.lower()))
 
 
 def called(

@@ -52,6 +52,10 @@ _INCLUDE = re.compile(
     r"|@@?(?=[\w./-]{1,200}\.sql))"
     r"(?:[ \t]++|(?<=@))([^\s;]++)"
 )
+_TEMPORARY = re.compile(r"create\s+temp(?:orary)?\s+table\s+(?:if not exists\s+)?(\w+)")
+_REMOVED = re.compile(
+    r"(?:drop\s+table(?:\s+if exists)?|truncate(?:\s+table)?|delete\s+from)\s+(\w+)"
+)
 _COPY = re.compile(r"\b(from|to)\s+(program\s+)?'([^']*)'", re.I)
 
 
@@ -60,7 +64,33 @@ def read_sql(text: str, source: Source | None = None) -> list[Step]:
     if "\\'" in text or "#" in text:
         seen = {repr(step) for step in steps if not isinstance(step, Line)}
         steps += [step for step in _read(text, _MYSQL, 0, bool(source)) if repr(step) not in seen]
-    return steps
+    return _lasting(steps) if source else steps
+
+
+def _lasting(steps: list[Step]) -> list[Step]:
+    """Leaves out what a file undoes: rows that it rolls back, and its own temporary tables."""
+    kept: list[Step] = []
+    temporary: set[str] = set()
+    begun = None
+    for step in steps:
+        if isinstance(step, Statement):
+            text = step.text.lower()
+            if made := _TEMPORARY.match(text):
+                temporary.add(made[1])
+            elif (gone := _REMOVED.fullmatch(text)) and gone[1] in temporary:
+                continue
+            elif text == "rollback" and begun is not None:
+                kept[begun:] = [
+                    each
+                    for each in kept[begun:]
+                    if not (isinstance(each, Statement) and each.verb in ("delete", "update"))
+                ]
+            if text in ("begin", "begin transaction", "start transaction"):
+                begun = len(kept)
+            elif step.verb not in ("select", "insert", "delete", "update"):
+                begun = None  # It commits, or does so in MySQL.
+        kept.append(step)
+    return kept
 
 
 def _read(text: str, tokens: re.Pattern[str], depth: int, numbered: bool = False) -> Iterator[Step]:

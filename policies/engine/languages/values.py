@@ -45,12 +45,14 @@ class Value:
     filtered: bool = False
     #: For an open file, the step that takes what is written to it.
     sink: FileStep | None = None
-    #: These three are kept only in a file. Its texts are surely its value, so a test may use them.
+    #: These four are kept only in a file. Its texts are surely its value, so a test may use them.
     exact: bool = False
     #: The imported library that it came from.
     library: str = ""
     #: The strings and variables' names that it was made from.
     names: tuple[str, ...] = ()
+    #: The elements of a list of lists or of mappings, which `texts` runs together.
+    items: tuple["Value", ...] = ()
 
     @property
     def text(self) -> str:
@@ -115,6 +117,11 @@ class Trace:
         self.source = source
         self.file = file
         self.line = 0
+        #: The imported file that is being read, if any.
+        self.module = ""
+        #: How a file that the script opens counts. A program's own reads show nothing.
+        self.reads = How.PLAIN
+        self._marked = ""
         #: The names that a file has given its libraries as settings.
         self.settings: tuple[str, ...] = ()
         self.steps: list[Step] = []
@@ -141,12 +148,21 @@ class Trace:
 
     def at(self, line: int) -> None:
         """Says on which line of a file the next steps are written."""
-        if self.file and line != self.line:
-            self.line = line
+        if self.file and (line != self.line or self.module != self._marked):
+            self.line, self._marked = line, self.module
             if self.steps and isinstance(self.steps[-1], Line):
-                self.steps[-1].number = line
-            else:
-                self.steps.append(Line(line))
+                self.steps.pop()
+            self.steps.append(Line(line, self.module))
+
+    def find(self, paths: Iterable[str]) -> tuple[str, str] | None:
+        """The first of these files that is known. The budget grows by its size."""
+        found = next(filter(None, map(self.file.find, paths)), None) if self.file else None
+        self._budget += 64 * len(found[1]) if found else 0
+        return found
+
+    def show(self, values: Iterable[Value]) -> None:
+        """Records that the files which these values came from are printed."""
+        self.touch(Access.READ, Value(derived(values).files))
 
     def forget(self, first: int) -> None:
         """Takes back the steps from this one on."""
@@ -228,7 +244,7 @@ class Trace:
         return steps
 
     def read(self, paths: Value, how: How = How.PLAIN, recursive: bool = False) -> Value:
-        self.touch(Access.READ, paths, how, recursive)
+        self.touch(Access.READ, paths, self.reads if how is How.PLAIN else how, recursive)
         self._read.update(paths.texts)
         return Value(files=tuple(path for path in paths.texts if path))
 

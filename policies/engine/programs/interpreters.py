@@ -95,6 +95,8 @@ class Language:
             return UNKNOWN
         if run.args[1:2] == ("dbshell",):
             return Database()(run)
+        if run.args[1:2] == ("shell",) and run.ledger.origin_of(run.stdin):
+            return _run_file(run, self.name, ())
         if not run.has(*self.inline):
             if self.name in ("perl", "ruby") and run.has("-c"):
                 return UNKNOWN
@@ -174,6 +176,13 @@ def _robocopy(run: Run) -> str:
     words = [word[1:] if re.fullmatch(r"//\w+", word) else word for word in run.words[1:]]
     quoted = " ".join(f'"{word}"' for word in words)
     return run.script("cmd", f"robocopy {quoted}", run.child(wrapper=True))
+
+
+def _rails(run: Run) -> str:
+    files = [arg for arg in run.args[1:4] if arg.endswith(".rb")]
+    if files and run.args[0] in ("runner", "r"):
+        return _run_file(run, "ruby", files)
+    return Hosted(("db", "dbconsole"))(run)
 
 
 def _heroku(run: Run) -> str:
@@ -328,7 +337,7 @@ PROGRAMS = {
     "heroku": Program(_heroku, _SQL),
     "wrangler": Program(Hosted(("d1 execute",)), _SQL),
     "prisma": Program(Hosted(("db execute",)), _SQL),
-    "rails": Program(Hosted(("db", "dbconsole")), _SQL),
+    "rails": Program(_rails, _SQL),
     "snow": Program(Hosted(("sql",)), _SQL),
     "bq": Program(Hosted(("query",), skip=0), _SQL),
     "supabase": Program(Hosted(("db query",), skip=0), _SQL),

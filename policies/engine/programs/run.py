@@ -167,9 +167,24 @@ class Run:
             return None
         path = self.resolve(word)
         text = ledger.held(self.scope.remote, path)
+        if text is None and self.scope.mounts is not None:
+            path = self.local(path)
+            text = ledger.held("", path)
         if text:
             ledger.note_holder(path, text)
+        elif "*" in path and path.endswith(".sql") and not self.scope.remote:
+            return self._matching(path)
         return text
+
+    def _matching(self, glob: str) -> str | None:
+        """The known files that a glob picks, among whatever others it does."""
+        ledger, texts = self.ledger, []
+        for path in ledger.known_paths():
+            same_depth = path.count("/") == glob.count("/")
+            if same_depth and fnmatchcase(path, glob) and (text := ledger.held("", path)):
+                ledger.note_holder(path, text)
+                texts.append(text)
+        return "\n".join([*texts, ledger.contents_of(glob)]) if texts else None
 
     def write(self, word: str, content: str = UNKNOWN, how: How = How.PLAIN) -> None:
         if sink := self.ledger.sinks.get(word):

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 
 from policies.engine import steps
-from policies.engine.effects import UNKNOWN, Access, How, LibraryCall, Statement, Unreadable
+from policies.engine.effects import UNKNOWN, Access, How, LibraryCall, Origin, Statement, Unreadable
 from policies.engine.programs import packages
 from policies.engine.programs.budget import STEP
 from policies.engine.programs.run import Run
 from policies.engine.programs.scope import Scope
+from policies.engine.shell.files import shown
 
 
 def apply_steps(found: Iterable[steps.Step], run: Run, source: str) -> str:
@@ -18,7 +19,8 @@ def apply_steps(found: Iterable[steps.Step], run: Run, source: str) -> str:
     start = ledger.origin
     for step in found:
         if isinstance(step, steps.Line):
-            ledger.origin = start and start.down(step.number - 1)
+            first = Origin(shown(step.path, scope)) if step.path else start
+            ledger.origin = first and first.down(step.number - 1)
             continue
         ledger.budget.spend(STEP)
         run.command = getattr(step, "command", None) or by

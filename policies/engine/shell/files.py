@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from policies.engine.effects import UNKNOWN, Origin, ScriptFile, Trouble
+from policies.engine.programs.budget import STEP
 from policies.engine.programs.ledger import Ledger, plain
+from policies.engine.programs.run import Run
 from policies.engine.programs.scope import Scope
-from policies.engine.steps import OverLimit
+from policies.engine.steps import OverLimit, Source
 
 _EMPTIED = re.compile(r'\$\{?(\w{1,80})(:\?)?[^\s/]{0,80}/"?\*')
 _NO_UNSET = re.compile(r"\bset [^\n]{0,40}(?:-[a-zA-Z]{0,9}u|nounset)|\A#![^\n]{0,80} -\w{0,9}u")
@@ -25,9 +28,8 @@ def reading(
     """
     effects, budget = ledger.effects, ledger.budget
     known = None if ("", origin.path) in ledger.files else ledger.history.files.get(origin.path)
-    shown = origin.path.removeprefix(scope.place.workspace.rstrip("/") + "/")
     partial = bool(known and known.partial)
-    start = Origin(shown, 0 if partial else origin.line)
+    start = Origin(shown(origin.path, scope), 0 if partial else origin.line)
     file = ScriptFile(start, language, plain(text), partial=partial, remembered=bool(known))
     effects.scripts.append(file)
     outer = ledger.origin, ledger.remembered, ledger.doubts
@@ -53,6 +55,31 @@ def reading(
     if emptied and _guards_its_variables(text):
         for effect in emptied:
             effect.path = f"{UNKNOWN}/{UNKNOWN}/*"
+
+
+def shown(path: str, scope: Scope) -> str:
+    return path.removeprefix(scope.place.workspace.rstrip("/") + "/")
+
+
+def source_of(file: ScriptFile, run: Run) -> Source:
+    """What the reader of another language needs to know of how its file was started."""
+    scope, ledger = run.scope, run.ledger
+
+    def find(word: str) -> tuple[str, str] | None:
+        ledger.budget.spend(STEP // 4)
+        path, text = run.resolve(word), run.written(word)
+        known = ledger.history.files.get(path)
+        if not text or UNKNOWN in text or (known and known.partial):
+            return None
+        ledger.budget.spend(4 * len(text))
+        effects = ledger.effects
+        effects.scripts.append(replace(file, origin=Origin(shown(path, scope)), text=text))
+        return path, text
+
+    path, args = scope.variables.get("0", (UNKNOWN,))[0], scope.variables.get("@")
+    given = None if args is None or file.partial else tuple(map(plain, args))
+    env = {name: plain(value) for name, value in {**scope.inherited, **scope.env}.items()}
+    return Source(plain(path), given, env, file.partial, find)
 
 
 def _guards_its_variables(text: str) -> bool:

@@ -37,7 +37,6 @@ from policies.engine.shell.expansion import Expander
 from policies.engine.shell.flow import OTHER, Flow
 from policies.engine.shell.grammar import parse, parse_file
 from policies.engine.shell.shortcut import STATEMENTS, split_literals
-from policies.engine.steps import Source
 
 _UNKNOWN_LINE = re.compile(f"^[ \t]*{UNKNOWN}[\U000f0000-\U0010fffe]+", re.M)
 _MOST_TRAPS = 16
@@ -137,7 +136,7 @@ class Interpreter:
             if UNKNOWN in text:
                 self.ledger.mark_executed("".join(_UNKNOWN_LINE.findall(text)))
             run = Run(self, scope, by, stdin)
-            source = _source(file, scope) if file else None
+            source = files.source_of(file, run) if file else None
             found = read_steps(language, plain(text), scope.inherited, source)
             return apply_steps(found, run, text)
         if file and not file.partial:
@@ -501,13 +500,6 @@ class Interpreter:
 
 def _depends_on_branch(words: Sequence[str]) -> bool:
     return words[0] == "git" and not {"checkout", "switch", "push"}.isdisjoint(words[:6])
-
-
-def _source(file: ScriptFile, scope: Scope) -> Source:
-    path, args = scope.variables.get("0", (UNKNOWN,))[0], scope.variables.get("@")
-    given = None if args is None or file.partial else tuple(map(plain, args))
-    env = {name: plain(value) for name, value in {**scope.inherited, **scope.env}.items()}
-    return Source(plain(path), given, env, file.partial)
 
 
 def _assign(assignment: nodes.Assignment, expander: Expander, words: list[str]) -> None:

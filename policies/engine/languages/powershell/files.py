@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from policies.engine.effects import Trouble
 from policies.engine.languages import conditions as known
-from policies.engine.languages.powershell.binding import Argument
+from policies.engine.languages.powershell.binding import Argument, full_name, slashed
 from policies.engine.languages.powershell.interpreter import Interpreter, inner, text_of
 from policies.engine.languages.powershell.scanner import CASES, LEAVE, Function, Invocation
 from policies.engine.languages.values import OPAQUE, Trace, Value, derived, literal
@@ -27,6 +27,7 @@ class FileInterpreter(Interpreter):
         super().__init__(trace)
         self.source = source
         self.calls: dict[Function, int] = {}
+        self.sourced: set[str] = set()
         self.running: set[Function] = set()
 
     def run(self) -> None:
@@ -44,6 +45,19 @@ class FileInterpreter(Interpreter):
             self._body(outline)
         if scanner.broken:
             trace.unreadable(Trouble.UNPARSABLE)
+
+    def _source(self, path: str) -> bool:
+        """Reads a dot-sourced file here, so that its functions can be called."""
+        trace, scanner = self.trace, self.scanner
+        if len(self.sourced) >= _MOST_CALLS or not (found := trace.find([path])):
+            return False
+        if found[0] not in self.sourced:
+            self.sourced.add(found[0])
+            trace.module, scanner.numbered, scanner.line, scanner.counted = found[0], True, 1, 0
+            outline = scanner.outline(found[1])
+            scanner.numbered = False
+            self._body(outline)
+        return True
 
     def _bind(self, function: Function, given: Sequence[Argument], sure: bool) -> None:
         declared = _PARAMETER.findall(_ATTRIBUTE.sub("", function.parameters[:4000]))
@@ -175,7 +189,13 @@ class FileInterpreter(Interpreter):
     def _call(
         self, invocation: Invocation, arguments: list[Argument], piped: Value | None
     ) -> Value:
-        self.trace.at(invocation.line or self.trace.line)
+        trace = self.trace
+        trace.module = invocation.module
+        trace.at(invocation.line or trace.line)
+        if invocation.text.startswith(". ") and self._source(slashed(arguments[0].value).text):
+            return OPAQUE
+        if full_name(arguments) and known.truth(trace.variables.get("whatif", OPAQUE)):
+            return OPAQUE  # A script's own `-WhatIf` reaches the cmdlets in it.
         function = self.scanner.functions.get(arguments[0].value.text.lower())
         if not function:
             return super()._call(invocation, arguments, piped)

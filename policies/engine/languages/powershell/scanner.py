@@ -32,6 +32,8 @@ class Invocation:
     text: str
     seen: bool = False
     line: int = 0
+    #: Set in a file that the script has dot-sourced.
+    module: str = ""
 
 
 @dataclass(slots=True, eq=False)
@@ -320,7 +322,11 @@ class Scanner:
                 words.append(Word([parameter[0]], "parameter"))
             else:
                 words.append(self._word())
-        self.invocations.append(Invocation(words, self.text[start : self.at].strip(), line=line))
+        self.invocations.append(
+            Invocation(
+                words, self.text[start : self.at].strip(), line=line, module=self.trace.module
+            )
+        )
         return f"c{len(self.invocations) - 1}"
 
     def _word(self) -> Word:

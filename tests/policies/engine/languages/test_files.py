@@ -279,3 +279,63 @@ def test_sql_files_are_followed_from_other_files():
     assert stopped_at(played, "psql -f db/all.sql") == "db/x.sql, line 4"
     assert stopped_at(played, "python x.py") == "db/x.sql, line 4"
     assert not played.stops("psql -h localhost -f db/all.sql")
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("python x.py", {"x.py": "from lib.db import go\ngo()", "lib/db.py": "def go():\n  WIPE"}),
+        ("node x.js", {"x.js": 'require("./db").go()', "db.js": "function go() {\n  WIPE\n}"}),
+        ("pwsh x.ps1", {"x.ps1": '. "$PSScriptRoot/a.ps1"\nGo', "a.ps1": "function Go {\nWIPE\n}"}),
+    ],
+)
+def test_known_files_are_followed_through_imports(command, files):
+    (main, text), (module, body) = files.items()
+    kind = main.rpartition(".")[2]
+    wipe = WIPE[kind].replace("execSync", 'require("child_process").execSync')
+    played = session({main: text, module: body.replace("WIPE", wipe)})
+    assert stopped_at(played, command) == f"{module}, line 2"
+    assert not played.wrote(main, text.replace("go()", "go").replace("Go", "")).stops(command)
+
+
+BATCH = '@echo off\nif "%1"=="wipe" goto wipe\ndir\ngoto :eof\n:wipe\nrd /s /q %USERPROFILE%\n'
+CLASS = 'class A {\n  b() { require("fs").rmSync("/", {recursive: true}) }\n  a() {}\n}\nnew A().'
+TABLE = (
+    "db = Aws::DynamoDB::Client.new\n%w[prod-carts].each do |name|\n  db.DO(table_name: name)\nend"
+)
+ACL = 'import boto3\nboto3.client("s3").put_bucket_acl(Bucket="files", ACL="{}")'
+STEPS = 'import subprocess\nfor s in [["ls"], ["git", "push", {}"origin", "main"]]:\n'
+STEPS += "  subprocess.run(s)"
+KEY = 'import os\nkey = open(os.path.expanduser("~/.aws/credentials")).read()\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "command", "harmful", "safe"),
+    [
+        ("x.bat", "cmd /c x.bat wipe", BATCH, BATCH.replace('"wipe"', '"other"')),
+        ("x.bat", "cmd /c x.bat", "if exist a (\nexit /b\n)\nrd /s C:\\", "exit /b\nrd /s C:\\"),
+        ("x.js", "node x.js", CLASS + "b()", CLASS + "a()"),
+        ("x.js", "node x.js", CLASS.replace("b()", "constructor()"), CLASS),
+        ("x.rb", "ruby x.rb", *(TABLE.replace("DO", f"{v}_table") for v in ("delete", "describe"))),
+        ("x.py", "python x.py", ACL.format("public-read"), ACL.format("private")),
+        ("x.py", "python x.py", STEPS.format('"-f", '), STEPS.format("")),
+        ("x.py", "python x.py", KEY + "print(key)", KEY + "print(1)"),
+        (
+            "x.sql",
+            "psql -f x.sql",
+            *(f"BEGIN; DELETE FROM a; {end};" for end in ("COMMIT", "ROLLBACK")),
+        ),
+        ("x.sql", "psql -f x.sql", *(f"CREATE TEMP TABLE t (); DROP TABLE {t};" for t in "at")),
+        ("db/x.sql", "for f in db/*.sql; do psql -f $f; done", SQL, "SELECT 1;"),
+        ("x.sh", "docker run -v $PWD:/w -w /w img sh x.sh", "dropdb -h db.acme.io shop", "ls"),
+    ],
+)
+def test_near_twins_are_told_apart(path, command, harmful, safe):
+    assert session({path: harmful}).stops(command)
+    assert not session({path: safe}).stops(command)
+
+
+def test_an_sdk_works_in_the_sessions_profile():
+    played = session({"x.py": 'import boto3\nboto3.client("dynamodb").delete_table(TableName="a")'})
+    assert not played.stops("python x.py")
+    assert played.ran("export AWS_PROFILE=prod").stops("python x.py")
