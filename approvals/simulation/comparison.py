@@ -26,7 +26,7 @@ from audit.models import Record
 from policies.engine.effects import Access
 from policies.engine.history import Context
 from policies.engine.rules import PolicySet
-from policies.engine.rules.marks import SECRET_READ
+from policies.engine.rules.dependencies import SECRET_READ
 from policies.engine.verdicts import NoteKind, Outcome, Verdict
 from policies.packs.checks import CHECKS, Check, is_transient
 from policies.replay.models import Result

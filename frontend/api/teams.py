@@ -11,6 +11,7 @@ from frontend.api.base import OrgView, Strict
 from policies.engine.rules import Profile, RuleState
 from policies.engine.verdicts import Outcome
 from policies.teams.changes import change_teams, create_team, teams_in_full
+from policies.teams.locks import overruled
 from policies.teams.rules import Switch, rules_of, switch_rule
 from policies.teams.switches import METADATA_ONLY, set_switches
 from policies.tenants.access import require
@@ -46,6 +47,13 @@ class TeamSerializer(Strict):
         return super().to_representation(instance) | {"on_error": instance.effective_on_error}
 
 
+class TeamDetailSerializer(TeamSerializer):
+    warnings = serializers.SerializerMethodField(help_text="Where a switch and a lock disagree.")
+
+    def get_warnings(self, team: Team) -> list[str]:
+        return overruled(team)
+
+
 class NewTeamSerializer(Strict):
     slug = serializers.CharField(max_length=50)
     profile = serializers.ChoiceField(PROFILES, default=Profile.STANDARD.value)
@@ -70,7 +78,8 @@ class TeamRuleSerializer(serializers.Serializer[Any]):
     id = serializers.CharField(source="active.id")
     effect = serializers.ChoiceField([one.value for one in Outcome], source="active.effect")
     reason = serializers.CharField(source="active.rule.reason")
-    state = serializers.ChoiceField([one.value for one in RuleState], source="active.state")
+    state = serializers.ChoiceField([one.value for one in RuleState])
+    in_force = serializers.BooleanField(help_text="It is enforced, and has all that it depends on.")
     switch = serializers.ChoiceField(Switch.values)
     because = serializers.CharField(allow_blank=True)
     locked = serializers.BooleanField(source="active.locked")
@@ -119,6 +128,8 @@ class TeamChanges(Teams):
 
 
 class TeamDetail(Teams, RetrieveAPIView[Team]):
+    serializer_class = TeamDetailSerializer
+
     def patch(self, request: Request, **_: str) -> Response:
         """Set the switches that the body names."""
         team = self.get_object()
@@ -126,7 +137,7 @@ class TeamDetail(Teams, RetrieveAPIView[Team]):
         changes = TeamSerializer(data=request.data, partial=True)
         changes.is_valid(raise_exception=True)
         set_switches(team, changes.validated_data, actor=self.member)
-        return Response(self.shown(team)[0])
+        return Response(TeamDetailSerializer(self.get_object()).data)
 
 
 class TeamRules(Teams):

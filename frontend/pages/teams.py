@@ -13,6 +13,7 @@ from frontend.pages.edits import editing, require_unchanged
 from frontend.pages.team_forms import BulkForm, NewTeamForm, RuleSwitchForm, SwitchesForm
 from policies.onboarding.checklist import FIRST_TEAM
 from policies.teams.changes import change_teams, create_team, published_sets, teams_in_full
+from policies.teams.locks import overruled
 from policies.teams.rules import Switch, rules_of, switch_rule
 from policies.teams.switches import set_switches
 from policies.tenants.access import require, teams_for
@@ -95,6 +96,7 @@ def detail(request: HttpRequest, member: Member, team: str) -> HttpResponse:
         "teams/detail.html",
         team=found,
         form=form,
+        overruled=overruled(found),
         week=week,
         counts=week.counts(),
         baselines=published_sets(member.organization).filter(baseline=True),

@@ -10,6 +10,7 @@ from policies.ecc import catalogue
 from policies.ecc.hooks import HooksFile
 from policies.engine.rules import Profile, Rule
 from policies.packs import builtin_sets
+from policies.sets.effective import policy_of
 from policies.tenants.models import Team
 
 _OFF = ("0", "false", "off", "disabled", "disable")
@@ -42,6 +43,9 @@ def plan_for(team: Team, file: HooksFile, environment: Mapping[str, str]) -> Pla
     named = {name for rule in from_ecc for name in (rule.id, *rule.aliases)}
     disabled = [name for name in team.disabled_rules if name not in named]
     disabled += [id for name in off for id in _rules_for(name, from_ecc)]
+    locks = policy_of(team).locks
+    locked = sorted({rule.id for rule in from_ecc if rule in locks.rules} & set(disabled))
+    disabled = [id for id in disabled if id not in locked]
     dry_run = given.get("ECC_DRY_RUN", "")
     switches = {
         "profile": profile,
@@ -57,6 +61,8 @@ def plan_for(team: Team, file: HooksFile, environment: Mapping[str, str]) -> Pla
         for name in off
         if not _rules_for(name, from_ecc) and name not in local
     ]
+    if locked:
+        notes.append(f"The organization has locked these, which stay on: {', '.join(locked)}.")
     if dry_run not in ("", "1", *_OFF):
         notes.append(f"ECC_DRY_RUN is {dry_run!r}. As in ECC, only 1 starts a dry run.")
     covered = {id for ids in mapped.values() for id in ids}

@@ -15,8 +15,8 @@ from policies.engine.history import CONTEXT_KEYS, Context, History
 from policies.engine.learning import take_context
 from policies.engine.learning.lesson import printed
 from policies.engine.rules import Policy, effects_under, remember
+from policies.engine.rules.dependencies import SECRET_READ
 from policies.engine.rules.examples import MAX_STEPS
-from policies.engine.rules.marks import SECRET_READ
 from policies.engine.rules.metering import OutOfWork
 from policies.engine.tools import split_mcp
 from policies.scenarios import trail

@@ -17,7 +17,7 @@ from audit.models import Record
 from audit.search import SECONDS
 from policies.engine.rules import Rule
 from policies.packs import builtin_sets
-from policies.sets.compiled import parsed
+from policies.sets.locking import baselines_of, locks_in
 from policies.teams.switches import set_switches
 from policies.tenants.access import decisions_for, require
 from policies.tenants.models import Member, Organization, Role
@@ -60,10 +60,8 @@ def awaiting(organization: Organization) -> list[Rule]:
 
 
 def _locked(organization: Organization, rules: list[Rule]) -> set[str]:
-    baselines = organization.policy_sets.filter(baseline=True).exclude(current=None)
-    sources = baselines.values_list("current__source", flat=True)
-    locks = [lock.pattern for source in sources for lock in parsed(source).locks]
-    return {rule.id for rule in rules if rule.locked or any(map(rule.is_named_by, locks))}
+    locked = locks_in(baselines_of(organization)).rules
+    return {rule.id for rule in rules if rule in locked}
 
 
 def upgrade_for(member: Member) -> Upgrade:

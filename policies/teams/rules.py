@@ -1,7 +1,7 @@
 """Each rule as it stands for one team, and its switch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.core.exceptions import PermissionDenied
 from django.db import models, transaction
@@ -9,6 +9,8 @@ from django.http import Http404
 
 from policies.engine.rules import ActiveRule, Profile, Rule, RuleState
 from policies.sets.effective import known_sets, policy_of
+from policies.teams.locks import why_locked
+from policies.teams.needs import unmet_needs
 from policies.teams.switches import set_switches
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role, Team
@@ -26,6 +28,16 @@ class TeamRule:
     switch: Switch
     #: Why the rule is in this state, where the switch alone does not explain it.
     because: str
+    #: It is switched on, but lacks something without which it does nothing.
+    idle: bool = False
+
+    @property
+    def state(self) -> RuleState:
+        return RuleState.DISABLED if self.idle else self.active.state
+
+    @property
+    def in_force(self) -> bool:
+        return self.state is RuleState.ENFORCING
 
     @property
     def set_name(self) -> str:
@@ -35,7 +47,13 @@ class TeamRule:
 
 def rules_of(team: Team) -> list[TeamRule]:
     """Every rule as it stands for the team, with the organization's own rules first."""
-    rules = [_described(team, active) for active in policy_of(team).rules]
+    policy = policy_of(team)
+    rules = [_described(team, active) for active in policy.rules]
+    unmet = unmet_needs(policy, team.metadata_only)
+    rules = [
+        replace(one, idle=True, because=why) if (why := unmet.get(one.active.rule)) else one
+        for one in rules
+    ]
     return sorted(rules, key=lambda one: (not one.set_name, one.active.id))
 
 
@@ -46,7 +64,8 @@ def _described(team: Team, active: ActiveRule) -> TeamRule:
         why = "New in this version: in dry run until an admin of the organization accepts it."
         return TeamRule(active, switch, why)
     if active.locked:
-        return TeamRule(active, Switch.ON, "Locked by the organization.")
+        needed = f", since {active.needed_by} depends on it" if active.needed_by else ""
+        return TeamRule(active, Switch.ON, f"Locked by the organization{needed}.")
     if active.state is RuleState.OFF_BY_PROFILE:
         return TeamRule(active, Switch.OFF, f"Not in the {team.profile} profile.")
     if active.state is RuleState.DISABLED:
@@ -83,7 +102,7 @@ def switch_rule(team: Team, rule_id: str, switch: Switch, *, actor: Member | Non
         raise Http404
     rules = [one.rule for one in named if not one.locked]
     if not rules:
-        raise PermissionDenied(f"The organization has locked {rule_id}.")
+        raise PermissionDenied(why_locked(named[0]))
     left_out = any(Profile(team.profile) not in rule.profiles for rule in rules)
     wanted = {
         "disabled_rules": switch == Switch.OFF,

@@ -8,6 +8,7 @@ from django.db import transaction
 from audit.changes import record_change
 from policies.engine.rules import unknown_rule_ids
 from policies.sets.effective import known_sets
+from policies.teams.locks import require_locks_to_hold
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role, Team
 
@@ -37,6 +38,7 @@ def set_switches(team: Team, changes: dict[str, Any], *, actor: Member | None) -
             setattr(team, name, new)
     if after:
         team.full_clean()
+        require_locks_to_hold(team, before)
         team.save(update_fields=list(after))
         record_change(
             team.organization_id,

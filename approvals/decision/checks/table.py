@@ -22,7 +22,7 @@ from approvals.sessions.keys import marks_key
 from approvals.sessions.state import Ages, SeenPaths
 from policies.engine.calls import SessionView
 from policies.engine.rules import ActiveRule, Meter, judge
-from policies.engine.rules.marks import SECRET_READ
+from policies.engine.rules.dependencies import SECRET_READ
 from policies.engine.verdicts import Note, NoteKind, Outcome
 from policies.packs.checks import Check
 

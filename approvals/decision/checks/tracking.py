@@ -18,7 +18,8 @@ from approvals.sessions.state import (
 from audit.redaction.secrets import find_shapes
 from policies.engine.effects import Access, Effects, How, PathEffect, ToolKind
 from policies.engine.paths import Place, within
-from policies.engine.rules.marks import SECRET_READ, UNTRUSTED_TEXT, brings_untrusted_text
+from policies.engine.rules.dependencies import SECRET_READ, UNTRUSTED_TEXT
+from policies.engine.rules.marks import brings_untrusted_text
 from policies.packs.checks import is_transient
 
 #: How much of a tool's result is scanned for secrets here. Analysis scans the rest later.

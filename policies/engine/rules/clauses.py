@@ -24,12 +24,13 @@ from policies.engine.effects import (
 )
 from policies.engine.paths import Zone
 from policies.engine.rules.command_patterns import CommandPattern, read_forms, switched_on
-from policies.engine.rules.document import Node
+from policies.engine.rules.document import Node, rows_of
 from policies.engine.rules.matching import (
     Clause,
     Part,
     Scene,
     Subject,
+    Term,
     Test,
     command_of,
     count_recent,
@@ -419,7 +420,18 @@ class _ClauseReader:
             names_env="env" in self.fields,
             programs_as_written=frozenset(row.text().split()[0] for row in rows),
             site_tests=site_tests(self.fields, self.generous),
+            terms=tuple(self.terms()),
         )
+
+    def terms(self) -> Iterator[Term]:
+        for row in rows_of(self.fields, "marks"):
+            yield from (Term("marks", mark, row.line) for mark in _choices([row.text()]) if mark)
+        for row in rows_of(self.fields, "tool"):
+            yield Term("tool", row.text(), row.line)
+        for kind, window in (
+            self.fields["recent"].entries().items() if "recent" in self.fields else ()
+        ):
+            yield Term("recent", kind, window.key_line)
 
     def tool_sources(self) -> list[str]:
         sources = []

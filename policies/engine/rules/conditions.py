@@ -11,6 +11,7 @@ from typing import Any
 
 from policies.engine.calls import TOKEN_TOTALS
 from policies.engine.effects import ActionEffect, Command, HostEffect, PathEffect
+from policies.engine.rules.condition_terms import marks_named, marks_read
 from policies.engine.rules.letter_case import STRING, ignoring_case, in_lower_case
 from policies.engine.rules.matching import Scene, SessionAway, Subject, command_of, count_recent
 from policies.engine.rules.metering import STEP, Meter
@@ -45,6 +46,7 @@ _TIMED = re.compile(
 _TIME_AGAINST_TEXT = re.compile(r'(?<![\w.])now\s*[<>]=?\s*""|""\s*[<>]=?\s*now\b(?!\.)')
 _FIELDS = {"person": ("email", "groups"), "session.usage": (*TOKEN_TOTALS, "total_tokens")}
 _FIELD = re.compile(r"(?<![\w.])(person|session\.usage)\.(\w+)\b(?!\s*\()")
+_NEGATION = re.compile(r"!(?!=)|\?|\[\s*\]|\b(?:true|false|size|all|filter|exists_one|existsOne)\b")
 #: Agents may say these only now and then, so the session's state keeps them.
 _REMEMBERED = ("model", "permission_mode")
 _NO_COMMAND = Command("")
@@ -205,6 +207,11 @@ class Condition:
             if name not in _FIELDS[owner] and owner not in _LOOP.findall(code):
                 raise BadPattern(f"`{owner}` has no `{name}`.{suggestion(name, _FIELDS[owner])}")
         self._remembered = self._variables.intersection(_REMEMBERED)
+        #: Globs for the marks that it may go by, and whether one may make it false.
+        self.marks = marks_read(source) if "session" in self._variables else ()
+        self.negates = bool(_NEGATION.search(code))
+        #: It cannot hold without one of these marks.
+        self.needed_marks = [] if self.negates or "||" in code else marks_named(source)
         self.sees_actions = "actions" in self._variables
         self._needs_session = "session" in self._variables or "count" in functions
         #: What the answer depends on. Subjects for which this gives the same object share one.

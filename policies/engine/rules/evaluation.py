@@ -53,6 +53,36 @@ def judge(
 ) -> Verdict:
     """Judge a call. One that uses up the meter is denied, so padding cannot get past a rule."""
     meter = meter or Meter()
+    verdict = _judge_reading(policy, call, effects, session, meter)
+    doubted = policy.doubted_wrappers
+    if doubted and not verdict.cut_off and any(one.program in doubted for one in effects.commands):
+        # A wrapper is not judged by its own words, so calling a program one could hide it.
+        plain = read_effects(call, policy.baseline_wrappers)
+        _add_locked(verdict, _judge_reading(policy, call, plain, session, meter), policy)
+    return verdict
+
+
+def _add_locked(verdict: Verdict, other: Verdict, policy: Policy) -> None:
+    """Adds what the locked rules found in another reading of the call."""
+    known = {(hit.source, hit.rule, hit.outcome) for hit in verdict.hits}
+    verdict.hits += [
+        hit
+        for hit in other.hits
+        if (hit.locked and hit.outcome is not Outcome.ALLOW) or hit.rule == CUT_OFF_RULE
+        if (hit.source, hit.rule, hit.outcome) not in known
+    ]
+    verdict.cut_off = other.cut_off
+    verdict.exempted += [one for one in other.exempted if one not in verdict.exempted]
+    locked = {rule.id for rule in policy.locks.rules} if other.marks else set()
+    locked -= {mark.rule for mark in verdict.marks}
+    marks = [mark for mark in other.marks if mark.rule in locked]
+    verdict.marks += marks
+    verdict.notes += [mark.note for mark in marks]
+
+
+def _judge_reading(
+    policy: Policy, call: Call, effects: Effects, session: SessionView, meter: Meter
+) -> Verdict:
     verdict = _try_rules(policy, call, effects, session, meter)
     if verdict.marks:
         if not verdict.cut_off:

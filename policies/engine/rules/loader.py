@@ -11,10 +11,10 @@ from policies.engine.rules.catalogue import Tool, ToolTest
 from policies.engine.rules.clauses import read_clauses, read_words
 from policies.engine.rules.command_patterns import read_forms
 from policies.engine.rules.conditions import Condition
+from policies.engine.rules.dependencies import SECRET_READ, UNTRUSTED_TEXT
 from policies.engine.rules.document import Node, at_most, given, read_document, rows_of
 from policies.engine.rules.examples import read_call, read_examples, scalar
 from policies.engine.rules.index import index_of
-from policies.engine.rules.marks import SECRET_READ, UNTRUSTED_TEXT
 from policies.engine.rules.matching import Clause
 from policies.engine.rules.model import (
     RULES_VERSION,

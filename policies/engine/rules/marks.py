@@ -8,8 +8,6 @@ from policies.engine.rules.evaluation import judge
 from policies.engine.rules.model import PolicySet, TeamSettings
 from policies.engine.rules.policy import Policy, compile_policy
 
-SECRET_READ, UNTRUSTED_TEXT = "secret-read", "untrusted-text"
-
 
 def outside_hosts(effects: Effects) -> list[HostEffect]:
     local = ("localhost", "::1", "127.0.0.1", "0.0.0.0")

@@ -8,7 +8,7 @@ or statements, or the call as a whole. Testing `unless` on each subject by itsel
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from policies.engine.calls import Call, SessionView
 from policies.engine.effects import (
@@ -115,6 +115,14 @@ class Scene:
 Test = Callable[[Any, Scene], bool]
 
 
+class Term(NamedTuple):
+    """A name that a rule goes by, such as a mark's or a tool's, and where it was written."""
+
+    key: str
+    text: str
+    line: int = 0
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Part:
     """The keys of a clause that are about one kind of effect."""
@@ -164,6 +172,8 @@ class Clause:
     programs_as_written: frozenset[str]
     #: The tests of where a subject works: its folder, branch and repository.
     site_tests: tuple[Test, ...] = ()
+    #: What its `marks`, `recent` and `tool` name.
+    terms: tuple[Term, ...] = ()
     #: The test of the text that a subject is written in.
     script: Test | None = None
 
@@ -239,9 +249,11 @@ class Clause:
         return bool(scene.memo[key])
 
     def _holds_for_session(self, scene: Scene) -> bool:
-        if self.session_tests and not scene.session.available:
+        # More marks and counts never undo a match, so what is known of a session can be enough.
+        holds = all(test(scene.session, scene) for test in self.session_tests)
+        if not (holds or scene.session.available):
             raise SessionAway
-        return all(test(scene.session, scene) for test in self.session_tests)
+        return holds
 
 
 def _written_with(script: Test, subjects: Sequence[Subject], scene: Scene) -> list[Subject]:

@@ -7,11 +7,10 @@ from policies.engine.calls import Call, SessionView, Step
 from policies.engine.effects import Access, ToolKind
 from policies.engine.history import Context, History
 from policies.engine.learning import take_context
+from policies.engine.rules.dependencies import SECRET_READ, UNTRUSTED_TEXT
 from policies.engine.rules.evaluation import effects_under, judge
 from policies.engine.rules.marking import with_marks
 from policies.engine.rules.marks import (
-    SECRET_READ,
-    UNTRUSTED_TEXT,
     brings_untrusted_text,
     reads_credentials,
 )

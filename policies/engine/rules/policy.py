@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from policies.engine.calls import Call
 from policies.engine.paths import Place
 from policies.engine.rules.declarations import Declarations
+from policies.engine.rules.dependencies import Locks, locks_of
 from policies.engine.rules.document import Node
 from policies.engine.rules.index import Index, index_of
 from policies.engine.rules.matching import Clause
@@ -51,6 +52,8 @@ class ActiveRule:
     #: The stricter effect that a set in dry run would give it.
     trial_effect: Outcome | None = None
     repo_glob: str = ""
+    #: The id of the locked rule that depends on this one, if that alone is why it is locked.
+    needed_by: str = ""
 
     @property
     def id(self) -> str:
@@ -124,22 +127,18 @@ class _Active(dict[str, ActiveRule | None]):
 class Scope:
     """The layers that apply in some workspace. Rules are resolved when first needed."""
 
-    def __init__(self, builtin: Index, layers: Sequence[Layer], settings: TeamSettings) -> None:
-        self.settings = settings
+    def __init__(
+        self, builtin: Index, layers: Sequence[Layer], settings: TeamSettings, locks: Locks
+    ) -> None:
+        self.settings, self.locks = settings, locks
         self.indexes: list[tuple[Layer | None, Index]] = [(None, builtin)]
         self.indexes += [(layer, index_of((layer.policy_set,))) for layer in layers]
-        self._locks = [
-            lock.pattern
-            for layer in layers
-            if layer.baseline and not layer.dry_run
-            for lock in layer.policy_set.locks
-        ]
         # Layers that can only tighten come last, so that no other layer loosens what they set.
         in_order = sorted(layers, key=lambda at: (at.dry_run, at.limited))
         self._tunings = [(at, tuning) for at in in_order for tuning in at.policy_set.tunings]
         self._resolved: dict[tuple[Rule, int], ActiveRule] = {}
         switches = len(settings.disabled) + len(settings.trial) + len(settings.enabled)
-        self._cost_of_resolving = STEP * (10 + switches + len(self._locks) + len(self._tunings))
+        self._cost_of_resolving = STEP * (10 + switches + len(self._tunings))
         self.active = _Active(self, builtin)
         #: The programs that the enforced sets declare to start another command.
         self.wrappers = frozenset(
@@ -170,7 +169,12 @@ class Scope:
         return list(dict.fromkeys([*trusted, self._everywhere, self.declarations]))
 
     def may_mark(self, mark: str, layer: Layer | None) -> bool:
-        """An `unless` can go by a mark, so one that a more trusted set sets is that set's alone."""
+        """An `unless` can go by a mark, so one that a more trusted set sets is that set's alone.
+
+        So is one that excuses a call from a locked rule, even if no baseline sets it.
+        """
+        if not _is_lockable(layer) and self.locks.excused_by(mark):
+            return False
         return layer is None or not any(
             mark in other.policy_set.marks and _trust(other) > _trust(layer)
             for other, _ in self.indexes
@@ -182,7 +186,7 @@ class Scope:
 
     def has_locks(self, layer: Layer | None, index: Index) -> bool:
         """Whether one of its rules may be locked. It is known without resolving any."""
-        return _is_lockable(layer) and (index.has_locked_rules or bool(self._locks))
+        return _is_lockable(layer) and (index.has_locked_rules or bool(self.locks.patterns))
 
     def enforces(self, layer: Layer | None, index: Index) -> bool:
         """Whether one of its rules may be enforced."""
@@ -198,7 +202,7 @@ class Scope:
         return active
 
     def _resolve(self, rule: Rule, layer: Layer | None) -> ActiveRule:
-        locked = _is_lockable(layer) and (rule.locked or any(map(rule.is_named_by, self._locks)))
+        locked = _is_lockable(layer) and rule in self.locks.rules
         profile = self.settings.profile
         if locked and profile == Profile.MINIMAL:
             profile = Profile.STANDARD
@@ -215,6 +219,7 @@ class Scope:
             unless=rule.unless,
             workspace_glob=layer.workspace_glob if layer else "",
             repo_glob=layer.repo_glob if layer else "",
+            needed_by=self.locks.needed_by.get(rule, "") if locked else "",
         )
         for tuner, tuning in self._tunings:
             if rule.effect is not Outcome.ALLOW and rule.is_named_by(tuning.target.pattern):
@@ -275,6 +280,7 @@ class Policy:
         self.settings = settings
         self.versions = tuple(dict.fromkeys(layer.label for layer in layers))
         self._builtin = builtin
+        self._locks_of = lru_cache(maxsize=8)(partial(locks_of, builtin))
         # Sets in dry run are tried last, so that their cost never leaves an enforced rule untried.
         self._layers = sorted(layers, key=lambda layer: (layer.dry_run, not layer.baseline))
         self._limited = any(layer.limited for layer in layers)
@@ -283,6 +289,13 @@ class Policy:
         # This indexes the sets for some workspaces now, rather than during their first call.
         self._whole = self._scope_of(self._layers) if self._limited else self._everywhere
         self.has_locks = any(self._whole.has_locks(*each) for each in self._whole.indexes)
+        self.locks = self._everywhere.locks
+        trusted = (name for at in layers if _is_lockable(at) for name in at.policy_set.wrappers)
+        self.baseline_wrappers = frozenset(trusted)
+        #: The declared wrappers that a locked rule does not take on trust.
+        self.doubted_wrappers = (
+            self._whole.wrappers - self.baseline_wrappers if self.has_locks else frozenset()
+        )
         self._scope_in = lru_cache(maxsize=64)(self._find_scope)
 
     def scope(self, workspace: str, repos: tuple[str, ...] = ()) -> Scope:
@@ -312,7 +325,8 @@ class Policy:
         )
 
     def _scope_of(self, layers: Sequence[Layer]) -> Scope:
-        return Scope(self._builtin, layers, self.settings)
+        baselines = tuple(layer.policy_set for layer in layers if _is_lockable(layer))
+        return Scope(self._builtin, layers, self.settings, self._locks_of(baselines))
 
     def _find_scope(self, workspace: str, repos: tuple[str, ...]) -> Scope:
         place = Place.of(workspace)

@@ -141,7 +141,7 @@ def test_a_locked_rule_has_no_switch_and_a_developer_has_none(client, owner, api
     assert (rules["no-touch"]["origin"], rules["git.clean"]["origin"]) == ("base@1", "builtin")
     client.force_login(owner.user)
     offered = re.findall(r'name="rule" value="(.*?)"', client.get(f"{PAGES}/teams/web/rules").text)
-    assert rules.keys() - offered == {"git.clean"}
+    assert rules.keys() - offered == {"git.clean", "shell.over-limit"}
     assert api.put(f"{API}/teams/web/rules/git.clean", off, format="json").status_code == 403
     assert api.put(f"{API}/teams/web/rules/absent", off, format="json").status_code == 404
 
