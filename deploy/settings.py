@@ -51,6 +51,7 @@ MIDDLEWARE = [
     "frontend.api.errors.one_error_shape",
     "django.middleware.security.SecurityMiddleware",
     "frontend.pages.headers.protective_headers",
+    "frontend.pages.slashes.without_trailing_slash",
     "frontend.submissions.middleware.OnceMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -33,7 +33,7 @@ def begin(host: str, org: str, address: str) -> tuple[DeviceCode, str]:
         digest=digest(secret),
         user_code="".join(secrets.choice(_LETTERS) for _ in range(8)),
         host=host,
-        org=org,
+        org=org.lower(),
         address=address,
         expires_at=timezone.now() + LIFE,
     )

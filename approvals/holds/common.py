@@ -10,6 +10,7 @@ from audit.ingest.entries import column_text
 from audit.models import Record
 from audit.redaction.organizations import redactor_of
 from policies.engine.verdicts import Outcome
+from policies.sets.yaml_edits import with_line_feeds
 from policies.tenants.models import Member
 
 TEXT_LIMIT = 2000
@@ -35,6 +36,7 @@ def was_stopped(record: Record) -> bool:
 
 def clean_text(text: str, author: Member) -> str:
     """Check the length of what a person typed, and redact it for storing and showing to a model."""
+    text = with_line_feeds(text)
     if len(text) > TEXT_LIMIT:
         raise ValidationError(f"Keep the text within {TEXT_LIMIT:,} characters.")
     return column_text(redactor_of(author.organization_id).derived(text.strip()), 2 * TEXT_LIMIT)

@@ -243,9 +243,12 @@ class Channel(models.Model):
     failing_since = models.DateTimeField(null=True)
     #: After a failure, nothing but an admin's test is sent to it before this.
     paused_until = models.DateTimeField(null=True)
+    #: Tells it from others, since every Slack channel has the same label.
+    name = models.TextField(blank=True, default="", db_default="")
 
     def __str__(self) -> str:
-        return f"{self.kind} to {self.label}"
+        where = f"{self.kind} to {self.label}"
+        return f"{self.name} ({where})" if self.name else where
 
 
 class Delivery(models.Model):

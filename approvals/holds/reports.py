@@ -100,7 +100,7 @@ def save_as_test(report: Report, *, actor: Member) -> None:
     source = record.content["why"]["source"]
     own_rule = source != "builtin"
     name = source.rpartition("@")[0] if own_rule else f"{report.team.slug}-wrong-blocks"
-    stored = organization.policy_sets.filter(name=name).first()
+    stored = publishing.find_set(organization.policy_sets.all(), name)
     draft = stored.draft if stored else f"name: {name}\n"
     draft = with_test(draft, report.rule if own_rule else None, scenario.as_test("pass"))
     try:

@@ -38,13 +38,13 @@ class HookgateCommand(BaseCommand):
 
 def organization_named(slug: str) -> Organization:
     migrate()
-    if found := Organization.objects.filter(slug=slug.lower()).first():
+    if found := Organization.objects.filter(slug=slug).first():
         return found
     raise CommandError(f"There is no organization {slug!r}. `hookgate bootstrap` makes one.")
 
 
 def team_named(organization: Organization, slug: str) -> Team:
-    if found := organization.teams.filter(slug=slug.lower()).first():
+    if found := organization.teams.filter(slug=slug).first():
         return found
     known = ", ".join(team.slug for team in organization.teams.all())
     raise CommandError(f"{organization} has no team {slug!r}. Its teams are: {known}.")

@@ -18,7 +18,7 @@ class OrgView(GenericAPIView[Any]):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        if self.member.organization.slug != kwargs["org"]:
+        if self.member.organization.slug != kwargs["org"].lower():
             raise Http404
 
     @cached_property

@@ -19,7 +19,7 @@ class ChannelSerializer(serializers.ModelSerializer[Channel]):
 
     class Meta:
         model = Channel
-        fields = ("id", "kind", "label", "team", "last_sent_at", "last_error")
+        fields = ("id", "kind", "label", "team", "last_sent_at", "last_error", "name")
 
 
 class AddedChannelSerializer(ChannelSerializer):
@@ -39,6 +39,11 @@ class NewChannelSerializer(Strict):
         help_text="A URL or an email address. With none, email goes to whoever can decide.",
     )
     team = serializers.CharField(required=False, allow_null=True, help_text="By default, all.")
+    name = serializers.CharField(default="", allow_blank=True, max_length=channels.NAME_LIMIT)
+
+
+class ChannelNameSerializer(Strict):
+    name = serializers.CharField(allow_blank=True, max_length=channels.NAME_LIMIT)
 
 
 class Channels(OrgView):
@@ -56,12 +61,18 @@ class ChannelList(Channels, ListAPIView[Channel]):
         given = NewChannelSerializer.checked(request.data)
         team = self.team_in(given, "team")
         channel, secret = channels.add_channel(
-            given["kind"], given["target"], team, actor=self.member
+            given["kind"], given["target"], team, given["name"], actor=self.member
         )
         return Response({**ChannelSerializer(channel).data, "secret": secret}, status=201)
 
 
 class ChannelDetail(Channels, RetrieveDestroyAPIView[Channel]):
+    @extend_schema(request=ChannelNameSerializer, responses=ChannelSerializer)
+    def patch(self, request: Request, **_: str) -> Response:
+        channel, given = self.get_object(), ChannelNameSerializer.checked(request.data)
+        channels.rename_channel(channel, given["name"], actor=self.member)
+        return Response(ChannelSerializer(channel).data)
+
     def perform_destroy(self, instance: Channel) -> None:
         channels.remove_channel(instance, actor=self.member)
 

@@ -103,7 +103,7 @@ class Sets(OrgView):
         return get_object_or_404(publishing.sets_for(self.member), id=self.kwargs["id"])
 
     def teams_in(self, given: dict[str, Any]) -> list[Team]:
-        slugs = set(given.pop("teams"))
+        slugs = {slug.lower() for slug in given.pop("teams")}
         if len(teams := list(teams_for(self.member).filter(slug__in=slugs))) < len(slugs):
             raise serializers.ValidationError({"teams": ["There is no such team."]})
         return teams

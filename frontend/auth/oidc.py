@@ -1,7 +1,6 @@
 """allauth's OpenID Connect client, for one organization's provider, behind the outbound guard."""
 
 import io
-import math
 import secrets
 from functools import cached_property
 from typing import Any
@@ -19,8 +18,8 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from audit.support.encryption import CannotUnseal, unseal
-from audit.support.outbound import OutboundError, exchange, retry_after
-from policies.tenants.discovery import discover
+from audit.support.outbound import OutboundError, exchange
+from policies.tenants.discovery import OUTAGE, check_for_outage, discover
 from policies.tenants.models import Provider
 
 #: What allauth raises on an answer that is refused, or is not shaped as the standard says.
@@ -35,9 +34,7 @@ def callback_url(org: str) -> str:
 class _Guarded(requests.adapters.BaseAdapter):
     def send(self, request: Any, *args: Any, **kwargs: Any) -> requests.Response:
         reply = exchange(request.method, request.url, request.body, request.headers)
-        if seconds := math.ceil(retry_after(reply).total_seconds()):
-            # A person is waiting and a code works once, so the retry is theirs to make.
-            raise OutboundError(f"The provider is busy. Sign in again in {seconds} s.")
+        check_for_outage(reply)
         response = requests.Response()
         response.status_code, response.raw = reply.status_code, io.BytesIO(reply.content)
         response.headers["Content-Type"] = reply.headers.get("Content-Type", "")
@@ -109,6 +106,8 @@ class Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
             )
         except PermissionDenied:
             raise ValidationError("This sign-in began elsewhere, or too long ago.") from None
+        if (said := self.request.GET.get("error")) in ("server_error", "temporarily_unavailable"):
+            raise ValidationError(OUTAGE.format(said))
         if "code" not in self.request.GET:
             raise ValidationError("The provider did not sign you in.")
         try:

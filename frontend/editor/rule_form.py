@@ -153,7 +153,8 @@ class RuleForm:
         }
         changes: dict[str, Any] = {n: Plain(edited[n]) or None for n in _TEXTS if n in edited}
         changes |= {name: listed(edited[name]) or None for name in _LISTS if name in edited}
-        if "effect" in edited and edited["effect"] != "review":
+        # Any other effect hides these fields, so what they hold could not be put right.
+        if typed.get("effect", "review") != "review":
             changes |= dict.fromkeys(_REVIEW_ONLY)
         changes |= {side: self._side(side, edited) for side in SIDES}
         changes["tests"] = self._tests(typed, edited)

@@ -12,11 +12,17 @@ from approvals.holds.access import channels_for
 from approvals.holds.models import Channel
 from approvals.holds.notifications import channels
 from frontend.pages.base import org_page, post_data, show
+from frontend.pages.edits import editing, require_unchanged
 from policies.tenants.access import teams_run_by
 from policies.tenants.models import Member, Role
 
 
 class ChannelForm(forms.Form):
+    name = forms.CharField(
+        required=False,
+        max_length=channels.NAME_LIMIT,
+        help_text="Optional. It tells this channel from others, such as #security-alerts.",
+    )
     kind = forms.ChoiceField(choices=Channel.Kind.choices)
     target = forms.CharField(
         required=False,
@@ -66,9 +72,17 @@ def act(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     if request.POST.get("action") == "remove":
         channels.remove_channel(channel, actor=member)
         messages.success(request, f"Removed {channel}.")
+    elif request.POST.get("action") == "rename":
+        with editing(request, member):
+            channel = get_object_or_404(channels_for(member), id=id)
+            name = request.POST.get("name", channel.name)
+            require_unchanged(request, "name", "the channel's name", channel.name, name)
+            channels.rename_channel(channel, name, actor=member)
+        messages.success(request, f"It is now {channel}.")
     else:
         channels.try_channel(channel, actor=member)
         messages.success(
-            request, "A test is on its way. Reload in a few seconds to see how it went."
+            request,
+            f"A test is on its way to {channel}. Reload in a few seconds to see how it went.",
         )
     return redirect("channels", member.organization.slug)

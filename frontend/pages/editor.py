@@ -17,7 +17,7 @@ from frontend.pages.policies import show_set
 from policies.engine.rules import PolicyError
 from policies.models import StoredSet
 from policies.sets import drafts
-from policies.sets.merge import merged
+from policies.sets.merge import merged_drafts
 from policies.sets.publishing import Stale, can_edit, require_editor, sets_for, text_diff
 from policies.sets.yaml_edits import tidy
 from policies.tenants.models import Member
@@ -58,11 +58,12 @@ def _conflict(
 ) -> HttpResponse:
     theirs = tidy(stored.draft)
     their_changes = text_diff(opened, theirs, "when you opened it", "now")
-    if both := merged(opened, theirs, editor.text):
-        rule_id = editor.rule_id
+    both, renamed = merged_drafts(opened, theirs, editor.text)
+    if both:
+        rule_id = renamed.get(editor.rule_id, editor.rule_id)
         editor.text, editor.revision, opened = both, stored.revision, theirs
         editor.open(rule_id)
-    conflict = {"merged": bool(both), "diff": their_changes}
+    conflict = {"merged": bool(both), "diff": their_changes, "renamed": renamed.items()}
     return _page(request, member, stored, editor, 409, opened=opened, conflict=conflict)
 
 

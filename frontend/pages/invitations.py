@@ -1,8 +1,10 @@
 """The page that an invitation's link leads to."""
 
+import shlex
 from typing import Any
 
 from allauth.account.forms import SetPasswordForm
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -38,4 +40,8 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
         if form.is_valid():
             member = invitations.accept_with_password(invitation, form.cleaned_data["password1"])
             return sign_in(request, member, "invitation", {})
+    else:
+        words = ["--org", organization.slug, "--email", invitation.email, "--reset", "password"]
+        context["operators_command"] = f"hookgate link {shlex.join(words)}"
+        context["sends_mail"] = settings.HOOKGATE_SENDS_EMAIL
     return render(request, "account/invitation.html", context, status=400 if posted else 200)

@@ -24,7 +24,7 @@ class OrganizationForm(forms.Form):
     )
 
     def clean_organization(self) -> Provider:
-        slug = self.cleaned_data["organization"].lower()
+        slug = self.cleaned_data["organization"]
         if provider := Provider.objects.filter(organization__slug=slug).first():
             return provider
         raise ValidationError("No organization of that name has single sign-on.")

@@ -36,6 +36,12 @@ def visible(value: object) -> SafeString:
 
 
 @register.filter
+def prose(text: str) -> SafeString:
+    """What a person wrote, with its line breaks. Older notes are stored with CRLF."""
+    return mark_safe("<br>".join(map(visible, re.split(r"\r?\n", text))))
+
+
+@register.filter
 def fields(value: Any) -> list[tuple[str, str]]:
     """JSON data as names and texts, so that a command shows as it was typed."""
     pairs = value.items() if isinstance(value, dict) else [("", value)]

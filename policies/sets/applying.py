@@ -30,7 +30,8 @@ def apply_file(
     That work is never published by this: it stays in the draft, on top of the text if it can.
     """
     organization.announce_change()
-    old = organization.policy_sets.filter(name=publishing.name_in(source)).first()
+    if old := publishing.find_set(organization.policy_sets.all(), publishing.name_in(source)):
+        source = publishing.spelt_as(old, source)
     draft, base, remark = source, source, ""
     if old and not replace_draft:
         draft, base, remark = _draft_after(old, source, publish)

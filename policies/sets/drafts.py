@@ -21,7 +21,15 @@ from policies.models import StoredSet
 from policies.sets.compiled import LayerData, OrgPolicy
 from policies.sets.effective import known_sets
 from policies.sets.library import to_fill_in
-from policies.sets.publishing import claim, keep_draft, name_in, require_an_admin, text_diff
+from policies.sets.publishing import (
+    claim,
+    find_set,
+    keep_draft,
+    name_in,
+    require_an_admin,
+    spelt_as,
+    text_diff,
+)
 from policies.sets.rule_edits import place_of, rules_in, with_rule
 from policies.sets.yaml_edits import keyword, tidy, written
 from policies.tenants import quotas
@@ -54,7 +62,9 @@ def check(source: str, *, actor: Member) -> Checked:
         # This avoids the cache of `parsed`, where each keystroke would evict a set in use.
         policy_set = load_policy_set(source)
         known = known_sets(actor.organization)
-        others = [one for one in known if one.builtin or one.name != policy_set.name]
+        others = [
+            one for one in known if one.builtin or one.name.casefold() != policy_set.name.casefold()
+        ]
         check_policy_set(policy_set, others, actor.organization.accepted_rules)
     except PolicyError as error:
         return Checked(policy_set, error.problems, to_fill_in(source))
@@ -67,7 +77,7 @@ def create_set(organization: Organization, source: str, *, actor: Member | None)
     source = tidy(source)
     name = name_in(source)
     organization.announce_change()
-    if organization.policy_sets.filter(name__iexact=name).exists():
+    if find_set(organization.policy_sets.all(), name):
         raise ValidationError(f"There is a set named {name} already.")
     quotas.SETS.check(organization, organization.policy_sets.all())
     stored = StoredSet(organization=organization, name=name)
@@ -80,7 +90,7 @@ def set_named(name: str, *, actor: Member) -> StoredSet:
     """The set with this name, which is created if it is missing."""
     organization = actor.organization
     organization.announce_change()
-    stored = organization.policy_sets.filter(name__iexact=name).first()
+    stored = find_set(organization.policy_sets.all(), name)
     return stored or create_set(organization, written({"name": name}), actor=actor)
 
 
@@ -128,7 +138,7 @@ def discard_draft(stored: StoredSet, *, revision: int, actor: Member | None) -> 
 
 
 def _change(stored: StoredSet, source: str, actor: Member | None) -> None:
-    source = tidy(source)
+    source = spelt_as(stored, tidy(source))
     if name_in(source) != stored.name:
         raise ValidationError(
             f"Keep `name: {stored}`: decisions cite a set by its name. For another, make a new set."

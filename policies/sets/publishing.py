@@ -15,6 +15,7 @@ from policies.engine.rules.repo_globs import checked_repo_glob
 from policies.models import Assignment, StoredSet, Version
 from policies.sets.compiled import parsed
 from policies.sets.effective import known_sets
+from policies.sets.yaml_edits import data_of, rewritten, updated, with_line_feeds
 from policies.tenants import quotas
 from policies.tenants.access import require, runs_a_team
 from policies.tenants.models import Member, Organization, Role, Team
@@ -80,14 +81,29 @@ def save_draft(organization: Organization, source: str, *, actor: Member | None)
     """Keep the text as the draft of the set that it names. Its tests need not hold yet."""
     organization.announce_change()
     name, sets = name_in(source), organization.policy_sets
-    stored = sets.filter(name=name).first()
+    stored = find_set(sets.all(), name)
     if stored is None:
         quotas.SETS.check(organization, sets.all())
         stored = sets.create(name=name)
     claim(stored, None, actor)
-    if source != stored.draft:
+    if (source := spelt_as(stored, source)) != stored.draft:
         keep_draft(stored, source, actor)
     return stored
+
+
+def find_set(sets: QuerySet[StoredSet], name: str) -> StoredSet | None:
+    """The set of this name in any letter case. Of two that differ only so, the one spelt alike."""
+    names = sets.values_list("name", flat=True)
+    alike = [one for one in names if one.casefold() == name.strip().casefold()]
+    return sets.filter(name__in=[name] if name in alike else alike).first()
+
+
+def spelt_as(stored: StoredSet, source: str) -> str:
+    """The text with the set's name in the letter case by which decisions cite it."""
+    name = name_in(source)
+    if name == stored.name or name.casefold() != stored.name.casefold():
+        return source
+    return rewritten(source, updated(data_of(source), {"name": stored.name}))
 
 
 def name_in(source: str) -> str:
@@ -139,7 +155,7 @@ def roll_back(
 
 
 def _add_version(stored: StoredSet, source: str, note: str, actor: Member | None) -> Version:
-    previous = stored.current
+    previous, note = stored.current, with_line_feeds(note)
     if previous and previous.source == source:
         return previous
     known = known_sets(stored.organization, besides=stored)

@@ -27,9 +27,14 @@ class Plain(str):
     """Text without quotes, which can stand for a number or a boolean."""
 
 
+def with_line_feeds(text: str) -> str:
+    """Browsers send each line break as CRLF."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def tidy(source: str) -> str:
-    """Normalize line ends. Browsers send CRLF, which would make every line differ from a file's."""
-    source = source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    """Normalize line ends. CRLF would make every line differ from a file's."""
+    source = with_line_feeds(source.removeprefix("\ufeff"))
     return source if source.endswith("\n") else source + "\n"
 
 

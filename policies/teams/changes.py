@@ -89,7 +89,7 @@ def _add(stored: StoredSet, team: Team, actor: Member) -> None:
 def _set_named(organization: Organization, name: str, field: str) -> StoredSet | None:
     if not name:
         return None
-    stored = published_sets(organization).filter(name=name.lower()).first()
+    stored = publishing.find_set(published_sets(organization), name)
     if stored is None:
         raise ValidationError({field: f"No set named {name} is published."})
     if stored.baseline:

@@ -1,14 +1,17 @@
 """OpenID Connect discovery: reads and checks what a provider says of itself."""
 
+import math
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+import httpx2
 import msgspec
 from django.core.exceptions import ValidationError
 
-from audit.support.outbound import OutboundError, check_url, exchange
+from audit.support.outbound import OutboundError, check_url, exchange, retry_after
 
 WELL_KNOWN = "/.well-known/openid-configuration"
+OUTAGE = "The provider is having trouble of its own ({}). Try again in a few minutes."
 
 
 class Discovered(msgspec.Struct):
@@ -26,6 +29,7 @@ def discover(issuer: str) -> Discovered:
     _require_tls(base)
     try:
         reply = exchange("GET", base + WELL_KNOWN, None, {})
+        check_for_outage(reply)
         if reply.status_code != 200:
             raise ValidationError(f"{base}{WELL_KNOWN} answered with HTTP {reply.status_code}.")
         found = msgspec.json.decode(reply.content, type=Discovered)
@@ -42,6 +46,15 @@ def discover(issuer: str) -> Discovered:
     ):
         _require_tls(url)
     return found
+
+
+def check_for_outage(reply: httpx2.Response) -> None:
+    """Raise if the fault is the provider's, so that nobody is sent to check settings."""
+    if seconds := math.ceil(retry_after(reply).total_seconds()):
+        # A person is waiting and a code works once, so the retry is theirs to make.
+        raise OutboundError(f"The provider is busy. Sign in again in {seconds} s.")
+    if reply.is_server_error or reply.status_code in (408, 429):
+        raise OutboundError(OUTAGE.format(f"HTTP {reply.status_code}"))
 
 
 def _require_tls(url: str) -> None:

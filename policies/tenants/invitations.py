@@ -19,7 +19,7 @@ from audit.changes import record_change
 from policies.tenants.access import reloaded, require
 from policies.tenants.enrolment import account_for, add_member, address
 from policies.tenants.membership import scope_of_grant
-from policies.tenants.models import Invitation, Member, Role, Team, User
+from policies.tenants.models import Invitation, Member, Organization, Role, Team, User
 from policies.tenants.tokens import digest, link_secret
 
 log = logging.getLogger(__name__)
@@ -123,6 +123,14 @@ def accept(invitation: Invitation, user: User) -> Member:
     if user.email != invitation.email:
         raise PermissionDenied("This invitation is for another address.")
     return join(invitation, user, Member.Way.INVITATION)
+
+
+@transaction.atomic
+def accept_for(email: str, organization: Organization) -> Member | None:
+    """Accept a waiting invitation on the operator's word, for someone who cannot sign in."""
+    organization.lock()
+    waiting = organization.invitations.filter(email=email, expires_at__gt=timezone.now()).first()
+    return join(waiting, account_for(email), Member.Way.OPERATOR) if waiting else None
 
 
 def join(invitation: Invitation, user: User, way: Member.Way) -> Member:

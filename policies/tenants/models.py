@@ -1,6 +1,6 @@
 import uuid
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.core.validators import RegexValidator
@@ -17,6 +17,18 @@ slug_validator = RegexValidator(
     r"^[a-z0-9][a-z0-9_-]*\Z",
     "Use lower-case letters, digits, hyphens and underscores, starting with a letter or digit.",
 )
+
+
+class ShortName(models.CharField):  # type: ignore[type-arg]
+    """Stored in lower case, and found by any query in whatever case it was typed."""
+
+    def get_prep_value(self, value: Any) -> Any:
+        return super().get_prep_value(value.strip().lower() if isinstance(value, str) else value)
+
+    def deconstruct(self) -> Any:
+        """Its column is a CharField's, so migrations need not know of it."""
+        name, _, args, kwargs = super().deconstruct()
+        return name, "django.db.models.CharField", args, kwargs
 
 
 class Role(models.TextChoices):
@@ -56,7 +68,7 @@ class User(AbstractBaseUser):
 
 class Organization(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id)
-    slug = models.CharField(max_length=50, unique=True, validators=[slug_validator])
+    slug = ShortName(max_length=50, unique=True, validators=[slug_validator])
     #: Grows with each change that gates must learn of. It follows the clock, so that after a
     #: restore or a failover no number comes round again for another state.
     revision = models.BigIntegerField(default=0)
@@ -87,7 +99,7 @@ class Team(models.Model):
 
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="teams")
-    slug = models.CharField(max_length=50, validators=[slug_validator])
+    slug = ShortName(max_length=50, validators=[slug_validator])
     profile = models.TextField(
         choices=[(profile.value, profile.value) for profile in Profile],
         default=Profile.STANDARD.value,

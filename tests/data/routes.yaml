@@ -126,7 +126,7 @@
   /channels:
     GET: members
     POST: [admins, {kind: slack, target: "https://chat.example.com/a", team: web}]
-  /channels/$channel: {GET: admins, DELETE: admins}
+  /channels/$channel: {GET: admins, PATCH: [admins, {name: alerts}], DELETE: admins}
   /channels/$channel/test: {POST: admins}
   /me: {GET: members}
   /people: {GET: members}

@@ -13,6 +13,8 @@ class Form:
     editable: set = field(default_factory=set)
     #: Each button's attributes, with its `text` and whether it is `in_confirmation`.
     buttons: list = field(default_factory=list)
+    #: Each name and value that an option, a box or a radio button offers.
+    choices: list = field(default_factory=list)
 
     def send(self, browser, button=None, **changes):
         """Press the button with this text. None or False leaves a field out."""
@@ -42,6 +44,8 @@ class _Reader(HTMLParser):
             return
         if tag in ("input", "select", "textarea") and name and kind != "hidden":
             self.form.editable.add(name)
+        if (tag == "option" or kind in ("checkbox", "radio")) and "disabled" not in given:
+            self.form.choices.append((name or self.select, given.get("value", "on")))
         if tag == "input" and name and (kind not in ("checkbox", "radio") or "checked" in given):
             self.form.fields[name] = given.get("value", "on" if kind == "checkbox" else "")
         elif tag == "select":

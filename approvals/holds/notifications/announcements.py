@@ -39,6 +39,7 @@ def announce_approval(approval: Approval) -> None:
             "approval.requested",
             "A call is waiting for approval",
             {"Call": "" if approval.private else f"{approval.tool} {approval.summary}"},
+            {"tool": approval.tool, "call": "" if approval.private else approval.summary},
             approval.person.email,
             lambda member: any(may_meet(one, member, team) for one in demands),
         )
@@ -47,12 +48,14 @@ def announce_approval(approval: Approval) -> None:
 def announce_exception(exception: RuleException) -> None:
     facts = {"For": exception.scope, "Reason": exception.reason}
     title = "An exception is asked for"
-    _announce(exception, "exception.requested", title, facts, exception.requester.email)
+    data = {"scope": exception.scope, "reason": exception.reason}
+    _announce(exception, "exception.requested", title, facts, data, exception.requester.email)
 
 
 def announce_report(report: Report) -> None:
-    facts = {"Comment": report.comment}
-    _announce(report, "report.filed", "A wrong block was reported", facts, report.reporter.email)
+    facts, data = {"Comment": report.comment}, {"comment": report.comment}
+    title = "A wrong block was reported"
+    _announce(report, "report.filed", title, facts, data, report.reporter.email)
 
 
 def _announce(
@@ -60,6 +63,7 @@ def _announce(
     event: str,
     title: str,
     facts: dict[str, str],
+    data: dict[str, str],
     by: str,
     can_decide: Callable[[Member], bool] = lambda member: True,
 ) -> None:
@@ -70,6 +74,7 @@ def _announce(
     if not channels:
         return
     facts = {"Rule": subject.rule, "Who": by, "Team": team.slug, **facts}
+    about = {"organization": team.organization.slug, "team": team.slug, "person": by}
     notice = Notice(
         event,
         str(subject.id),
@@ -81,6 +86,7 @@ def _announce(
             for member in _reviewers(team.organization, team)
             if member.email != by and can_decide(member)
         ),
+        {**about, "rule": subject.rule, **data},
     )
     queue(channels, notice)
 

@@ -1,4 +1,4 @@
-"""Adds, tries and removes notification channels."""
+"""Adds, renames, tries and removes notification channels."""
 
 import base64
 import secrets
@@ -9,9 +9,10 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
 
+from approvals.holds.common import clean_text
 from approvals.holds.models import Channel
 from approvals.holds.notifications import announcements
-from approvals.holds.notifications.notices import Notice
+from approvals.holds.notifications.notices import Notice, inert
 from audit.changes import record_change
 from audit.support.encryption import seal
 from audit.support.outbound import check_url
@@ -19,10 +20,12 @@ from policies.tenants import quotas
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role, Team
 
+NAME_LIMIT = 100
+
 
 @transaction.atomic
 def add_channel(
-    kind: str, target: str = "", team: Team | None = None, *, actor: Member
+    kind: str, target: str = "", team: Team | None = None, name: str = "", *, actor: Member
 ) -> tuple[Channel, str]:
     """The channel, and for a signed webhook its secret, which is shown only now."""
     require(actor, Role.ADMIN, team)
@@ -44,6 +47,7 @@ def add_channel(
     channel = existing.create(
         team=team,
         kind=kind,
+        name=_clean_name(name, actor),
         label=label,
         sealed_target=seal(target),
         sealed_secret=secret and seal(secret),
@@ -52,10 +56,33 @@ def add_channel(
     return channel, secret
 
 
+@transaction.atomic
+def rename_channel(channel: Channel, name: str, *, actor: Member) -> None:
+    require(actor, Role.ADMIN, channel.team)
+    before, after = {"name": channel.name}, {"name": _clean_name(name, actor)}
+    if after != before:
+        channel.name = after["name"]
+        Channel.objects.filter(pk=channel.pk).update(**after)
+        org_id, team = actor.organization_id, channel.team
+        record_change(
+            org_id, actor, "channel.renamed", str(channel), team=team, before=before, after=after
+        )
+
+
+def _clean_name(name: str, actor: Member) -> str:
+    if len(name := " ".join(name.split())) > NAME_LIMIT:
+        raise ValidationError(f"Keep the name within {NAME_LIMIT} characters.")
+    return clean_text(name, actor)
+
+
 def try_channel(channel: Channel, *, actor: Member) -> None:
     require(actor, Role.ADMIN, channel.team)
     title, facts = "A test from Hookgate", {"Result": "This channel works."}
-    notice = Notice("test", str(channel.id), title, facts, settings.HOOKGATE_URL, (actor.email,))
+    if channel.name:
+        facts["Channel"] = inert(channel.name)
+    data = {"organization": actor.organization.slug, "person": actor.email, "channel": channel.name}
+    link = settings.HOOKGATE_URL
+    notice = Notice("test", str(channel.id), title, facts, link, (actor.email,), data)
     announcements.queue([channel], notice)
 
 

@@ -25,6 +25,8 @@ class Notice(msgspec.Struct, frozen=True):
     link: str
     #: Who can decide it, for an email channel without an address of its own.
     deciders: tuple[str, ...] = ()
+    #: For programs: redacted like `facts`, but with every character as it was.
+    data: dict[str, str] = {}
 
 
 def inert(text: str) -> str:
@@ -82,4 +84,5 @@ def as_webhook(notice: Notice) -> dict[str, Any]:
         "title": notice.title,
         "facts": notice.facts,
         "link": notice.link,
+        "data": notice.data,
     }

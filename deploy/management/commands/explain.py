@@ -70,7 +70,7 @@ class Command(HookgateCommand):
         call = Call(tool, _tool_input(tool, text), cwd, workspace)
         scenario, caller = _scenario(call, options), _caller(options)
         if options["org"]:
-            members = Member.objects.filter(organization__slug=options["org"].lower())
+            members = Member.objects.filter(organization__slug=options["org"])
             scenario = scenario.with_groups(members)
         judgement = judge_in(caller, scenario)
         if options["json"]:

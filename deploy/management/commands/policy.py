@@ -92,7 +92,9 @@ class Command(HookgateCommand):
         for name in options.files:
             try:
                 policy_set = parsed(read_text(name))
-                others = [one for one in published if one.name != policy_set.name]
+                others = [
+                    one for one in published if one.name.casefold() != policy_set.name.casefold()
+                ]
                 check_policy_set(policy_set, others, accepted)
             except PolicyError as error:
                 refused.append(f"{name} was refused.\n{error}")

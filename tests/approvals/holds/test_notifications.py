@@ -21,6 +21,7 @@ from audit import clock
 from audit.ingest.entries import first_id_at
 from audit.support import wrong_key
 from policies.tenants.enrolment import enrol
+from tests.support.forms import form_with
 from tests.support.hooks import AWS_KEY, bash
 from tests.support.programs import free_port
 from tests.support.receivers import Receiver
@@ -101,7 +102,13 @@ def test_each_channel_gets_a_link_and_text_that_can_do_nothing(
     ]
     letter = email.message_from_bytes(envelope.content, policy=email.policy.default).get_content()
     link = f"http://127.0.0.1:8000/orgs/acme/approvals/{Approval.objects.get().id}"
-    for text in (letter, *(body.decode() for body in bodies.values())):
+    data = (for_people := json.loads(bodies["/webhook"])).pop("data")
+    assert data["person"] == Approval.objects.get().person.email
+    assert data["call"].startswith("deploy '<!channel> @here")
+    assert (data["organization"], data["team"], data["rule"]) == ("acme", "web", "deploys")
+    assert AWS_KEY not in bodies["/webhook"].decode()
+    chats = (bodies[path].decode() for path in ("/slack", "/teams"))
+    for text in (letter, json.dumps(for_people, ensure_ascii=False), *chats):
         assert link in text
         assert "deploys" in text
         assert "redacted:aws-access-key" in text
@@ -246,3 +253,19 @@ def test_a_flood_and_a_developers_own_confirmation_notify_nobody(
 def test_a_channel_that_cannot_work_is_refused(owner, kind, target, message):
     with pytest.raises(ValidationError, match=message):
         add_channel(kind, target, actor=owner)
+
+
+def test_a_channel_goes_by_its_name(owner, receiver, api_as, client):
+    api, url = api_as(owner), "/api/v1/orgs/acme/channels"
+    made = api.post(url, {"kind": "webhook", "target": receiver.url, "name": " on\r\ncall"}, "json")
+    assert (made.data["name"], made.data["label"]) == ("on call", "127.0.0.1")
+    client.force_login(owner.user)
+    stale = form_with(client.get("/orgs/acme/channels"), "initial-name")
+    assert api.patch(f"{url}/{made.data['id']}", {"name": "pager"}, "json").data["name"] == "pager"
+    assert stale.send(client, name="mine").status_code == 409
+    form_with(client.get("/orgs/acme/channels"), "initial-name").send(client, name="#alerts")
+    form_with(client.get("/orgs/acme/channels"), "Send a test").send(client, "Send a test")
+    deliver_all()
+    assert json.loads(receiver.received[0][2])["data"]["channel"] == "#alerts"
+    api.delete(f"{url}/{made.data['id']}")
+    assert "#alerts (webhook to 127.0.0.1)" in client.get("/orgs/acme/changes").text

@@ -1,12 +1,16 @@
 import re
+from io import StringIO
+from urllib.parse import urlsplit
 
 import pytest
+from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
 
 from audit.export.formats import WholeTrail, render
 from policies.tenants.enrolment import enrol
 from policies.tenants.invitations import invite
+from policies.tenants.membership import remove_member
 from policies.tenants.models import Invitation, Member, Role, User
 from policies.tenants.tokens import issue_sign_in_link
 from tests.support.programs import free_port
@@ -127,3 +131,23 @@ def test_an_account_that_an_inviter_made_gains_nothing_later(owner, settings, ma
     assert reaches(sign_in(later.email, NEW_PASSWORD["password1"]), "rival")
     assert not reaches(inviter, "acme")
     assert not reaches(inviter, "rival")
+
+
+@pytest.mark.parametrize("has_password", [True, False])
+def test_without_mail_the_operator_lets_a_rehire_in(owner, client, has_password):
+    member = enrol("acme", "web", "back@example.com", Role.DEVELOPER)
+    if has_password:
+        with_password(member)
+    else:
+        enrol("rival", "core", member.email)
+    remove_member(member, actor=owner)
+    command = f"link --org acme --email {member.email} --reset password"
+    with pytest.raises(CommandError, match="no invitation waits"):
+        call_command(*command.split())
+
+    assert f"hookgate {command}" in client.get(link_for(member.email, owner)).text
+    call_command(*command.split(), stdout=(printed := StringIO()))
+    client.get(urlsplit(printed.getvalue().strip()).path)
+    assert reaches(client, "acme")
+    assert owner.organization.members.get(user=member.user).role == Role.DEVELOPER
+    assert not Invitation.objects.exists()

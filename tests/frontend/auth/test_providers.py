@@ -253,3 +253,21 @@ def test_the_providers_groups_replace_its_last_and_leave_an_admins(arrive, owner
     assert after(_claim_names={"groups": "src1"}) == ["contractors", "eu"]
     assert after() == ["contractors"]
     assert [group.name for group in owner.organization.groups.all()] == ["contractors"]
+
+
+@pytest.mark.parametrize("endpoint", ["token_endpoint", "userinfo_endpoint"])
+@pytest.mark.parametrize("status", [429, 500, 503])
+def test_an_outage_is_not_blamed_on_the_secret(arrive, provider, monkeypatch, endpoint, status):
+    with Receiver() as broken:
+        broken.status = status
+        found = msgspec.structs.replace(discover(provider.url), **{endpoint: broken.url})
+        monkeypatch.setattr("frontend.auth.oidc.discover", lambda issuer: found)
+        text = arrive("dev@example.com").answer.text
+    assert f"trouble of its own (HTTP {status})" in text
+    assert "secret" not in text
+
+
+def test_an_outage_that_the_provider_reports_is_named():
+    state = parse_qs(urlsplit(begin(browser := Client())).query)["state"][0]
+    answer = browser.get("/orgs/acme/sign-in/callback", {"state": state, "error": "server_error"})
+    assert "trouble of its own" in answer.text

@@ -497,3 +497,27 @@ def test_the_examples_in_the_help_are_sound_conditions():
     assert examples
     for example in examples:
         Condition(unescape(example))
+
+
+def test_fields_that_the_effect_hides_do_not_block_saving(editor):
+    review = {"rule.effect": "review", "rule.approvers": "role:admin", "rule.approvals": "2"}
+    editor.send(review, live=True)
+    assert "approvers" in editor.source
+    editor.send({"rule.effect": "deny"}, live=True)
+    assert editor.send(do="save").status_code == 200
+    assert draft() == SOURCE
+
+
+@pytest.mark.parametrize("source", [SOURCE, "name: ours\n", "name: ours\nrules: []\n"])
+def test_two_admins_new_rules_stay_their_own(owner, source):
+    stored = publishing.save_draft(owner.organization, source, actor=None)
+    first, second = Editor(owner, stored), Editor(owner, stored)
+    for editor, command in ((first, "theirs"), (second, "mine")):
+        editor.send(do="new")
+        page = editor.send({"rule.match.0.command": command}, "save")
+    assert "yours is now <code>new-rule-2</code>" in page.text
+    assert second.send({"rule.effect": "warn"}, "save").status_code == 200
+    assert rules_in(draft())[-2:] == [
+        {"id": "new-rule", "effect": "deny", "match": {"command": "theirs"}},
+        {"id": "new-rule-2", "effect": "warn", "match": {"command": "mine"}},
+    ]

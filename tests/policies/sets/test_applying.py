@@ -4,6 +4,7 @@ from django.core.exceptions import ValidationError
 from policies.sets.applying import apply_file
 from policies.sets.publishing import save_draft
 from policies.sets.rule_edits import with_test
+from policies.teams.changes import change_teams
 
 FILE = """name: house
 description: Ours.
@@ -64,3 +65,15 @@ def test_work_that_clashes_is_kept_unless_it_is_to_be_replaced(owner, apply):
         assert (stored.current.source, stored.draft) == (mine, theirs)
         assert "clash" in remark
     assert apply(mine, replace_draft=True)[0].draft == mine
+
+
+def test_a_sets_name_counts_in_any_letter_case(owner):
+    organization = owner.organization
+    stored, _ = apply_file(organization, "name: Payments\n")
+    again, _ = apply_file(organization, "name: payments  # ours\ndescription: New.\n")
+    assert (again, again.current.source) == (stored, "name: Payments  # ours\ndescription: New.\n")
+    for typed in ("Payments", "PAYMENTS"):
+        change_teams(["Web"], assign=typed, actor=owner)
+        assert owner.team.assignments.get().policy_set == stored
+        change_teams(["Web"], unassign=typed, actor=owner)
+        assert not owner.team.assignments.exists()
