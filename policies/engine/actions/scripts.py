@@ -26,7 +26,6 @@ _ALARMING = re.compile(
 )
 _VARIABLE = re.compile(r"env\.(\w{1,80})")
 SHELL_VARIABLE = re.compile(r"\$(?:env:|\{)?(\w{1,80})")
-_COPIED = re.compile(r'\b(\w{1,80}+) ?= ?"?' + SHELL_VARIABLE.pattern)
 _LITERAL = re.compile(
     r'"""(?s:.*?)(?:"""|\Z)'
     r"|'''(?s:.*?)(?:'''|\Z)"
@@ -165,6 +164,8 @@ def variables_of(command: Command, effects: Effects, knowledge: Knowledge) -> li
     names = SHELL_VARIABLE.findall(line)[:20]
     for file in effects.scripts[:20]:
         if command.origin and file.origin.path == command.origin.path:
-            knowledge.spend(len(file.text) // 200)
-            names += [source for name, source in _COPIED.findall(file.text) if name in names]
+            knowledge.spend(len(file.text) // 1000)
+            values = [file.text.partition(f"{name}=")[2][:100].lstrip('"') for name in names[:5]]
+            names += [found[1] for value in values if (found := SHELL_VARIABLE.match(value))]
+            break
     return names[:40]

@@ -63,10 +63,9 @@ class _FileReader(Reader):
         self.leaving = ""
 
     def module(self) -> None:
-        if not self._pair_brackets():
+        if not self._pair_brackets() and self.source.partial:
             self.trace.unreadable(Trouble.UNPARSABLE)
-            if self.source.partial:
-                return
+            return
         path = known.text(self.source.path)
         self.trace.variables |= {"__filename": path, "__dirname": known.text(f"{path.text}/..")}
         for at, token in enumerate(self.tokens[:-2]):

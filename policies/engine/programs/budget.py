@@ -18,7 +18,7 @@ class Budget:
         # The base is for short scripts that loop; the rate lets the densest honest text through.
         self.left = 15_000 * STEP + 48 * size
         #: What the files that the session remembers may cost, apart from that.
-        self.for_files = 15_000 * STEP
+        self.for_files = 8000 * STEP
         self.depth = 0
 
     def spend(self, work: int) -> None:

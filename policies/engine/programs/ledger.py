@@ -78,7 +78,7 @@ class Ledger:
         #: Whether that is within a file which the session remembers.
         self.remembered = False
         #: The file that each known text was taken from, by the text without its last line breaks.
-        self._holders: dict[str, str] = {}
+        self._holders: dict[str, Origin] = {}
         self._sources: list[str | HostEffect] = []
         self._file_tags: dict[str, str] = {}
         self._recalled: dict[str, str | None] = {}
@@ -131,14 +131,13 @@ class Ledger:
     def knows_files(self) -> bool:
         return bool(self.files or self.history.files)
 
-    def note_holder(self, path: str, text: str) -> None:
+    def note_holder(self, path: str, text: str, line: int = 1) -> None:
         if (text := text.rstrip("\n")) and not path.startswith("/dev/"):
-            self._holders[text] = path
+            self._holders[text] = Origin(path, line)
 
     def origin_of(self, text: str) -> Origin | None:
         """The file that this text is the contents of, by whatever pipe or variable it came."""
-        path = self._holders.get(text.rstrip("\n")) if self._holders else None
-        return Origin(path) if path else None
+        return self._holders.get(text.rstrip("\n")) if self._holders else None
 
     def by_file(self, text: str) -> list[str]:
         """The text cut where the contents of files begin and end, as in `cat a.sql b.sql`."""

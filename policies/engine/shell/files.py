@@ -32,6 +32,7 @@ def reading(
     start = Origin(shown(origin.path, scope), 0 if partial else origin.line)
     file = ScriptFile(start, language, plain(text), partial=partial, remembered=bool(known))
     effects.scripts.append(file)
+    budget.spend(len(effects.scripts) * STEP // 10 if ledger.remembered else 0)
     outer = ledger.origin, ledger.remembered, ledger.doubts
     first_path, first_trouble, left = len(effects.paths), len(effects.unreadable), budget.left
     outermost = bool(known) and not (ledger.remembered or ledger.running_tasks)

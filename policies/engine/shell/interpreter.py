@@ -458,6 +458,8 @@ class Interpreter:
             operator, descriptor = redirect.operator, redirect.descriptor
             if operator in ("<<", "<<<"):
                 stdin = expander.text(redirect.target) + ("\n" if operator == "<<<" else "")
+                if redirect.origin:
+                    self.ledger.note_holder(redirect.origin.path, stdin, redirect.origin.line)
                 continue
             for word in expander.fields([redirect.target]):
                 if operator[0] == ">" and descriptor in ("", "1"):

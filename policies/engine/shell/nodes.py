@@ -53,6 +53,8 @@ class Redirect:
     operator: str
     descriptor: str
     target: Word
+    #: Where a heredoc's body starts in a file.
+    origin: Origin | None = None
 
 
 @dataclass(slots=True)

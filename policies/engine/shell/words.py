@@ -123,6 +123,8 @@ class Scanner:
         text = self.text
         waiting, self.heredocs = self.heredocs, []
         for redirect, delimiter, strips_tabs, quoted in waiting:
+            if self.origin:
+                redirect.origin = self.origin.down(text.count("\n", self.counted, self.at))
             # Skips straight to the first line that could end it.
             candidate = text.find(delimiter, self.at)
             skipped = text[self.at : text.rfind("\n", self.at, max(candidate, 0)) + 1]

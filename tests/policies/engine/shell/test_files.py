@@ -49,6 +49,9 @@ def test_looking_at_a_script_does_not_run_it(command):
         (f"f() {{\n  ls\n  {HARM}\n}}\nf", 3),
         (f"x=$(\n  ls\n  {HARM}\n)", 3),
         (f"ls\nbash -c 'ls\n{HARM}'", 2),
+        ('psql "$URL" <<SQL\nSELECT $N;\nDROP TABLE a;\nSQL', 3),
+        ("ssh web1 bash <<'EOF'\nls\n\ngit push -f origin main\nEOF", 4),
+        ("ls\npython - <<EOF\nimport os\nos.system('rm -rf ~')\nEOF", 4),
         ("ls\necho x > /etc/sudoers", 2),
         (f"ls\nls &&\n  {HARM}", 3),
     ],
@@ -179,6 +182,7 @@ def test_an_unguarded_variable_before_a_star_still_asks():
     [
         ('rm "notes', Trouble.UNPARSABLE),
         ("echo " + "$(" * 40 + "ls" + ")" * 40, Trouble.TOO_DEEP),
+        ('./x.sh "$1"a; ./x.sh "$1"b', Trouble.TOO_LARGE),
         ("a=x\n" + "a=$a$a$a$a\n" * 40, Trouble.TOO_LARGE),
     ],
 )
