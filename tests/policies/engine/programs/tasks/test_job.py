@@ -1,5 +1,6 @@
 import pytest
 
+from policies.engine.rules import Layer, TeamSettings, compile_policy, load_policy_set
 from tests.bench.accuracy import standard_policy
 from tests.policies.engine.programs.tasks import test_just, test_make, test_manifests, test_taskfile
 from tests.support.sessions import PROJECT, Played
@@ -104,3 +105,16 @@ def test_files_may_be_cut_anywhere(command, files):
         for part in (slice(at), slice(at, None)):
             cut = {path: text[part] for path, text in files.items()}
             assert not effects_of(command, cut).unreadable
+
+
+def test_a_hit_names_the_task_file_and_its_line(policy):
+    verdict = Played(policy).wrote(f"{PROJECT}/Makefile", MAKEFILE).ask("make clean")
+    assert "(Makefile, line 4)" in repr(verdict.binding)
+
+
+def test_a_rule_on_the_runner_still_matches():
+    rules = load_policy_set(
+        "name: a\nrules:\n- {id: a.b, effect: deny, reason: No., match: {command: make nuke-all}}"
+    )
+    session = Played(compile_policy([], [Layer(rules)], TeamSettings()))
+    assert session.wrote(f"{PROJECT}/Makefile", MAKEFILE).stops("make nuke-all")
