@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from statistics import median
 
 from django.db.models import QuerySet
@@ -26,10 +26,14 @@ class RuleFigures:
     approved_within_3_seconds: int
 
 
-def figures_by_rule(approvals: QuerySet[Approval]) -> list[RuleFigures]:
-    """Each rule's figures for the last 30 days, with the most often held rule first."""
+def figures_by_rule(
+    approvals: QuerySet[Approval], since: datetime | None = None
+) -> list[RuleFigures]:
+    """Each rule's figures, by default for the last 30 days. The most often held comes first."""
     waits: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    recent = approvals.filter(created_at__gte=timezone.now() - PERIOD).prefetch_related(None)
+    recent = approvals.filter(created_at__gte=since or timezone.now() - PERIOD).prefetch_related(
+        None
+    )
     for demands, state, created_at, decided_at in recent.values_list(
         "demands", "state", "created_at", "decided_at"
     ).iterator():

@@ -1,17 +1,14 @@
 """The trail as a stream of JSON Lines, CSV or OCSF, one batch in memory at a time."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from operator import attrgetter
-from typing import Any
 from uuid import UUID
 
 import msgspec
 
 from audit.export.lines import LAST_PLACE, Line, batches
 from audit.export.ocsf import event_of
+from audit.export.spreadsheets import as_csv
 from audit.ingest.entries import one_line
 from audit.integrity import checkpoints
 from audit.integrity.signing import EXPORT, sign
@@ -31,10 +28,7 @@ COLUMNS = (
 )
 #: These follow, and are read from the payload.
 CHECKOUT = ("repo", "branch")
-#: Excel starts a new cell, and so perhaps a formula, past this many characters.
-CELL_LIMIT = 32_000
 _columns = attrgetter(*COLUMNS)
-_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 class Interrupted(Exception):
@@ -78,29 +72,6 @@ def as_json(line: Line, format: str) -> str:
 
 def render(groups: Iterable[list[Line]], format: str) -> Iterator[str]:
     if format == "csv":
-        yield "\ufeff" + _rows([COLUMNS + CHECKOUT])  # Excel needs the BOM to read UTF-8
-    for lines in groups:
-        if format == "csv":
-            yield _rows(map(_cell, (*_columns(line), *line.checkout)) for line in lines)
-        else:
-            yield "".join(as_json(line, format) + "\n" for line in lines)
-
-
-def _rows(rows: Iterable[Iterable[str]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
-    return text.getvalue()
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, msgspec.Raw):
-        value = bytes(value).decode()
-    elif isinstance(value, list):
-        value = "\n".join(value)
-    elif isinstance(value, datetime):
-        value = value.isoformat()
-    text = "" if value is None else str(value)
-    if len(text) > CELL_LIMIT:
-        text = text[:CELL_LIMIT] + "… [clipped]"
-    risky = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r", "\n"))
-    return "'" + text if risky else text
+        rows = ([(*_columns(line), *line.checkout) for line in lines] for lines in groups)
+        return as_csv(COLUMNS + CHECKOUT, rows)
+    return ("".join(as_json(line, format) + "\n" for line in lines) for lines in groups)

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django_filters import CharFilter, ChoiceFilter, FilterSet
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.generics import ListAPIView, RetrieveAPIView
@@ -14,6 +13,7 @@ from approvals.holds.models import Approval, Vote
 from approvals.holds.statistics import figures_by_rule
 from frontend.api.actions import Action, NoteSerializer
 from frontend.api.base import OrgView, Strict
+from frontend.queries.lists import ApprovalFilter
 
 
 class VoteSerializer(serializers.ModelSerializer[Vote]):
@@ -57,13 +57,6 @@ class FiguresSerializer(serializers.Serializer[Any]):
     expired = serializers.IntegerField()
     median_wait_seconds = serializers.FloatField(allow_null=True)
     approved_within_3_seconds = serializers.IntegerField()
-
-
-class ApprovalFilter(FilterSet):  # type: ignore[misc]
-    state = ChoiceFilter(choices=Approval.State.choices)
-    session = CharFilter(strip=False)
-    rule = CharFilter()
-    team = CharFilter("team__slug")
 
 
 class Approvals(OrgView):

@@ -1,6 +1,6 @@
 """What every API view shares."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, cast
 
@@ -8,18 +8,39 @@ from django.http import Http404
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
+from rest_framework.views import APIView
 
+from frontend.queries.paging import PageForm
+from frontend.queries.parameters import names_in, refuse_unknown
 from policies.tenants.access import teams_for
 from policies.tenants.models import Member, Team, Token
 
 
-class OrgView(GenericAPIView[Any]):
-    """A route under `/orgs/{org}`. A token reaches only the organization that it was made in."""
+class ApiView(APIView):
+    #: What a GET takes besides its filters and paging: names, and forms or serializers.
+    parameters: Sequence[Any] = ()
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
+        self.check_address(request, **kwargs)
+
+    def check_address(self, request: Request, **_: Any) -> None:
+        sources = [*self.parameters, *getattr(self, "filterset_fields", ())]
+        if hasattr(self, "filterset_class"):
+            sources.append(self.filterset_class)
+        if hasattr(self, "list"):
+            sources.append(PageForm)
+        known = names_in(sources) if request.method in ("GET", "HEAD") else []
+        refuse_unknown(request.query_params, known, unlisted=["format"])  # REST framework's own
+
+
+class OrgView(ApiView, GenericAPIView[Any]):
+    """A route under `/orgs/{org}`. A token reaches only the organization that it was made in."""
+
+    def check_address(self, request: Request, **kwargs: Any) -> None:
         if self.member.organization.slug != kwargs["org"].lower():
             raise Http404
+        super().check_address(request)
 
     @cached_property
     def member(self) -> Member:

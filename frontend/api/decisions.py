@@ -47,7 +47,7 @@ class ChangeSerializer(serializers.ModelSerializer[Record]):
 
 def parameters_of(form: type[RecordFilter]) -> list[OpenApiParameter]:
     types = {"since": OpenApiTypes.DATETIME, "until": OpenApiTypes.DATETIME}
-    types["decided"] = OpenApiTypes.BOOL
+    types["decided"] = types["enforced"] = OpenApiTypes.BOOL
     return [
         OpenApiParameter(
             name,
@@ -77,6 +77,7 @@ class DecisionList(Searched):
     """Every hook event that the caller may read, newest first."""
 
     form, serializer_class = DecisionFilter, DecisionSerializer
+    parameters = [form]
 
 
 @extend_schema_view(get=extend_schema(parameters=parameters_of(ChangeFilter)))
@@ -84,6 +85,7 @@ class ChangeList(Searched):
     """Administrative changes, sign-ins, approvals and exports, newest first."""
 
     form, serializer_class = ChangeFilter, ChangeSerializer
+    parameters = [form]
 
 
 class DecisionDetail(OrgView, RetrieveAPIView[Record]):

@@ -10,12 +10,11 @@ from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.throttling import AnonRateThrottle
-from rest_framework.views import APIView
 
 from approvals.fleet import devices
 from approvals.fleet.models import DeviceCode
 from frontend.api.authentication import HookToken
-from frontend.api.base import Strict
+from frontend.api.base import ApiView, Strict
 from policies.tenants.models import Team, Token
 from policies.tenants.tokens import revoke_token
 
@@ -59,7 +58,7 @@ class SignInsBegun(AnonRateThrottle):
         return get_client_ip(request) or ""  # DRF's own believes any forwarded address
 
 
-class DeviceCodes(APIView):
+class DeviceCodes(ApiView):
     """Begins a sign-in, which a person approves in their browser."""
 
     authentication_classes = ()
@@ -74,7 +73,7 @@ class DeviceCodes(APIView):
         return Response({"device_code": secret, "user_code": str(code), **times}, status=201)
 
 
-class Claim(APIView):
+class Claim(ApiView):
     """Says how a sign-in stands, and gives its hook token once it is approved."""
 
     authentication_classes = ()
@@ -86,7 +85,7 @@ class Claim(APIView):
         return Response({"state": state, "token": token})
 
 
-class ConnectionView(APIView):
+class ConnectionView(ApiView):
     authentication_classes = (HookToken,)
 
     @extend_schema(responses=ConnectionSerializer)

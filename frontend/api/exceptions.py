@@ -2,7 +2,6 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from django_filters import CharFilter, ChoiceFilter, FilterSet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import ListAPIView, RetrieveAPIView
@@ -15,6 +14,7 @@ from approvals.holds.models import RuleException
 from approvals.holds.reach import in_words
 from frontend.api.actions import Action, NoteSerializer
 from frontend.api.base import OrgView, Strict
+from frontend.queries.lists import ExceptionFilter
 from policies.tenants.access import decisions_for
 
 
@@ -62,11 +62,6 @@ class AskSerializer(Strict):
         if not attrs.keys() & {"rule", "decision"}:
             raise serializers.ValidationError({"rule": ["This field is required."]}, "required")
         return {"rule": ""} | attrs
-
-
-class ExceptionFilter(FilterSet):  # type: ignore[misc]
-    state = ChoiceFilter(choices=RuleException.State.choices)
-    rule = CharFilter()
 
 
 class Exceptions(OrgView):

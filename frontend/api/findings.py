@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from approvals.analysis.marks import set_finding_state
 from audit.models import Finding
 from frontend.api.base import OrgView, Strict
-from frontend.queries.filters import TriageFilter
+from frontend.queries.lists import FindingFilter
 from policies.tenants.access import findings_for
 
 
@@ -37,7 +37,7 @@ class Findings(OrgView):
 
 
 class FindingList(Findings, ListAPIView[Finding]):
-    filterset_class = TriageFilter
+    filterset_class = FindingFilter
 
 
 class FindingDetail(Findings, RetrieveAPIView[Finding]):

@@ -60,8 +60,9 @@ class RolloutQuery(serializers.Serializer[None]):
 class CoverageList(OrgView, ListAPIView[Member]):
     queryset = Member.objects.none()
     serializer_class = CoverageSerializer
+    parameters = [CoverageQuery]
 
-    @extend_schema(parameters=[CoverageQuery])
+    @extend_schema(parameters=parameters)
     def get(self, request: Request, *args: object, **kwargs: object) -> Response:
         """Each person's agents: when they were last seen, and whether they obey."""
         covered = coverage_of(self.paginate_queryset(self.get_queryset()) or [], self.member)
@@ -74,7 +75,9 @@ class CoverageList(OrgView, ListAPIView[Member]):
 
 
 class Rollout(OrgView):
-    @extend_schema(parameters=[RolloutQuery], responses=RolloutSerializer)
+    parameters = [RolloutQuery]
+
+    @extend_schema(parameters=parameters, responses=RolloutSerializer)
     def get(self, request: Request, **_: str) -> Response:
         """The connect command, and each agent's managed settings."""
         query = RolloutQuery(data=request.query_params)

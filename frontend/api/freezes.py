@@ -1,5 +1,4 @@
 from django.db.models import QuerySet
-from django_filters import BooleanFilter, FilterSet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import ListAPIView, RetrieveDestroyAPIView
@@ -10,6 +9,7 @@ from approvals.holds import freezes
 from approvals.holds.access import freezes_for
 from approvals.holds.models import Freeze
 from frontend.api.base import OrgView, Strict
+from frontend.queries.lists import FreezeFilter
 
 
 class FreezeSerializer(serializers.ModelSerializer[Freeze]):
@@ -31,10 +31,6 @@ class NewFreezeSerializer(Strict):
         default="", allow_blank=True, help_text="The agent's session id, an email or a team."
     )
     reason = serializers.CharField()
-
-
-class FreezeFilter(FilterSet):  # type: ignore[misc]
-    active = BooleanFilter("lifted_at", "isnull")
 
 
 class Freezes(OrgView):

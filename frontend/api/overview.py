@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from frontend.api.base import OrgView, Strict
 from frontend.api.mcp import McpServerSerializer
-from frontend.overview.figures import figures_in, window_for
+from frontend.overview.figures import WindowForm, figures_in, window_for
 from frontend.overview.totals import PERIODS
 from policies.onboarding.checklist import checklist_for, hide_checklist
 from policies.tenants.access import require
@@ -86,6 +86,7 @@ class OverviewSerializer(serializers.Serializer[Any]):
 
 class Overview(OrgView):
     serializer_class = OverviewSerializer
+    parameters = [WindowForm]
 
     @extend_schema(
         parameters=[

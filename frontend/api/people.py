@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend.api.base import OrgView, Strict
+from frontend.queries.lists import PeopleFilter
 from policies.tenants import invitations
 from policies.tenants.access import invitations_for, people_for
 from policies.tenants.membership import remove_member, update_member
@@ -82,6 +83,8 @@ class People(OrgView):
 
 class PersonList(People, ListAPIView[Member]):
     """Everyone, for an admin of any team. Others see themselves."""
+
+    filterset_class = PeopleFilter
 
 
 class Me(People):

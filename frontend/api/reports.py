@@ -2,7 +2,6 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from django_filters import CharFilter, ChoiceFilter, FilterSet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import ListAPIView, RetrieveAPIView
@@ -14,6 +13,7 @@ from approvals.holds.access import reports_for
 from approvals.holds.models import Report
 from frontend.api.actions import Action, NoteSerializer
 from frontend.api.base import OrgView, Strict
+from frontend.queries.lists import ReportFilter
 from policies.tenants.access import decisions_for
 
 
@@ -34,11 +34,6 @@ class ReportSerializer(serializers.ModelSerializer[Report]):
 class NewReportSerializer(Strict):
     decision = serializers.UUIDField()
     comment = serializers.CharField(required=False, allow_blank=True)
-
-
-class ReportFilter(FilterSet):  # type: ignore[misc]
-    state = ChoiceFilter(choices=Report.State.choices)
-    rule = CharFilter()
 
 
 class Reports(OrgView):

@@ -5,7 +5,7 @@ from rest_framework.generics import ListAPIView
 from approvals.analysis.models import SessionLog
 from approvals.analysis.review import reviews_for
 from frontend.api.base import OrgView
-from frontend.queries.filters import ReviewFilter
+from frontend.queries.lists import ReviewFilter
 
 
 class SessionReviewSerializer(serializers.ModelSerializer[SessionLog]):

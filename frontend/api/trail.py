@@ -66,7 +66,9 @@ class FeedQuery(serializers.Serializer[Any]):
 
 
 class Feed(OrgView):
-    @extend_schema(parameters=[FeedQuery], responses=OpenApiTypes.OBJECT)
+    parameters = [FeedQuery]
+
+    @extend_schema(parameters=parameters, responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, **_: str) -> HttpResponse:
         """Records in the order they were stored. Give `cursor` as the next `after`."""
         require(self.member, Role.REVIEWER)
@@ -117,12 +119,12 @@ class MatchesExport(Download):
 
 @extend_schema_view(get=_download(*parameters_of(DecisionFilter)))
 class DecisionExport(MatchesExport):
-    form = DecisionFilter
+    form, parameters = DecisionFilter, [DecisionFilter]
 
 
 @extend_schema_view(get=_download(*parameters_of(ChangeFilter)))
 class ChangeExport(MatchesExport):
-    form = ChangeFilter
+    form, parameters = ChangeFilter, [ChangeFilter]
 
 
 class DestinationSerializer(Strict):

@@ -81,7 +81,9 @@ class Rollback(Sets):
 
 
 class Diff(Sets):
-    @extend_schema(parameters=[ComparedSerializer], responses=DiffSerializer)
+    parameters = [ComparedSerializer]
+
+    @extend_schema(parameters=parameters, responses=DiffSerializer)
     def get(self, request: Request, **_: str) -> Response:
         stored, given = self.stored(), ComparedSerializer.checked(request.query_params.dict())
         named = {key: get_object_or_404(stored.versions, number=n) for key, n in given.items()}

@@ -1,17 +1,22 @@
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_http_methods, require_safe
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_http_methods, require_safe
 
 from approvals.holds import reviews
 from approvals.holds.access import approvals_for
 from approvals.holds.models import Approval
-from approvals.holds.statistics import figures_by_rule
-from frontend.pages.base import org_page, show, unchanged, version_of
-from frontend.queries.paging import page_of
+from approvals.holds.statistics import PERIOD, figures_by_rule
+from frontend.pages.base import org_page, show, takes, unchanged, version_of
+from frontend.queries import downloads
+from frontend.queries.lists import ApprovalFilter
+from frontend.queries.paging import PageForm, page_of
+from frontend.queries.parameters import in_url
 from policies.tenants.access import decisions_for
 from policies.tenants.models import Member, Role
 
@@ -27,14 +32,19 @@ class DecisionForm(forms.Form):
 
 @require_safe
 @org_page
+@takes(ApprovalFilter, PageForm)
 def inbox(request: HttpRequest, member: Member) -> HttpResponse:
-    approvals = approvals_for(member).defer("body")
+    filters = ApprovalFilter(request.GET, approvals_for(member).defer("body"))
+    approvals = filters.rows
     pending = approvals.filter(state=Approval.State.PENDING)
-    waiting, count = list(pending.order_by("-id")[:INBOX_LIMIT]), pending.count()
+    only_pending = filters.chosen.get("state") == Approval.State.PENDING
+    page = page_of(pending, request.GET) if only_pending else None
+    waiting = page.rows if page else list(pending.order_by("-id")[:INBOX_LIMIT])
+    count = pending.count()
     version = version_of(count, *map(_standing, waiting))
     if unchanged(request, version):
         return HttpResponse(status=204)
-    page = page_of(approvals.exclude(state=Approval.State.PENDING), request.GET)
+    page = page or page_of(approvals.exclude(state=Approval.State.PENDING), request.GET)
     return show(
         request,
         member,
@@ -42,8 +52,18 @@ def inbox(request: HttpRequest, member: Member) -> HttpResponse:
         waiting=waiting,
         count=count,
         page=page,
+        only_pending=only_pending,
+        filters=filters,
         version=version,
     )
+
+
+@require_GET
+@org_page
+@takes(ApprovalFilter)
+def export(request: HttpRequest, member: Member) -> Any:
+    filters = ApprovalFilter(request.GET, approvals_for(member))
+    return downloads.table(request, member, "approvals", filters)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -93,9 +113,17 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 
 @require_safe
 @org_page
+@takes("team")
 def figures(request: HttpRequest, member: Member) -> HttpResponse:
+    filters = ApprovalFilter(request.GET, approvals_for(member))
+    since = (timezone.now() - PERIOD).replace(second=0, microsecond=0)
     return show(
-        request, member, "approvals/by_rule.html", rules=figures_by_rule(approvals_for(member))
+        request,
+        member,
+        "approvals/by_rule.html",
+        rules=figures_by_rule(filters.rows, since),
+        filters=filters,
+        since=in_url(since),
     )
 
 

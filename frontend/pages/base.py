@@ -14,11 +14,38 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
 from approvals.holds.common import AlreadyDecided
+from frontend.queries.parameters import names_in, refuse_unknown
 from policies.tenants.access import member_of
 from policies.tenants.models import Member
 
+View = Callable[..., HttpResponse]
 
-def org_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+
+def takes(*sources: Any) -> Callable[[View], View]:
+    """Declare a page's parameters, under `org_page`: names, and classes of forms or filters."""
+
+    def declare(view: View) -> View:
+        view.parameters = names_in(sources)  # type: ignore[attr-defined]
+        return view
+
+    return declare
+
+
+def _check_parameters(request: HttpRequest, view: View, id: object) -> None:
+    """Links to one thing are sent by mail and chat, which add parameters of their own."""
+    known = getattr(view, "parameters", ())
+    if request.method != "POST" and (known or not request.path.endswith(f"/{id}")):
+        refuse_unknown(request.GET, known, unlisted=["version"])  # of any live page's poll
+
+
+def problems_in(request: HttpRequest, error: ValidationError) -> list[str]:
+    """A fault in the address is named, since no field on the page shows where it is."""
+    if request.method == "POST" or not hasattr(error, "error_dict"):
+        return error.messages
+    return [f"{name}: {text}" for name, texts in error.message_dict.items() for text in texts]
+
+
+def org_page(view: View) -> View:
     """Give the view the signed-in member of the organization in the URL; anyone else gets 404."""
 
     @login_required
@@ -26,9 +53,11 @@ def org_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     def page(request: HttpRequest, org: str, **kwargs: Any) -> HttpResponse:
         member = member_of(cast(UUID, request.user.pk), org)
         try:
+            _check_parameters(request, view, kwargs.get("id"))
             return view(request, member, **kwargs)
         except ValidationError as error:
-            return show(request, member, "layout/invalid.html", status=400, problems=error.messages)
+            problems = problems_in(request, error)
+            return show(request, member, "layout/invalid.html", status=400, problems=problems)
         except AlreadyDecided as error:
             return show(request, member, "layout/invalid.html", status=409, problems=[str(error)])
 

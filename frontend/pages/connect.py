@@ -11,14 +11,15 @@ from django.views.decorators.http import require_safe
 from approvals.connect import bundle, doctor
 from approvals.connect.agents import AGENTS
 from approvals.fleet import rollout
-from frontend.pages.base import org_page, show
+from frontend.pages.base import org_page, show, takes
+from frontend.queries.parameters import FlagBox, FlagField
 from policies.tenants.access import teams_for
 from policies.tenants.models import Member
 
 
 class RolloutForm(forms.Form):
     system = forms.ChoiceField(choices=list(rollout.SYSTEMS.items()))
-    private = forms.BooleanField(required=False)
+    private = FlagField(required=False, widget=FlagBox)
 
     def __init__(self, member: Member, query: QueryDict) -> None:
         super().__init__({"system": "macos", "team": member.team.slug} | query.dict())
@@ -34,6 +35,7 @@ class RolloutForm(forms.Form):
 
 @require_safe
 @org_page
+@takes(RolloutForm, "team")
 def page(request: HttpRequest, member: Member) -> HttpResponse:
     form, org = RolloutForm(member, request.GET), member.organization.slug
     files = form.managed_files()
@@ -56,6 +58,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_safe
 @org_page
+@takes(RolloutForm, "team")
 def managed_file(request: HttpRequest, member: Member, client: str) -> HttpResponse:
     for file in RolloutForm(member, request.GET).managed_files():
         if file.client == client:

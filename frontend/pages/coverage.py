@@ -5,8 +5,8 @@ from django.views.decorators.http import require_safe
 
 from approvals.connect import doctor
 from approvals.fleet.coverage import STATES, coverage_of, people_for
-from frontend.pages.base import org_page, show
-from frontend.queries.paging import page_of
+from frontend.pages.base import org_page, show, takes
+from frontend.queries.paging import PageForm, page_of
 from policies.tenants.access import teams_for
 from policies.tenants.models import Member
 
@@ -17,6 +17,7 @@ class CoverageForm(forms.Form):
 
 @require_safe
 @org_page
+@takes(CoverageForm, "team", PageForm)
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
     form = CoverageForm(request.GET)
     teams = [("", "All"), *teams_for(member).values_list("slug", "slug")]

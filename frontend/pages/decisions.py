@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
@@ -16,10 +17,11 @@ from audit.models import Record
 from audit.postgres import TooSlow
 from audit.search import READ_WHOLE
 from frontend.overview.chart import chart_of
-from frontend.pages.base import org_page, show
+from frontend.pages.base import org_page, problems_in, show, takes
 from frontend.queries import downloads
 from frontend.queries.filters import ChangeFilter, DecisionFilter, RecordFilter
-from frontend.queries.paging import search_page
+from frontend.queries.paging import PageForm, search_page
+from frontend.queries.parameters import FlagField, cleaned
 from policies.tenants.access import decisions_for, findings_for, records_for, runs_a_team, team_of
 from policies.tenants.models import Member
 
@@ -31,9 +33,14 @@ SPANS = {
 }
 
 
+class Mode(forms.Form):
+    all = FlagField(required=False)
+    live = FlagField(required=False)
+
+
 def _decisions(request: HttpRequest) -> DecisionFilter:
     query = request.GET.copy()
-    query["decided"] = "" if query.get("all") else "1"
+    query["decided"] = query.get("decided") or str(not cleaned(Mode(request.GET))["all"])
     return DecisionFilter(query)
 
 
@@ -48,7 +55,7 @@ def _results(
     try:
         page = search_page(form.search(member), request.GET)
     except ValidationError as error:
-        problems = [] if form.errors else error.messages
+        problems = problems_in(request, error)
     more = [field for field in form if field.name not in ("q", "verdict", "decided")]
     return show(
         request,
@@ -61,23 +68,27 @@ def _results(
         more=more,
         narrowed=any(field.value() for field in more),
         read_whole=READ_WHOLE,
+        live=cleaned(Mode(request.GET))["live"],
     )
 
 
 @require_safe
 @org_page
+@takes(DecisionFilter, Mode, PageForm)
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
     return _results(request, member, "decisions/list.html", _decisions(request))
 
 
 @require_safe
 @org_page
+@takes(ChangeFilter, PageForm)
 def changes(request: HttpRequest, member: Member) -> HttpResponse:
     return _results(request, member, "trail/changes.html", ChangeFilter(request.GET))
 
 
 @require_safe
 @org_page
+@takes(DecisionFilter, "all")
 def volume(request: HttpRequest, member: Member) -> HttpResponse:
     try:
         chart = chart_of(_decisions(request).search(member))
@@ -89,12 +100,14 @@ def volume(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_GET
 @org_page
+@takes(DecisionFilter, "all")
 def export(request: HttpRequest, member: Member, ending: str) -> Any:
     return downloads.matches(request, member, _decisions(request), ending)
 
 
 @require_GET
 @org_page
+@takes(ChangeFilter)
 def export_changes(request: HttpRequest, member: Member, ending: str) -> Any:
     return downloads.matches(request, member, ChangeFilter(request.GET), ending)
 

@@ -10,8 +10,9 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from approvals.holds import exceptions, reach
 from approvals.holds.access import exceptions_for
-from frontend.pages.base import org_page, post_data, show
-from frontend.queries.paging import page_of
+from frontend.pages.base import org_page, post_data, show, takes
+from frontend.queries.lists import ExceptionFilter
+from frontend.queries.paging import PageForm, page_of
 from policies.tenants.access import decisions_for, team_of
 from policies.tenants.models import Member, Role
 
@@ -49,12 +50,14 @@ class AskForm(forms.Form):
 
 @require_safe
 @org_page
+@takes(ExceptionFilter, PageForm)
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    page = page_of(exceptions_for(member), request.GET)
+    filters = ExceptionFilter(request.GET, exceptions_for(member))
+    page = page_of(filters.rows, request.GET)
     records = decisions_for(member).filter(id__in=[one.record_id for one in page.rows if one.exact])
     calls = dict(records.values_list("id", "payload__summary"))
     rows = [(one, one.exact and one.record_id and calls.get(one.record_id)) for one in page.rows]
-    return show(request, member, "exceptions/list.html", page=page, rows=rows)
+    return show(request, member, "exceptions/list.html", page=page, rows=rows, filters=filters)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -1,37 +1,44 @@
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_GET, require_http_methods, require_safe
 
 from approvals.analysis.marks import can_triage, set_finding_state
 from audit.models import Finding
-from frontend.pages.base import org_page, show
+from frontend.pages.base import org_page, show, takes
 from frontend.pages.edits import editing, require_unchanged
-from frontend.queries.filters import TriageFilter
-from frontend.queries.paging import page_of
+from frontend.queries import downloads
+from frontend.queries.lists import FindingFilter
+from frontend.queries.paging import PageForm, page_of
 from policies.packs import builtin_sets
 from policies.tenants.access import decisions_for, findings_for
 from policies.tenants.models import Member
 
 
+def _filters(request: HttpRequest, member: Member) -> FindingFilter:
+    query = request.GET.copy()
+    query.setdefault("state", Finding.State.OPEN)
+    return FindingFilter(query, findings_for(member))
+
+
 @require_safe
 @org_page
+@takes(FindingFilter, PageForm)
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    query, findings = request.GET.copy(), findings_for(member)
-    query.setdefault("state", Finding.State.OPEN)
-    filters = TriageFilter(query, findings)
-    page = page_of(filters.qs if filters.is_valid() else findings.none(), request.GET)
-    narrowing = {
-        name: value
-        for name, value in filters.form.cleaned_data.items()
-        if value and name not in ("state", "severity")
-    }
-    return show(
-        request, member, "findings/list.html", page=page, form=filters.form, narrowing=narrowing
-    )
+    filters = _filters(request, member)
+    page = page_of(filters.rows, request.GET)
+    return show(request, member, "findings/list.html", page=page, filters=filters)
+
+
+@require_GET
+@org_page
+@takes(FindingFilter)
+def export(request: HttpRequest, member: Member) -> Any:
+    return downloads.table(request, member, "findings", _filters(request, member))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

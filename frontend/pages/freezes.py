@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from approvals.holds import freezes
 from approvals.holds.access import freezes_for
 from approvals.holds.models import Freeze
-from frontend.pages.base import errors_shown_on, org_page, post_data, show
+from frontend.pages.base import errors_shown_on, org_page, post_data, show, takes
 from policies.tenants.models import Member, Role
 
 
@@ -25,6 +25,7 @@ class FreezeForm(forms.Form):
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
+@takes(FreezeForm)
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
     form = FreezeForm(post_data(request), initial=request.GET.dict(), label_suffix="")
     with errors_shown_on(form):

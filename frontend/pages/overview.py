@@ -5,9 +5,9 @@ from django.views.decorators.http import require_POST, require_safe
 from audit.rollups.models import SILENT_AFTER
 from frontend.auth.scope import through_provider
 from frontend.overview.chart import chart_from
-from frontend.overview.figures import figures_in, window_for
+from frontend.overview.figures import WindowForm, figures_in, window_for
 from frontend.overview.totals import PERIODS
-from frontend.pages.base import org_page, show, unchanged, version_of
+from frontend.pages.base import org_page, show, takes, unchanged, version_of
 from policies.onboarding.checklist import checklist_for, hide_checklist
 from policies.tenants.access import teams_for
 from policies.tenants.models import Member, Role
@@ -15,6 +15,7 @@ from policies.tenants.models import Member, Role
 
 @require_safe
 @org_page
+@takes(WindowForm)
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     window = window_for(member, request.GET)
     checklist = checklist_for(member) if member.holds(Role.ADMIN) else None

@@ -8,11 +8,19 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import (
+    require_GET,
+    require_http_methods,
+    require_POST,
+    require_safe,
+)
 
-from frontend.pages.base import errors_shown_on, org_page, post_data, show
+from frontend.pages.base import errors_shown_on, org_page, post_data, show, takes
 from frontend.pages.edits import EditForm, Lines, editing
-from frontend.queries.paging import PAGE_SIZE, page_of
+from frontend.queries import downloads
+from frontend.queries.lists import PeopleFilter
+from frontend.queries.paging import PAGE_SIZE, PageForm, page_of
+from frontend.queries.parameters import cleaned
 from policies.tenants import invitations
 from policies.tenants.access import invitations_for, people_for, runs_a_team, teams_run_by
 from policies.tenants.membership import may_manage, may_remove, remove_member, update_member
@@ -21,8 +29,8 @@ from policies.tenants.models import Member, Role, Team
 TEAM_HELP = "Their agents follow this team's policy."
 
 
-class SearchForm(forms.Form):
-    q = forms.CharField(required=False, max_length=254)
+class PageNumber(forms.Form):
+    page = forms.IntegerField(required=False, min_value=1)
 
 
 class InvitationForm(forms.Form):
@@ -92,16 +100,25 @@ class MemberForm(EditForm):
 
 @require_safe
 @org_page
+@takes(PeopleFilter, PageNumber)
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    search = SearchForm(request.GET)
-    if not search.is_valid():
-        raise ValidationError(search.errors.as_data())
-    text = search.cleaned_data["q"]
-    people = people_for(member).filter(user__email__contains=text.lower()).order_by("user__email")
-    page = Paginator(people, PAGE_SIZE).get_page(request.GET.get("page"))
+    filters, number = PeopleFilter(request.GET, people_for(member)), PageNumber(request.GET)
+    pages = Paginator(filters.rows.order_by("user__email"), PAGE_SIZE)
     return show(
-        request, member, "people/list.html", page=page, q=text, runs_a_team=runs_a_team(member)
+        request,
+        member,
+        "people/list.html",
+        page=pages.get_page(cleaned(number)["page"]),
+        filters=filters,
+        runs_a_team=runs_a_team(member),
     )
+
+
+@require_GET
+@org_page
+@takes(PeopleFilter)
+def export(request: HttpRequest, member: Member) -> Any:
+    return downloads.table(request, member, "people", PeopleFilter(request.GET, people_for(member)))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -145,6 +162,7 @@ def remove(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
+@takes(PageForm)
 def invite(request: HttpRequest, member: Member) -> HttpResponse:
     if not runs_a_team(member):
         raise PermissionDenied("Only admins invite people.")

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods
 
 from approvals.simulation import playground
 from frontend.editor.trials import TrialForm, initial_for
-from frontend.pages.base import org_page, post_data, show
+from frontend.pages.base import org_page, post_data, show, takes
 from frontend.pages.policies import show_set
 from frontend.submissions.middleware import repeatable
 from policies.engine.rules.examples import USUAL_TIME
@@ -28,6 +28,7 @@ from policies.tenants.models import Member
 @repeatable
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
+@takes("team", "decision", "rule")
 def page(request: HttpRequest, member: Member) -> HttpResponse:
     return _trial(request, member, None)
 
@@ -35,6 +36,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
 @repeatable
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
+@takes("team", "decision", "rule")
 def of_draft(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
     require_editor(stored, member)

@@ -6,9 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from frontend.pages.base import org_page, post_data
+from frontend.pages.base import org_page, post_data, takes
 from frontend.pages.policies import show_set
-from frontend.queries.paging import page_of
+from frontend.queries.paging import PageForm, page_of
+from policies.engine.verdicts import Outcome
 from policies.replay import report, runs
 from policies.replay.models import Result
 from policies.sets.publishing import require_an_admin, sets_for
@@ -16,6 +17,7 @@ from policies.tenants.access import teams_run_by
 from policies.tenants.models import Member
 
 LISTED = 20
+OUTCOMES = [(one.value, one.value) for one in Outcome]
 
 
 class ReplayForm(forms.Form):
@@ -33,8 +35,8 @@ class ResultFilter(forms.Form):
     rule = forms.CharField(required=False)
     team = forms.CharField(required=False)
     person = forms.CharField(required=False)
-    published = forms.CharField(required=False)
-    draft = forms.CharField(required=False)
+    published = forms.ChoiceField(choices=OUTCOMES, required=False)
+    draft = forms.ChoiceField(choices=OUTCOMES, required=False)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -54,6 +56,7 @@ def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 
 @require_safe
 @org_page
+@takes(ResultFilter, PageForm)
 def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     replay = get_object_or_404(runs.replays_for(member), id=id)
     if "HX-Request" in request.headers:

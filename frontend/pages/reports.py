@@ -8,18 +8,20 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from approvals.holds import reports
 from approvals.holds.access import reports_for
 from approvals.holds.exceptions import why_no_exception
-from frontend.pages.base import org_page, show
-from frontend.queries.paging import page_of
+from frontend.pages.base import org_page, show, takes
+from frontend.queries.lists import ReportFilter
+from frontend.queries.paging import PageForm, page_of
 from policies.tenants.access import decisions_for
 from policies.tenants.models import Member, Role
 
 
 @require_safe
 @org_page
+@takes(ReportFilter, PageForm)
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    return show(
-        request, member, "reports/list.html", page=page_of(reports_for(member), request.GET)
-    )
+    filters = ReportFilter(request.GET, reports_for(member))
+    page = page_of(filters.rows, request.GET)
+    return show(request, member, "reports/list.html", page=page, filters=filters)
 
 
 @require_POST

@@ -1,3 +1,4 @@
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -8,9 +9,10 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_http_methods
 
 from frontend.overview.totals import Window
-from frontend.pages.base import errors_shown_on, org_page, post_data, show
+from frontend.pages.base import errors_shown_on, org_page, post_data, show, takes
 from frontend.pages.edits import editing, require_unchanged
 from frontend.pages.team_forms import BulkForm, NewTeamForm, RuleSwitchForm, SwitchesForm
+from frontend.queries.parameters import cleaned
 from policies.onboarding.checklist import FIRST_TEAM
 from policies.teams.changes import change_teams, create_team, published_sets, teams_in_full
 from policies.teams.locks import overruled
@@ -21,6 +23,11 @@ from policies.tenants.membership import update_member
 from policies.tenants.models import Member, Role
 
 takes_a_form = require_http_methods(["GET", "HEAD", "POST"])
+
+
+class RuleSearch(forms.Form):
+    q = forms.CharField(required=False)
+    switch = forms.ChoiceField(required=False, choices=Switch.choices)
 
 
 @takes_a_form
@@ -107,6 +114,7 @@ def detail(request: HttpRequest, member: Member, team: str) -> HttpResponse:
 
 @takes_a_form
 @org_page
+@takes(RuleSearch)
 def rules(request: HttpRequest, member: Member, team: str) -> HttpResponse:
     found = get_object_or_404(teams_for(member), slug=team)
     if request.method == "POST":
@@ -124,7 +132,8 @@ def rules(request: HttpRequest, member: Member, team: str) -> HttpResponse:
             for glob in switch_rule(found, rule, wanted, actor=member):
                 messages.info(request, f"{glob} was replaced by the other rules that it named.")
         return redirect(f"{request.get_full_path()}#rule-{slugify(rule)}")
-    text, switch = request.GET.get("q", "").strip().lower(), request.GET.get("switch")
+    wanted = cleaned(RuleSearch(request.GET))
+    text, switch = wanted["q"].lower(), wanted["switch"]
     return show(
         request,
         member,

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from audit.models import Finding, Record
 from audit.pairing import pairs
-from frontend.pages.base import org_page, show
+from frontend.pages.base import org_page, show, takes
 from policies.tenants.access import findings_for, records_for
 from policies.tenants.models import Member
 
@@ -51,6 +51,7 @@ def entries_of(records: Sequence[Record], findings: Sequence[Finding]) -> list[E
 
 @require_safe
 @org_page
+@takes(TimelineQuery)
 def timeline(request: HttpRequest, member: Member) -> HttpResponse:
     query = TimelineQuery(request.GET)
     if not query.is_valid():

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods, require_safe
 
-from frontend.pages.base import errors_shown_on, org_page, post_data, show
+from frontend.pages.base import errors_shown_on, org_page, post_data, show, takes
 from policies.replay import runs
 from policies.sets import unlisted
 from policies.sets.publishing import can_edit, require_an_admin, sets_for
@@ -54,6 +54,7 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
+@takes("name")
 def classify(request: HttpRequest, member: Member) -> HttpResponse:
     require_an_admin(member)
     initial: dict[str, Any] = {"name": request.GET.get("name", ""), "set_name": "tools"}

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from frontend.pages.base import org_page, post_data
+from frontend.pages.base import org_page, post_data, takes
 from frontend.pages.policies import show_set
 from policies.engine.rules import PolicyError
 from policies.models import StoredSet
@@ -126,6 +126,7 @@ def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
+@takes("from")
 def detail(request: HttpRequest, member: Member, id: UUID, number: int) -> HttpResponse:
     """Show a version. A POST rolls the set back to it."""
     stored = get_object_or_404(sets_for(member), id=id)
@@ -145,6 +146,8 @@ def detail(request: HttpRequest, member: Member, id: UUID, number: int) -> HttpR
             return redirect("policy-versions", member.organization.slug, id)
     numbers = [str(one) for one in stored.versions.values_list("number", flat=True)]
     wanted = request.GET.get("from", str(number - 1))
+    if wanted not in (*numbers, "0", ""):
+        raise ValidationError({"from": "There is no such version."})
     old = stored.versions.get(number=wanted) if wanted in numbers else None
     return show_set(
         request,

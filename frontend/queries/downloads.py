@@ -1,6 +1,7 @@
 """Exports as streamed responses, for the pages and the API."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
@@ -9,24 +10,36 @@ from django.utils import timezone
 
 from audit.changes import record_change
 from audit.export.formats import FORMATS, render
-from audit.export.lines import Line
 from frontend.queries.filters import RecordFilter
+from frontend.queries.lists import ListFilter
+from frontend.queries.tables import csv_of
 from policies.tenants.models import Member
 from policies.tenants.trail import export_whole
 
 
 def whole_trail(request: HttpRequest, member: Member, ending: str) -> StreamingHttpResponse:
     lines = export_whole(member.organization, _format(ending), actor=member)
-    return _download(request, member, "trail", lines, ending)
+    return _download(request, member, "trail", render(lines, ending), ending)
 
 
 def matches(
     request: HttpRequest, member: Member, form: RecordFilter, ending: str
 ) -> StreamingHttpResponse:
-    asked = {"format": _format(ending), "filters": form.chosen}
     name = "decisions" if form.kind == "hook" else "changes"
+    _record(member, name, _format(ending), form.chosen)
+    return _download(request, member, name, render(form.search(member).lines(), ending), ending)
+
+
+def table(
+    request: HttpRequest, member: Member, name: str, filters: ListFilter
+) -> StreamingHttpResponse:
+    _record(member, name, "csv", filters.chosen)
+    return _download(request, member, name, csv_of(name, filters.rows), "csv")
+
+
+def _record(member: Member, name: str, format: str, filters: dict[str, Any]) -> None:
+    asked = {"format": format, "filters": filters}
     record_change(member.organization_id, member, "trail.exported", name, after=asked)
-    return _download(request, member, name, form.search(member).lines(), ending)
 
 
 def _format(ending: str) -> str:
@@ -36,11 +49,10 @@ def _format(ending: str) -> str:
 
 
 def _download(
-    request: HttpRequest, member: Member, name: str, lines: Iterable[list[Line]], format: str
+    request: HttpRequest, member: Member, name: str, chunks: Iterator[str], format: str
 ) -> StreamingHttpResponse:
     media_type, ending = FORMATS[format]
     file = f"{member.organization.slug}-{name}-{timezone.now():%Y%m%d-%H%M%S}.{ending}"
-    chunks = render(lines, format)
     return StreamingHttpResponse(
         # Under ASGI, Django reads a plain iterator into memory whole.
         _as_async(chunks) if isinstance(request, ASGIRequest) else chunks,

@@ -1,18 +1,16 @@
-"""Filters that the pages and the API share. They live in the URL."""
+"""The trail's filters, which the pages and the API share. They live in the URL."""
 
-from datetime import UTC, datetime
 from enum import StrEnum
 from itertools import product
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.db.models import Q
-from django_filters import CharFilter, ChoiceFilter, FilterSet
 
-from audit.models import Finding, Record
+from audit.models import Record
 from audit.rollups.models import BANDS, DECIDING, WAITING
 from audit.search import Search
+from frontend.queries.parameters import FlagField, UtcDateTimeField, cleaned
 from policies.engine.checkouts import repo_name
 from policies.engine.effects import Action, Target
 from policies.engine.verdicts import Outcome
@@ -33,19 +31,6 @@ def _one_of(words: type[StrEnum], help_text: str = "") -> forms.ChoiceField:
     return forms.ChoiceField(required=False, choices=choices, help_text=help_text)
 
 
-class UtcDateTimeField(forms.DateTimeField):
-    widget = forms.DateTimeInput({"type": "datetime-local", "step": 1})
-
-    def to_python(self, value: Any) -> datetime | None:
-        # In a URL that nobody encoded, the plus of an offset arrives as a space.
-        if isinstance(value, str) and "T" in value:
-            value = value.strip().replace(" ", "+")
-        moment = super().to_python(value)
-        if moment and not 1970 <= moment.year <= 9000:
-            raise ValidationError("Enter a time between the years 1970 and 9000.")
-        return moment and moment.astimezone(UTC)
-
-
 class RecordFilter(forms.Form):
     kind: Record.Kind
 
@@ -57,14 +42,15 @@ class RecordFilter(forms.Form):
     session = _text(strip=False)
     event = _text()
 
+    def clean_team(self) -> str:
+        return str(self.cleaned_data["team"]).lower()
+
     def clean_person(self) -> str:
         return str(self.cleaned_data["person"]).lower()
 
     @property
     def chosen(self) -> dict[str, Any]:
-        if not self.is_valid():
-            raise ValidationError(self.errors.as_data())
-        return {name: value for name, value in self.cleaned_data.items() if value}
+        return {name: value for name, value in cleaned(self).items() if value not in ("", None)}
 
     def search(self, member: Member) -> Search:
         chosen = self.chosen
@@ -106,7 +92,11 @@ class DecisionFilter(RecordFilter):
     host = _text(help_text="The developer's machine, or a domain that the call reaches")
     repo = _text(label="Repository", help_text="github.com/owner/name, owner/name or a clone URL")
     branch = _text(help_text="The one that was checked out")
-    decided = forms.BooleanField(required=False, help_text="Only events that ask for a decision")
+    decided = FlagField(required=False, help_text="Only events that ask for a decision")
+    enforced = FlagField(
+        required=False,
+        widget=forms.Select(choices=[("", "any"), ("true", "yes"), ("false", "no, in dry run")]),
+    )
     stopped = forms.ChoiceField(
         required=False,
         choices=[("", "any"), ("enforced", "was stopped"), ("dry-run", "would have been")],
@@ -138,27 +128,11 @@ class DecisionFilter(RecordFilter):
         if stopped := chosen.get("stopped"):
             search.records = search.records.exclude(verdict="pass")  # as the index of verdicts does
             search.exact |= {"verdict__in": STOPPING, "enforced": stopped == "enforced"}
+        if "enforced" in chosen:
+            search.records = search.records.filter(enforced=chosen["enforced"])
         if took := chosen.get("took"):
             search.records = search.records.exclude(enforced=True, verdict__in=WAITING)
             search.exact["duration_us__gte"] = int(took)
             if end := _ENDS[int(took)]:
                 search.exact["duration_us__lt"] = end
         return search
-
-
-class FindingFilter(FilterSet):  # type: ignore[misc]
-    session = CharFilter(strip=False)
-    rule = CharFilter()
-    team = CharFilter()
-    severity = ChoiceFilter(choices=Finding.Severity.choices, empty_label="any")
-
-
-class TriageFilter(FindingFilter):
-    state = ChoiceFilter(choices=Finding.State.choices, empty_label="any")
-    person = CharFilter(lookup_expr="iexact")
-
-
-class ReviewFilter(FilterSet):  # type: ignore[misc]
-    session = CharFilter(strip=False)
-    team = CharFilter()
-    person = CharFilter(lookup_expr="iexact")

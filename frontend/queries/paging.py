@@ -12,6 +12,7 @@ from django.http import QueryDict
 from audit.models import Record
 from audit.postgres import TooSlow
 from audit.search import Search
+from frontend.queries.parameters import cleaned
 
 M = TypeVar("M", bound=Model)
 PAGE_SIZE, PAGE_LIMIT = 50, 500
@@ -30,10 +31,8 @@ class Page(Generic[M]):
 
 
 def _size_and_cursor(query: QueryDict) -> tuple[int, UUID | None]:
-    form = PageForm(query)
-    if not form.is_valid():
-        raise ValidationError(form.errors.as_data())
-    return form.cleaned_data["limit"] or PAGE_SIZE, form.cleaned_data["before"]
+    given = cleaned(PageForm(query))
+    return given["limit"] or PAGE_SIZE, given["before"]
 
 
 def search_page(search: Search, query: QueryDict) -> Page[Record]:

@@ -5,10 +5,12 @@ from frontend.api import channels as channels_api
 from frontend.api import exceptions as exceptions_api
 from frontend.api import freezes as freezes_api
 from frontend.api import reports as reports_api
+from frontend.api import tables
 from frontend.pages import approvals, channels, exceptions, freezes, reports
 
 pages = [
     path("approvals", approvals.inbox, name="approvals"),
+    path("approvals/export.csv", approvals.export, name="export-approvals"),
     path("approvals/rules", approvals.figures, name="approval-figures"),
     path("approvals/<uuid:id>", approvals.detail, name="approval"),
     path("exceptions", exceptions.listing, name="exceptions"),
@@ -24,6 +26,7 @@ pages = [
 ]
 api = [
     path("approvals", approvals_api.ApprovalList.as_view()),
+    path("approvals/export.csv", tables.ApprovalTable.as_view()),
     path("approvals/<uuid:id>", approvals_api.ApprovalDetail.as_view()),
     path("approvals/<uuid:id>/approve", approvals_api.Approve.as_view()),
     path("approvals/<uuid:id>/reject", approvals_api.Reject.as_view()),

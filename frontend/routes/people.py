@@ -7,12 +7,14 @@ from django.views.generic import RedirectView
 
 from frontend.api import people as people_api
 from frontend.api import sign_in_settings as settings_api
+from frontend.api import tables
 from frontend.auth import accounts
 from frontend.auth.scope import checks_scope
 from frontend.pages import account, invitations, people, provider_sign_in, sign_in_settings
 
 pages = [
     path("people", people.listing, name="people"),
+    path("people/export.csv", people.export, name="export-people"),
     path("people/<uuid:id>", people.detail, name="person"),
     path("people/<uuid:id>/remove", people.remove, name="remove-person"),
     path("people/invitations", people.invite, name="invitations"),
@@ -56,6 +58,7 @@ site = [
 api = [
     path("me", people_api.Me.as_view()),
     path("people", people_api.PersonList.as_view()),
+    path("people/export.csv", tables.PeopleTable.as_view()),
     path("people/<uuid:id>", people_api.PersonDetail.as_view()),
     path("invitations", people_api.InvitationList.as_view()),
     path("invitations/<uuid:id>", people_api.InvitationDetail.as_view()),

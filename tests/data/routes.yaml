@@ -13,6 +13,7 @@
   /connect/claude: {GET: members}
   /coverage: {GET: members}
   /approvals: {GET: members}
+  /approvals/export.csv: {GET: members}
   /approvals/rules: {GET: members}
   /approvals/$approval: {GET: readers, POST: [reviewers, {action: "0"}]}
   /exceptions: {GET: members}
@@ -26,6 +27,7 @@
     POST: [admins, {kind: slack, target: "https://chat.example.com/a", team: web}]
   /channels/$channel: {POST: [admins, {action: remove}]}
   /people: {GET: members}
+  /people/export.csv: {GET: members}
   /people/$person:
     GET: any admins and the developer
     POST: [any admins, {team: web, role: developer, role-web: reviewer, role-ops: reviewer}]
@@ -62,6 +64,7 @@
   /tools/classify: {GET: any admins, POST: [admins, {name: wipe, kind: destroy, set_name: house}]}
   /playground: {GET: members, POST: [members, {text: wipe, team: web, shell: bash, client: claude}]}
   /findings: {GET: members}
+  /findings/export.csv: {GET: members}
   /findings/$finding: {GET: readers, POST: [reviewers, {state: dismissed}]}
   /mcp-servers: {GET: members, POST: [org admins, {name: b, url: "https://mcp.example.com"}]}
   /mcp-servers/$server: {GET: members, POST: [org admins, {url: "https://mcp.example.com"}]}
@@ -102,10 +105,12 @@
     GET: admins
     POST: [admins, {key: command, pattern: wipe, effect: warn, set_name: second}]
   /findings: {GET: members}
+  /findings/export.csv: {GET: members}
   /findings/$finding: {GET: readers, PATCH: [reviewers, {state: dismissed}]}
   /connect: {GET: members}
   /coverage: {GET: members}
   /approvals: {GET: members}
+  /approvals/export.csv: {GET: members}
   /approvals/$approval: {GET: readers}
   /approvals/$approval/approve: {POST: reviewers}
   /approvals/$approval/reject: {POST: readers}
@@ -130,6 +135,7 @@
   /channels/$channel/test: {POST: admins}
   /me: {GET: members}
   /people: {GET: members}
+  /people/export.csv: {GET: members}
   /people/$person:
     GET: any admins and the developer
     PATCH: [admins, {team_roles: {web: reviewer}}]
