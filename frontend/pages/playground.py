@@ -13,6 +13,7 @@ from approvals.simulation import playground
 from frontend.editor.trials import TrialForm, initial_for
 from frontend.pages.base import org_page, post_data, show, takes
 from frontend.pages.policies import show_set
+from frontend.queries.parameters import cleaned
 from frontend.submissions.middleware import repeatable
 from policies.engine.rules.examples import USUAL_TIME
 from policies.engine.rules.times import read_moment
@@ -25,10 +26,14 @@ from policies.tenants.access import decisions_for, people_for, runs_a_team, team
 from policies.tenants.models import Member
 
 
+class Origin(forms.Form):
+    decision = forms.UUIDField()
+
+
 @repeatable
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
-@takes("team", "decision", "rule")
+@takes(Origin, "team", "rule")
 def page(request: HttpRequest, member: Member) -> HttpResponse:
     return _trial(request, member, None)
 
@@ -36,7 +41,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
 @repeatable
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
-@takes("team", "decision", "rule")
+@takes(Origin, "team", "rule")
 def of_draft(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
     require_editor(stored, member)
@@ -48,7 +53,7 @@ def _trial(request: HttpRequest, member: Member, stored: StoredSet | None) -> Ht
     initial: dict[str, Any] = {"team": request.GET.get("team") or member.team.slug}
     context: dict[str, Any] = {"trial": None}
     if request.method != "POST" and "decision" in request.GET:
-        id = forms.UUIDField().clean(request.GET["decision"])
+        id = cleaned(Origin(request.GET))["decision"]
         context["record"] = record = get_object_or_404(decisions_for(member), id=id)
         context["recalled"] = found = attaching.recalled(record)
         initial |= initial_for(found.scenario) if found else {}

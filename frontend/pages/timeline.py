@@ -12,15 +12,20 @@ from django.views.decorators.http import require_safe
 from audit.models import Finding, Record
 from audit.pairing import pairs
 from frontend.pages.base import org_page, show, takes
+from frontend.queries.parameters import cleaned
 from policies.tenants.access import findings_for, records_for
 from policies.tenants.models import Member
 
 PAGE_SIZE = 400
+#: How many records are shown before the one that a link points to.
+LEAD = 100
 
 
 class TimelineQuery(forms.Form):
     session = forms.CharField(strip=False, max_length=1000)
     after = forms.UUIDField(required=False)
+    #: The id of a record or an approval, whose place the page must hold.
+    around = forms.UUIDField(required=False)
 
 
 @dataclass
@@ -53,18 +58,23 @@ def entries_of(records: Sequence[Record], findings: Sequence[Finding]) -> list[E
 @org_page
 @takes(TimelineQuery)
 def timeline(request: HttpRequest, member: Member) -> HttpResponse:
-    query = TimelineQuery(request.GET)
-    if not query.is_valid():
+    if not request.GET.get("session"):
         raise Http404
-    session, after = query.cleaned_data["session"], query.cleaned_data["after"]
-    rows = records_for(member).filter(Q(id__gt=after) if after else Q(), session=session)
+    query = cleaned(TimelineQuery(request.GET))
+    session, after, around = query["session"], query["after"], query["around"]
+    rows = records_for(member).filter(session=session)
+    if around and not after:
+        earlier = rows.filter(id__lt=around).order_by("-id").values_list("id", flat=True)
+        after = earlier[LEAD:].first()
+    rows = rows.filter(Q(id__gt=after) if after else Q())
     records = list(rows.order_by("id")[: PAGE_SIZE + 1])
     if not records:
         raise Http404
     following = None
     if len(records) > PAGE_SIZE:
         # A page ends before a request, so that its result is not left on the next.
-        starts = (n for n in range(PAGE_SIZE, 0, -1) if records[n].event == "PreToolUse")
+        least = LEAD if around else 0
+        starts = (n for n in range(PAGE_SIZE, least, -1) if records[n].event == "PreToolUse")
         del records[next(starts, PAGE_SIZE) :]
         following = records[-1].id
     findings = findings_for(member).filter(session=session, record_id__in=[r.id for r in records])
@@ -75,5 +85,6 @@ def timeline(request: HttpRequest, member: Member) -> HttpResponse:
         session=session,
         first=next((one for one in records if one.kind == Record.Kind.HOOK), records[0]),
         entries=entries_of(records, list(findings)),
+        after=after,
         following=following,
     )

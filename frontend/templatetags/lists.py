@@ -1,8 +1,11 @@
 """What the pages of filtered lists share."""
 
 from typing import Any
+from urllib.parse import urlencode
+from uuid import UUID
 
 from django import template
+from django.urls import reverse
 
 from frontend.queries.lists import ListFilter
 from frontend.queries.parameters import in_url
@@ -23,3 +26,9 @@ def narrowed_by(context: template.Context, filters: ListFilter, *fields: str) ->
 def kept_filters(filters: ListFilter, *fields: str) -> dict[str, Any]:
     """Hidden inputs, so that a form with `fields` keeps the other filters."""
     return {"kept": [(name, filters.data[name]) for name in filters.chosen if name not in fields]}
+
+
+@register.simple_tag(takes_context=True)
+def timeline_url(context: template.Context, session: str, around: UUID) -> str:
+    query = urlencode({"session": session, "around": around})
+    return f"{reverse('timeline', args=[context['org']])}?{query}"
