@@ -12,8 +12,10 @@ from django.core.exceptions import ValidationError
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
+from django.utils import timezone
 
 from approvals.holds.common import AlreadyDecided
+from frontend.pages.zones import zone_of
 from frontend.queries.parameters import names_in, refuse_unknown
 from policies.tenants.access import member_of
 from policies.tenants.models import Member
@@ -54,7 +56,8 @@ def org_page(view: View) -> View:
         member = member_of(cast(UUID, request.user.pk), org)
         try:
             _check_parameters(request, view, kwargs.get("id"))
-            return view(request, member, **kwargs)
+            with timezone.override(zone_of(request)):
+                return view(request, member, **kwargs)
         except ValidationError as error:
             problems = problems_in(request, error)
             return show(request, member, "layout/invalid.html", status=400, problems=problems)
@@ -77,7 +80,8 @@ def show(
         form = context.get("form")
         status = status_of(form) if request.method == "POST" and form is not None else 200
     context |= {"member": member, "org": member.organization.slug}
-    return render(request, template, context, status=status)
+    with timezone.override(zone_of(request)):
+        return render(request, template, context, status=status)
 
 
 def status_of(form: BaseForm) -> int:

@@ -32,6 +32,7 @@ site = [
     path("sign-out", checks_scope(allauth.LogoutView.as_view()), name="account_logout"),
     path("invitations/<str:secret>", invitations.join, name="join"),
     path("account", account.account, name="account"),
+    path("account/zone", account.set_zone, name="account-zone"),
     path("account/inactive", allauth.account_inactive, name="account_inactive"),
     path("account/confirm", allauth.reauthenticate, name="account_reauthenticate"),
     path("account/confirm/code", mfa.reauthenticate, name="mfa_reauthenticate"),

@@ -57,6 +57,8 @@ class User(AbstractBaseUser):
     unproven = models.BooleanField(default=False)
     #: Incrementing this ends every sign-in of the account.
     sign_in_epoch = models.IntegerField(default=0)
+    #: The IANA zone of their pages' times. If it is empty, their browser's is used.
+    time_zone = models.TextField(blank=True, default="", db_default="")
 
     objects: ClassVar[UserManager] = UserManager()
     USERNAME_FIELD = EMAIL_FIELD = "email"
