@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 import msgspec
 from django.db import models
@@ -198,6 +199,34 @@ class Checkpoint(models.Model):
         return f"{self.kind} at {self.seq}"
 
 
+class Verification(models.Model):
+    """An organization's newest run of verification, and the result of the last that finished."""
+
+    org_id = models.UUIDField(primary_key=True)
+    running = models.BooleanField(default=True)
+    started_at = models.DateTimeField()
+    #: Empty for the daily run.
+    started_by = models.TextField(blank=True)
+    #: How far the run has come: a `verification.Place`.
+    seq = models.BigIntegerField(default=0)
+    hash = models.TextField(blank=True)
+    signed = models.BigIntegerField(default=0)
+    finished_at = models.DateTimeField(null=True, blank=True)
+    #: How many records were whole, the place of the last of them, and what was wrong after it.
+    records = models.BigIntegerField(default=0)
+    whole_through = models.BigIntegerField(default=0)
+    fault = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"verification of {self.org_id}"
+
+    @cached_property
+    def end(self) -> int:
+        """The place of the chain's last record now."""
+        chain = Chain.objects.filter(org_id=self.org_id).first()
+        return chain.seq if chain else 0
+
+
 class TrailSettings(models.Model):
     """An organization's retention and redaction settings. Without a row, nothing expires."""
 
@@ -289,6 +318,9 @@ class Finding(models.Model):
         OPEN = "open"
         ACKNOWLEDGED = "acknowledged"
         DISMISSED = "dismissed"
+
+    #: The `record_id` of a finding about the trail as a whole.
+    NO_RECORD = UUID(int=0)
 
     id = models.UUIDField(primary_key=True, default=new_id)
     org_id = models.UUIDField()

@@ -10,7 +10,7 @@ from django.utils import timezone
 from audit import postgres
 from audit.export import siem
 from audit.ingest.refusals import forget_refusals
-from audit.integrity import checkpoints, retention
+from audit.integrity import checkpoints, retention, runs
 from audit.integrity.verification import Fault
 from audit.models import Chain, Checkpoint
 from audit.support.lanes import Lane
@@ -21,6 +21,7 @@ UPKEEP_SECONDS = 60
 
 pushes = Lane("pushes", threads=64, connections=2)
 upkeep = Lane("upkeep", threads=2)
+verifying = Lane("verifying", threads=1)
 
 
 @shared_task(name="audit.sweep")
@@ -32,6 +33,10 @@ def sweep() -> None:
             tend(str(org_id))
         forget_refusals(timezone.now())
         postgres.keep_partitions(timezone.now())
+        for org_id in runs.due():
+            runs.start(org_id, unless_within=runs.EVERY)
+    for org_id in runs.running():
+        verifying.add(org_id, runs.step, org_id)
 
 
 @shared_task(name="audit.deliver")

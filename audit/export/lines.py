@@ -91,9 +91,11 @@ def _hex(value: bytes | memoryview | str) -> str:
     return value.hex() if isinstance(value, bytes | memoryview) else repr(value)
 
 
-def batches(org_id: UUID, until: int) -> Iterator[list[Line]]:
+def batches(org_id: UUID, until: int, after: int | None = None) -> Iterator[list[Line]]:
     """The stored records in chain order. Each batch is a short query, so none holds a lock."""
     records = remaining = Record.objects.filter(org_id=org_id, seq__lte=until).order_by("seq")
+    if after is not None:
+        remaining = records.filter(seq__gt=after)
     while (first := remaining.values_list("seq", flat=True).first()) is not None:
         stop = min(first + BATCH - 1, until)
         if lines := lines_of(records.filter(seq__range=(first, stop))):

@@ -79,6 +79,11 @@ def restart(org_id: UUID) -> Statement:
         return _move(Chain.objects.get(org_id=org_id))
 
 
+def forget(org_id: UUID) -> None:
+    for path in _folder().glob(f"{org_id}.*"):
+        path.unlink(missing_ok=True)
+
+
 def _still_holds(held: Statement) -> bool:
     found = Record.objects.filter(org_id=held.org_id, seq=held.seq).values_list("hash", flat=True)
     if hashes := [bytes(one).hex() for one in found]:

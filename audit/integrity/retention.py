@@ -12,6 +12,7 @@ from audit.integrity import checkpoints
 from audit.integrity.signing import sign
 from audit.integrity.verification import Walk, markers_of
 from audit.models import (
+    Chain,
     Checkpoint,
     Finding,
     Payload,
@@ -52,6 +53,15 @@ def newly_due(stored: TrailSettings, wanted: TrailSettings, now: datetime) -> tu
     records, last = count(Kind.RECORDS, 0)
     gone = checkpoints.marker(stored.org_id, Kind.PAYLOADS)
     return records, count(Kind.PAYLOADS, max(last, gone.seq if gone else 0))[0]
+
+
+def remove_all(org_id: UUID) -> None:
+    """Remove the whole trail of an organization that is going. Only a signed marker stays."""
+    end = Chain.objects.select_for_update().filter(org_id=org_id).first()
+    if end:
+        checkpoints.store(sign(org_id, Kind.RECORDS, end.seq + 1, bytes(end.hash)))
+        _delete(org_id, Kind.RECORDS, 0, end.seq + 1)
+        transaction.on_commit(lambda: checkpoints.forget(org_id))
 
 
 def _midnight(now: datetime) -> datetime:

@@ -1,8 +1,10 @@
 """Checks a chain, in the database or in an export, and names its first fault."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -26,6 +28,14 @@ class Checked:
     #: Retention removed the records up to this place.
     expired: int = 0
     #: The last place that a trusted signature vouches for.
+    signed: int = 0
+
+
+class Place(NamedTuple):
+    """How far a walk has come, from which another can go on."""
+
+    seq: int = 0
+    hash: str = ""
     signed: int = 0
 
 
@@ -118,13 +128,27 @@ def heads_among(org_id: UUID, lines: Sequence[Line]) -> list[Statement]:
 
 def verify(org_id: UUID, keys: Iterable[str] = (), kept: Sequence[Statement] = ()) -> Checked:
     """Verify the stored chain, also against `kept` checkpoints and trusting the extra `keys`."""
+    found: Checked | Place = Place()
+    while isinstance(found, Place):
+        found = verify_some(org_id, found, sys.maxsize, keys, kept)
+    return found
+
+
+def verify_some(
+    org_id: UUID, place: Place, most: int, keys: Iterable[str] = (), kept: Sequence[Statement] = ()
+) -> Checked | Place:
+    """Go on from `place` for at most `most` batches. Returns the result, or the next place."""
     while True:
         markers = markers_of(org_id)
         walk = Walk({*checkpoints.trusted_keys(), *keys})
         try:
             walk.start(org_id, markers)
+            if place.seq > walk.seq:
+                walk.seq, walk.hash = place.seq, bytes.fromhex(place.hash)
+                walk.signed = place.signed
             _expect_kept(walk, org_id, kept)
-            _walk_stored(walk, org_id)
+            if not _walk_stored(walk, org_id, most):
+                return Place(walk.seq, walk.hash.hex(), walk.signed)
         except (Fault, checkpoints.Broken) as fault:
             if markers == markers_of(org_id):  # else retention ran meanwhile
                 return walk.result(fault)
@@ -139,15 +163,20 @@ def _expect_kept(walk: Walk, org_id: UUID, kept: Sequence[Statement]) -> None:
         walk.expect(statement)
 
 
-def _walk_stored(walk: Walk, org_id: UUID) -> None:
+def _walk_stored(walk: Walk, org_id: UUID, most: int) -> bool:
+    """Returns whether it came to the end."""
     # Records may keep arriving. Read in this order, no value can be ahead of the next one.
     for statement in (checkpoints.anchor(org_id), checkpoints.marker(org_id, Kind.HEAD)):
         if statement:
             walk.expect(statement)
     last = Record.objects.filter(org_id=org_id).aggregate(last=Max("seq"))["last"] or 0
     end = Chain.objects.filter(org_id=org_id).first() or Chain(org_id=org_id)
+    # A new walk reads from the very start, to find records put among the expired ones.
+    after = walk.seq if walk.seq > walk.expired else None
     try:
-        for lines in batches(org_id, max(last, end.seq)):
+        for done, lines in enumerate(batches(org_id, max(last, end.seq), after)):
+            if done == most:
+                return False
             for statement in heads_among(org_id, lines):
                 walk.expect(statement)
             for line in lines:
@@ -157,6 +186,7 @@ def _walk_stored(walk: Walk, org_id: UUID) -> None:
     walk.finish(end.seq)
     if (end.seq, bytes(end.hash)) != (walk.seq, walk.hash):
         raise Fault(f"the chain's noted end does not match its last record, {walk.seq}")
+    return True
 
 
 def verify_export(

@@ -59,6 +59,33 @@ class Status(OrgView):
         return Response(msgspec.to_builtins(trail.status_for(self.member)))
 
 
+class VerificationSerializer(serializers.Serializer[Any]):
+    running = serializers.BooleanField()
+    started_at = serializers.DateTimeField(allow_null=True)
+    started_by = serializers.CharField(help_text="Empty for the daily run.")
+    reached = serializers.IntegerField(source="seq", help_text="While it runs, out of `end`.")
+    end = serializers.IntegerField(help_text="The place of the trail's last record.")
+    finished_at = serializers.DateTimeField(
+        allow_null=True, help_text="Of the last finished run, as are `records` and `fault`."
+    )
+    records = serializers.IntegerField(help_text="How many were found whole.")
+    fault = serializers.CharField(help_text="Empty if the trail was whole.")
+
+
+class Verifying(OrgView):
+    serializer_class = VerificationSerializer
+
+    def get(self, request: Request, **_: str) -> Response:
+        """The progress of verifying the trail, and the last result."""
+        return Response(VerificationSerializer(trail.verification_for(self.member)).data)
+
+    @extend_schema(request=None, responses={202: VerificationSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        """Verify every record in the background, unless that is running already."""
+        trail.start_verifying(actor=self.member)
+        return Response(VerificationSerializer(trail.verification_for(self.member)).data, 202)
+
+
 class FeedQuery(serializers.Serializer[Any]):
     after = serializers.IntegerField(min_value=0, max_value=2**62, default=0)
     limit = serializers.IntegerField(min_value=1, max_value=1000, default=200)

@@ -113,6 +113,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "trail/settings.html",
         status=max(map(status_of, shown.values())),
         trail=trail.status_for(member),
+        verification=trail.verification_for(member),
         forms=shown,
         made=made,
         is_admin=is_admin,
@@ -140,6 +141,17 @@ def _add_destination(member: Member, form: forms.Form) -> str:
         return ""
     _, secret = destinations.add_destination(member, **form.cleaned_data)
     return "" if form.cleaned_data["secret"] else secret
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def verify(request: HttpRequest, member: Member) -> HttpResponse:
+    verification = trail.verification_for(member)
+    if request.method == "POST":
+        trail.start_verifying(actor=member)
+    elif "HX-Request" in request.headers:
+        return show(request, member, "trail/_verification.html", verification=verification)
+    return redirect("trail", member.organization.slug)
 
 
 @require_POST

@@ -2,12 +2,13 @@ from django.urls import path
 
 from frontend.api import overview as overview_api
 from frontend.api import teams as teams_api
-from frontend.pages import overview, reference, teams
+from frontend.pages import demo, overview, reference, teams
 
 front_page = path("orgs/<slug:org>", overview.overview, name="organization")
 pages = [
     path("api-reference", reference.in_organization, name="api-reference"),
     path("checklist", overview.set_checklist, name="checklist"),
+    path("demo/remove", demo.remove, name="remove-demo"),
     path("teams", teams.listing, name="teams"),
     path("new-team", teams.new, name="new-team"),
     path("teams/<slug:team>", teams.detail, name="team"),

@@ -12,6 +12,7 @@ pages = [
     path("changes/<uuid:id>", decisions.change, name="change"),
     path("changes/export.<slug:ending>", decisions.export_changes, name="export-changes"),
     path("trail", trail.overview, name="trail"),
+    path("trail/verification", trail.verify, name="verify-trail"),
     path("trail/export.<slug:ending>", trail.export, name="export-trail"),
     path("trail/destinations/<uuid:id>", trail.destination, name="destination"),
 ]
@@ -22,6 +23,7 @@ api = [
     path("changes/export.<slug:ending>", trail_api.ChangeExport.as_view()),
     path("trail", trail_api.Status.as_view()),
     path("trail/settings", trail_api.Settings.as_view()),
+    path("trail/verification", trail_api.Verifying.as_view()),
     path("trail/feed", trail_api.Feed.as_view()),
     path("trail/export.<slug:ending>", trail_api.WholeExport.as_view()),
     path("trail/destinations", trail_api.DestinationList.as_view()),

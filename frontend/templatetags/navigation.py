@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from frontend.auth.scope import memberships
-from policies.onboarding.models import Onboarding
+from policies.onboarding import demo
 from policies.teams.new_rules import awaiting
 from policies.tenants.access import runs_a_team
 from policies.tenants.models import Member, Organization, Role
@@ -97,4 +97,4 @@ def new_rules_notice(member: Member) -> dict[str, Any]:
 
 @register.filter
 def is_demo(organization: Organization) -> bool:
-    return Onboarding.objects.filter(organization=organization, demo=True).exists()
+    return demo.is_demo(organization)

@@ -12,9 +12,9 @@ from django.utils import timezone
 from audit.changes import record_change
 from audit.export.formats import WholeTrail
 from audit.ingest.refusals import refusals_since
-from audit.integrity import checkpoints
+from audit.integrity import checkpoints, runs
 from audit.integrity.signing import Statement, public_key
-from audit.models import Checkpoint, TrailSettings
+from audit.models import Checkpoint, TrailSettings, Verification
 from audit.redaction.secrets import own_patterns
 from policies.tenants.access import require
 from policies.tenants.models import Member, Organization, Role
@@ -29,6 +29,17 @@ def export_whole(organization: Organization, format: str, *, actor: Member | Non
     require(actor, Role.REVIEWER)
     record_change(organization.id, actor, "trail.exported", "whole trail", after={"format": format})
     return WholeTrail(organization.id)
+
+
+def start_verifying(*, actor: Member) -> None:
+    require(actor, Role.REVIEWER)
+    runs.start(actor.organization_id, actor.email)
+
+
+def verification_for(member: Member) -> Verification:
+    require(member, Role.REVIEWER)
+    found = Verification.objects.filter(org_id=member.organization_id).first()
+    return found or Verification(org_id=member.organization_id, running=False)
 
 
 def settings_of(organization: Organization) -> TrailSettings:

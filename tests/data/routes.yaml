@@ -85,6 +85,7 @@
   /changes/$change: {GET: readers}
   /changes/export.jsonl: {GET: members}
   /trail: {GET: org reviewers, POST: [owners, {save: retention, legal_hold: "on"}]}
+  /trail/verification: {GET: org reviewers, POST: org reviewers}
   /trail/export.jsonl: {GET: org reviewers}
   /trail/destinations/$destination: {POST: [org admins, {do: remove}]}
   /tokens: {GET: members, POST: [members, {name: a, kind: hook}]}
@@ -176,6 +177,7 @@
   /changes/export.csv: {GET: members}
   /trail: {GET: org reviewers}
   /trail/settings: {GET: org admins, PATCH: [owners, {legal_hold: true}]}
+  /trail/verification: {GET: org reviewers, POST: org reviewers}
   /trail/feed: {GET: org reviewers}
   /trail/export.jsonl: {GET: org reviewers}
   /trail/destinations:
@@ -196,4 +198,5 @@
   /: {GET: accounts}
   /connect.py: {GET: anyone}
   /account: {GET: accounts}
+  /account/zone: {POST: [accounts, {time_zone: Asia/Tokyo}]}
   /device: {GET: accounts, POST: [members, {code: $code, org: acme}]}
