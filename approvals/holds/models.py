@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 from django.db import models
@@ -99,6 +99,10 @@ class Vote(models.Model):
         return f"{'approved' if self.approves else 'rejected'} by {self.voter}"
 
 
+#: A path pattern that matches nothing, since U+0001 is taken out of every path that is matched.
+_NO_PATH = "**/one exact\x01call"
+
+
 class RuleException(models.Model):
     """Lets one person or team make one call, or more that one rule stops, for a time."""
 
@@ -139,6 +143,21 @@ class RuleException(models.Model):
 
     def __str__(self) -> str:
         return f"{self.rule} for {self.team if self.whole_team else self.requester}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """A gate that predates `exact` takes a row with no pattern to waive the whole rule."""
+        path, self.path = self.path, _NO_PATH if self.exact else self.path
+        try:
+            super().save(*args, **kwargs)
+        finally:
+            self.path = path
+
+    @classmethod
+    def from_db(cls, *args: Any, **kwargs: Any) -> Self:
+        exception = super().from_db(*args, **kwargs)
+        if vars(exception).get("path") == _NO_PATH and exception.exact:
+            exception.path = ""
+        return exception
 
     @property
     def scope(self) -> str:

@@ -28,7 +28,8 @@ from audit.rollups.models import (
 READER = "rollups"
 #: The most records in a transaction, during which SQLite stores no others.
 BATCH = 20_000
-KEPT_DAYS = {Total.Span.HOUR: 2, Total.Span.DAY: 90}
+#: Hours are kept as long as days, since they make up the days of zones other than UTC.
+KEPT_DAYS = 90
 
 # The limit keeps outer conditions out, which would draw the planner to an index of all history.
 _NEW = f"""(
@@ -114,8 +115,8 @@ def forget(org_id: UUID, now: datetime) -> None:
     today = now.replace(hour=0, minute=0, second=0, microsecond=0)
     chosen = TrailSettings.objects.filter(org_id=org_id, legal_hold=False).first()
     retained = chosen.record_days if chosen else None
-    for span, days in KEPT_DAYS.items():
-        cutoff = today - timedelta(days=min(days, retained or days))
+    cutoff = today - timedelta(days=min(KEPT_DAYS, retained or KEPT_DAYS))
+    for span in Total.Span:
         for model in (VerdictTotal, TimeTotal):
             model.objects.filter(org_id=org_id, span=span, start__lt=cutoff).delete()
     if retained:

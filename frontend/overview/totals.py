@@ -1,27 +1,31 @@
 """Reads the roll-ups for a stretch of time, as far as a member may see."""
 
+from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property, reduce
 from itertools import accumulate
-from typing import NamedTuple
+from operator import or_
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.db.models import Q, Sum
+from django.db.models import Count, Q, Sum
+from django.db.models.functions import Trunc
 from django.urls import reverse
 from django.utils import timezone
 
 from audit.models import Cursor, Record
 from audit.rollups.folding import READER
-from audit.rollups.models import BANDS, EVERYONE, TimeTotal, Total, VerdictTotal
+from audit.rollups.models import BANDS, EVERYONE, WAITING, TimeTotal, Total, VerdictTotal
+from frontend.overview import days
 from frontend.queries.filters import STOPPING
+from policies.tenants.access import scopes_of
 from policies.tenants.models import Member, Role, Team
 
 ROWS = 6
 #: The totals are behind once a record has waited this long to be counted.
 LAG = timedelta(minutes=1)
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Period(NamedTuple):
@@ -81,10 +85,17 @@ class Window:
 
     def __init__(self, member: Member, period: str, team: Team | None = None) -> None:
         self.member, self.team, self.period = member, team, PERIODS[period]
-        self.step = timedelta(hours=1 if self.period.span == Total.Span.HOUR else 24)
-        now = timezone.now()
-        self.until = now - (now - _EPOCH) % self.step + self.step
-        self.since = self.until - self.step * self.period.length
+        now, length = timezone.now(), self.period.length
+        #: The zone that the chart is drawn in.
+        self.zone: tzinfo = timezone.get_current_timezone()
+        if self.period.span == Total.Span.HOUR:
+            self.step, last = days.HOUR, now.replace(minute=0, second=0, microsecond=0)
+        else:
+            self.zone = days.zone_of_days(member.organization_id, length)
+            self.step, last = days.DAY, days.midnight(now, self.zone)
+        self.since, self.until = last - self.step * (length - 1), last + self.step
+        self._edges = [(self.since + self.step * n).astimezone(UTC) for n in range(length + 1)]
+        self._split = days.split_hours(self._edges)
 
     @property
     def in_team(self) -> Q:
@@ -107,11 +118,10 @@ class Window:
         return Counts(sum(row[-1] for row in self._verdicts), stopped[True], stopped[False])
 
     def over_time(self) -> list[Stretch]:
-        starts = (self.since + place * self.step for place in range(self.period.length))
-        stretches = {start: Stretch(start, Counter()) for start in starts}
+        stretches = [Stretch(start, Counter()) for start in self._edges[:-1]]
         for start, verdict, _, count in self._verdicts:
-            stretches[start].verdicts[verdict] += count
-        return list(stretches.values())
+            stretches[bisect_right(self._edges, start) - 1].verdicts[verdict] += count
+        return stretches
 
     def top_rules(self) -> list[RuleCount]:
         return _ranked([(rule, verdict, count) for rule, verdict, _, count in self._rules])
@@ -127,7 +137,12 @@ class Window:
 
     def latency(self) -> Latency:
         totals = TimeTotal.objects.filter(self._readable).values_list("band")
-        counts = dict(totals.annotate(Sum("count")))
+        counts = Counter(dict(totals.annotate(Sum("count"))))
+        for verdict, enforced, took, count in self._in_split_hours(
+            "verdict", "enforced", "duration_us"
+        ):
+            if not (enforced and verdict in WAITING):
+                counts[BANDS[max(bisect_right(BANDS, took) - 1, 0)]] += count
         ends = (*BANDS[1:], None)
         bands = [Band(at, end, counts.get(at, 0)) for at, end in zip(BANDS, ends, strict=True)]
         return Latency(bands, _percentile(bands, 50), _percentile(bands, 99))
@@ -146,18 +161,32 @@ class Window:
         if not self.member.holds(Role.REVIEWER):
             reviewed = Q(team_id__in=self.member.teams_as(Role.REVIEWER))
             whose = whose & reviewed | Q(person_id=self.member.user_id) & ~reviewed
-        when = Q(span=self.period.span, start__gte=self.since, start__lt=self.until)
+        span = self.period.span if self.zone is UTC else Total.Span.HOUR
+        when = Q(span=span, start__gte=self.since, start__lt=self.until) & ~Q(start__in=self._split)
         return Q(org_id=self.member.organization_id) & whose & when & self.in_team
+
+    def _in_split_hours(self, *columns: str | Trunc) -> list[Any]:
+        """Counts by the columns, read from the records."""
+        if not self._split:
+            return []
+        records = days.decisions_in(self.member.organization_id, self._split).filter(
+            reduce(or_, scopes_of(self.member)), self.in_team, at__gte=self.since, at__lt=self.until
+        )
+        return list(records.values_list(*columns).annotate(Count("id")))
 
     @cached_property
     def _verdicts(self) -> list[tuple[datetime, str, bool, int]]:
         totals = VerdictTotal.objects.filter(self._readable)
-        return list(totals.values_list("start", "verdict", "enforced").annotate(Sum("count")))
+        rows = totals.values_list("start", "verdict", "enforced").annotate(Sum("count"))
+        minute = Trunc("at", "minute", tzinfo=UTC)
+        return [*rows, *self._in_split_hours(minute, "verdict", "enforced")]
 
     @cached_property
     def _rules(self) -> list[tuple[str, str, bool, int]]:
         totals = VerdictTotal.objects.filter(self._readable).exclude(rule="")
-        return list(totals.values_list("rule", "verdict", "enforced").annotate(Sum("count")))
+        columns = ("rule", "verdict", "enforced")
+        split = (row for row in self._in_split_hours(*columns) if row[0])
+        return [*totals.values_list(*columns).annotate(Sum("count")), *split]
 
 
 def _ranked(rows: list[tuple[str, str, int]]) -> list[RuleCount]:

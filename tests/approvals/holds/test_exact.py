@@ -259,3 +259,20 @@ def test_an_approval_of_the_first_release_covers_its_very_input(gate, reviewer):
 def test_the_list_shows_the_call_of_an_exact_exception(ask, client):
     ask(bash("deploy web"))
     assert "exactly: deploy web" in client.get(f"{PAGES}/exceptions").text
+
+
+@pytest.mark.parametrize("call", [bash("git push --force origin main"), bash("wipe /srv")])
+def test_a_gate_that_predates_exact_exceptions_lets_nothing_through(gate, excepted, dev, call):
+    excepted(call)
+    shown = RuleException.objects.get()
+    assert (shown.exact, shown.path) == (True, "")
+    shown.save()
+    assert passes(gate, call)
+
+    # It reads only the older columns.
+    RuleException.objects.update(exact=False, call_key="", call_rules=[])
+    dev.organization.announce_change()
+    gate.catch_up()
+    command, path = call["tool_input"]["command"], RuleException.objects.get().path[2:]
+    for text in (command, f"{command} > '{path}'", f"{command} '{path}'"):
+        assert not passes(gate, bash(text))

@@ -84,5 +84,5 @@ def test_totals_do_not_outlive_the_organizations_records(owner):
         for model in (VerdictTotal, TimeTotal):
             rows = model.objects.filter(person_id=member.user_id)
             assert sorted((NOON - row.start).days for row in rows.filter(span="day")) == ages
-            assert rows.filter(span="hour").count() == 1
+            assert rows.filter(span="hour").count() == len(ages)
         assert Sighting.objects.filter(org_id=member.organization_id).count() == clients

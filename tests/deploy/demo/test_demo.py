@@ -2,13 +2,22 @@ import io
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
+from django.apps import apps
 from django.core.management import CommandError, call_command
 
-from audit.models import Record
+from audit.models import Checkpoint, Record
+from deploy.demo.script import PEOPLE
+from policies.onboarding.demo import MADE_UP
+from policies.onboarding.models import Onboarding
 from policies.tenants.enrolment import enrol
-from policies.tenants.models import Member
+from policies.tenants.membership import remove_member
+from policies.tenants.models import Member, Organization, Role, User
+from policies.tenants.trail import set_trail
+from tests.support.forms import forms_in
+from tests.support.records import store
 
 
 def demo(*arguments):
@@ -97,3 +106,67 @@ def test_it_keeps_out_of_real_organizations(owner):
     with pytest.raises(CommandError, match="is in a real organization"):
         demo()
     assert not Member.objects.filter(organization__slug="demo").exists()
+
+
+def remove(*arguments):
+    call_command("demo", "--remove", *arguments, stdout=(printed := io.StringIO()))
+    return printed.getvalue()
+
+
+def rows():
+    """A signed marker is all that stays of a removed trail."""
+    models = (model for model in apps.get_models() if model is not Checkpoint)
+    return {model: model._default_manager.count() for model in models}
+
+
+def empty_demo(slug="demo"):
+    owner = enrol(slug, "web", "demo-owner@example.com")
+    Onboarding.objects.create(organization=owner.organization, demo=True)
+    return owner
+
+
+def test_removing_the_demo_leaves_what_was_there_before(transactional_db, owner, settings):
+    assert {person.email for person in PEOPLE} == MADE_UP
+    enrol("acme", "web", "demo-fan@example.com", Role.DEVELOPER)
+    before = rows()
+    demo("--days", "1")
+    org_id = Organization.objects.get(slug="demo").id
+    assert "is removed" in remove()
+    assert rows() == before
+    assert list(Path(settings.HOOKGATE_DATA_DIR).glob(f"checkpoints/{org_id}*")) == []
+    assert "nothing was removed" in remove()
+    call_command("audit", "verify", "--org", "acme", stdout=io.StringIO())
+
+
+def test_nothing_real_is_removed(owner, client):
+    made_up = empty_demo()
+    with pytest.raises(CommandError, match="acme is a real organization"):
+        remove("--org", "ACME")
+    client.force_login(owner.user)
+    assert "Remove the demo" not in client.get("/orgs/acme").text
+    assert client.post("/orgs/acme/demo/remove").status_code == 400
+    assert client.post("/orgs/demo/demo/remove").status_code == 404
+
+    set_trail(made_up.organization, {"legal_hold": True}, actor=None)
+    with pytest.raises(CommandError, match="legal hold"):
+        remove()
+    guest = enrol("demo", "web", "demo-fan@example.com", Role.DEVELOPER)
+    with pytest.raises(CommandError, match="real people are in it: demo-fan@"):
+        remove()
+    store(guest)
+    remove_member(guest, actor=made_up)
+    with pytest.raises(CommandError, match="real people's calls"):
+        remove()
+    assert Organization.objects.count() == 2
+
+
+def test_its_owner_removes_it_from_a_page_and_accounts_in_use_stay(db, client):
+    made_up, other = empty_demo(), empty_demo("second")
+    client.force_login(enrol("demo", "web", "demo-sre@example.com", Role.ADMIN, org_wide=True).user)
+    assert "Remove the demo" not in client.get("/orgs/demo").text
+    assert client.post("/orgs/demo/demo/remove").status_code == 403
+    client.force_login(made_up.user)
+    (form,) = (one for one in forms_in(client.get("/orgs/demo")) if "remove" in one.action)
+    assert "The demo is removed" in client.post(form.action, form.fields, follow=True).text
+    assert list(Member.objects.all()) == [other]
+    assert list(User.objects.all()) == [other.user]

@@ -35,6 +35,8 @@ ACCOUNT_STEPS = {
     "/account/codes": "accounts",
     "/account/codes/new": "accounts",
 }
+#: No real organization has these, and tests/deploy/demo goes through them.
+DEMO_ONLY = ["/orgs/demo/demo/remove"]
 
 
 def patterns(of, prefix=""):
@@ -48,7 +50,7 @@ def sent_to_sign_in(answer):
 
 
 def test_every_route_is_walked(world):
-    urls = [*ACCOUNT_STEPS, *(call.url(world) for call in CALLS)]
+    urls = [*ACCOUNT_STEPS, *DEMO_ONLY, *(call.url(world) for call in CALLS)]
     assert {resolve(urlsplit(url).path).route for url in urls} == set(patterns(get_resolver()))
 
 
