@@ -22,7 +22,7 @@ def midnight(moment: datetime, zone: tzinfo) -> datetime:
 
 
 def zone_of_days(org_id: UUID, days: int) -> tzinfo:
-    """The current zone, or UTC while the last days lack hours, which a release once kept for two."""
+    """The current zone, or UTC if some days have no hours, as after an upgrade."""
     zone = timezone.get_current_timezone()
     if str(zone) == "UTC":
         return UTC
