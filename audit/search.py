@@ -16,6 +16,7 @@ import msgspec
 from django.db.models import (
     Case,
     Count,
+    DateTimeField,
     Exists,
     F,
     OuterRef,
@@ -109,15 +110,16 @@ class Search:
             yield lines_of(Record.objects.filter(id__in=ids).order_by("-id"))
             before = ids[-1]
 
-    def volume(self, unit: str) -> list[tuple[datetime, str, int]]:
-        """How many match in each minute, hour or day, by verdict."""
+    def volume(self, unit: str, shift: timedelta = timedelta()) -> list[tuple[datetime, str, int]]:
+        """How many match in each minute or hour of a clock `shift` ahead of UTC, by verdict."""
         with postgres.time_limit(SECONDS):
             matches, *others = (branch.records.order_by() for branch in self._branches())
             if others:
                 ids = matches.values("id").union(*(branch.values("id") for branch in others))
                 matches = Record.objects.filter(id__in=ids)
-            groups = matches.values_list(Trunc("at", unit), "verdict")
-            return list(groups.annotate(Count("id")))
+            start = Trunc(F("at") + shift if shift else "at", unit, DateTimeField(), tzinfo=UTC)
+            groups = matches.values_list(start, "verdict").annotate(Count("id"))
+            return [(moment - shift, verdict, count) for moment, verdict, count in groups]
 
     def _branches(self) -> Iterator[Branch]:
         records = self.records.filter(**self.exact)

@@ -9,7 +9,7 @@ USAGE = """usage: hookgate COMMAND [options]
   serve       run the gate, the pages, the worker and its schedule
   status      show each role and backlog, and exit with 1 if something is wrong
   bootstrap   make an organization, a team and a member, and print their tokens
-  demo        fill a separate organization with made-up sessions, to look around
+  demo        fill a separate organization with made-up sessions, or remove it
   link        print a one-time sign-in link for a member
   connect     point coding agents' hooks at the service, check them, or undo that
   explain     show the verdict on a command, and why

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from django.utils import timezone
 
 from audit.search import Search
+from frontend.overview import days
 
 BARS, HEIGHT = 60, 100
 #: Bars stack in this order from the bottom, so that a few denials show on the axis.
@@ -42,10 +43,17 @@ def chart_of(search: Search) -> Chart:
     span = until - since
     unit = next((name for name, size in _UNITS.items() if span >= 20 * size), "minute")
     step = _UNITS[unit] * max(-(-span // (_UNITS[unit] * BARS)), 1)
-    start = since - (since - _EPOCH) % _UNITS[unit]
-    counts: list[Counter[str]] = [Counter() for _ in range(max(-((start - until) // step), 1))]
-    for moment, verdict, count in replace(search, since=since, until=until).volume(unit):
-        counts[(moment - start) // step][verdict] += count
+    # The database counts by UTC, moved so that its hours start when the zone's do.
+    zone = timezone.get_current_timezone()
+    shift = (since.astimezone(zone).utcoffset() or timedelta()) % days.HOUR
+    if unit == "day":
+        start, unit = days.midnight(since, zone), "hour"
+    else:
+        start = since - (since + shift - _EPOCH) % _UNITS[unit]
+    bars = max(-((start - until.astimezone(start.tzinfo)) // step), 1)
+    counts: list[Counter[str]] = [Counter() for _ in range(bars)]
+    for moment, verdict, count in replace(search, since=since, until=until).volume(unit, shift):
+        counts[(moment.astimezone(start.tzinfo) - start) // step][verdict] += count
     return chart_from(counts, start, step)
 
 

@@ -20,6 +20,7 @@ from audit.rollups.folding import READER
 from audit.rollups.models import BANDS, EVERYONE, WAITING, TimeTotal, Total, VerdictTotal
 from frontend.overview import days
 from frontend.queries.filters import STOPPING
+from frontend.queries.parameters import in_url
 from policies.tenants.access import scopes_of
 from policies.tenants.models import Member, Role, Team
 
@@ -107,7 +108,7 @@ class Window:
         return self.records_in(self.since, self.until)
 
     def records_in(self, since: datetime, until: datetime) -> str:
-        query = {"since": f"{since:%Y-%m-%dT%H:%M}", "until": f"{until:%Y-%m-%dT%H:%M}"}
+        query = {"since": in_url(since), "until": in_url(until)}
         query |= {"team": self.team.slug} if self.team else {}
         return f"{reverse('decisions', args=[self.member.organization.slug])}?{urlencode(query)}"
 

@@ -21,7 +21,7 @@ from frontend.pages.base import org_page, problems_in, show, takes
 from frontend.queries import downloads
 from frontend.queries.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.queries.paging import PageForm, search_page
-from frontend.queries.parameters import FlagField, cleaned
+from frontend.queries.parameters import FlagField, cleaned, in_url
 from policies.tenants.access import decisions_for, findings_for, records_for, runs_a_team, team_of
 from policies.tenants.models import Member
 
@@ -94,7 +94,10 @@ def volume(request: HttpRequest, member: Member) -> HttpResponse:
         chart = chart_of(_decisions(request).search(member))
     except TooSlow:
         chart = None
-    spans = {name: f"{timezone.now() - span:%Y-%m-%dT%H:%M}" for name, span in SPANS.items()}
+    spans = {
+        name: in_url(timezone.now().replace(second=0, microsecond=0) - span)
+        for name, span in SPANS.items()
+    }
     return show(request, member, "decisions/_chart.html", chart=chart, spans=spans)
 
 

@@ -35,8 +35,8 @@ class RecordFilter(forms.Form):
     kind: Record.Kind
 
     q = _text(label="Search")
-    since = UtcDateTimeField(required=False, label="From (UTC)")
-    until = UtcDateTimeField(required=False, label="Before (UTC)")
+    since = UtcDateTimeField(required=False, label="From")
+    until = UtcDateTimeField(required=False, label="Before")
     team = _text()
     person = _text()
     session = _text(strip=False)

@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 from django.http import QueryDict
+from django.utils import timezone
 
 _SHOWN = 50
 _FLAGS = dict.fromkeys(("1", "true", "on", "yes"), True)
@@ -43,8 +44,8 @@ def cleaned(form: forms.BaseForm) -> dict[str, Any]:
 
 
 def in_url(moment: datetime) -> str:
-    """A time as `since` and `until` take it, with nothing lost."""
-    return moment.astimezone(UTC).replace(tzinfo=None).isoformat()
+    """A time as `since` and `until` take it, with nothing lost, whatever the reader's zone."""
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
 class FlagField(forms.Field):
@@ -65,6 +66,8 @@ class FlagBox(forms.CheckboxInput):
 
 
 class UtcDateTimeField(forms.DateTimeField):
+    """A time with no offset is in the current zone: the person's on a page, and UTC in the API."""
+
     widget = forms.DateTimeInput({"type": "datetime-local", "step": "any"})
 
     def to_python(self, value: Any) -> datetime | None:
@@ -82,4 +85,4 @@ class UtcDateTimeField(forms.DateTimeField):
             moment = self.to_python(value)
         except ValidationError:
             return value
-        return moment and in_url(moment)[:23]
+        return moment and timezone.localtime(moment).replace(tzinfo=None).isoformat()[:23]

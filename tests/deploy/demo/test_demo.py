@@ -8,6 +8,7 @@ import pytest
 from django.apps import apps
 from django.core.management import CommandError, call_command
 
+from approvals.analysis.models import Edition, WorkerResultRow
 from audit.models import Checkpoint, Record
 from deploy.demo.script import PEOPLE
 from policies.onboarding.demo import MADE_UP
@@ -114,8 +115,8 @@ def remove(*arguments):
 
 
 def rows():
-    """A signed marker is all that stays of a removed trail."""
-    models = (model for model in apps.get_models() if model is not Checkpoint)
+    """A signed marker stays, and the worker's results expire by themselves."""
+    models = set(apps.get_models()) - {Checkpoint, WorkerResultRow, Edition}
     return {model: model._default_manager.count() for model in models}
 
 
