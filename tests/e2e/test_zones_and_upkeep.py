@@ -27,12 +27,12 @@ def test_the_first_page_is_in_the_browsers_zone_until_another_is_chosen(service,
 
 def test_the_demos_trail_is_verified_and_then_the_demo_is_removed(service, new_page):
     page, real = new_page(), service.bootstrap("real")
-    page.goto(re.search(r"http\S+", service.run("demo", "--days", "1").stdout)[0])
+    page.goto(re.search(r"http\S+", service.command("demo", "--days", "1").stdout)[0])
     page.goto(f"{service.url}/orgs/demo/trail")
     page.get_by_role("button", name="Verify now").dblclick()
     expect(page.locator("#verification")).to_contain_text("The trail was whole")
     page.get_by_role("button", name="Remove the demo").click()
     page.get_by_role("button", name="Yes, remove the demo").click()
     expect(page.get_by_role("status")).to_contain_text("The demo is removed")
-    assert "nothing was removed" in service.run("demo", "--remove").stdout
+    assert "nothing was removed" in service.command("demo", "--remove").stdout
     assert real.api("trail").json()["fault"] == ""
