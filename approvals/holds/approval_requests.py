@@ -7,7 +7,7 @@ from enum import Enum, auto
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Case, F, Q, QuerySet, When
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -59,8 +59,9 @@ def _request(wanted: Approval, other_keys: Sequence[str]) -> Standing:
     if found and found.expires_at <= timezone.now():
         _expire(found)
     elif found:
-        if found.state == Approval.State.PENDING and wanted.held_until > found.held_until:
-            live.filter(pk=found.pk).update(held_until=wanted.held_until)
+        if found.state == Approval.State.PENDING and wanted.waiters:
+            until = max(found.held_until, wanted.held_until)
+            live.filter(pk=found.pk).update(held_until=until, waiters=found.waiters + 1)
         return _use(found)
 
     own = live.filter(person_id=wanted.person_id)
@@ -80,6 +81,15 @@ def collect(org_id: UUID, approval_id: UUID) -> Standing:
     if approval.live and approval.expires_at <= timezone.now():
         _expire(approval)
     return _use(approval)
+
+
+def stop_waiting(org_id: UUID, approval_id: UUID) -> None:
+    """One held call has gone without a decision. Identical ones may still wait."""
+    now = timezone.now()
+    Approval.objects.filter(organization_id=org_id, pk=approval_id, waiters__gt=0).update(
+        waiters=F("waiters") - 1,
+        held_until=Case(When(waiters=1, held_until__gt=now, then=now), default="held_until"),
+    )
 
 
 def _use(approval: Approval) -> Standing:

@@ -11,7 +11,7 @@ from audit.models import Record
 from audit.redaction.organizations import redactor_of
 from policies.engine.verdicts import Outcome
 from policies.sets.yaml_edits import with_line_feeds
-from policies.tenants.models import Member
+from policies.tenants.models import Member, User
 
 TEXT_LIMIT = 2000
 
@@ -26,6 +26,14 @@ class Person:
 
     user_id: UUID
     email: str
+
+
+def require_still_here(requester: User, actor: Member) -> None:
+    """Removal closes a person's requests, but a gate can open one in the same moment."""
+    if not actor.organization.members.filter(user=requester, user__is_active=True).exists():
+        raise AlreadyDecided(
+            f"{requester} has left {actor.organization}, so this can only be refused."
+        )
 
 
 def was_stopped(record: Record) -> bool:

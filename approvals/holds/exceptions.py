@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import cache
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -9,7 +10,13 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from approvals.holds.common import AlreadyDecided, Person, clean_text, was_stopped
+from approvals.holds.common import (
+    AlreadyDecided,
+    Person,
+    clean_text,
+    require_still_here,
+    was_stopped,
+)
 from approvals.holds.models import RuleException
 from approvals.holds.notifications import announcements
 from approvals.holds.reach import left_uncovered
@@ -17,7 +24,7 @@ from audit.changes import Actor, record_change
 from audit.models import Record
 from policies.engine.rules import ActiveRule, PolicyError, check_exemption
 from policies.packs.checks import CHECKS, is_transient
-from policies.sets.effective import policy_of
+from policies.sets.effective import load_org_policy, policy_of
 from policies.tenants import quotas
 from policies.tenants.access import require, team_of
 from policies.tenants.models import Member, Role, Team
@@ -43,6 +50,21 @@ def in_force(org_id: UUID) -> QuerySet[RuleException]:
 def rules_named(team: Team, *ids: str) -> list[ActiveRule]:
     """The team's rules with these ids that an exception can excuse. Sets may share an id."""
     return [one for one in policy_of(team).rules if one.id in ids and not one.rule.check]
+
+
+class Suspensions:
+    """Finds the active exceptions that a later lock has stopped. It reads the policy once."""
+
+    def __init__(self) -> None:
+        self._policy_of_org = cache(load_org_policy)
+
+    def of(self, exception: RuleException) -> list[str]:
+        """The rules that it no longer lets anything past."""
+        if exception.standing != "active" or exception.locked_too:
+            return []
+        policy = self._policy_of_org(exception.organization_id).policy_for(exception.team_id)
+        locked = {one.id for one in policy.rules if one.locked}
+        return [rule for rule in exception.rules if rule in locked]
 
 
 def why_no_exception(record: Record, team: Team | None) -> str:
@@ -188,6 +210,8 @@ def may_grant(exception: RuleException, member: Member) -> bool:
 @transaction.atomic
 def grant(exception: RuleException, note: str = "", *, actor: Member) -> None:
     locked = may_grant(exception, actor)
+    if exception.state == State.PENDING:
+        require_still_here(exception.requester, actor)
     others = in_force(exception.organization_id).exclude(pk=exception.pk)
     quotas.EXCEPTIONS.check(exception.organization, others)
     expires_at = timezone.now() + timedelta(hours=exception.hours)
@@ -207,7 +231,12 @@ def revoke(exception: RuleException, *, actor: Member) -> None:
     """End it early, or withdraw the request."""
     if actor.user_id != exception.requester_id:
         require(actor, Role.REVIEWER, exception.team)
-    _move(exception, [State.PENDING, State.APPROVED], State.REVOKED, actor)
+    end(exception, actor)
+
+
+def end(exception: RuleException, actor: Member) -> None:
+    ending = {"ended_at": exception.ended_at or timezone.now(), "ended_by": actor.user}
+    _move(exception, [State.PENDING, State.APPROVED], State.REVOKED, actor, **ending)
 
 
 def _move(
@@ -231,7 +260,9 @@ def spend(org_id: UUID, ids: Sequence[str], person: Person, session: str) -> boo
         return False
     for exception in found:
         exception.uses += 1
-        exception.save(update_fields=["uses"])
+        if exception.uses == exception.max_uses:
+            exception.ended_at = timezone.now()
+        exception.save(update_fields=["uses", "ended_at"])
         _record(exception, person, "used", session, uses=exception.uses)
     return True
 

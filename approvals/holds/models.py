@@ -1,3 +1,4 @@
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
@@ -20,6 +21,11 @@ class Approval(models.Model):
         APPROVED = "approved"
         REJECTED = "rejected"
         EXPIRED = "expired"
+
+    class Ending(models.TextChoices):
+        WITHDRAWN = "withdrawn"
+        #: Its person left the organization.
+        CANCELLED = "cancelled"
 
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="approvals")
@@ -52,6 +58,11 @@ class Approval(models.Model):
     held_until = models.DateTimeField()
     decided_at = models.DateTimeField(null=True, db_index=True)
     expires_at = models.DateTimeField()
+    #: How many calls are held for it. A gate that is killed leaves this too high.
+    waiters = models.IntegerField(db_default=0, default=0)
+    #: How it was cut short, if it was, and by whom. `state` keeps what had been decided.
+    ending = models.TextField(choices=Ending, blank=True, db_default="", default="")
+    ended_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
 
     class Meta:
         constraints = [
@@ -77,8 +88,22 @@ class Approval(models.Model):
         return msgspec.json.decode(self.body or "{}", type=dict[str, Any])
 
     @property
+    def is_open(self) -> bool:
+        """Whether it can still be decided or used. `live` lags until the worker's next sweep."""
+        return self.live and self.expires_at > timezone.now()
+
+    @property
+    def standing(self) -> str:
+        """Its state, unless it has since been `withdrawn` or `cancelled`, or ran out `unused`."""
+        if self.ending or self.is_open:
+            return self.ending or self.state
+        if self.state == self.State.PENDING:
+            return self.State.EXPIRED.value
+        return "unused" if self.state == self.State.APPROVED and not self.uses else self.state
+
+    @property
     def agent_waiting(self) -> bool:
-        return self.state == self.State.PENDING and self.held_until > timezone.now()
+        return self.standing == self.State.PENDING and self.held_until > timezone.now()
 
 
 class Vote(models.Model):
@@ -140,6 +165,9 @@ class RuleException(models.Model):
     call_rules = models.JSONField(blank=True, db_default=[], default=list)
     #: It covers that call and no other.
     exact = models.BooleanField(db_default=False, default=False)
+    #: When it was revoked or used up, and who revoked it. `expires_at` keeps what was granted.
+    ended_at = models.DateTimeField(null=True, blank=True)
+    ended_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
 
     def __str__(self) -> str:
         return f"{self.rule} for {self.team if self.whole_team else self.requester}"
@@ -176,6 +204,13 @@ class RuleException(models.Model):
         if self.max_uses is not None and self.uses >= self.max_uses:
             return "used up"
         return "active" if self.expires_at > timezone.now() else "expired"
+
+    @property
+    def ends_at(self) -> datetime | None:
+        """When it ends or ended, if that is known."""
+        if self.standing in ("active", "expired"):
+            return self.expires_at
+        return self.ended_at and min(self.ended_at, self.expires_at or self.ended_at)
 
 
 class Report(models.Model):

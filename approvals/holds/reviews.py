@@ -10,7 +10,7 @@ from django.utils import timezone
 from approvals.decision.demands import Demand
 from approvals.holds.access import may_meet
 from approvals.holds.approval_requests import close, record_event
-from approvals.holds.common import AlreadyDecided, clean_text
+from approvals.holds.common import AlreadyDecided, clean_text, require_still_here
 from approvals.holds.models import Approval
 from policies.tenants.access import require
 from policies.tenants.models import Member, Role
@@ -50,6 +50,7 @@ def approve(
     if not 0 <= minutes <= MINUTES_LIMIT:
         raise ValidationError(f"An approval can last {MINUTES_LIMIT} minutes at most.")
     approval = _still_pending(approval)
+    require_still_here(approval.person, actor)
     if approval.votes.filter(voter=actor.user).exists():
         raise AlreadyDecided("You have approved this already. It needs another person too.")
     if not set(demands) & set(unmet(approval)):
@@ -84,8 +85,9 @@ def withdraw(approval: Approval, *, actor: Member) -> None:
     """Take back an approval that can still be used."""
     _require_requester_or_reviewer(approval, actor)
     approval = Approval.objects.select_for_update().get(pk=approval.pk)
-    if approval.state != Approval.State.APPROVED or not approval.live:
+    if approval.state != Approval.State.APPROVED or not approval.is_open:
         raise AlreadyDecided("There is no approval in force to withdraw.")
+    approval.ending, approval.ended_by = Approval.Ending.WITHDRAWN, actor.user
     close(approval)
     record_event(approval, actor, "withdrawn")
 
@@ -98,10 +100,12 @@ def _require_requester_or_reviewer(approval: Approval, actor: Member) -> None:
 def _still_pending(approval: Approval) -> Approval:
     """Lock the row and check that it is pending, so that of two reviewers only one decides."""
     approval = Approval.objects.select_for_update().get(pk=approval.pk)
-    if approval.state != Approval.State.PENDING:
-        raise AlreadyDecided(f"This request is already {approval.state}.")
-    if approval.expires_at <= timezone.now():
+    if approval.ending == Approval.Ending.CANCELLED:
+        raise AlreadyDecided(f"This request was cancelled when {approval.person} left.")
+    if approval.standing == Approval.State.EXPIRED:
         raise AlreadyDecided("This request has expired.")
+    if approval.state != Approval.State.PENDING:
+        raise AlreadyDecided(f"This request is already {approval.ending or approval.state}.")
     return approval
 
 

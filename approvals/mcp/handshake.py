@@ -16,10 +16,12 @@ def check_server(
     headers: Mapping[str, str],
     seconds: float,
     on_retry_after: Callable[[timedelta], None] = lambda wait: None,
+    on_refusal: Callable[[int], None] = lambda status: None,
 ) -> str:
     """Try a handshake, and return what went wrong, if anything.
 
     A 4xx counts as reachable, since developers sign in with other credentials than ours.
+    It is given to `on_refusal`.
     """
     statuses: list[int] = []
     greeted = False
@@ -46,8 +48,11 @@ def check_server(
             return str(unreached)
         if isinstance(error, TimeoutError):
             return f"The handshake took more than {seconds:g} s."
+        if statuses and 400 <= statuses[-1] < 500:
+            on_refusal(statuses[-1])
+            return ""
         if statuses and statuses[-1] >= 300:
-            return "" if 400 <= statuses[-1] < 500 else f"It answered HTTP {statuses[-1]}."
+            return f"It answered HTTP {statuses[-1]}."
         return "It answered, but not as an MCP server."
     return ""
 

@@ -13,6 +13,14 @@ name_validator = RegexValidator(
     "Use the name that agents have for it, as in mcp__NAME__tool: letters, digits, hyphens, dots"
     " and single underscores.",
 )
+_ANSWERS = {
+    200: "healthy",
+    401: "needs sign-in",
+    403: "needs sign-in",
+    404: "not found",
+    410: "not found",
+    None: "reachable",  # an earlier version checked it, and did not keep the answer
+}
 
 
 class McpServer(models.Model):
@@ -47,6 +55,8 @@ class McpServer(models.Model):
     claimed_until = models.DateTimeField(null=True, blank=True)
     #: The settings of `mcp.health` in the team whose call failed last.
     timing = models.JSONField(default=dict, blank=True)
+    #: How the last check that reached it was answered: 200 for a whole handshake, or else a 4xx.
+    http_status = models.PositiveSmallIntegerField(null=True, blank=True)
 
     class Meta:
         ordering = ["name"]
@@ -54,6 +64,13 @@ class McpServer(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def standing(self) -> str:
+        """What is known of it. `state` is `healthy` after any 4xx, which lifts denials too."""
+        if self.state != self.State.HEALTHY:
+            return "not checked" if self.state == self.State.UNKNOWN else self.state
+        return _ANSWERS.get(self.http_status, "refusing")
 
     @property
     def access(self) -> dict[str, Any]:

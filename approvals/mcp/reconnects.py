@@ -68,9 +68,10 @@ def reconnect(server_id: UUID) -> None:
     if not (claimed := _claim(server_id)):
         return
     timing = _default_timing() | claimed.timing
-    asked_waits = [timedelta()]
+    asked_waits, statuses = [timedelta()], [200]
     with without_database():
-        problem = _attempt(claimed, min(timing["probe_seconds"], _LONGEST_PROBE), asked_waits)
+        seconds = min(timing["probe_seconds"], _LONGEST_PROBE)
+        problem = _attempt(claimed, seconds, asked_waits, statuses)
 
     with transaction.atomic():
         if not (server := McpServer.objects.select_for_update().filter(id=server_id).first()):
@@ -91,6 +92,9 @@ def reconnect(server_id: UUID) -> None:
                     server.trusted_until = _after(now, timing["trust_seconds"])
                 server.state, server.attempts = McpServer.State.HEALTHY, 0
                 server.healthy_at, server.next_retry_at = now, None
+                server.http_status = statuses[-1]
+                if server.http_status != 200:
+                    server.last_error = f"It answered HTTP {server.http_status}."
         server.save()
         if server.healthy_at == now:
             key = recovery_key(server.organization_id, server.name)
@@ -119,15 +123,22 @@ def _has_failed(server: McpServer) -> bool:
     return failed_at is not None and (healthy_at is None or failed_at > healthy_at)
 
 
-def _attempt(server: McpServer, seconds: float, asked_waits: list[timedelta]) -> str:
-    """Try to reconnect, and return any problem. Each `Retry-After` is added to `asked_waits`."""
+def _attempt(
+    server: McpServer, seconds: float, asked_waits: list[timedelta], statuses: list[int]
+) -> str:
+    """Try to reconnect, and return any problem.
+
+    Each `Retry-After` is added to `asked_waits`, and a 4xx answer to `statuses`.
+    """
     # The SDK takes a second to import, which only a worker that probes should pay.
     from approvals.mcp.handshake import check_server
 
     access = server.access
 
     def handshake() -> str:
-        return check_server(access["url"], access["headers"], seconds, asked_waits.append)
+        return check_server(
+            access["url"], access["headers"], seconds, asked_waits.append, statuses.append
+        )
 
     if not (_has_failed(server) and access["restart_url"]):
         return handshake()

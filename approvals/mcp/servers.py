@@ -60,6 +60,8 @@ def change_server(server: McpServer, changes: Mapping[str, Any], *, actor: Membe
     _set_access(server, {**kept, **changes})
     if server.origin != before["origin"] and kept["headers"] and "headers" not in changes:
         raise ValidationError({"headers": "Enter the headers again to send them to another host."})
+    if any(server.access[name] != kept[name] for name in ("url", "headers")):
+        server.state, server.checked_at, server.last_error = McpServer.State.UNKNOWN, None, ""
     _probe_soon(server)
     after = {**_described(server), "changed": sorted(changes)}
     _record(server, actor, "changed", before=before, after=after)

@@ -19,6 +19,7 @@ from audit.rollups.models import (
     TOTAL_KEY,
     TRIAL_SESSIONS,
     WAITING,
+    Checkup,
     Sighting,
     TimeTotal,
     Total,
@@ -51,6 +52,14 @@ _SIGHTINGS = f"""
             THEN excluded.first_at ELSE old.first_at END,
         last_at = CASE WHEN excluded.last_at > old.last_at
             THEN excluded.last_at ELSE old.last_at END
+"""
+_CHECKUPS = f"""
+    INSERT INTO rollups_checkup AS old (org_id, person_id, team_id, client, last_at)
+    SELECT org_id, person_id, team_id, client, max(at)
+    FROM {_NEW} AND service = '' AND substr(session, 1, {len(TRIAL_SESSIONS)}) = '{TRIAL_SESSIONS}'
+    GROUP BY 1, 2, 3, 4
+    ON CONFLICT (org_id, person_id, team_id, client) DO UPDATE SET last_at = excluded.last_at
+        WHERE excluded.last_at > old.last_at
 """
 _BAND = f"CASE {' '.join(f'WHEN duration_us >= {at} THEN {at}' for at in BANDS[:0:-1])} ELSE 0 END"
 
@@ -98,6 +107,7 @@ def _fold_after(cursor: Cursor) -> bool:
             _totals(VerdictTotal, {name: name for name in ("verdict", "enforced", "rule")}),
             _totals(TimeTotal, {"band": _BAND}, f"NOT (enforced AND verdict IN {WAITING})"),
             _SIGHTINGS,
+            _CHECKUPS,
         ):
             database.execute(statement, given)
     cursor.seq = through
@@ -121,4 +131,5 @@ def forget(org_id: UUID, now: datetime) -> None:
             model.objects.filter(org_id=org_id, span=span, start__lt=cutoff).delete()
     if retained:
         cutoff = today - timedelta(days=retained)
-        Sighting.objects.filter(org_id=org_id, last_at__lt=cutoff).delete()
+        for heard in (Sighting, Checkup):
+            heard.objects.filter(org_id=org_id, last_at__lt=cutoff).delete()

@@ -87,3 +87,23 @@ class Sighting(models.Model):
 
     def __str__(self) -> str:
         return f"{self.client} of {self.service or self.person}"
+
+
+class Checkup(models.Model):
+    """When `doctor`'s call last came through the hooks of one of a person's own agents."""
+
+    org_id = models.UUIDField()
+    person_id = models.UUIDField()
+    team_id = models.UUIDField()
+    client = models.TextField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["org_id", "person_id", "team_id", "client"], name="one_checkup"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"checkup of {self.client}"

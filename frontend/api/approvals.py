@@ -30,13 +30,17 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     votes = VoteSerializer(many=True)
     payload = serializers.DictField(source="content")
     agent_waiting = serializers.BooleanField()
+    standing = serializers.CharField(
+        help_text="`state`, unless it has since been `withdrawn`, `cancelled` because its person"
+        " left, or has run out `unused`."
+    )
 
     class Meta:
         model = Approval
         fields = (
             *("id", "state", "rule", "demands", "person", "service", "team", "client", "host"),
             *("session", "workspace", "tool", "summary", "payload", "votes", "agent_waiting"),
-            *("live", "lasting", "uses", "created_at", "decided_at", "expires_at"),
+            *("live", "lasting", "uses", "created_at", "decided_at", "expires_at", "standing"),
         )
 
 

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
@@ -28,6 +29,12 @@ class ExceptionSerializer(serializers.ModelSerializer[RuleException]):
         child=serializers.CharField(), help_text="`rule`, and the others that stopped its call."
     )
     covers = serializers.SerializerMethodField(help_text="What it lets through, in words.")
+    ends_at = serializers.DateTimeField(
+        allow_null=True, help_text="`expires_at`, unless it was revoked or used up before that."
+    )
+    suspended_for = serializers.SerializerMethodField(
+        help_text="Its rules that were locked after it was granted, and that it no longer waives."
+    )
 
     class Meta:
         model = RuleException
@@ -35,10 +42,18 @@ class ExceptionSerializer(serializers.ModelSerializer[RuleException]):
             *("id", "state", "standing", "rule", "command", "path", "team", "whole_team"),
             *("requester", "reason", "approver", "note", "hours", "max_uses", "uses"),
             *("decision", "created_at", "expires_at", "exact", "rules", "covers"),
+            *("ends_at", "suspended_for"),
         )
 
     def get_covers(self, exception: RuleException) -> str:
         return in_words(exception)
+
+    def get_suspended_for(self, exception: RuleException) -> list[str]:
+        return self._suspensions.of(exception)
+
+    @cached_property
+    def _suspensions(self) -> exceptions.Suspensions:
+        return exceptions.Suspensions()
 
 
 class AskSerializer(Strict):

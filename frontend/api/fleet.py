@@ -26,10 +26,21 @@ class CoveredAgentSerializer(Strict):
     denial = LastDenialSerializer(allow_null=True)
 
 
+class CheckedAgentSerializer(Strict):
+    client = serializers.CharField()
+    checked_at = serializers.DateTimeField()
+
+
 class CoverageSerializer(Strict):
     person = serializers.CharField(source="member.email")
     team = serializers.CharField(source="member.team.slug")
     agents = CoveredAgentSerializer(many=True)
+    checked = CheckedAgentSerializer(
+        many=True, help_text="Agents that `doctor` has tried, and that have sent nothing else."
+    )
+    standing = serializers.CharField(
+        help_text="`connected`, `silent` or `never`, by the person's own agents and not services."
+    )
 
 
 class CoverageQuery(serializers.Serializer[None]):

@@ -11,11 +11,16 @@ from frontend.api.base import OrgView, Strict
 
 
 class McpServerSerializer(serializers.ModelSerializer[McpServer]):
+    standing = serializers.CharField(
+        help_text="`not checked`, `healthy` or `unhealthy`; after a 4xx answer, which `state`"
+        " counts as healthy, `needs sign-in`, `not found` or `refusing`; or only `reachable`."
+    )
+
     class Meta:
         model = McpServer
         fields = (
             *("id", "name", "origin", "restart_origin", "state", "last_error"),
-            *("attempts", "failed_at", "checked_at", "next_retry_at"),
+            *("attempts", "failed_at", "checked_at", "next_retry_at", "standing"),
         )
 
 

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
-from django.utils import timezone
+from django.db.models import Count, QuerySet
 
+from approvals.fleet.coverage import people_for
 from approvals.holds.access import approvals_for, exceptions_for, reports_for
 from approvals.holds.models import Approval, Report, RuleException
 from audit.models import Finding
-from audit.rollups.models import SILENT_AFTER, Sighting
 from frontend.overview.totals import ROWS, Window
 from policies.tenants.access import findings_for
-from policies.tenants.models import Role
 
 
 @dataclass(frozen=True)
@@ -86,16 +84,8 @@ def noisiest_rules(window: Window) -> list[NoisyRule]:
 
 
 def silence(window: Window) -> Silence:
-    """A service's calls do not count: they say nothing of its maker's own hooks."""
-    member = window.member
-    people = member.organization.members.filter(window.in_team, user__is_active=True)
-    if not member.holds(Role.REVIEWER):
-        people = people.filter(Q(id=member.id) | Q(team__in=member.teams_as(Role.REVIEWER)))
-    own = Sighting.objects.filter(
-        org_id=member.organization_id, person_id=OuterRef("user_id"), service=""
-    )
-    seen = people.annotate(last_at=Subquery(own.order_by("-last_at").values("last_at")[:1]))
-    silent = seen.filter(last_at__lt=timezone.now() - SILENT_AFTER).order_by("-last_at")
+    people = people_for(window.member).filter(window.in_team, user__is_active=True)
+    silent = people.filter(standing="silent").order_by("-last_at")
     rows = silent.values_list("user__email", "team__slug", "last_at")[:ROWS]
-    never_seen = seen.filter(last_at=None).count()
+    never_seen = people.filter(standing="never").count()
     return Silence(silent.count(), never_seen, [SilentPerson(*row) for row in rows])

@@ -57,7 +57,9 @@ def set_zone(request: HttpRequest) -> HttpResponse:
 
 
 def _account(request: HttpRequest, form: ZoneForm) -> HttpResponse:
-    context: dict[str, Any] = {"memberships": memberships(request)}
+    context: dict[str, Any] = {
+        "memberships": memberships(request).prefetch_related("team_roles__team")
+    }
     if through_provider(request):
         context["through_provider"] = True
     else:

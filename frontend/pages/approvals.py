@@ -129,4 +129,11 @@ def figures(request: HttpRequest, member: Member) -> HttpResponse:
 
 def _standing(approval: Approval) -> tuple[object, ...]:
     votes = len(approval.votes.all())
-    return approval.id, approval.state, approval.live, approval.uses, approval.agent_waiting, votes
+    return (
+        approval.id,
+        approval.standing,
+        approval.is_open,
+        approval.uses,
+        approval.agent_waiting,
+        votes,
+    )

@@ -56,7 +56,11 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     page = page_of(filters.rows, request.GET)
     records = decisions_for(member).filter(id__in=[one.record_id for one in page.rows if one.exact])
     calls = dict(records.values_list("id", "payload__summary"))
-    rows = [(one, one.exact and one.record_id and calls.get(one.record_id)) for one in page.rows]
+    suspensions = exceptions.Suspensions()
+    rows = [
+        (one, one.exact and one.record_id and calls.get(one.record_id), suspensions.of(one))
+        for one in page.rows
+    ]
     return show(request, member, "exceptions/list.html", page=page, rows=rows, filters=filters)
 
 
@@ -110,6 +114,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         covers=reach.in_words(exception),
         examples=reach.examples_of(exception),
         locked=locked,
+        suspended_for=exceptions.Suspensions().of(exception),
         why_not=why_not,
         reviews=member.holds(Role.REVIEWER, exception.team),
         record=decisions_for(member).filter(id=exception.record_id).first()

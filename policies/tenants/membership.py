@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.db.models import F
+from django.dispatch import Signal
 from django.shortcuts import get_object_or_404
 
 from audit.changes import record_change
@@ -16,6 +17,9 @@ from policies.tenants.access import reloaded, require, runs_a_team
 from policies.tenants.groups import groups_of, set_groups
 from policies.tenants.models import Member, Role, Team, User
 from policies.tenants.tokens import end_token
+
+#: Sent with `member` and `actor`, in the transaction that removes the member.
+leaving = Signal()
 
 
 def scope_of_grant(role: Role, team: Team, org_wide: bool) -> tuple[Role, Team | None]:
@@ -81,6 +85,7 @@ def remove_member(member: Member, *, actor: Member) -> None:
     if not may_remove(member, actor):
         raise PermissionDenied(f"Removing {member} needs the right to give every role they hold.")
     keep_an_owner(member, None)
+    leaving.send(Member, member=member, actor=actor)
     for token in member.tokens.filter(revoked_at=None):
         end_token(token, actor)
     organization, was = member.organization, standing_of(member)

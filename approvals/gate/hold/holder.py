@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import timedelta
+from uuid import UUID
 
 import msgspec
 from django.utils import timezone
@@ -19,7 +21,13 @@ from approvals.gate.recorder import log_fault
 from approvals.gate.request import Request
 from approvals.gate.snapshot import Snapshots
 from approvals.holds import exceptions
-from approvals.holds.approval_requests import Standing, Status, collect, request_approval
+from approvals.holds.approval_requests import (
+    Standing,
+    Status,
+    collect,
+    request_approval,
+    stop_waiting,
+)
 from approvals.holds.common import Person
 from approvals.holds.models import Approval
 from approvals.holds.notifications.announcements import link_to
@@ -56,8 +64,13 @@ class Holder:
         # Apart from the other, so that a decided call never queues behind new requests.
         self._decisions = Database("decisions", lanes=2)
         self._snapshots, self._room, self._memory = snapshots, room, memory
+        self._departures: set[asyncio.Task[None]] = set()
 
     async def close(self) -> None:
+        if self._departures:
+            await asyncio.wait(self._departures, timeout=1)
+        for late in self._departures:
+            late.cancel()
         await asyncio.gather(self._requests.close(), self._decisions.close())
 
     async def hold(
@@ -103,12 +116,21 @@ class Holder:
             wake, cause = Wake.AWAY, "Hookgate failed, and its log says why."
         finally:
             hang_up.cancel()
+            if wanted.waiters and standing.status == Status.WAITING and standing.approval_id:
+                # The answer must not wait for this.
+                departure = asyncio.create_task(self._depart(org_id, standing.approval_id))
+                self._departures.add(departure)
+                departure.add_done_callback(self._departures.discard)
         ending = wake if standing.status == Status.WAITING else standing.status
         remarks = [f"It could not be held. {cause}"] if ending == Wake.AWAY else []
         remarks += _remarks(request, hook, standing, ending)
         return after_hold(
             request.caller, hook, held, remarks, _noted(standing, ending.name.lower())
         )
+
+    async def _depart(self, org_id: UUID, approval_id: UUID) -> None:
+        with suppress(DatabaseAway):  # it then reads as waiting until its hold would have ended
+            await self._requests.change(org_id, OPEN_SECONDS, stop_waiting, org_id, approval_id)
 
     async def spend(self, request: Request, decision: Decision) -> bool:
         """Count a use of each of the call's exceptions. False if one has ended meanwhile."""
@@ -164,6 +186,7 @@ def _approval_for(request: Request, hook: Hook, hold: Hold) -> Approval:
         body=msgspec.json.encode(msgspec.json.decode(record.payload) | marks).decode(),
         private=caller.metadata_only,
         held_until=timezone.now() + timedelta(seconds=request.hold_left),
+        waiters=int(request.hold_left > 0),
         **{name: getattr(record, name) for name in _COPIED},
     )
 

@@ -91,6 +91,23 @@ def _announce(
     queue(channels, notice)
 
 
+def as_of_now(notice: Notice, org_id: UUID) -> Notice:
+    """A notice can be sent long after it was queued. If its request is over, it says so."""
+    ours = {"organization": org_id, "pk": notice.id}
+    if notice.event == "approval.requested":
+        request: Approval | RuleException | None = Approval.objects.filter(**ours).first()
+        title = "A call was held for approval"
+    elif notice.event == "exception.requested":
+        request, title = RuleException.objects.filter(**ours).first(), "An exception was asked for"
+    else:
+        return notice
+    if request is None or request.standing == "pending":
+        return notice
+    return msgspec.structs.replace(
+        notice, title=title, facts=notice.facts | {"Now": request.standing}
+    )
+
+
 def _reviewers(organization: Organization, team: Team) -> Iterable[Member]:
     members = organization.members.filter(~Q(role=Role.DEVELOPER) | Q(team_roles__team=team))
     active = members.filter(user__is_active=True).distinct()

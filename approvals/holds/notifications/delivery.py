@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from approvals.holds.models import Channel, Delivery
 from approvals.holds.notifications import notices
+from approvals.holds.notifications.announcements import as_of_now
 from approvals.holds.notifications.notices import Notice
 from audit import clock
 from audit.ingest.entries import first_id_at
@@ -73,8 +74,9 @@ def deliver(channel_id: UUID) -> bool:
         return True
     if not row.filter(due_at__lte=now).update(due_at=now + LEASE, attempts=F("attempts") + 1):
         return False
+    notice = as_of_now(msgspec.convert(delivery.notice, Notice), channel.organization_id)
     with without_database():
-        failure = _send(channel.kind, target, secret, msgspec.convert(delivery.notice, Notice))
+        failure = _send(channel.kind, target, secret, notice)
     if failure:
         _back_off(delivery, failure)
     else:

@@ -41,6 +41,27 @@ def test_the_doctors_call_is_always_denied_and_leaves_no_mark(gate, owner, api_a
     assert api_as(owner).get(COVERAGE).json()["results"][0]["agents"] == []
 
 
+def test_a_doctors_call_connects_a_person_and_their_service_does_not(client, owner, api_as):
+    api = api_as(owner)
+    client.force_login(owner.user)
+
+    def after(**record):
+        store(owner, client="claude", **record)
+        work(owner)
+        (row,) = api.get(COVERAGE).json()["results"]
+        never = row["standing"] == "never"
+        assert len(api.get(COVERAGE, {"state": "never"}).json()["results"]) == never
+        assert api.get("/api/v1/orgs/acme/overview").json()["silent"]["never_seen"] == never
+        assert ("never connected" in client.get("/orgs/acme/coverage").text) == never
+        return row["standing"], [one["client"] for one in row["checked"]]
+
+    assert after(service="ci") == ("never", [])
+    assert after(service="ci", session=f"{doctor.SESSION}1") == ("never", [])
+    assert after(session=f"{doctor.SESSION}2") == ("connected", ["claude"])
+    assert after(session=f"{doctor.SESSION}3") == ("connected", ["claude"])
+    assert after(session="s") == ("connected", [])
+
+
 def test_a_denial_is_obeyed_once_its_turn_ends_and_ignored_if_it_ran(gate, owner, api_as):
     set_switches(owner.team, {"disabled_rules": ["analysis.*"]}, actor=owner)
     api = api_as(owner)
@@ -98,5 +119,5 @@ def test_the_page_makes_as_many_queries_for_one_person_as_for_many(client, owner
             page = client.get("/orgs/acme/coverage").text
         counts.append(len(queries))
     assert counts[0] == counts[1]
-    assert (page.count("not seen yet"), page.count("never connected")) == (12, 1)
+    assert (page.count("not seen yet"), page.count("never connected")) == (12, 13)
     assert "&lt;ci&gt;" in page

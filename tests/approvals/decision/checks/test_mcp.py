@@ -1,4 +1,5 @@
 import re
+from datetime import timedelta
 
 import pytest
 from django.utils import timezone
@@ -149,3 +150,25 @@ def test_another_secret_key_leaves_the_reconnect_to_a_right_worker(owner, mcp, s
     tasks.sweep()
     assert McpServer.objects.values().get() == before
     assert "HOOKGATE_SECRET_KEY" in caplog.text
+
+
+def test_only_a_finished_handshake_reads_healthy(owner, mcp, client, api_as):
+    server = servers.register_server("docs", {"url": mcp.url}, actor=owner)
+    api = api_as(owner)
+    client.force_login(owner.user)
+
+    def shown():
+        given = api.get(f"/api/v1/orgs/acme/mcp-servers/{server.id}").json()
+        for page in ("", "/mcp-servers", f"/mcp-servers/{server.id}"):
+            assert f">{given['standing']}</span>" in client.get(f"/orgs/acme{page}").text
+        return given["state"], given["standing"]
+
+    assert shown() == ("unknown", "not checked")
+    answers = {404: "not found", 401: "needs sign-in", 429: "refusing", None: "healthy"}
+    for mcp.status, standing in answers.items():
+        servers.reconnect_now(server, actor=owner)
+        reconnects.reconnect(server.id)
+        assert shown() == ("healthy", standing)
+    McpServer.objects.update(claimed_until=timezone.now() + timedelta(hours=1))  # no worker is free
+    servers.change_server(server, {"url": f"{mcp.url}/other"}, actor=owner)
+    assert shown() == ("unknown", "not checked")
