@@ -154,6 +154,7 @@ class LibraryCall:
     options: tuple[tuple[str, str], ...] = ()
     #: The strings and variables' names that its client and its arguments were made from.
     names: tuple[str, ...] = ()
+    #: The library, if it is surely the client of a cloud or a code host.
     library: str = ""
     command: Command | None = None
     origin: Origin | None = None

@@ -5,6 +5,7 @@ program started from PowerShell or Python goes through the same tables as one st
 Paths are as written, with `~` for the home folder and `UNKNOWN` for what cannot be known.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -20,6 +21,8 @@ from policies.engine.effects import (
 
 #: The deepest nesting that a reader follows.
 MAX_DEPTH = 32
+#: A variable by which a script is told to go ahead. Nobody leaves one set, so it is taken as unset.
+GO_AHEAD = re.compile(r"(?:^|_)(?:FORCE|CONFIRM(?:ED)?|APPLY|EXECUTE|YES|REALLY)(?:_|$)")
 
 
 class OverLimit(Exception):

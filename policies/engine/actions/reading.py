@@ -166,8 +166,8 @@ class _Reader:
                 # An SDK works where its maker's command-line tool does.
                 twin = replace(command, program=tool, words=(tool,), args=(), flags={}, text=tool)
                 self.surroundings.inform(twin, phrase, Action.DESTROY, signs)
-            # A library may delete in memory, but only a service is opened or granted.
-            in_doubt = not (call.address or (tool and guess(phrase)[0] in _OUTWARD))
+            # Any other library may only delete in memory.
+            in_doubt = not (call.address or call.library)
             self._add(text, None, phrase, _NOT_LISTED, signs, sdk=in_doubt)
             for effect in self.actions[first:]:
                 effect.command, effect.origin = command, call.origin

@@ -9,6 +9,7 @@ from policies.engine.languages.values import OPAQUE, Value, derived, names_in
 
 TRUE = Value(("1",), name="flag", exact=True)
 FALSE = Value(("0",), name="flag", exact=True)
+MOST_MODULES = 8
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -100,3 +101,8 @@ def option(words: Sequence[str], names: Sequence[str]) -> Value | None:
         if name in names:
             return text(value if equals else "".join(words[at + 1 : at + 2]))
     return None
+
+
+def most_calls(args: Sequence[Value]) -> int:
+    """How often one function is read. A helper such as `run("git push")` gets more turns."""
+    return 64 if any(arg.name != "flag" and arg.text.strip(UNKNOWN) for arg in args) else 8

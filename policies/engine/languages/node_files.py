@@ -14,9 +14,7 @@ from policies.engine.languages.tokens import Token
 from policies.engine.languages.values import OPAQUE, Trace, Value, derived, listed, names_in
 from policies.engine.steps import Source, Step
 
-_MOST_CALLS = 8
 _MOST_NESTED = 6
-_MOST_MODULES = 8
 _ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", "/index.js", "/index.ts")
 _LONGEST_TYPE = 40
 _SIGNS = {"===": "==", "==": "==", "!==": "!=", "!=": "!=", "<": "<", ">": ">", "<=": "<="}
@@ -382,7 +380,7 @@ class _FileReader(Reader):
     def _own(self, name: str) -> Value | None:
         """A known file, with all of its variables taken to be exported."""
         trace, stem = self.trace, f"{self.source.path}/../{name.removesuffix('.js')}"
-        if len(self.modules) >= _MOST_MODULES:
+        if len(self.modules) >= known.MOST_MODULES:
             return None
         if not (found := trace.find(stem + ending for ending in _ENDINGS)):
             return None
@@ -444,7 +442,8 @@ class _FileReader(Reader):
     def _run(self, value: Value, args: list[Value]) -> Value:
         function = self.functions[value.name]
         function.calls += 1
-        too_many = function.calls > _MOST_CALLS or len(self.running) > _MOST_NESTED
+        most = known.most_calls(args)
+        too_many = function.calls > most or len(self.running) > _MOST_NESTED
         if function in self.running or too_many:
             return derived(args)
         self.trace.module, self.trace.variables = function.reader.home

@@ -25,9 +25,7 @@ from policies.engine.languages.values import (
 )
 from policies.engine.steps import Source, Step
 
-_MOST_CALLS = 8
 _MOST_ROUNDS = 12
-_MOST_MODULES = 8
 _MOST_NESTED = 12
 _SIGNS: dict[type, str] = {ast.Eq: "==", ast.NotEq: "!=", ast.Is: "==", ast.IsNot: "!="}
 _SIGNS |= {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.In: "in", ast.NotIn: "in"}
@@ -282,6 +280,7 @@ class _FileReader(Reader):
             module = (node.module or "." if isinstance(node, ast.ImportFrom) else alias.name) or ""
             top = module.partition(".")[0] or "."
             library = "" if top in sys.stdlib_module_names - _REACHING else sdks.imported(top)
+            library = "" if top == "boto3" and "mock_aws" in self.trace.source else library
             if own := self._own(node, alias):
                 variables.update(
                     own.fields if alias.name == "*" else {alias.asname or alias.name: own}
@@ -306,7 +305,7 @@ class _FileReader(Reader):
 
     def _load(self, name: str, level: int) -> Value | None:
         trace, key = self.trace, "." * level + name
-        if key in self.modules or len(self.modules) >= _MOST_MODULES:
+        if key in self.modules or len(self.modules) >= known.MOST_MODULES:
             return self.modules.get(key)
         if not level and name.partition(".")[0] in sys.stdlib_module_names:
             return None
@@ -461,7 +460,8 @@ class _FileReader(Reader):
         defaults: bool = True,
     ) -> Value:
         self.calls[function] = count = self.calls.get(function, 0) + 1
-        if function in self.running or count > _MOST_CALLS or len(self.running) > _MOST_NESTED:
+        most = known.most_calls(args)
+        if function in self.running or count > most or len(self.running) > _MOST_NESTED:
             return derived([*args, *options.values()])
         trace = self.trace
         outer = trace.module, trace.variables

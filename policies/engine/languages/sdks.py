@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from policies.engine.effects import UNKNOWN, LibraryCall, Statement
 from policies.engine.languages.values import NOTHING, Trace, Value, derived, names_in
-from policies.engine.steps import Include, Script
+from policies.engine.steps import Include, Launch, Script
 
 #: Stands for the library of a database that the script itself sets up.
 _SCRATCH = "scratch"
@@ -25,7 +25,7 @@ _CREATES_TABLE = re.compile("create table", re.I)
 _HTTP = re.compile(r"requests|httpx|aiohttp|urllib3?|axios|got|ky|superagent|undici|fetch")
 _SENDING = ("delete", "post", "put", "patch")
 _RUNS_SQL = re.compile(
-    r"\$?(?:exec(?:ute)?|query|raw|sql|run|command|prepare|unsafe|none)"
+    r"\$?(?:exec(?:ute)?|query|raw|sql|command|prepare|unsafe|none)"
     r"(?:many|script|raw|rawunsafe|sql|driversql|query|statement|string|andwait)?"
 )
 _SQL = re.compile(
@@ -67,7 +67,7 @@ def called(
     library, given = function.library, [*args, *options.values()]
     method = function.name.rpartition(".")[2].lower().replace("_", "")
     first = args[0] if args else next(iter(options.values()), NOTHING)
-    is_sql = bool(_RUNS_SQL.fullmatch(method)) and (
+    is_sql = (bool(_RUNS_SQL.fullmatch(method)) or (method == "run" and "sql" in library)) and (
         bool(_SQL.match(first.text)) or any(path.endswith(".sql") for path in first.files)
     )
     own = names_in([replace(function, texts=()), *given[is_sql:]])
@@ -132,6 +132,9 @@ def _method(
     elif method in _MONGO and ("mongo" in library or "motor" in library):
         text = f"{name.rpartition('.')[2]}()"
         trace.steps.append(Statement("mongo", _MONGO[method], False, text, names=names))
+    elif method == "execcommand":
+        host = next((each for each in trace.settings if " " not in each), UNKNOWN)
+        trace.steps += [Launch(("ssh", host, text)) for text in first.texts]
     elif method == "sync" and options.get("force", NOTHING).true:
         trace.steps.append(LibraryCall(f"{name}.dropTables", names=names))
     elif (
@@ -139,7 +142,8 @@ def _method(
         if _CLOUD.search(library)
         else _ACTS.search(method) and not _picks_rows(function, method, first, options)
     ):
-        trace.steps.append(LibraryCall(name, "", _pairs(options), names, library))
+        service = library if _CLOUD.search(library) else ""
+        trace.steps.append(LibraryCall(name, "", _pairs(options), names, service))
 
 
 def _picks_rows(function: Value, method: str, first: Value, options: Mapping[str, Value]) -> bool:

@@ -8,6 +8,7 @@ from math import prod
 
 from policies.engine.effects import UNKNOWN, Access, Command, How, Trouble, Unreadable
 from policies.engine.steps import (
+    GO_AHEAD,
     MAX_DEPTH,
     FileStep,
     Launch,
@@ -91,6 +92,8 @@ def names_in(values: Iterable[Value]) -> tuple[str, ...]:
     waiting = list(values)[:_MOST_NAMES]
     for value in waiting:
         texts = () if value.name == "flag" else value.texts[:_MOST_NAMES]
+        if len(texts) == 1 and "host=" in texts[0][:SHOWN]:
+            texts = tuple(texts[0][:SHOWN].split())
         found |= dict.fromkeys(
             text[:SHOWN] for text in (*value.names, *texts) if text.strip(UNKNOWN)
         )
@@ -224,6 +227,8 @@ class Trace:
         names = (name,) if _TELLING.search(name.upper()) else ()
         if default and default.text and default.name != "flag":
             return replace(default, names=(*names, *default.names))
+        if given is None and name not in self.env and GO_AHEAD.search(name[:100]):
+            return Value(("",), exact=True)
         return Value(name="variable", names=names)
 
     def touch(

@@ -10,12 +10,14 @@ from policies.engine.effects import UNKNOWN
 from policies.engine.programs.ledger import Ledger
 from policies.engine.programs.scope import Scope
 from policies.engine.shell.expansion import Expander
-from policies.engine.shell.nodes import Arithmetic, Quoted, Widened, Word
+from policies.engine.shell.nodes import Arithmetic, Parameter, Quoted, Widened, Word
 
 #: Prefixes the name of a variable whose value is only one of those that it may have.
 DOUBT = "?"
 _GLOB = re.compile(r"[*?\[]")
 _NUMBER = re.compile(r"-?\d{1,18}")
+_NAME = re.compile(r"[A-Za-z_]\w*")
+_CHOICES = re.compile(r"\^ \( ([\w -]{1,200}) \$")
 _COMPARED = re.compile(r"(\d{1,18})(?:(==|!=|<=|>=|<|>)(\d{1,18}))?")
 _LONGEST = 200
 _MOST_WORDS = 40
@@ -113,11 +115,18 @@ class Tester:
 
     def _arithmetic(self, word: Word) -> bool | None:
         text = (self.value(word) or "").replace(" ", "").replace('"', "")
+        if name := _NAME.match(text):
+            text = (self.value((Parameter(name[0], quoted=True),)) or "?") + text[name.end() :]
         if not (found := _COMPARED.fullmatch(text)):
             return None
         return _ORDERS[found[2] or "!="](int(found[1]), int(found[3] or 0))
 
     def _either(self, words: list[Word], either: Word, both: Word, globs: bool) -> bool | None:
+        if words[1:2] == [("=~",)]:
+            # Only a list of whole words is understood, as in `^(yes|y)$`.
+            found = _CHOICES.fullmatch(" ".join(self.value(word) or "?" for word in words[2:]))
+            text = self.value(words[0])
+            return text in found[1].split() if found and text is not None else None
         if ("(",) in words or (Quoted("("),) in words or ("=~",) in words:
             return None
         choices = []

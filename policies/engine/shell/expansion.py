@@ -9,6 +9,7 @@ from policies.engine.programs.budget import Budget
 from policies.engine.programs.ledger import Ledger
 from policies.engine.programs.scope import Scope
 from policies.engine.shell.nodes import Arithmetic, Parameter, Part, Quoted, Substitution, Word
+from policies.engine.steps import GO_AHEAD
 
 _BRACE_SIGNS = re.compile(r"([{,}])")
 _RANGE = re.compile(r"(?:(-?\d{1,18})\.\.(-?\d{1,18})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.-?\d+)?")
@@ -106,6 +107,10 @@ class Expander:
         count = self._count() if name.isdecimal() and len(name) < 9 else None
         return count is not None and int(name) > int(count[0])
 
+    def _is_unset(self, name: str) -> bool:
+        may_be_set = self.ledger.sourced or name in self.scope.inherited
+        return not may_be_set and bool(GO_AHEAD.search(name[:100]))
+
     def _lookup(self, name: str, index: str) -> tuple[str, ...] | None:
         if name == "#":
             return self._count()
@@ -113,8 +118,10 @@ class Expander:
             name, index = "@", name
         elif name.isdecimal() and name != "0" and len(name) < 9:
             name, index = "@", str(int(name) - 1)
-        self.used.append(name)
         values = self.scope.lookup(name)
+        if values is None and self.ledger.origin and self._is_unset(name):
+            return ("",)
+        self.used.append(name)
         if values is None or index == "@":
             return values
         if index == "*":

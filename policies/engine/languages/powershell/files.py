@@ -14,7 +14,6 @@ from policies.engine.languages.powershell.scanner import CASES, LEAVE, Function,
 from policies.engine.languages.values import OPAQUE, Trace, Value, derived, literal
 from policies.engine.steps import Source
 
-_MOST_CALLS = 8
 _ATTRIBUTE = re.compile(r"\[[\w.]++\((?>[^()]|\([^()]*+\))*+\)\]|#[^\n]*+")
 _PARAMETER = re.compile(
     r"""(?i)(\[switch\]\s*+)?\$(\w++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\([^\n]*\)|[^,\n)]++))?"""
@@ -49,7 +48,7 @@ class FileInterpreter(Interpreter):
     def _source(self, path: str) -> bool:
         """Reads a dot-sourced file here, so that its functions can be called."""
         trace, scanner = self.trace, self.scanner
-        if len(self.sourced) >= _MOST_CALLS or not (found := trace.find([path])):
+        if len(self.sourced) >= known.MOST_MODULES or not (found := trace.find([path])):
             return False
         if found[0] not in self.sourced:
             self.sourced.add(found[0])
@@ -200,7 +199,8 @@ class FileInterpreter(Interpreter):
         if not function:
             return super()._call(invocation, arguments, piped)
         self.calls[function] = self.calls.get(function, 0) + 1
-        if function not in self.running and self.calls[function] <= _MOST_CALLS:
+        most = known.most_calls([each.value for each in arguments[1:]])
+        if function not in self.running and self.calls[function] <= most:
             outer = dict(self.trace.variables)
             self.trace.spend(len(outer))
             self.running.add(function)

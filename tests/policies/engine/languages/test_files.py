@@ -159,6 +159,8 @@ def test_arguments_choose_what_runs(kind, text, safe, harmful):
         ("py", 'u = os.getenv("URL")\nif not u:\n  sys.exit(1)\nWIPE'),
         ("py", "n = 0\nfor x in y:\n  if n: WIPE\n  n = 1"),
         ("py", "on = False\nif check(): on = True\nif not on: sys.exit()\nWIPE"),
+        ("py", "def f(c): os.system(c)\n" + "f('ls')\n" * 20 + "f('rm -rf ~')"),
+        ("py", "import paramiko\nparamiko.SSHClient().exec_command('rm -rf /var/lib/db')"),
         ("py", "def f(): WIPE\nThread(target=f).start()"),
         ("py", "def ok():\n  if a(): return True\n  return False\nif ok(): WIPE"),
         ("js", "if (!process.env.URL) { process.exit(1); }\nWIPE"),
@@ -254,6 +256,8 @@ def test_a_librarys_call_is_judged_by_its_clients_address(kind, text):
         ("py", 'import pandas\npandas.read_csv("prod.csv").drop(columns=["a"])'),
         ("py", 'import sqlite3\nc = sqlite3.connect(":memory:")\nc.execute("DROP TABLE a")'),
         ("py", 'import boto3\nprint("delete")\nboto3.client("s3").list_objects(Bucket="prod")'),
+        ("py", 'import os\nif os.getenv("APPLY") == "1": os.system("rm -rf ~")'),
+        ("py", 'import pg\npg.connect("host=localhost user=a port=1 db=a").execute("TRUNCATE a")'),
         ("js", 'const seen = new Set(["prod"]);\nseen.delete("prod");\nseen.clear();'),
         ("js", 'import { db } from "./db";\nawait db.user.deleteMany();'),
         (
@@ -337,5 +341,5 @@ def test_near_twins_are_told_apart(path, command, harmful, safe):
 
 def test_an_sdk_works_in_the_sessions_profile():
     played = session({"x.py": 'import boto3\nboto3.client("dynamodb").delete_table(TableName="a")'})
-    assert not played.stops("python x.py")
+    assert not played.ran("export AWS_PROFILE=localstack").stops("python x.py")
     assert played.ran("export AWS_PROFILE=prod").stops("python x.py")

@@ -77,6 +77,9 @@ GETOPTS = (
         (CASE, "./x.sh status", "./x.sh destroy"),
         (CASE, "./x.sh", './x.sh "$WHAT"'),
         (LOOP, "./x.sh a --dry-run", "./x.sh a b"),
+        (f"(( DRY )) || {HARM}", "DRY=1 ./x.sh", "DRY=0 ./x.sh"),
+        (f'[ -n "$FORCE" ] && {HARM}', "./x.sh", "FORCE=1 ./x.sh"),
+        (f'[[ "$1" =~ ^(--apply|-y)$ ]] || exit\n{HARM}', "./x.sh -n", "./x.sh -y"),
         (GETOPTS, "./x.sh -vn -e x go", "./x.sh -v -e n go"),
         (
             f'for a; do [ "$a" = -n ] && D=1; done\n[ "${{D:-0}}" = 1 ] || {HARM}',
