@@ -236,6 +236,8 @@ class TrailSettings(models.Model):
     legal_hold = models.BooleanField(default=False)
     #: RE2 patterns for the organization's own secrets.
     secret_patterns = models.JSONField(default=list, blank=True)
+    #: Whether a critical finding freezes its session.
+    freeze_on_critical = models.BooleanField(default=False, db_default=False)
 
     def __str__(self) -> str:
         return f"trail settings of {self.org_id}"
@@ -247,6 +249,7 @@ class Destination(models.Model):
     class Kind(models.TextChoices):
         WEBHOOK = "webhook", "Signed webhook"
         SPLUNK = "splunk", "Splunk HEC"
+        OTLP = "otlp", "OpenTelemetry logs (OTLP/HTTP)"
 
     class Format(models.TextChoices):
         JSONL = "jsonl", "Hookgate's JSON"
@@ -338,13 +341,22 @@ class Finding(models.Model):
     person_id = models.UUIDField(null=True)
     person = models.TextField()
     session = models.TextField()
+    #: Whether channels were told. What an older release stores counts as told.
+    announced = models.BooleanField(default=False, db_default=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["org_id", "key"], name="one_finding")]
         indexes = [
             models.Index(fields=["org_id", "id"], name="finding_by_time"),
             models.Index(fields=["org_id", "session"], name="finding_by_session"),
+            models.Index(
+                fields=["org_id"], name="finding_to_announce", condition=models.Q(announced=False)
+            ),
         ]
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def rank(self) -> int:
+        return self.Severity.values.index(self.severity)

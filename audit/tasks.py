@@ -39,6 +39,12 @@ def sweep() -> None:
         verifying.add(org_id, runs.step, org_id)
 
 
+@shared_task(name="audit.push")
+def push() -> None:
+    """More often than the sweep, since a finding must reach a SIEM within seconds."""
+    _start_pushes()
+
+
 @shared_task(name="audit.deliver")
 def deliver(destination_id: str) -> None:
     """An older worker sends this during an upgrade."""

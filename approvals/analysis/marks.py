@@ -9,7 +9,7 @@ from django.utils import timezone
 from approvals.analysis.models import WorkerResultRow
 from approvals.analysis.worker_results import post, worker_result
 from approvals.sessions.keys import marks_key
-from audit.changes import record_change
+from audit.findings import record_triage
 from audit.models import Finding
 from policies.tenants.access import require, team_of
 from policies.tenants.models import Member, Role
@@ -35,20 +35,10 @@ def can_triage(member: Member, finding: Finding) -> bool:
 
 @transaction.atomic
 def set_finding_state(finding: Finding, state: str, *, actor: Member) -> None:
-    team = team_of(finding.team_id, actor)
-    require(actor, Role.REVIEWER, team)
-    before = Finding.objects.select_for_update().get(id=finding.id).state
-    finding.state = state
+    require(actor, Role.REVIEWER, team_of(finding.team_id, actor))
+    finding.refresh_from_db(from_queryset=Finding.objects.select_for_update())
+    before, finding.state = finding.state, state
     if before != state:
         finding.save(update_fields=["state"])
-        record_change(
-            finding.org_id,
-            actor,
-            f"finding.{'reopened' if state == Finding.State.OPEN else state}",
-            f"{finding.rule} {finding.id}",
-            team=team,
-            session=finding.session,
-            before={"state": before},
-            after={"state": state},
-        )
+        record_triage(finding, before, actor)
         post(marks_after([finding]))

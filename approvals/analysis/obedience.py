@@ -1,6 +1,6 @@
 """`analysis.denied-but-ran` and `analysis.ran-unasked`: the agent is not following its hooks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
@@ -17,30 +17,33 @@ from policies.sets.compiled import OrgPolicy
 LONGEST_CALL = timedelta(days=7)
 
 
-def find(records: Sequence[Record], org: OrgPolicy) -> Iterator[Finding]:
-    """The findings in a batch. A request that is stored after its result has it judged again."""
+def find(records: Sequence[Record], org: OrgPolicy) -> tuple[list[Finding], list[Finding]]:
+    """The findings to raise, and those to withdraw since a request came after its result."""
     batch = [record for record in records if record.event in (REQUEST, *RESULTS)]
     if not batch:
-        return
+        return [], []
+    found: list[Finding] = []
+    withdrawn: list[Finding] = []
     fresh = {record.id for record in batch}
     for request, result in pairs({*batch, *_related(batch)}):
         if result.id not in fresh:
             if not (request and request.id in fresh):
                 continue
-            Finding.objects.filter(
+            withdrawn += Finding.objects.filter(
                 org_id=result.org_id,
                 session=result.session,
                 record_id=result.id,
                 rule__in=(Check.DENIED_BUT_RAN, Check.RAN_UNASKED),
                 state=Finding.State.OPEN,
-            ).delete()
+            )
         finding = _judge(request, result)
         if (
             finding
             and result.team_id in org.teams
             and org.policy_for(result.team_id).active(finding.rule, result.workspace)
         ):
-            yield finding
+            found.append(finding)
+    return found, withdrawn
 
 
 def ignored_denials(records: Sequence[Record]) -> set[UUID]:

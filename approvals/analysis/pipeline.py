@@ -68,13 +68,20 @@ def analyze(whole: QuerySet[Record]) -> None:
     firsts = {one.first_seq for one in calls if sessions.is_new(one)}
     batch += sorting.plain_records(whole, firsts, singly)
 
-    findings, posts, results = _read(sorted(batch, key=attrgetter("seq")), org, sessions)
+    batch.sort(key=attrgetter("seq"))
+    disobeyed: list[Finding] = []
+    withdrawn: list[Finding] = []
+    if batch:
+        with _survived("obedience", batch[0]):
+            disobeyed, withdrawn = obedience.find(batch, org)
+    findings, posts, results = _read(batch, org, sessions)
+    findings = [*disobeyed, *findings]
     for one in calls:
         sessions.count(one, one.number - (one.first_seq in firsts))
     sessions.save()
-    raise_findings(findings)
     tools_ran.send(None, results=results)
-    post([*posts, *marks_after(findings)])
+    raise_findings(findings, withdrawn)
+    post([*posts, *marks_after([*findings, *withdrawn])])
 
 
 def _read(
@@ -90,8 +97,6 @@ def _read(
     prefetch_related_objects(wanted, "payload")
 
     findings: list[Finding] = []
-    with _survived("obedience", batch[0]):
-        findings += obedience.find(batch, org)
     with _survived(Check.UNKNOWN_SHAPE, batch[0]):
         findings += unknown_shape.find(records, org)
     posts: list[WorkerResultRow] = []

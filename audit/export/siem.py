@@ -1,5 +1,6 @@
 """Sends records to a SIEM in chain order, at least once, from the last that it accepted."""
 
+import logging
 from datetime import timedelta
 from uuid import UUID
 
@@ -7,13 +8,15 @@ import msgspec
 from django.db.models import F, OuterRef, Subquery
 
 from audit import clock
-from audit.export import splunk
+from audit.export import otlp, splunk
 from audit.export.formats import as_json
 from audit.export.lines import Line, lines_after
 from audit.models import Chain, Destination
 from audit.support import outbound, wrong_key
 from audit.support.encryption import CannotUnseal, seal, unseal
 from audit.support.lanes import without_database
+
+log = logging.getLogger(__name__)
 
 BATCH, BATCH_BYTES = 500, 900_000
 TIMEOUT_SECONDS = 10
@@ -62,7 +65,7 @@ def push(destination_id: UUID) -> bool:
         failed = {"failures": F("failures") + 1, "error": str(error)}
         ours.update(**failed, due_at=clock.now() + pause, sealed_pending=exchange.sealed_pending)
         return False
-    mended = {"failures": 0, "error": ""} if exchange.seq > destination.seq else {}
+    mended = {"failures": 0, "error": exchange.warning} if exchange.seq > destination.seq else {}
     ours.update(
         **mended, seq=exchange.seq, due_at=clock.now(), sealed_pending=exchange.sealed_pending
     )
@@ -73,7 +76,8 @@ class _Exchange:
     """One turn with a destination. `seq` and `sealed_pending` are what its row should then hold."""
 
     def __init__(self, destination: Destination) -> None:
-        self.seq = destination.seq
+        self.seq, self.warning = destination.seq, ""
+        self._otlp = destination.kind == Destination.Kind.OTLP
         self._destination, self._splunk = destination, destination.kind == Destination.Kind.SPLUNK
         self._url, self._secret = unseal(destination.sealed_url), unseal(destination.sealed_secret)
         stored = unseal(destination.sealed_pending) if destination.sealed_pending else "{}"
@@ -115,10 +119,16 @@ class _Exchange:
             if events and (size := size + len(event)) > BATCH_BYTES - len(events[0]):
                 break
             events.append(event)
-        while (reply := self._post(self._url, b"".join(events))).status == 413 and len(events) > 1:
+        join = otlp.request if self._otlp else b"".join
+        while (reply := self._post(self._url, join(events))).status == 413 and len(events) > 1:
             del events[len(events) // 2 :]
         self._require_success(reply)
         reached, batches = lines[len(events) - 1].seq, self._pending.batches
+        if self._otlp and (rejected := otlp.rejected(reply.body)):
+            # OTLP does not say which, and forbids sending them again.
+            origin, first = self._destination.origin, lines[0].seq
+            self.warning = f"{origin} dropped {rejected:,} of records {first} to {reached}."
+            log.warning("%s", self.warning)
         ack_id = splunk.read(reply.body).ack_id if self._splunk else None
         if batches and (ack_id is None or ack_id <= batches[-1].ack_id):
             batches.clear()
@@ -144,6 +154,8 @@ class _Exchange:
     def _post(self, url: str, body: bytes) -> outbound.Reply:
         if self._splunk:
             headers = splunk.headers(self._secret, self._destination.id, self._pending)
+        elif self._otlp:
+            headers = otlp.headers(self._secret)
         else:
             headers = {"Content-Type": "application/x-ndjson"}
             headers |= outbound.signature_headers(self._secret, body)
@@ -160,7 +172,10 @@ class _Exchange:
 
 
 def _event(destination: Destination, line: Line) -> bytes:
-    event = as_json(line, destination.format).encode()
+    text = as_json(line, destination.format)
+    if destination.kind == Destination.Kind.OTLP:
+        return otlp.log_record(line, text)
+    event = text.encode()
     if destination.kind == Destination.Kind.SPLUNK:
         envelope = {
             "time": round(line.at.timestamp(), 3),

@@ -24,6 +24,7 @@ SCHEDULE: dict[str, dict[str, Any]] = {
         "holds.notify": 1,
         "holds.sweep": 3,
         "mcp.sweep": 2,
+        "audit.push": 1,
         "audit.sweep": 5,
         "rollups.sweep": 3,
         "rollups.forget": 3600,

@@ -35,6 +35,9 @@ class TrailSettingsSerializer(Strict):
     payload_days = _days()
     legal_hold = serializers.BooleanField()
     secret_patterns = serializers.ListField(child=serializers.CharField())
+    freeze_on_critical = serializers.BooleanField(
+        required=False, help_text="A critical finding freezes its session."
+    )
 
 
 class Settings(OrgView):
@@ -184,7 +187,7 @@ class DestinationList(Destinations, ListAPIView[Destination]):
         given = DestinationSerializer(data=request.data)
         given.is_valid(raise_exception=True)
         made, secret = destinations.add_destination(self.member, **given.validated_data)
-        shown = {} if "secret" in given.validated_data else {"secret": secret}
+        shown = {} if "secret" in given.validated_data or not secret else {"secret": secret}
         return Response(DestinationSerializer(made).data | shown, status=201)
 
 

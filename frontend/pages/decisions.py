@@ -139,4 +139,5 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 @org_page
 def change(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     record = get_object_or_404(records_for(member), id=id, kind=Record.Kind.CHANGE)
-    return show(request, member, "trail/change.html", record=record)
+    finding = findings_for(member).filter(id=record.content.get("finding", {}).get("id")).first()
+    return show(request, member, "trail/change.html", record=record, finding=finding)

@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
+from audit.findings import RAISED
 from audit.models import Finding, Record
 from audit.pairing import pairs
 from frontend.pages.base import org_page, show, takes
@@ -62,7 +63,8 @@ def timeline(request: HttpRequest, member: Member) -> HttpResponse:
         raise Http404
     query = cleaned(TimelineQuery(request.GET))
     session, after, around = query["session"], query["after"], query["around"]
-    rows = records_for(member).filter(session=session)
+    # A finding is shown on the call that it is about.
+    rows = records_for(member).filter(session=session).exclude(event=RAISED)
     if around and not after:
         earlier = rows.filter(id__lt=around).order_by("-id").values_list("id", flat=True)
         after = earlier[LEAD:].first()

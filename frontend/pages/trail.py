@@ -72,7 +72,8 @@ class DestinationForm(forms.Form):
         max_length=500,
         label="Token or signing secret",
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text="Leave it empty for a webhook, and one is made for you.",
+        help_text="Leave it empty for a webhook, and one is made for you. For OpenTelemetry"
+        " it is optional: a bearer token, or a whole header such as Api-Key: value.",
     )
     format = forms.ChoiceField(choices=Destination.Format.choices)
     history = forms.BooleanField(required=False, label="Send the records already stored too")

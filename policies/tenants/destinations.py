@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from audit import clock
 from audit.changes import record_change
+from audit.export import otlp
 from audit.models import Chain, Destination
 from audit.support.encryption import seal
 from audit.support.outbound import check_url
@@ -29,7 +30,7 @@ def destinations_for(member: Member) -> QuerySet[Destination]:
 def add_destination(
     actor: Member, *, kind: str, url: str, format: str, secret: str = "", history: bool = False
 ) -> tuple[Destination, str]:
-    """Add a destination and return it with its secret, which is generated if none is given."""
+    """Add a destination and return it with its secret. A webhook is given one if it has none."""
     existing = destinations_for(actor)
     try:
         check_url(url)
@@ -43,7 +44,14 @@ def add_destination(
             raise ValidationError({"secret": "Enter the collector's token."})
         if parts.path in ("", "/"):
             url = parts._replace(path=HEC_PATH).geturl()
-    secret = secret or "whsec_" + base64.b64encode(secrets.token_bytes(33)).decode()
+    elif kind == Destination.Kind.OTLP:
+        if otlp.names_reserved_header(secret):
+            raise ValidationError({"secret": "Hookgate sets that header itself."})
+        if not (path := parts.path.rstrip("/")).endswith("/logs"):
+            path += otlp.PATH
+        url = parts._replace(path=path).geturl()
+    elif not secret:
+        secret = "whsec_" + base64.b64encode(secrets.token_bytes(33)).decode()
     # This takes the organization's lock, so it comes after the address check, which can be slow.
     quotas.DESTINATIONS.check(actor.organization, existing)
     end = Chain.objects.filter(org_id=actor.organization_id).first()

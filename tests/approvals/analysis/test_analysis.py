@@ -24,6 +24,7 @@ def test_a_secret_in_a_result_is_one_finding_for_each_session(gate, owner):
     assert (one.details["kind"], one.details["part"]) == ("aws-access-key", "output")
     assert (two.session, two.details) == ("s2", one.details)
     assert AWS_KEY not in str(Finding.objects.values())
+    assert analyze(gate, owner) == [one, two]  # their own records raise nothing
     assert organizations_behind(tasks.READER) == []
 
     Cursor.objects.update(seq=0)

@@ -1,7 +1,7 @@
 import pytest
 
 from approvals.analysis import obedience
-from audit.findings import analyze_batch
+from audit.findings import analyze_batch, raise_findings
 from audit.integrity import chain
 from audit.models import Finding
 from policies.packs.checks import Check
@@ -38,7 +38,5 @@ def test_findings_in_whatever_order_records_are_stored(owner, events, found, ord
     org = load_org_policy(org_id)
     for one in order([entry_of(owner, **common | fields) for fields in events]):
         chain.append(org_id, [one])
-        analyze_batch(
-            org_id, "test", lambda rows: Finding.objects.bulk_create(obedience.find(rows, org))
-        )
+        analyze_batch(org_id, "test", lambda rows: raise_findings(*obedience.find(rows, org)))
     assert list(Finding.objects.values_list("rule", "severity")) == found

@@ -66,8 +66,9 @@ def test_a_run_in_steps_finds_what_one_walk_finds(org, seq, removed):
     if removed:
         with unguarded():
             Record.objects.filter(org_id=org, seq=seq).delete()
+    fault = verify(org).fault  # before the run's finding extends the chain
     tasks.sweep()
-    assert Verification.objects.get().fault == verify(org).fault != ""
+    assert Verification.objects.get().fault == fault != ""
 
 
 def test_records_that_arrive_during_a_run_are_no_fault(org, owner):
