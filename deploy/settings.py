@@ -60,6 +60,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "frontend.auth.scope.ScopeMiddleware",
+    "frontend.auth.ended.EndedSignInMiddleware",
 ]
 ROOT_URLCONF = "frontend.urls"
 TEMPLATES = [

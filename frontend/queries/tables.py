@@ -21,7 +21,7 @@ TABLES: dict[str, Columns] = {
     "approvals": {
         **_fields("id", "created_at", "state", "rule", person="person.email", team="team.slug"),
         **_fields("service", "client", "host", "session", "workspace", "tool", "summary"),
-        **_fields("decided_at", "expires_at", "uses"),
+        **_fields("decided_at", "expires_at", "uses", "standing"),
         "approved_by": lambda one: [vote.voter.email for vote in one.votes.all() if vote.approves],
         "rejected_by": lambda one: [
             vote.voter.email for vote in one.votes.all() if not vote.approves

@@ -2,13 +2,14 @@ from django.urls import path
 
 from frontend.api import overview as overview_api
 from frontend.api import teams as teams_api
-from frontend.pages import demo, overview, reference, teams
+from frontend.pages import demo, overview, reference, signed_in, teams
 
 front_page = path("orgs/<slug:org>", overview.overview, name="organization")
 pages = [
     path("api-reference", reference.in_organization, name="api-reference"),
     path("checklist", overview.set_checklist, name="checklist"),
     path("demo/remove", demo.remove, name="remove-demo"),
+    path("signed-in", signed_in.check, name="signed-in"),
     path("teams", teams.listing, name="teams"),
     path("new-team", teams.new, name="new-team"),
     path("teams/<slug:team>", teams.detail, name="team"),

@@ -3,9 +3,10 @@ from typing import Any, NamedTuple
 
 from django import template
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from frontend.auth.scope import memberships
+from frontend.overview.waiting import MOST, waiting_for
 from policies.onboarding import demo
 from policies.teams.new_rules import awaiting
 from policies.tenants.access import runs_a_team
@@ -34,14 +35,16 @@ class Link(NamedTuple):
     #: The link is also marked as current on paths that start with one of these segments.
     also: tuple[str, ...] = ()
     shown_to: Callable[[Member], bool] = anyone
+    #: Which count of what waits is shown beside it.
+    count: str = ""
 
 
 GROUPS = {
     "Activity": [
         Link("Overview", "organization", ("", "checklist")),
         Link("Decisions", "decisions", ("timeline",)),
-        Link("Inbox", "approvals", ("exceptions", "reports", "freezes", "channels")),
-        Link("Findings", "findings", ("reviews",)),
+        Link("Inbox", "approvals", ("exceptions", "reports", "freezes", "channels"), count="inbox"),
+        Link("Findings", "findings", ("reviews",), count="findings"),
     ],
     "Policy": [
         Link("Policies", "policies", ("replays", "new-rules")),
@@ -76,17 +79,45 @@ def main_navigation(context: template.Context) -> dict[str, Any]:
     return {
         "org": context["org"],
         "member": member,
+        "request": context["request"],
         "groups": groups.items(),
         "others": [other.organization for other in others],
     }
 
 
 @register.simple_tag(takes_context=True)
-def tab(context: template.Context, label: str, route: str, *args: object, also: str = "") -> str:
+def waiting(context: template.Context, name: str, place: str) -> str:
+    """A count of what waits for the viewer. It describes its link, and is no part of its name."""
+    request = context["request"]
+    if not hasattr(request, "waiting"):
+        request.waiting = waiting_for(context["member"])
+    count = getattr(request.waiting, name)
+    badge = '<span id="{}-{}" class="waiting" aria-hidden="true">{}</span>'
+    if not count:
+        return format_html(badge, place, name, "")
+    shown = count if count <= MOST else f"{MOST}+"
+    words = format_html('{}<span class="hidden"> waiting for you</span>', shown)
+    return format_html(badge, place, name, words)
+
+
+@register.simple_tag(takes_context=True)
+def tab(
+    context: template.Context,
+    label: str,
+    route: str,
+    *args: object,
+    also: str = "",
+    counted: bool = False,
+) -> str:
     """A link to a page of the organization, marked as current on that route and on `also`."""
-    current = context["request"].resolver_match.url_name in (route, also)
-    link = '<a href="{}" aria-current="page">{}</a>' if current else '<a href="{}">{}</a>'
-    return format_html(link, reverse(route, args=[context["org"], *args]), label)
+    attributes = {"href": reverse(route, args=[context["org"], *args])}
+    if context["request"].resolver_match.url_name in (route, also):
+        attributes["aria-current"] = "page"
+    if counted:
+        attributes["aria-describedby"] = f"tab-{route}"
+    listed = format_html_join(" ", '{}="{}"', attributes.items())
+    count = waiting(context, route, "tab") if counted else ""
+    return format_html("<a {}>{}{}</a>", listed, label, count)
 
 
 @register.inclusion_tag("layout/_new_rules.html")

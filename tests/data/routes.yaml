@@ -4,6 +4,7 @@
 /orgs/$org:
   "": {GET: members}
   /api-reference: {GET: members}
+  /signed-in: {GET: members}
   /checklist: {POST: [org admins, {hidden: "on"}]}
   /teams: {GET: members, POST: [admins, {teams: [web], profile: strict}]}
   /new-team: {GET: org admins, POST: [org admins, {slug: data, profile: standard}]}

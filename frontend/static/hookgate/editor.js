@@ -37,6 +37,7 @@ function reveal(line) {
 
 form.addEventListener("input", (event) => {
   typed = true;
+  byId("state").firstElementChild.textContent = "Unsaved changes";
   if (event.target.id === "source") number();
 });
 form.addEventListener("scroll", (event) => event.target.id === "source" && follow(), true);
@@ -44,7 +45,6 @@ form.addEventListener("htmx:configRequest", ({ detail }) => {
   // htmx would send whichever button has the focus, pressed or not.
   detail.parameters.do = action;
   typed = false;
-  byId("offline").hidden = true;
 });
 form.addEventListener("htmx:beforeOnLoad", (event) => {
   // An answer to an older state would overwrite what came since. Another request follows.
@@ -56,13 +56,12 @@ form.addEventListener("htmx:afterSwap", () => {
   if (document.activeElement.id !== "source") reveal(+byId("state").dataset.line);
   number();
 });
-for (const failure of ["htmx:sendError", "htmx:responseError"]) {
-  form.addEventListener(failure, () => {
-    byId("offline").hidden = false;
-    typed = true;
-    action = "";
-  });
-}
+form.addEventListener("failed", () => {
+  typed = true;
+  leaving = false;
+  action = "";
+});
+document.addEventListener("signed-in", () => htmx.trigger(form, "act"));
 byId("checked").addEventListener("click", (event) => {
   const line = +event.target.dataset.line;
   if (!line) return;
