@@ -7,7 +7,6 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from audit.findings import raise_findings
 from audit.ingest.entries import column_text
 from audit.integrity.verification import Place, verify_some
 from audit.models import Chain, Finding, Verification
@@ -60,7 +59,7 @@ def step(org_id: UUID) -> bool:
             whole_through=through,
         )
         if stored and is_news:
-            raise_findings([_finding(org_id, fault)])
+            _finding(org_id, fault).save()
     return False
 
 

@@ -1,6 +1,7 @@
 """A person's own account, which lies outside every organization."""
 
-from typing import Any
+from typing import Any, cast
+from uuid import UUID
 
 from allauth.account import views as allauth
 from allauth.mfa.base import views as mfa
@@ -51,7 +52,7 @@ def set_zone(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return _account(request, form)
     chosen = form.cleaned_data["time_zone"]
-    User.objects.filter(pk=request.user.pk).update(time_zone=chosen)
+    User.objects.filter(pk=cast(UUID, request.user.pk)).update(time_zone=chosen)
     messages.success(request, f"Pages now give times in {chosen or browser_zone(request)}.")
     return redirect("account")
 
