@@ -22,6 +22,8 @@ class StoredSet(models.Model):
     edited_at = models.DateTimeField(default=timezone.now)
     #: A baseline applies to every team, and only there do locks count.
     baseline = models.BooleanField(default=False)
+    #: The ids of the teams that made it or were given it. Only their admins can change it.
+    keepers = models.JSONField(default=list, db_default=[], blank=True)
     current = models.OneToOneField("Version", models.SET_NULL, null=True, related_name="+")
 
     class Meta:

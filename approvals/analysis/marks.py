@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils import timezone
 
@@ -11,7 +12,7 @@ from approvals.analysis.worker_results import post, worker_result
 from approvals.sessions.keys import marks_key
 from audit.findings import record_triage
 from audit.models import Finding
-from policies.tenants.access import require, team_of
+from policies.tenants.access import require, require_unfrozen, team_of
 from policies.tenants.models import Member, Role
 
 _LASTS = timedelta(days=7)
@@ -33,9 +34,18 @@ def can_triage(member: Member, finding: Finding) -> bool:
     return member.holds(Role.REVIEWER) or finding.team_id in member.teams_as(Role.REVIEWER)
 
 
+def may_close(member: Member, finding: Finding) -> None:
+    """Raise unless this reviewer may take the finding off the list of open ones."""
+    if finding.person_id == member.user_id and not member.holds(Role.OWNER):
+        raise PermissionDenied("This finding is about your own session, so someone else decides.")
+    require_unfrozen(member)
+
+
 @transaction.atomic
 def set_finding_state(finding: Finding, state: str, *, actor: Member) -> None:
     require(actor, Role.REVIEWER, team_of(finding.team_id, actor))
+    if state != Finding.State.OPEN:
+        may_close(actor, finding)
     finding.refresh_from_db(from_queryset=Finding.objects.select_for_update())
     before, finding.state = finding.state, state
     if before != state:

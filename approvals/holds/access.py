@@ -4,7 +4,7 @@ from django.db.models import Q, QuerySet
 
 from approvals.decision.demands import Demand
 from approvals.holds.models import Approval, Channel, Freeze, Report, RuleException
-from policies.tenants.access import teams_run_by
+from policies.tenants.access import is_approver, teams_run_by
 from policies.tenants.models import Member, Role, Team
 
 
@@ -41,8 +41,4 @@ def channels_for(member: Member) -> QuerySet[Channel]:
 
 def may_meet(demand: Demand, member: Member, team: Team) -> bool:
     """Whether this member's approval of someone else's call counts towards the demand."""
-    if not member.holds(Role.REVIEWER, team):
-        return False
-    roles = [Role(name[5:]) for name in demand.approvers if name.startswith("role:")]
-    named = member.email in demand.approvers or any(member.holds(role, team) for role in roles)
-    return named or not demand.approvers
+    return is_approver(member, demand.approvers, team)

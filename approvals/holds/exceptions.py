@@ -26,7 +26,7 @@ from policies.engine.rules import ActiveRule, PolicyError, check_exemption
 from policies.packs.checks import CHECKS, is_transient
 from policies.sets.effective import load_org_policy, policy_of
 from policies.tenants import quotas
-from policies.tenants.access import require, team_of
+from policies.tenants.access import require, require_unfrozen, team_of
 from policies.tenants.models import Member, Role, Team
 
 HOURS_LIMIT = 90 * 24
@@ -197,6 +197,7 @@ def may_grant(exception: RuleException, member: Member) -> bool:
     if member.user_id == exception.requester_id:
         raise PermissionDenied("Nobody grants their own exception.")
     require(member, Role.REVIEWER, exception.team)
+    require_unfrozen(member)
     rules = rules_named(exception.team, *exception.rules)
     locked = any(one.locked for one in rules)
     if locked:

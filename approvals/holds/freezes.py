@@ -10,7 +10,7 @@ from approvals.holds.models import Approval, Freeze
 from audit.changes import record_change
 from audit.models import Record
 from policies.tenants import quotas
-from policies.tenants.access import decisions_for, require, team_of
+from policies.tenants.access import decisions_for, require, require_unfrozen, team_of
 from policies.tenants.models import Member, Role
 
 Scope = Freeze.Scope
@@ -75,6 +75,8 @@ def lift(frozen: Freeze, *, actor: Member) -> None:
     _require(frozen, actor)
     if frozen.person_id == actor.user_id != frozen.author_id and not actor.holds(Role.OWNER):
         raise PermissionDenied("Someone else has to lift a freeze on you.")
+    if not frozen.person_id == actor.user_id == frozen.author_id:
+        require_unfrozen(actor, unless=Role.OWNER)
     frozen.organization.announce_change()
     if not Freeze.objects.filter(pk=frozen.pk, lifted_at=None).update(lifted_at=timezone.now()):
         raise AlreadyDecided("This freeze has been lifted already.")

@@ -15,7 +15,7 @@ from policies.scenarios.scenario import Scenario
 from policies.sets import publishing
 from policies.sets.attaching import scenario_for_a_test
 from policies.sets.rule_edits import with_test
-from policies.tenants.access import require, team_of
+from policies.tenants.access import require, require_unfrozen, team_of
 from policies.tenants.models import Member, Role
 
 
@@ -43,6 +43,7 @@ def report_wrong_block(record: Record, comment: str = "", *, actor: Member) -> R
 @transaction.atomic
 def settle(report: Report, confirmed: bool, note: str = "", *, actor: Member) -> None:
     require(actor, Role.REVIEWER, report.team)
+    require_unfrozen(actor)
     if (
         confirmed
         and actor.user_id == report.reporter_id
@@ -104,9 +105,11 @@ def save_as_test(report: Report, *, actor: Member) -> None:
     draft = stored.draft if stored else f"name: {name}\n"
     draft = with_test(draft, report.rule if own_rule else None, scenario.as_test("pass"))
     try:
-        publishing.save_draft(organization, draft, actor=actor)
+        saved = publishing.save_draft(organization, draft, actor=actor)
     except PolicyError as error:
         raise ValidationError(f"The call cannot be written as a test. {error}") from error
+    if stored is None:
+        publishing.set_keeper(saved, report.team, True)
     report.saved_in = name
     report.save(update_fields=["saved_in"])
     _record(report, actor, "saved", policy_set=name)

@@ -12,7 +12,7 @@ from approvals.holds.access import may_meet
 from approvals.holds.approval_requests import close, record_event
 from approvals.holds.common import AlreadyDecided, clean_text, require_still_here
 from approvals.holds.models import Approval
-from policies.tenants.access import require
+from policies.tenants.access import require, require_unfrozen
 from policies.tenants.models import Member, Role
 
 #: How long a decision waits for the agent to send the call again.
@@ -38,6 +38,7 @@ def may_approve(approval: Approval, member: Member, *, in_browser: bool) -> list
         demands, why_not = [], "Nobody approves their own call with a token."
     if not demands:
         raise PermissionDenied(why_not)
+    require_unfrozen(member)
     return demands
 
 

@@ -70,10 +70,23 @@ class ProblemSerializer(serializers.Serializer[Any]):
     message = serializers.CharField()
 
 
+class CheckSerializer(SourceSerializer):
+    baseline = serializers.BooleanField(
+        default=None, allow_null=True, help_text="Check it as one. By default, as the set is now."
+    )
+
+
 class CheckedSerializer(serializers.Serializer[Any]):
     problems = ProblemSerializer(many=True)
+    warnings = ProblemSerializer(
+        many=True, required=False, help_text="What cannot work but can be published, if any."
+    )
     rules = serializers.IntegerField()
     tests = serializers.IntegerField()
+
+    def to_representation(self, instance: drafts.Checked) -> dict[str, Any]:
+        shown = super().to_representation(instance)
+        return {name: value for name, value in shown.items() if value or name != "warnings"}
 
 
 class BaselineSerializer(Strict):
@@ -135,10 +148,10 @@ class SetDetail(Sets, RetrieveAPIView[StoredSet]):
 
 
 class Check(Sets):
-    @extend_schema(request=SourceSerializer, responses=CheckedSerializer)
+    @extend_schema(request=CheckSerializer, responses=CheckedSerializer)
     def post(self, request: Request, **_: str) -> Response:
         """Check a text and run its tests, as publishing would. Nothing is stored."""
-        checked = drafts.check(**SourceSerializer.checked(request.data), actor=self.member)
+        checked = drafts.check(**CheckSerializer.checked(request.data), actor=self.member)
         return Response(CheckedSerializer(checked).data)
 
 

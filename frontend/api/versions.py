@@ -1,15 +1,16 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend.api.base import Strict
-from frontend.api.policy_sets import RevisionSerializer, Sets
+from frontend.api.policy_sets import ProblemSerializer, RevisionSerializer, Sets
 from policies.models import Version
 from policies.sets import publishing
+from policies.sets.vetting import warnings_of
 
 
 class VersionSerializer(serializers.ModelSerializer[Version]):
@@ -21,6 +22,19 @@ class VersionSerializer(serializers.ModelSerializer[Version]):
 class VersionTextSerializer(VersionSerializer):
     class Meta(VersionSerializer.Meta):
         fields = (*VersionSerializer.Meta.fields, "source")
+
+
+class PublishedSerializer(VersionTextSerializer):
+    warnings = serializers.SerializerMethodField(
+        help_text="What in it cannot work as things stand."
+    )
+
+    class Meta(VersionTextSerializer.Meta):
+        fields = (*VersionTextSerializer.Meta.fields, "warnings")
+
+    @extend_schema_field(ProblemSerializer(many=True))
+    def get_warnings(self, version: Version) -> Any:
+        return ProblemSerializer(warnings_of(version.policy_set), many=True).data
 
 
 class VersionsSerializer(serializers.Serializer[Any]):
@@ -37,6 +51,7 @@ class PublishSerializer(RollbackSerializer):
         child=serializers.CharField(), default=list, help_text="Assign it to these as well."
     )
     dry_run = serializers.BooleanField(default=False, help_text="For those teams.")
+    baseline = serializers.BooleanField(default=False, help_text="Make it a baseline as well.")
 
 
 class ComparedSerializer(Strict):
@@ -54,12 +69,12 @@ class VersionList(Sets):
         versions = self.stored().versions.reverse().defer("source")
         return Response(VersionsSerializer({"results": versions, "next": None}).data)
 
-    @extend_schema(request=PublishSerializer, responses={201: VersionTextSerializer})
+    @extend_schema(request=PublishSerializer, responses={201: PublishedSerializer})
     def post(self, request: Request, **_: str) -> Response:
         """Publish the draft, if its tests hold."""
         stored, given = self.stored(), PublishSerializer.checked(request.data)
         version = publishing.publish_to(stored, self.teams_in(given), **given, actor=self.member)
-        return Response(VersionTextSerializer(version).data, status=201)
+        return Response(PublishedSerializer(version).data, status=201)
 
 
 class VersionDetail(Sets):
@@ -71,13 +86,13 @@ class VersionDetail(Sets):
 
 
 class Rollback(Sets):
-    @extend_schema(request=RollbackSerializer, responses={201: VersionTextSerializer})
+    @extend_schema(request=RollbackSerializer, responses={201: PublishedSerializer})
     def post(self, request: Request, number: int, **_: str) -> Response:
         """Publish this version's text again."""
         version = get_object_or_404(self.stored().versions, number=number)
         given = RollbackSerializer.checked(request.data)
         restored = publishing.roll_back(version, **given, actor=self.member)
-        return Response(VersionTextSerializer(restored).data, status=201)
+        return Response(PublishedSerializer(restored).data, status=201)
 
 
 class Diff(Sets):

@@ -2,12 +2,12 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_GET, require_http_methods, require_safe
 
-from approvals.analysis.marks import can_triage, set_finding_state
+from approvals.analysis.marks import can_triage, may_close, set_finding_state
 from audit.models import Finding
 from frontend.pages.base import org_page, show, takes
 from frontend.pages.edits import editing, require_unchanged
@@ -57,10 +57,16 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     details = dict(finding.details)
     earlier = [*details.pop("records", ()), *filter(None, [details.pop("decision", None)])]
     rules = (rule for pack in builtin_sets() for rule in pack.rules if rule.id == finding.rule)
+    why_not = ""
+    try:
+        may_close(member, finding)
+    except PermissionDenied as refusal:
+        why_not = str(refusal)
     return show(
         request,
         member,
         "findings/detail.html",
+        why_not=why_not,
         finding=finding,
         rule=next(rules, None),
         candidates=details.pop("candidates", ()),

@@ -18,6 +18,7 @@ from policies.sets import drafts, publishing
 from policies.sets.compiled import parsed
 from policies.sets.library import starters
 from policies.sets.publishing import can_edit, require_an_admin, sets_for
+from policies.sets.vetting import warnings_of
 from policies.sets.yaml_edits import written
 from policies.tenants.access import runs_a_team, teams_for, teams_run_by
 from policies.tenants.models import Member, Role
@@ -122,6 +123,7 @@ def teams(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         "policies/teams.html",
         assignments=[(one, member.holds(Role.ADMIN, one.team)) for one in assignments],
         form=form if runs_a_team(member) else None,
+        warnings=warnings_of(stored),
         runs_all=member.holds(Role.ADMIN),
     )
 
@@ -152,7 +154,10 @@ def unassign(request: HttpRequest, member: Member, id: UUID, team: str) -> HttpR
     publishing.unassign(stored, found, **where, actor=member)
     rest = found.assignments.filter(policy_set=stored).exists()
     there = " there. Its other rows stay" if rest else ""
-    messages.success(request, f"{team} no longer follows {stored}{there}.")
+    if stored.baseline:
+        messages.warning(request, f"{team} still follows {stored}, which is a baseline.")
+    else:
+        messages.success(request, f"{team} no longer follows {stored}{there}.")
     return redirect("policy-teams", member.organization.slug, id)
 
 

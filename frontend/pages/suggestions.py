@@ -50,6 +50,10 @@ def make_rule(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     effects = dict(EFFECTS)
     if builtin := suggestions.exemptable_rule(record):
         effects[suggestions.EXEMPT] = f"Exempt: {builtin} leaves it alone"
+        if why_not := suggestions.why_not_exempted(record, member.organization):
+            form.fields["effect"].help_text = why_not
+            if not (form.is_bound or any(one.baseline for one in sets)):
+                del effects[suggestions.EXEMPT]
     fields: dict[str, Any] = form.fields
     fields["effect"].choices = effects
     fields["match"].choices = {

@@ -18,8 +18,9 @@ from policies.replay.report import report_on
 from policies.replay.runs import replays_for
 from policies.sets import drafts, publishing
 from policies.sets.publishing import NOTE_LIMIT, Stale, require_editor, sets_for
+from policies.sets.vetting import warnings_of
 from policies.tenants.access import teams_run_by
-from policies.tenants.models import Member
+from policies.tenants.models import Member, Role
 
 
 class RevisionForm(forms.Form):
@@ -51,6 +52,11 @@ class PublishForm(RevisionForm):
     dry_run = forms.BooleanField(
         required=False, help_text="For those teams, record what it would stop, and stop nothing."
     )
+    baseline = forms.BooleanField(
+        required=False,
+        label="Make it a baseline",
+        help_text="It then applies to every team, present and future, and its locks count.",
+    )
 
 
 def _in_dry_run(stored: StoredSet) -> list[str]:
@@ -70,12 +76,18 @@ def publish(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     form.fields["teams"].queryset = teams_run_by(member)  # type: ignore[attr-defined]
     if not form.is_bound and (stored.baseline or stored.assignments.all()):
         del form.fields["teams"], form.fields["dry_run"]
+    may_be_baseline = member.holds(Role.ADMIN) and not stored.baseline
+    if not (form.is_bound or may_be_baseline):
+        del form.fields["baseline"]
     status = None
     if form.is_valid():
         try:
             version = publishing.publish_to(stored, **form.cleaned_data, actor=member)
         except (Stale, PolicyError) as error:
             status = form.refuse(error, stored.revision)
+        except ValidationError as error:
+            form.add_error(None, error.messages)
+            stored = sets_for(member).get(id=id)
         else:
             bound = stored.baseline or stored.assignments.exists()
             then = "Agents follow it within a second." if bound else "No team follows it yet."
@@ -86,6 +98,12 @@ def publish(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
             return redirect(route, member.organization.slug, id)
     replays = replays_for(member).filter(policy_set=stored, source=stored.draft, state="done")
     replay = replays.order_by("id").last()
+    checked = drafts.check(stored.draft, actor=member)
+    only_as_baseline = (
+        may_be_baseline
+        and checked.problems
+        and not drafts.check(stored.draft, baseline=True, actor=member).problems
+    )
     return show_set(
         request,
         member,
@@ -94,7 +112,8 @@ def publish(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         status=status,
         form=form,
         diff=publishing.diff(stored.current, stored),
-        checked=drafts.check(stored.draft, actor=member),
+        checked=checked,
+        only_as_baseline=only_as_baseline,
         replay=replay,
         report=replay and report_on(replay),
     )
@@ -121,7 +140,14 @@ def discard(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
     versions = stored.versions.reverse().defer("source")
-    return show_set(request, member, stored, "policies/versions.html", versions=versions)
+    return show_set(
+        request,
+        member,
+        stored,
+        "policies/versions.html",
+        versions=versions,
+        warnings=warnings_of(stored),
+    )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -24,6 +24,7 @@ def apply_file(
     *,
     publish: bool = True,
     replace_draft: bool = False,
+    baseline: bool | None = None,
 ) -> tuple[StoredSet, str]:
     """Publish the text, or make it the draft. Also returns what became of work in the draft.
 
@@ -37,7 +38,7 @@ def apply_file(
         draft, base, remark = _draft_after(old, source, publish)
     stored = publishing.save_draft(organization, source, actor=None)
     if publish:
-        publishing.publish(stored, note, actor=None)
+        publishing.publish(stored, note, baseline=baseline, actor=None)
     stored.applied = "" if publish and base == source else base
     if draft != source:
         publishing.keep_draft(stored, draft, None)

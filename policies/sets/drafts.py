@@ -25,12 +25,14 @@ from policies.sets.publishing import (
     claim,
     find_set,
     keep_draft,
+    keepers_for,
     name_in,
     require_an_admin,
     spelt_as,
     text_diff,
 )
 from policies.sets.rule_edits import place_of, rules_in, with_rule
+from policies.sets.vetting import vet
 from policies.sets.yaml_edits import keyword, tidy, written
 from policies.tenants import quotas
 from policies.tenants.models import Member, Organization
@@ -43,6 +45,8 @@ class Checked:
     problems: tuple[Problem, ...] = ()
     #: The lines that a set from the library still asks the admin to fill in, and with what.
     to_fill_in: Sequence[tuple[int, str]] = ()
+    #: What cannot work as things stand, but does not keep the text from being published.
+    warnings: tuple[Problem, ...] = ()
 
     @property
     def rules(self) -> int:
@@ -54,10 +58,11 @@ class Checked:
         return sum(map(len, (found.tests, *(one.tests for one in found.rules)))) if found else 0
 
 
-def check(source: str, *, actor: Member) -> Checked:
+def check(source: str, baseline: bool | None = None, *, actor: Member) -> Checked:
     """Run every check that publishing the text would, without changing anything."""
     require_an_admin(actor)
     policy_set = None
+    problems: tuple[Problem, ...] = ()
     try:
         # This avoids the cache of `parsed`, where each keystroke would evict a set in use.
         policy_set = load_policy_set(source)
@@ -67,8 +72,12 @@ def check(source: str, *, actor: Member) -> Checked:
         ]
         check_policy_set(policy_set, others, actor.organization.accepted_rules)
     except PolicyError as error:
-        return Checked(policy_set, error.problems, to_fill_in(source))
-    return Checked(policy_set, (), to_fill_in(source))
+        problems = error.problems
+    if policy_set is None:
+        return Checked(None, problems, to_fill_in(source))
+    vetted = vet(policy_set, actor.organization, baseline)
+    problems = tuple(sorted({*problems, *vetted.problems}))
+    return Checked(policy_set, problems, to_fill_in(source), vetted.warnings)
 
 
 @transaction.atomic
@@ -80,7 +89,7 @@ def create_set(organization: Organization, source: str, *, actor: Member | None)
     if find_set(organization.policy_sets.all(), name):
         raise ValidationError(f"There is a set named {name} already.")
     quotas.SETS.check(organization, organization.policy_sets.all())
-    stored = StoredSet(organization=organization, name=name)
+    stored = StoredSet(organization=organization, name=name, keepers=keepers_for(actor))
     _change(stored, source, actor)
     return stored
 

@@ -15,12 +15,18 @@ from policies.engine.rules.repo_globs import checked_repo_glob
 from policies.models import Assignment, StoredSet, Version
 from policies.sets.compiled import parsed
 from policies.sets.effective import known_sets
+from policies.sets.locking import require_text_for
+from policies.sets.vetting import vet
 from policies.sets.yaml_edits import data_of, rewritten, updated, with_line_feeds
 from policies.tenants import quotas
-from policies.tenants.access import require, runs_a_team
+from policies.tenants.access import require, require_unfrozen, runs_a_team
 from policies.tenants.models import Member, Organization, Role, Team
 
 NOTE_LIMIT = 2000
+_EVERYWHERE = (
+    "As a baseline, {} applies to every team, everywhere. It cannot be put in dry run, or be"
+    " limited to some workspaces or repositories."
+)
 
 
 class Stale(Exception):
@@ -39,17 +45,36 @@ def sets_for(member: Member) -> QuerySet[StoredSet]:
 
 
 def can_edit(stored: StoredSet, member: Member) -> bool:
-    """Whether the member may change the set, which takes an admin of every team that it binds."""
+    """Whether the member may change the set: an admin of every team it binds, and of a keeper."""
     if member.holds(Role.ADMIN):
         return True
     teams = set(member.teams_as(Role.ADMIN))
     bound = {assignment.team_id for assignment in stored.assignments.all()}
-    return bool(teams) and not stored.baseline and bound <= teams
+    kept = any(str(team_id) in stored.keepers for team_id in teams)
+    return kept and not stored.baseline and bound <= teams
 
 
 def require_editor(stored: StoredSet, actor: Member | None) -> None:
     if actor and not can_edit(stored, actor):
-        raise PermissionDenied(f"This needs the admin role in every team that {stored} binds.")
+        raise PermissionDenied(
+            f"This needs the admin role in every team that {stored} binds, and in one that made it"
+            " or was given it. An admin of the whole organization can change any set."
+        )
+
+
+def keepers_for(maker: Member | None) -> list[str]:
+    """What a team's admin makes is their teams'. Any other set is the organization's."""
+    if maker is None or maker.holds(Role.ADMIN):
+        return []
+    return sorted(map(str, maker.teams_as(Role.ADMIN)))
+
+
+def set_keeper(stored: StoredSet, team: Team, keeps: bool) -> None:
+    """Call it under the organization's lock."""
+    stored.refresh_from_db(fields=["keepers"])
+    others = [one for one in stored.keepers if one != str(team.id)]
+    stored.keepers = sorted([*others, *[str(team.id)] * keeps])
+    stored.save(update_fields=["keepers"])
 
 
 def claim(stored: StoredSet, revision: int | None, actor: Member | None) -> None:
@@ -84,7 +109,7 @@ def save_draft(organization: Organization, source: str, *, actor: Member | None)
     stored = find_set(sets.all(), name)
     if stored is None:
         quotas.SETS.check(organization, sets.all())
-        stored = sets.create(name=name)
+        stored = sets.create(name=name, keepers=keepers_for(actor))
     claim(stored, None, actor)
     if (source := spelt_as(stored, source)) != stored.draft:
         keep_draft(stored, source, actor)
@@ -114,14 +139,29 @@ def name_in(source: str) -> str:
 
 @transaction.atomic
 def publish(
-    stored: StoredSet, note: str = "", *, revision: int | None = None, actor: Member | None
+    stored: StoredSet,
+    note: str = "",
+    *,
+    baseline: bool | None = None,
+    revision: int | None = None,
+    actor: Member | None,
 ) -> Version:
     """Make the draft the current version, if it is sound and its tests hold.
 
-    A draft that equals the current version adds none.
+    A draft that equals the current version adds none. `baseline` makes the set one, or ends that.
     """
     claim(stored, revision, actor)
-    return _add_version(stored, stored.draft, note, actor)
+    if baseline == stored.baseline:
+        baseline = None
+    if baseline is not None:
+        require(actor, Role.ADMIN)
+    problems = vet(parsed(stored.draft), stored.organization, baseline).problems
+    if problems and stored.unpublished:
+        raise PolicyError(problems)
+    version = _add_version(stored, stored.draft, note, actor)
+    if baseline is not None:
+        set_baseline(stored, baseline, actor=actor)
+    return version
 
 
 @transaction.atomic
@@ -131,11 +171,14 @@ def publish_to(
     note: str = "",
     *,
     dry_run: bool = False,
+    baseline: bool = False,
     revision: int | None = None,
     actor: Member | None,
 ) -> Version:
     """Publish and assign, or do neither."""
-    version = publish(stored, note, revision=revision, actor=actor)
+    if baseline and dry_run:
+        raise ValidationError(_EVERYWHERE.format(stored))
+    version = publish(stored, note, baseline=baseline or None, revision=revision, actor=actor)
     for team in teams:
         assign(stored, team, dry_run=dry_run or None, actor=actor)
     return version
@@ -150,11 +193,14 @@ def roll_back(
     claim(stored, revision, actor)
     if not stored.unpublished:
         stored.draft = version.source
+    if stored.baseline:
+        require_text_for(stored.organization, parsed(version.source))
     note = note or f"Roll back to version {version.number}"
     return _add_version(stored, version.source, note, actor)
 
 
 def _add_version(stored: StoredSet, source: str, note: str, actor: Member | None) -> Version:
+    require_unfrozen(actor, unless=Role.OWNER)
     previous, note = stored.current, with_line_feeds(note)
     if previous and previous.source == source:
         return previous
@@ -208,10 +254,14 @@ def text_diff(old: str, new: str, old_label: str, new_label: str) -> str:
 @transaction.atomic
 def set_baseline(stored: StoredSet, baseline: bool, *, actor: Member | None) -> None:
     require(actor, Role.ADMIN)
+    require_unfrozen(actor, unless=Role.OWNER)
     stored.organization.announce_change()
     baselines = stored.organization.policy_sets.filter(baseline=True)
     if baseline and not baselines.filter(pk=stored.pk).exists():
         quotas.BASELINES.check(stored.organization, baselines)
+        stored.refresh_from_db(fields=["current"])
+        if stored.current:
+            require_text_for(stored.organization, parsed(stored.current.source))
     if StoredSet.objects.filter(pk=stored.pk, baseline=not baseline).update(baseline=baseline):
         record_change(
             stored.organization_id,
@@ -236,6 +286,9 @@ def assign(
 ) -> Assignment:
     """With `dry_run` None, an assignment that is there already keeps its mode."""
     require(actor, Role.ADMIN, team)
+    require_unfrozen(actor, unless=Role.OWNER)
+    if stored.baseline and (dry_run or workspace_glob or repo_glob):
+        raise ValidationError(_EVERYWHERE.format(stored))
     if stored.organization_id != team.organization_id or stored.current is None:
         raise ValidationError(f"{team.organization} has published no set named {stored}.")
     try:
@@ -244,6 +297,9 @@ def assign(
     except PolicyError as error:
         raise ValidationError(error.problems[0].message) from None
     team.organization.announce_change()
+    # Following a set gives no right to change it, or any team's admin could take any set.
+    if actor is None or can_edit(stored, actor):
+        set_keeper(stored, team, True)
     same = team.assignments.filter(
         policy_set=stored, workspace_glob=workspace_glob, repo_glob=repo_glob
     )
@@ -280,12 +336,16 @@ def _terms(one: Assignment) -> dict[str, object]:
 def unassign(stored: StoredSet, team: Team, *, actor: Member | None, **where: str) -> None:
     """Take the set from the team, or only the assignment that has these globs."""
     require(actor, Role.ADMIN, team)
+    require_unfrozen(actor, unless=Role.OWNER)
     team.organization.announce_change()
     assignments = team.assignments.filter(policy_set=stored, **where)
     before = list(map(_terms, assignments))
     if not before:
         raise ValidationError(f"{stored} is not assigned to {team}{' there' if where else ''}.")
     assignments.delete()
+    by_the_organization = actor is None or actor.holds(Role.ADMIN)
+    if by_the_organization and not team.assignments.filter(policy_set=stored).exists():
+        set_keeper(stored, team, False)
     record_change(
         team.organization_id, actor, "policy.unassigned", stored.name, team=team, before=before
     )

@@ -19,11 +19,12 @@ from policies.scenarios.trail import call_of
 from policies.sets.attaching import scenario_for_a_test
 from policies.sets.compiled import PolicySource, compiled
 from policies.sets.drafts import edit_draft, set_named
+from policies.sets.locking import baselines_of, locks_in
 from policies.sets.matches import Suggestion, matches_for
 from policies.sets.publishing import claim
 from policies.sets.rule_edits import free_id, rules_in, with_rule, with_test
 from policies.sets.yaml_edits import data_of, rewritten, rows_of, updated, value_of, written
-from policies.tenants.models import Member
+from policies.tenants.models import Member, Organization
 
 #: Chosen in place of an effect, to give the built-in rule that stopped the call an `unless`.
 EXEMPT = "exempt"
@@ -83,6 +84,17 @@ def exemptable_rule(record: Record) -> str:
     return record.rule if is_builtin and known else ""
 
 
+def why_not_exempted(record: Record, organization: Organization) -> str:
+    """Why no set but a baseline can exempt the call from its rule, if that is so."""
+    locked = {rule.id for rule in locks_in(baselines_of(organization)).rules}
+    if (rule_id := exemptable_rule(record)) not in locked:
+        return ""
+    return (
+        f"The organization has locked {rule_id}, so only a baseline can exempt a call from it."
+        " An admin of the organization can do that, or grant an exception."
+    )
+
+
 def _add(stored: StoredSet, record: Record, chosen: Suggestion, effect: str, actor: Member) -> str:
     """Add to the draft as it now stands, so nobody's work is lost. Gives the new rule's id."""
     claim(stored, None, actor)
@@ -90,6 +102,8 @@ def _add(stored: StoredSet, record: Record, chosen: Suggestion, effect: str, act
     if not record.tool or chosen not in _offered(record, scenario):
         raise ValidationError("Choose one of the matches that are offered for this call.")
     if effect == EXEMPT:
+        if not stored.baseline and (why := why_not_exempted(record, stored.organization)):
+            raise ValidationError(why)
         source, rule_id = _with_unless(stored.draft, record, scenario, chosen), ""
     else:
         rules, rule = rules_in(stored.draft), _rule(chosen, effect, scenario)

@@ -9,7 +9,7 @@ from audit.changes import record_change
 from policies.engine.rules import unknown_rule_ids
 from policies.sets.effective import known_sets
 from policies.teams.locks import require_locks_to_hold
-from policies.tenants.access import require
+from policies.tenants.access import require, require_unfrozen
 from policies.tenants.models import Member, Role, Team
 
 RULE_LISTS = ("disabled_rules", "enabled_rules", "trial_rules")
@@ -25,6 +25,7 @@ METADATA_ONLY = (
 @transaction.atomic
 def set_switches(team: Team, changes: dict[str, Any], *, actor: Member | None) -> None:
     require(actor, Role.ADMIN, team)
+    require_unfrozen(actor, unless=Role.OWNER)
     team.organization.announce_change()
     team.refresh_from_db()
     before, after = {}, {}

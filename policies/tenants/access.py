@@ -1,5 +1,6 @@
 """What a member can reach. Fetched through here, a foreign object looks like a missing one."""
 
+from collections.abc import Collection
 from functools import reduce
 from operator import or_
 from uuid import UUID
@@ -22,6 +23,25 @@ def require(actor: Member | None, role: Role, team: Team | None = None) -> None:
     if actor and not actor.holds(role, team):
         where = f"the team {team}" if team else "the whole organization"
         raise PermissionDenied(f"This needs the {role} role in {where}.")
+
+
+def require_unfrozen(actor: Member | None, unless: Role | None = None) -> None:
+    """Someone is frozen when their agent or account is in doubt, so they let nothing through."""
+    if actor is None or (unless and actor.holds(unless)):
+        return
+    if actor.organization.freezes.filter(
+        scope="person", person=actor.user, lifted_at=None
+    ).exists():
+        raise PermissionDenied("There is a freeze on you. Until it is lifted, you cannot do this.")
+
+
+def is_approver(member: Member, approvers: Collection[str], team: Team) -> bool:
+    """Whether a rule with these `approvers` takes the member's word on a call of the team's."""
+    if not member.holds(Role.REVIEWER, team):
+        return False
+    roles = [Role(name[5:]) for name in approvers if name.startswith("role:")]
+    named = member.email in approvers or any(member.holds(role, team) for role in roles)
+    return named or not approvers
 
 
 def reloaded(actor: Member) -> Member:

@@ -16,7 +16,7 @@ from django.http import Http404
 from django.utils import timezone
 
 from audit.changes import record_change
-from policies.tenants.access import reloaded, require
+from policies.tenants.access import reloaded, require, require_unfrozen
 from policies.tenants.enrolment import account_for, add_member, address
 from policies.tenants.membership import scope_of_grant
 from policies.tenants.models import Invitation, Member, Organization, Role, Team, User
@@ -37,6 +37,7 @@ def invite(
         organization.lock()
         actor = reloaded(actor)
         require(actor, Role.ADMIN, team)
+        require_unfrozen(actor, unless=Role.OWNER)
         require(actor, *scope_of_grant(role, team, org_wide))
         email = address(email)
         if organization.members.filter(user__email=email).exists():

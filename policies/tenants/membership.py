@@ -13,7 +13,7 @@ from django.dispatch import Signal
 from django.shortcuts import get_object_or_404
 
 from audit.changes import record_change
-from policies.tenants.access import reloaded, require, runs_a_team
+from policies.tenants.access import reloaded, require, require_unfrozen, runs_a_team
 from policies.tenants.groups import groups_of, set_groups
 from policies.tenants.models import Member, Role, Team, User
 from policies.tenants.tokens import end_token
@@ -54,6 +54,7 @@ def update_member(
     member, actor = _locked(member, actor)
     if not runs_a_team(actor):
         raise PermissionDenied("Only admins change people's teams and roles.")
+    require_unfrozen(actor, unless=Role.OWNER)
     before = standing_of(member)
     held = Role(member.role)
     if team and team != member.team:
@@ -84,6 +85,8 @@ def remove_member(member: Member, *, actor: Member) -> None:
     member, actor = _locked(member, actor)
     if not may_remove(member, actor):
         raise PermissionDenied(f"Removing {member} needs the right to give every role they hold.")
+    if actor != member:
+        require_unfrozen(actor, unless=Role.OWNER)
     keep_an_owner(member, None)
     leaving.send(Member, member=member, actor=actor)
     for token in member.tokens.filter(revoked_at=None):

@@ -1,5 +1,6 @@
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Iterable
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -10,7 +11,7 @@ from deploy.management.base import HookgateCommand, organization_named, read_tex
 from policies.ecc import report
 from policies.ecc.hooks import read_hooks
 from policies.ecc.plan import plan_for
-from policies.engine.rules import PolicyError, check_policy_set
+from policies.engine.rules import PolicyError, Problem, check_policy_set
 from policies.engine.rules.model import RULES_VERSION
 from policies.models import StoredSet, Version
 from policies.packs import builtin_sets
@@ -18,6 +19,7 @@ from policies.sets import publishing
 from policies.sets.applying import apply_file
 from policies.sets.compiled import parsed
 from policies.sets.effective import known_sets
+from policies.sets.vetting import vet, warnings_of
 from policies.teams.switches import set_switches
 from policies.tenants.models import Organization
 
@@ -37,6 +39,7 @@ class Command(HookgateCommand):
 
         test = action("test", "Check policy files and run their tests.", named=False)
         test.add_argument("files", nargs="+", metavar="FILE")
+        test.add_argument("--baseline", action=BooleanOptionalAction, help="check it as a baseline")
         action("list", "List the sets and where they apply.", named=False)
 
         apply = action("apply", "Publish a policy file, and assign it.", named=False)
@@ -96,13 +99,18 @@ class Command(HookgateCommand):
                     one for one in published if one.name.casefold() != policy_set.name.casefold()
                 ]
                 check_policy_set(policy_set, others, accepted)
+                vetted = vet(policy_set, organization, options.baseline)
+                if vetted.problems:
+                    raise PolicyError(vetted.problems)
             except PolicyError as error:
                 refused.append(f"{name} was refused.\n{error}")
             else:
                 tests = sum(len(rule.tests) for rule in policy_set.rules)
+                found = "can be published, with warnings" if vetted.warnings else "is sound"
                 self.stdout.write(
-                    f"{name} is sound. Rules: {len(policy_set.rules)}. Tests: {tests}."
+                    f"{name} {found}. Rules: {len(policy_set.rules)}. Tests: {tests}."
                 )
+                self._warn(name, vetted.warnings)
         if refused:
             raise CommandError("\n".join(refused))
 
@@ -121,15 +129,29 @@ class Command(HookgateCommand):
                 options.note,
                 publish=not options.draft,
                 replace_draft=options.replace_draft,
+                baseline=options.baseline,
             )
             if not options.draft:
                 _assign(stored, options)
         self.stdout.write(f"{_standing(stored)}\n{remark}".strip())
+        if options.draft:
+            vetted = vet(parsed(source), organization)
+            self._warn(stored.name, vetted.problems + vetted.warnings)
+        else:
+            self._warn(stored.name, warnings_of(stored))
+
+    def _report(self, stored: StoredSet) -> None:
+        self.stdout.write(_standing(stored))
+        self._warn(stored.name, warnings_of(stored))
+
+    def _warn(self, name: str, warnings: Iterable[Problem]) -> None:
+        for warning in warnings:
+            self.stderr.write(f"Warning: {name}, {warning}")
 
     def do_publish(self, organization: Organization, options: Namespace) -> None:
         stored = _set(organization, options)
         publishing.publish(stored, options.note, actor=None)
-        self.stdout.write(_standing(stored))
+        self._report(stored)
 
     def do_assign(self, organization: Organization, options: Namespace) -> None:
         if not options.team and options.baseline is None:
@@ -137,7 +159,7 @@ class Command(HookgateCommand):
         stored = _set(organization, options)
         with transaction.atomic():
             _assign(stored, options)
-        self.stdout.write(_standing(stored))
+        self._report(stored)
 
     def do_unassign(self, organization: Organization, options: Namespace) -> None:
         stored = _set(organization, options)
@@ -168,7 +190,7 @@ class Command(HookgateCommand):
     def do_rollback(self, organization: Organization, options: Namespace) -> None:
         version = _version(_set(organization, options), options.to)
         publishing.roll_back(version, options.note, actor=None)
-        self.stdout.write(_standing(_set(organization, options)))
+        self._report(_set(organization, options))
 
     def do_import_ecc(self, organization: Organization, options: Namespace) -> None:
         team = team_named(organization, options.team)

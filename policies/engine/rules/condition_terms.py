@@ -4,6 +4,7 @@ import re
 
 from policies.engine.rules.letter_case import STRING
 
+LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|filter)\s*\(\s*(\w+)")
 _TEXT = r"""(?:"[^"\\]*"|'[^'\\]*')"""
 _MARKS = r"session\s*\.\s*marks"
 _ONE_MARK = re.compile(
@@ -13,6 +14,10 @@ _ONE_MARK = re.compile(
 _ANY_MARK = re.compile(r"(?<![\w.])session\b(?!\s*\.\s*usage\b)")
 _FIELDS = re.compile(r"(?<![\w.])([A-Za-z_]\w*)((?:\s*\.\s*[A-Za-z_]\w*\b(?!\s*\())+)")
 _INDEXED = re.compile(rf"""{STRING.pattern}|(?<=\w)\[\s*["']([A-Za-z_]\w*)["']\s*\]""")
+
+
+def loop_names(source: str) -> set[str]:
+    return set(LOOP.findall(STRING.sub('""', source)))
 
 
 def marks_named(source: str) -> list[str]:

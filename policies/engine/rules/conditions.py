@@ -11,7 +11,7 @@ from typing import Any
 
 from policies.engine.calls import TOKEN_TOTALS
 from policies.engine.effects import ActionEffect, Command, HostEffect, PathEffect
-from policies.engine.rules.condition_terms import marks_named, marks_read
+from policies.engine.rules.condition_terms import LOOP, marks_named, marks_read
 from policies.engine.rules.letter_case import STRING, ignoring_case, in_lower_case
 from policies.engine.rules.matching import Scene, SessionAway, Subject, command_of, count_recent
 from policies.engine.rules.metering import STEP, Meter
@@ -27,8 +27,7 @@ MAX_LOOP_DEPTH = 2
 RUN_LIMIT = 40_000 * STEP
 _COST_OF_A_CONTEXT = 20 * STEP
 
-_LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|filter)\s*\(\s*(\w+)")
-_BRACKET = re.compile(_LOOP.pattern + r"|[(\[{]|[)\]}]")
+_BRACKET = re.compile(LOOP.pattern + r"|[(\[{]|[)\]}]")
 _MAP = re.compile(r"\.\s*map\s*\(")
 _MATCHES = re.compile(rf"{STRING.pattern}|\bmatches(?=\s*\(\s*({STRING.pattern})?)")
 _FUNCTIONS = {"contains", "startsWith", "endsWith", "size", "int", "uint", "double", "string"}
@@ -121,6 +120,11 @@ _VARIABLES: Mapping[str, Callable[[Scene, Subject], object]] = {
 }
 
 
+def value_of(variable: str, scene: Scene) -> object:
+    """Its value for the call as a whole; None if there is no such variable."""
+    return _VARIABLES[variable](scene, scene.call) if variable in _VARIABLES else None
+
+
 def _loop_depth(code: str) -> int:
     open_brackets: list[bool] = []
     deepest = 0
@@ -190,7 +194,7 @@ class Condition:
         if _TIME_AGAINST_TEXT.search(code):
             example = f'timestamp("{_TIME_LITERALS["timestamp"]}")'
             raise BadPattern(f"`now` is a time, and not text. Compare it with `{example}`.")
-        loop_variables = set(_LOOP.findall(code)).difference(_VARIABLES)
+        loop_variables = set(LOOP.findall(code)).difference(_VARIABLES)
         self._variables = frozenset(written.variables()) - loop_variables
         functions = {name for name in written.functions() if name[0].isalpha()}
         for what, used, known in (
@@ -204,7 +208,7 @@ class Condition:
             for name in sorted(used - known):
                 raise BadPattern(f"unknown {what} `{name}`.{suggestion(name, known)}")
         for owner, name in _FIELD.findall(code):
-            if name not in _FIELDS[owner] and owner not in _LOOP.findall(code):
+            if name not in _FIELDS[owner] and owner not in LOOP.findall(code):
                 raise BadPattern(f"`{owner}` has no `{name}`.{suggestion(name, _FIELDS[owner])}")
         self._remembered = self._variables.intersection(_REMEMBERED)
         #: Globs for the marks that it may go by, and whether one may make it false.

@@ -228,6 +228,7 @@ def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
         since=int(fields["since"].choice(versions)) if "since" in fields else 1,
         fallback="fallback" in fields and fields["fallback"].boolean(),
         mark=mark,
+        when_line=fields["when"].line if "when" in fields else 0,
         **_review_terms(fields, effect),
     )
 

@@ -74,6 +74,7 @@ class Rule:
     fallback: bool = False
     #: What it marks the session with. A rule whose effect is `pass` does nothing else.
     mark: str = ""
+    when_line: int = 0
 
     def is_named_by(self, pattern: str) -> bool:
         """Whether the pattern is the rule's id, one of its aliases, or a glob for its id."""

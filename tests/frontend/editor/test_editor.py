@@ -222,7 +222,7 @@ def test_text_that_cannot_be_saved_stays_in_the_editor(editor, source, told):
 
 
 def test_two_admins_changes_are_joined_or_shown_but_never_lost(owner, stored, editor):
-    second = Editor(enrol("acme", "web", "second@example.com", Role.ADMIN), stored, "?rule=other")
+    second = Editor(enrol("acme", "web", "second@example.com", Role.OWNER), stored, "?rule=other")
     second.send({"rule.effect": "ask"}, "save")
     assert "has changed this set" in editor.send({"rule.reason": "Mine."}, live=True).text
     assert editor.send(do="save").status_code == 409

@@ -59,7 +59,8 @@ def test_an_admin_starts_a_draft_from_one(key, owner, client):
     stored = StoredSet.objects.get()
     assert (stored.name, stored.current) == ("ours: #1", None)
     assert stored.draft.split("\n")[1:] == starters()[key].source.split("\n")[1:]
-    assert "No problems" in page.text and "Fill these in" in page.text
+    assert "cannot be published" not in page.text and "Fill these in" in page.text
+    assert "No problems" in page.text or "Nobody is in the group" in page.text
     assert "Fill these in" in client.get(f"/orgs/acme/policies/{stored.id}/publish").text
 
 

@@ -1,0 +1,50 @@
+"""Whether there are people who can give the approvals that a set's rules ask for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from django.db.models import Q
+
+from policies.engine.rules import PolicySet, Rule
+from policies.engine.rules.flaws import Flaw
+from policies.tenants.access import is_approver
+from policies.tenants.models import Member, Organization, Role, Team
+
+
+def approver_flaws(
+    policy_set: PolicySet, organization: Organization, teams: Iterable[Team]
+) -> Iterator[Flaw]:
+    """`teams` are those that follow the set. If none does yet, any one team will do."""
+    rules = [rule for rule in policy_set.rules if rule.approvers or rule.approvals > 1]
+    if not rules:
+        return
+    members = organization.members.filter(
+        ~Q(role=Role.DEVELOPER) | Q(team_roles__isnull=False), user__is_active=True
+    )
+    reviewers = list(members.distinct().select_related("user").prefetch_related("team_roles"))
+    bound = list(teams)
+    places = bound or list(organization.teams.all())
+    known: dict[object, list[str]] = {}
+    for rule in rules:
+        if (terms := (rule.approvers, rule.approvals, rule.self_approval)) not in known:
+            known[terms] = list(_lacks(rule, reviewers, places, bool(bound)))
+        yield from (Flaw(rule.line, f"`{rule.id}`: {text}") for text in known[terms])
+
+
+def _lacks(
+    rule: Rule, reviewers: Sequence[Member], teams: Sequence[Team], bound: bool
+) -> Iterator[str]:
+    able = {
+        team.slug: {one.email for one in reviewers if is_approver(one, rule.approvers, team)}
+        for team in teams
+    }
+    anywhere = set().union(*able.values())
+    for name in rule.approvers:
+        if not name.startswith("role:") and name not in anywhere:
+            where = "a team that follows this set" if bound else "any team"
+            yield f"{name} cannot approve, not being a member with the reviewer role in {where}."
+    short = [
+        slug for slug, people in able.items() if len(people) < rule.approvals - rule.self_approval
+    ]
+    if short and (bound or len(short) == len(teams)):
+        who = "nobody" if not any(able[slug] for slug in short) else "too few people"
+        yield f"{who} can approve for {', '.join(short[:10])}, so its calls there can never pass."
