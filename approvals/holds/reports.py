@@ -40,16 +40,18 @@ def report_wrong_block(record: Record, comment: str = "", *, actor: Member) -> R
     return report
 
 
+def may_confirm(report: Report, member: Member) -> None:
+    """Raise unless this reviewer may say that the block was wrong."""
+    if member.user_id == report.reporter_id and not member.holds(Role.ADMIN, report.team):
+        raise PermissionDenied("Someone else has to confirm your own report.")
+    require_unfrozen(member)
+
+
 @transaction.atomic
 def settle(report: Report, confirmed: bool, note: str = "", *, actor: Member) -> None:
     require(actor, Role.REVIEWER, report.team)
-    require_unfrozen(actor)
-    if (
-        confirmed
-        and actor.user_id == report.reporter_id
-        and not actor.holds(Role.ADMIN, report.team)
-    ):
-        raise PermissionDenied("Someone else has to confirm your own report.")
+    if confirmed:
+        may_confirm(report, actor)
     state = Report.State.CONFIRMED if confirmed else Report.State.DISMISSED
     still_open = Report.objects.filter(pk=report.pk, state=Report.State.OPEN)
     settled = still_open.update(state=state, reviewer=actor.user, note=clean_text(note, actor))

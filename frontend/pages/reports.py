@@ -1,6 +1,7 @@
 from uuid import UUID
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -46,10 +47,16 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         elif action in ("confirm", "dismiss"):
             reports.settle(report, action == "confirm", request.POST.get("note", ""), actor=member)
         return redirect(request.path)
+    why_not = ""
+    try:
+        reports.may_confirm(report, member)
+    except PermissionDenied as refusal:
+        why_not = str(refusal)
     return show(
         request,
         member,
         "reports/detail.html",
+        why_not=why_not,
         report=report,
         record=decisions_for(member).filter(id=report.record_id).first(),
         reviews=member.holds(Role.REVIEWER, report.team),

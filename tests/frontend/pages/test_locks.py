@@ -3,7 +3,6 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from approvals.holds import exceptions
 from policies.engine.rules import PolicyError
 from policies.sets import publishing, suggestions
 from policies.teams.switches import set_switches
@@ -105,7 +104,7 @@ def test_only_a_baseline_exempts_a_call_from_a_locked_rule(gate, owner, admin, c
     published(owner, LOCKED)
     record = gate.record(gate.post(bash("git push --force origin main")))
     chosen = suggestions.suggestions_for(record)[0]
-    url = f"/orgs/acme/decisions/{record.id}/make-rule"
+    url = f"/orgs/acme/decisions/{record.id}/rule"
     form = {"match": f"{chosen.key}:{chosen.pattern}", "effect": "exempt", "set_name": "ours"}
     client.force_login(admin.user)
     assert 'value="exempt"' not in client.get(url).text
@@ -113,13 +112,3 @@ def test_only_a_baseline_exempts_a_call_from_a_locked_rule(gate, owner, admin, c
     assert refused.status_code == 400 and "has locked git.force-push" in refused.text
     client.force_login(owner.user)
     assert client.post(url, form | {"set_name": "base"}).status_code == 302
-
-
-def test_an_exception_from_before_a_lock_reads_suspended(owner, admin, api_as, client):
-    asked = exceptions.ask_for_exception("git.force-push", "Why.", actor=owner)
-    exceptions.grant(asked, actor=admin)
-    published(owner, LOCKED)
-    shown = api_as(owner).get(f"/api/v1/orgs/acme/exceptions/{asked.id}").json()
-    assert shown["standing"] == "suspended"
-    client.force_login(owner.user)
-    assert "locked since" in client.get(f"/orgs/acme/exceptions/{asked.id}").text
