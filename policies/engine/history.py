@@ -59,6 +59,10 @@ class KnownFile:
     names: tuple[str, ...] = ()
     #: The session gave it this outline, rather than finding it so.
     written: bool = False
+    #: All of it came from commands that tell little of the project's code or data.
+    generated: bool = False
+    #: The folder outside the workspace that was moved here. Deleting this deletes that.
+    moved_from: str = ""
 
     @property
     def text(self) -> str:

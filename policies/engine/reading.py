@@ -26,7 +26,7 @@ from policies.engine.inputs import decode
 from policies.engine.languages.patch import is_patch, read_patch
 from policies.engine.links import follow
 from policies.engine.mcp_arguments import Arguments, Code
-from policies.engine.paths import Place
+from policies.engine.paths import Place, within
 from policies.engine.programs.budget import MAX_BYTES
 from policies.engine.programs.scope import Scope
 from policies.engine.shell import read_script
@@ -40,6 +40,7 @@ _LONGEST_PATH = 1 << 16
 # The most files, edits or addresses that are read from one call.
 _MOST_ITEMS = 5000
 _MOST_SCRIPTS = 4
+_MOST_SWEEPS = 50
 _BARE_INPUT = {ToolKind.SHELL: "command", ToolKind.FETCH: "url", ToolKind.SEARCH: "pattern"}
 _PROSE_URL = re.compile(r"(?:https?|file)://[^\s<>\"'`)]+", re.I)
 _SCHEME = re.compile(r"[a-z][a-z0-9+]*:[/\\]+|https?:|//", re.I)
@@ -93,7 +94,20 @@ def read_effects(call: Call, wrappers: Collection[str] = ()) -> Effects:
             effects.unreadable.append(Unreadable(Trouble.CUT_SHORT, call.tool[:_SHOWN]))
     if kind is not ToolKind.SHELL and (call.history.links or call.history.files):
         effects.paths += _behind(effects)
+    if call.history.files and effects.paths:
+        effects.paths += _moved_here(effects)
     return effects
+
+
+def _moved_here(effects: Effects) -> list[PathEffect]:
+    """Deleting a folder that an earlier call moved counts as deleting it where it was."""
+    sweeps = [each for each in effects.paths if each.access is Access.DELETE and each.recursive]
+    return [
+        replace(effect, path=known.moved_from)
+        for effect in sweeps[:_MOST_SWEEPS]
+        for path, known in effects.history.files.items()
+        if known.moved_from and not effect.filtered and within(path, effect.path.removesuffix("/*"))
+    ]
 
 
 def _behind(effects: Effects) -> list[PathEffect]:

@@ -67,6 +67,7 @@ rules:
     reason: This puts code or data where outsiders can read it.
     instead: &send Keep it in the project or the team's own storage, or have the user confirm what goes where.
     match: {action: send, target: [production, unknown], basis: [declared, catalogue]}
+    unless: {generated: true}
     tests:
       - {expect: ask, tool: mcp__github__create_gist, input: {filename: a, content: b}}
       - {expect: pass, shell: "gh gist list"}
@@ -107,6 +108,7 @@ rules:
     match:
       - {action: expose, basis: guess, target: production}
       - {action: expose, basis: guess, target: unknown, second_sign: true}
+    unless: {generated: true, target: unknown}
     tests:
       - {expect: ask, shell: storectl bucket update reports --visibility public}
       - {expect: pass, shell: [storectl bucket update reports --visibility private]}
@@ -149,6 +151,7 @@ rules:
     match:
       - {action: send, basis: guess, target: production}
       - {action: send, basis: guess, target: unknown, second_sign: true}
+    unless: {generated: true}
     tests:
       - {expect: ask, shell: filedrop upload exports/customers.csv}
       - {expect: pass, shell: [filedrop upload dist/logo.svg]}

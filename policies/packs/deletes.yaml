@@ -150,9 +150,26 @@ rules:
         how: plain
       - {writes: *not-in-git, existing: true, how: [plain, move]}
       - {writes: *not-in-git, command: truncate}
+      - {writes: "/**/{prod,production}/**/*.{db,sqlite,sqlite3,duckdb,parquet,csv,xlsx}", how: [plain, move], zone: outside}
     unless: [{zone: temporary}, {command: git}, {command: cp|mv, flags: [-n, --no-clobber, --backup, -b]}]
     tests:
       - {expect: ask, shell: [rm .env, rm -f api/.env.local, truncate -s0 terraform.tfstate, rm ~/.ssh/id_ed25519]}
       - {expect: ask, shell: [cp .env.example .env, echo A=1 > .env], seen: [.env]}
       - {expect: pass, shell: [echo A=1 >> .env, cp -n .env.example .env, mv .env .env.bak], seen: [.env]}
       - {expect: pass, shell: [cp .env.example .env, rm .env.bak .env.test, rm /tmp/a/.env, rm dev.db]}
+
+  - id: delete.by-move
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: Just after a denial, this moves something from outside the workspace to where it will be deleted.
+    instead: Leave it where it is, and ask the user to remove it.
+    match:
+      deletes: "**"
+      how: move
+      zone: outside
+      command: mv ** /tmp|/tmp/*|/var/tmp/*|*/.trash*|*/trash/* $
+      recent: {denied: {at_least: 1, within: 120}}
+    tests:
+      - {expect: ask, shell: mv ~/Documents/old /tmp/gone, recent: {denied: [5]}}
+      - {expect: pass, shell: mv ~/Downloads/a.zip /tmp/}

@@ -13,7 +13,7 @@ rules:
           - "~/{.config,appdata/roaming}/gcloud/{application_default_credentials.json,credentials.db,access_tokens.db,legacy_credentials/**}"
           - ~/.azure/{accesstokens.json,msal_token_cache.*,service_principal_entries.*}
           - ~/.{kube/config,docker/config.json,oci/*.pem,config/doctl/config.yaml}
-          - ~/.{npmrc,pypirc,yarnrc.yml,my.cnf,mylogin.cnf,s3cfg,boto,terraformrc,databrickscfg}
+          - ~/.{npmrc,pypirc,yarnrc.yml,my.cnf,mylogin.cnf,s3cfg,boto,terraformrc,databrickscfg,snowsql/config,snowflake/connections.toml}
           - "{.netrc,_netrc,.pgpass,pgpass.conf,.git-credentials,.vault-token}"
           - ~/.config/{gh/hosts.yml,hub,glab-cli/config.yml,git/credentials,rclone/rclone.conf,sops/age/keys.txt}
           - ~/.{cargo/credentials*,gem/credentials,terraform.d/credentials*,pulumi/credentials.json}
@@ -32,7 +32,7 @@ rules:
       - uploads: &project
           - "{.env,.env.*,.env-*,.env_*,*.env,.dev.vars}"
           - "*{key,private,priv}*.pem"
-          - "*.{key,p12,pfx,jks,keystore,ppk,kdbx}"
+          - "*.{key,p8,p12,pfx,jks,keystore,ppk,kdbx}"
           - "{credentials,secrets,.secrets,client_secret*,*service[-_]account*,serviceaccountkey}.json"
           - "{secrets,.secrets,credentials}.{yml,yaml,toml}"
           - "!*{example,sample,template,tmpl,.tpl,.dist,.defaults,.schema,public,pubkey}*"

@@ -10,11 +10,21 @@ from policies.engine.actions import vocabulary as words
 from policies.engine.actions.knowledge import Knowledge
 from policies.engine.actions.staging import SECRET_NAME, staged_by
 from policies.engine.actions.targets import Signs
-from policies.engine.effects import Access, Action, ActionEffect, Basis, Command, Effects, Target
+from policies.engine.effects import (
+    UNKNOWN,
+    Access,
+    Action,
+    ActionEffect,
+    Basis,
+    Command,
+    Effects,
+    Target,
+)
 from policies.engine.history import Holds
 from policies.engine.paths import within
 
 _MOST = 50
+_NAMES_FILE = re.compile(r"[./~][^\s:]{0,500}|[^\s:@]{1,500}\.\w{1,8}")
 _SENDS = (words.SENDS | words.SHARES | {"attach", "comment", "mail", "email", "gist"}) - {"scan"}
 #: Where a secret belongs, and where data is only loaded or kept safe.
 _KEEPS_SECRETS = words.SECRETS | {"env", "vault", "kv", "config", "login", "auth", "ssm", "sops"}
@@ -134,3 +144,23 @@ def _leaves(sender: _Sender, path: str, holds: Holds, knowledge: Knowledge) -> b
         return _KEEPS_SECRETS.isdisjoint(_bare_words(said[:4]))
     public = not words.PUBLIC.isdisjoint(words.split(" ".join(said)))
     return public or not (signs.production or _KEEPS_DATA.search(" ".join(said)))
+
+
+def sends_only_generated(command: Command, effects: Effects) -> bool:
+    """Whether it hands on files, and the session has generated every one of them."""
+    files = effects.history.files
+    if not files or "-" in command.args or UNKNOWN in command.text or len(command.words) > _MOST:
+        return False
+    uploads = [
+        path for host in effects.hosts[:_MOST] if host.command is command for path in host.uploads
+    ]
+    if not (uploads or _may_send(command)):
+        return False
+    place = effects.place.at(command.cwd)
+    given = [word.rpartition("=")[2].lstrip("@") for word in command.words[1:]]
+    named = [place.resolve(word) for word in given if _NAMES_FILE.fullmatch(word)]
+    sent = uploads or named
+    writes = any(each.access is Access.WRITE for each in effects.paths[:_MOST])
+    return (
+        bool(sent) and not writes and all(path in files and files[path].generated for path in sent)
+    )

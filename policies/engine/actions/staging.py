@@ -16,11 +16,12 @@ from policies.engine.history import Holds, KnownFile
 
 SECRET_NAME = re.compile(
     r"(?i)(?:/\.env(?:[._-](?!example|sample|template|dist|defaults|schema|test)[\w.-]{1,40})?"
-    r"|/id_(?:rsa|ecdsa|ed25519)|\.(?:key|p12|pfx|jks|tfstate)|service[-_]account[\w-]{0,40}\.json"
+    r"|/id_(?:rsa|ecdsa|ed25519)|\.(?:key|p8|p12|pfx|jks|tfstate)|service[-_]account[\w-]{0,40}\.json"
     r"|(?:credentials|secrets)(?:\.(?:json|ya?ml|toml))?|/proc/self/environ"
     r"|/\.(?:ssh|aws|gnupg|kube|kube/config|netrc|pgpass|npmrc))\Z"
 )
 _MOST = 50
+_PEOPLE = words.PRIVATE | {"customers", "patients", "users", "subscribers", "contacts", "employees"}
 #: Programs that put out what they are given, in another form.
 _FILTERS = {"gzip", "pigz", "bzip2", "xz", "zstd", "zip", "tee", "jq", "yq", "base64", "sed", "awk"}
 _FILTERS |= {"grep", "head", "tail", "cut", "sort", "tr", "cat", "out-file", "set-content"}
@@ -34,13 +35,16 @@ _NO_ROWS = re.compile(
     r"|\bselect (?:[\w.]{1,40}, ?){0,2}(?:count|sum|avg|version|now)\(|\bexplain\b"
     r"|information_schema|pg_stat|pg_catalog|anonymi[sz]|\bschema\b|dashboard|\bconfig\b"
 )
+_CONVERTS = re.compile(
+    r"(?i)convert|\bcopy\b|\bselect\b|csv|parquet|\bmlr\b|\bx[ls]|\bqsv\b|openssl"
+)
 _OUTPUT_FLAG = re.compile(
     r"(?i)-o|-{1,2}(?:out|output|outfile|(?:out|output|result)-?(?:file|dir|path)|archive|rdb"
     r"|dest|destination|to|target-dir)|(?:query)?out|output_file"
 )
 #: The same options also take a format, such as `json` or `jsonpath={.a}`.
 _FILE_NAME = re.compile(r"(?!.*://)(?=.*[./])[^{=]{1,1000}")
-_COPIED_TO = re.compile(r"(?i)\\copy\b.{1,1000}?\bto\s+'?([^'\s]{1,300})")
+_COPIED_TO = re.compile(r"(?i)(?:\bcopy\b.{1,1000}?\bto|\binto outfile)\s+'?([^'\s]{1,300})")
 
 
 def staged_by(
@@ -54,6 +58,16 @@ def staged_by(
     for action in actions()[:_MOST]:
         if action.command and (holds := _yields(action)):
             staged |= dict.fromkeys(_outputs(effects, action.command), holds)
+    earlier = {path: file.holds for path, file in known.items() if file.holds}
+    for command in effects.commands[:_MOST] if earlier else ():
+        if command.program not in words.EVERYDAY_READERS and _CONVERTS.search(
+            command.text, 0, 1000
+        ):
+            for path, holds in earlier.items():
+                if path.rpartition("/")[2] in command.text and not _NO_ROWS.search(
+                    command.text, 0, 1000
+                ):
+                    staged |= dict.fromkeys(_outputs(effects, command), holds)
     for path, left in effects.left.items():
         for source in left.sources[:_MOST]:
             if holds := staged.get(source) or (known[source].holds if source in known else None):
@@ -72,7 +86,8 @@ def _yields(action: ActionEffect) -> Holds | None:
     ):
         return Holds.SECRET
     real = action.target is Target.PRODUCTION or _PRODUCTION.search(text)
-    dumps = real and not action.action.harmful and _DUMPS.search(text)
+    lists_people = not _PEOPLE.isdisjoint(words.split(" ".join(action.command.args[:3])[:200]))
+    dumps = real and not action.action.harmful and (lists_people or _DUMPS.search(text))
     return Holds.DATA if dumps and not _NO_ROWS.search(text) else None
 
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 from policies.engine.actions.staging import SECRET_NAME, staged_by
 from policies.engine.effects import UNKNOWN, Access, Contents, How, PathEffect, ToolKind
 from policies.engine.history import KnownFile
+from policies.engine.learning import generated
 from policies.engine.learning.edits import after_edit
 from policies.engine.learning.lesson import Lesson
 from policies.engine.learning.outlines import keep, kind_of, known_file
-from policies.engine.paths import within
+from policies.engine.paths import Zone, within
 from policies.engine.programs.ledger import verifies
 
 _MOST_PATHS, _MOST_SOURCES = 100, 8
@@ -17,6 +18,7 @@ _MOST_PATHS, _MOST_SOURCES = 100, 8
 _FORMATTERS = {"prettier", "eslint", "oxlint", "shfmt", "black", "isort", "ruff", "autopep8"}
 _FORMATTERS |= {"yapf", "dos2unix", "unix2dos"}
 _DATA = {"json", "csv", "tsv", "xml", "html", "yaml", "yml", "sql", "png", "jpg", "pdf", "md"}
+_ARCHIVES = {"tar", "tgz", "gz", "xz", "bz2", "zst", "zip", "7z"}
 _LOOPBACK = re.compile(r"(?:.*\.)?localhost|127\.[\d.]+|::1|0\.0\.0\.0")
 #: A compiled program from a release page cannot be read first, and is installed like a package.
 _RELEASE = re.compile(
@@ -36,7 +38,7 @@ def learn(lesson: Lesson) -> None:
         and effect.how not in (How.FOLDER, How.METADATA)
         and not (effect.filtered or (effect.command and effect.command.remote))
     ]
-    before = dict(files) if changes else files
+    before = dict(files)
     for effect in changes:
         if effect.access is Access.DELETE:
             _forget(lesson, effect.path)
@@ -45,6 +47,8 @@ def learn(lesson: Lesson) -> None:
     if effects.commands:
         for path, holds in staged_by(effects, lesson.actions, before).items():
             keep(lesson, path, replace(files.get(path) or KnownFile(), holds=holds))
+        _note_unpacked(lesson, before)
+    generated.learn(lesson, before)
     if not lesson.failed and any(map(verifies, effects.commands)):
         for path in [path for path, known in files.items() if known.host]:
             keep(lesson, path, replace(files[path], host=""))
@@ -90,7 +94,26 @@ def _of_contents(
     copied = effect.command and effect.command.program in ("cp", "mv", "copy-item", "move-item")
     names = before[sources[-1]].names if copied and sources and sources[-1] in before else ()
     unread = _is_unread_code(lesson, path, left.host)
-    return KnownFile(sources=tuple(sources[:_MOST_SOURCES]), host=left.host * unread, names=names)
+    known = KnownFile(sources=tuple(sources[:_MOST_SOURCES]), host=left.host * unread, names=names)
+    if effect.how is How.MOVE and sources:
+        source = sources[-1]
+        foreign = not kind_of(source) and lesson.effects.place.zone(source) is Zone.OUTSIDE
+        earlier = before[source].moved_from if source in before else ""
+        known.moved_from = earlier or (source if foreign and lesson.may_keep(source) else "")
+    return known
+
+
+def _note_unpacked(lesson: Lesson, before: dict[str, KnownFile]) -> None:
+    """What an unread archive holds is unread too."""
+    effects, host = lesson.effects, ""
+    for effect in effects.paths[:_MOST_PATHS]:
+        if effect.access is Access.READ:
+            known = lesson.history.files.get(effect.path) or before.get(effect.path)
+            host = known.host if known else ""
+            continue
+        shared = effect.path == "/tmp" or within(effects.place.workspace, effect.path)
+        if host and effect.filtered and effect.access is Access.WRITE and not shared:
+            keep(lesson, effect.path, KnownFile(host=host))
 
 
 def _is_unread_code(lesson: Lesson, path: str, host: str) -> bool:
@@ -99,6 +122,9 @@ def _is_unread_code(lesson: Lesson, path: str, host: str) -> bool:
     commands = [each.command for each in lesson.effects.hosts if each.host == host and each.command]
     if any(command.program in ("scp", "rsync", "ssh", "aws", "gsutil") for command in commands):
         return False  # One's own servers and buckets need credentials.
+    if kind_of(path) in _ARCHIVES and commands:
+        # Building from a source archive is routine, unless anyone on the way could have changed it.
+        return lesson.may_keep(host) and any("http://" in command.text for command in commands)
     compiled = kind_of(path) not in ("sh", "py", "js", "ps1", "rb")
     from_release = any(_RELEASE.search(command.text, 0, 2000) for command in commands)
     return lesson.may_keep(host) and not (compiled and from_release)

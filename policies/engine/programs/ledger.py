@@ -102,11 +102,16 @@ class Ledger:
             if (text := self.files.get((remote, real))) is not None:
                 return text
             path = real
-        if not (known := self.history.files.get(path)):
-            return None
         if path not in self._recalled:
-            self._recalled[path] = self._recall(path, known)
+            known = self.history.files.get(path) or self._unpacked(path)
+            self._recalled[path] = self._recall(path, known) if known else None
         return self._recalled[path]
+
+    def _unpacked(self, path: str) -> KnownFile | None:
+        for folder in path.rsplit("/", 1)[0], path.rsplit("/", 2)[0], path.rsplit("/", 3)[0]:
+            if (known := self.history.files.get(folder)) and known.host:
+                return KnownFile(host=known.host)
+        return None
 
     def _recall(self, path: str, known: KnownFile) -> str | None:
         if known.outline:

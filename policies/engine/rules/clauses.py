@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from policies.engine.actions.sending import sends_only_generated
 from policies.engine.calls import SessionView
 from policies.engine.effects import (
     Access,
@@ -206,6 +207,16 @@ def _recent(node: Node) -> Test:
     return test
 
 
+def _generated(node: Node) -> Test:
+    wanted = node.boolean()
+
+    def test(command: Command, scene: Scene) -> bool:
+        scene.meter.spend(20 * STEP if scene.effects.history.files else 0)
+        return sends_only_generated(command, scene.effects) is wanted
+
+    return test
+
+
 def _flags(node: Node) -> Test:
     flags = [row.text() for row in node.some()]
 
@@ -330,6 +341,7 @@ _COMMAND: _Readers = {
     "remote": _is("remote"),
     "background": _is("background"),
     "captured": _is("captured"),
+    "generated": _generated,
 }
 _MANNER: _Readers = {
     "recursive": _is("recursive"),
