@@ -16,11 +16,10 @@ add one, see [Policy files](policies.md).
 
 Hookgate reads the text of a call and never the developer's disk. It does not see:
 
-- what a script, Makefile target, package script, shell alias or git alias runs;
-- where a symbolic link leads, or which files a glob such as `*.json` matches;
-- variables set before the call, or the output of most programs;
-- paths and commands that a program computes while it runs;
-- which branch, cluster, account or database is the current one, until the session shows it.
+- what a script or a task runs, where a link leads, or which branch, cluster or account is the
+  current one, until [the session shows it](history.md);
+- the shell's aliases, or which files a glob such as `*.json` matches;
+- paths and commands that a program computes while it runs.
 
 It guards against mistakes. An agent that sets out to get past it needs a sandbox as well.
 """

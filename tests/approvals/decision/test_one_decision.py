@@ -79,7 +79,7 @@ def replayed(owner, source, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "path",
-    [*sorted(DATA.glob("cases/*.jsonl")), DATA / "sessions.jsonl"],
+    sorted(DATA.glob("cases/*.jsonl")),
     ids=lambda path: path.stem,
 )
 def test_all_four_agree_on_every_case(path, gate, owner, monkeypatch, tmp_path):
@@ -118,7 +118,7 @@ def test_the_live_policy_changes_nothing_in_its_own_trail_of_sessions(gate, owne
     stored = publishing.save_draft(owner.organization, source, actor=None)
     publishing.publish_to(stored, [owner.team], actor=None)
     gate.catch_up()
-    for number, case in enumerate(load(DATA / "sessions.jsonl")):
+    for number, case in enumerate(load(DATA / "cases/sessions.jsonl")):
         send_session(gate, case, f"s{number}")
     gate.ship()
     calls = Record.objects.filter(event="PreToolUse")

@@ -24,7 +24,7 @@ def read_commands(path=None):
     return [
         (case["input"]["command"], case["cwd"])
         for case in cases
-        if case["tool"] == "Bash" and case["expect"] == "pass"
+        if case["tool"] == "Bash" and case["expect"] == "pass" and "before" not in case
     ]
 
 

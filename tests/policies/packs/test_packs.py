@@ -17,6 +17,8 @@ from policies.engine.rules import (
 )
 from policies.packs import builtin_sets
 from policies.packs.reference import render_reference
+from tests.bench.accuracy import verdict_of
+from tests.support.score import load
 
 ROOT = Path(__file__).parents[3]
 CASES = ROOT / "tests" / "data" / "cases"
@@ -34,10 +36,8 @@ def shell(command, profile=Profile.STANDARD):
 
 
 def judged(name, profile=Profile.STANDARD):
-    for line in (CASES / name).read_text().splitlines():
-        case = json.loads(line)
-        call = Call(case["tool"], case["input"], case["cwd"])
-        yield case, judge(call, profile, case.get("seen", ()))
+    policy = compile_policy(builtin_sets(), [], TeamSettings(profile))
+    return [(case, verdict_of(policy, case)) for case in load(CASES / name)]
 
 
 @pytest.mark.parametrize("pack", builtin_sets(), ids=lambda pack: pack.name)
