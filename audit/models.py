@@ -350,6 +350,9 @@ class Finding(models.Model):
             models.Index(fields=["org_id", "id"], name="finding_by_time"),
             models.Index(fields=["org_id", "session"], name="finding_by_session"),
             models.Index(
+                fields=["org_id", "team_id"], condition=models.Q(state="open"), name="open_findings"
+            ),
+            models.Index(
                 fields=["org_id"], name="finding_to_announce", condition=models.Q(announced=False)
             ),
         ]

@@ -41,7 +41,8 @@ def inbox(request: HttpRequest, member: Member) -> HttpResponse:
     page = page_of(pending, request.GET) if only_pending else None
     waiting = page.rows if page else list(pending.order_by("-id")[:INBOX_LIMIT])
     count = pending.count()
-    version = version_of(count, *map(_standing, waiting))
+    # The second count changes when a decided request is used or withdrawn.
+    version = version_of(count, approvals.filter(live=True).count(), *map(_standing, waiting))
     if unchanged(request, version):
         return HttpResponse(status=204)
     page = page or page_of(approvals.exclude(state=Approval.State.PENDING), request.GET)

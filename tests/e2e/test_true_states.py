@@ -79,7 +79,7 @@ def test_live_lists_stay_and_recover(service, new_page, path, part):
 
 
 def test_a_switch_that_fails_says_so(signed_in):
-    _, page, org = signed_in
+    account, page, org = signed_in
     page.goto(f"{org}/teams/web/rules?q=git.skip-hooks")
     trouble = page.locator("#trouble")
     off = page.get_by_role("group", name="git.skip-hooks").get_by_role("button", name="Off")
@@ -99,6 +99,9 @@ def test_a_switch_that_fails_says_so(signed_in):
     off.click()
     expect(off).to_have_attribute("aria-pressed", "true")
     expect(trouble).to_be_hidden()
+    account.api("teams/web/rules/git.skip-hooks", "PUT", json={"switch": "on"}).raise_for_status()
+    page.get_by_role("group", name="git.skip-hooks").get_by_role("button", name="Dry run").click()
+    expect(trouble).to_contain_text(re.compile("changed.*That was not saved", re.S))
 
 
 def test_the_counts_follow_the_inbox(signed_in):

@@ -71,6 +71,16 @@ def test_an_approval_reads_approved_only_if_it_can_be_used_or_was(gate, reviewer
         approve(taken_back, actor=reviewer, in_browser=True)
 
 
+def test_an_open_inbox_learns_of_a_withdrawal(gate, reviewer, client):
+    approval = approve(asked(gate, "deploy a"), actor=reviewer, in_browser=True)
+    client.force_login(reviewer.user)
+    poll = re.search(r'hx-get="(.*?)"', client.get("/orgs/acme/approvals").text)[1]
+    withdraw(approval, actor=reviewer)
+    assert (
+        "withdrawn" in client.get(f"/orgs/acme/approvals{poll}", headers={"HX-Request": "1"}).text
+    )
+
+
 def test_an_agent_waits_until_the_last_identical_call_has_gone(gate, shown):
     first, last = (gate.hold(bash("deploy prod")) for _ in range(2))
     eventually(lambda: gate.app.room.held == 2)
