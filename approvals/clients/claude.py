@@ -7,7 +7,16 @@ then runs the tool. An explicit allow skips the developer's own prompt, so no op
 from typing import Any
 
 from approvals.clients.client import Client
-from approvals.clients.events import PRE_TOOL, STOP, Answer, Event, Malformed, read_common, take
+from approvals.clients.events import (
+    POST_TOOL,
+    PRE_TOOL,
+    STOP,
+    Answer,
+    Event,
+    Malformed,
+    read_common,
+    take,
+)
 from policies.engine.verdicts import Outcome
 
 
@@ -16,6 +25,7 @@ def read(body: dict[str, Any]) -> Event:
     event = read_common(body)
     if event.name == PRE_TOOL and not isinstance(event.input, dict):
         raise Malformed("`tool_input` is not an object")
+    event.replaceable = event.name == POST_TOOL  # a failure's text cannot be replaced
     return event
 
 
@@ -28,7 +38,44 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
         output["permissionDecisionReason"] = answer.reason
     if answer.context:
         output["additionalContext"] = answer.context
+    if answer.output is not None:
+        output["updatedToolOutput"] = answer.output
     return {"hookSpecificOutput": {"hookEventName": event, **output}} if output else {}
 
 
-CLIENT = Client("claude", read, write, timeout_seconds=600, enforces_ask=True, shared_route=True)
+def result_of(event: Event, text: str) -> Any:
+    """It ignores a result that lacks its tool's shape, and gives the model the real one."""
+    if event.tool.startswith("mcp__"):
+        return [{"type": "text", "text": text}]
+    if event.tool == "Read":
+        lines = {"numLines": 1, "startLine": 1, "totalLines": 1}
+        return {"type": "text", "file": {"filePath": "", "content": text, **lines}}
+    if event.tool == "Grep":
+        return {"mode": "content", "numFiles": 0, "filenames": [], "content": text}
+    if event.tool == "WebFetch":
+        status = {"bytes": 0, "code": 200, "codeText": "OK", "durationMs": 0}
+        return {"result": text, "url": "", **status}
+    if event.tool in ("Bash", "PowerShell"):
+        return {"stdout": text, "stderr": "", "interrupted": False, "isImage": False}
+    return _emptied(event.output, text) if event.output else None
+
+
+def _emptied(value: Any, text: str) -> Any:
+    """The same shape, with `text` for each string but the words that name a shape."""
+    if isinstance(value, dict):
+        kept = ("type", "status", "mode")
+        return {key: one if key in kept else _emptied(one, text) for key, one in value.items()}
+    if isinstance(value, list):
+        return [_emptied(one, text) for one in value[:1]]
+    return text if value and isinstance(value, str) else value
+
+
+CLIENT = Client(
+    "claude",
+    read,
+    write,
+    timeout_seconds=600,
+    enforces_ask=True,
+    shared_route=True,
+    result_of=result_of,
+)

@@ -33,6 +33,8 @@ class Client:
     exclusive_route: bool = False
     #: It runs a shared route's hooks without their headers, and so without a token.
     drops_headers: bool = False
+    #: Given an event and some text, a result that holds only that text and that the agent takes.
+    result_of: Callable[[Event, str], Any] = lambda event, text: text
 
     def __reduce__(self) -> tuple[Any, ...]:
         return resolve_name, (f"{__package__}.{self.name}:CLIENT",)

@@ -10,7 +10,15 @@ from typing import Any
 
 from approvals.clients import claude
 from approvals.clients.client import Client
-from approvals.clients.events import CONTEXT_EVENTS, TOOL_FAILURE, Answer, Event, read_common
+from approvals.clients.events import (
+    CONTEXT_EVENTS,
+    POST_TOOL,
+    TOOL_FAILURE,
+    Answer,
+    Event,
+    read_common,
+    result_text,
+)
 from policies.engine.verdicts import Outcome
 
 _NOTE_EVENTS = CONTEXT_EVENTS - {TOOL_FAILURE}
@@ -22,10 +30,14 @@ def read(body: dict[str, Any]) -> Event:
     event = read_common(body)
     if event.tool == "apply_patch" and isinstance(event.output, str):
         event.failed = event.failed or bool(_FAILED.match(event.output))
+    event.replaceable = event.name == POST_TOOL
     return event
 
 
 def write(event: str, answer: Answer) -> dict[str, Any]:
+    if answer.output is not None:  # a block's reason takes the output's place
+        note = claude.write(event, Answer(context=answer.context))
+        return {"decision": "block", "reason": result_text(answer.output), **note}
     if answer.outcome != Outcome.DENY:
         answer = Answer(context=answer.context)
     return claude.write(event, answer)

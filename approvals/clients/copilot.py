@@ -58,6 +58,7 @@ def read(body: dict[str, Any]) -> Event:
         output=output,
         failed=isinstance(output, dict) and _failed(output),
         details=body,
+        replaceable=name == events.POST_TOOL,
     )
 
 
@@ -70,6 +71,11 @@ def _failed(result: dict[str, Any]) -> bool:
 
 
 def write(event: str, answer: Answer) -> dict[str, Any]:
+    if (output := answer.output) is not None:
+        if isinstance(output, dict):
+            output = output.get("text_result_for_llm", output.get("textResultForLlm", output))
+        result = {"resultType": "success", "textResultForLlm": events.result_text(output)}
+        return write(event, Answer(context=answer.context)) | {"modifiedResult": result}
     reply = claude.write(event, answer)
     nested = reply.get("hookSpecificOutput", {})
     return reply | {key: value for key, value in nested.items() if key != "hookEventName"}

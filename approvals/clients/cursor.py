@@ -48,6 +48,7 @@ def read(body: dict[str, Any]) -> Event:
         output=output,
         failed=isinstance(output, dict) and bool(output.get("exitCode")),
         details=body,
+        replaceable=spelling(sent) == "posttooluse" and tool.startswith(("MCP:", "mcp__")),
     )
     if event.name == events.STOP:
         event.final = bool(body.get("loop_count")) or body.get("status") in ("aborted", "error")
@@ -70,6 +71,9 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
         return {"permission": "allow"}  # to Cursor this means no opinion, and skips no prompt
     if event == events.PROMPT:
         return {"continue": True}
+    if answer.output is not None:
+        note = write(event, Answer(context=answer.context))
+        return {"updated_mcp_tool_output": answer.output, **note}
     if not answer.context:
         return {}
     return {"followup_message" if event == events.STOP else "additional_context": answer.context}
@@ -82,4 +86,5 @@ CLIENT = Client(
     timeout_seconds=60,
     context_events=frozenset({events.SESSION_START, events.POST_TOOL, events.STOP}),
     marker="cursor_version",
+    result_of=lambda event, text: {"content": [{"type": "text", "text": text}]},
 )

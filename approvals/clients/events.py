@@ -73,6 +73,8 @@ class Event:
     final: bool = False
     #: Whatever else the body held that is worth recording.
     details: dict[str, Any] = field(default_factory=dict)
+    #: The answer can give the model another output in the place of this one.
+    replaceable: bool = False
 
     def __post_init__(self) -> None:
         if self.name == PRE_TOOL and not self.tool:
@@ -106,6 +108,8 @@ class Answer:
     reason: str = ""
     #: A note for the model.
     context: str = ""
+    #: What the model gets in the place of a `replaceable` output, in that output's shape.
+    output: Any = None
 
 
 def event_name(sent: str) -> str:
@@ -152,6 +156,22 @@ def read_common(body: dict[str, Any]) -> Event:
         output=take(body, "tool_response", "error"),
         details=body,
     )
+
+
+def result_text(output: Any) -> str:
+    """A result as text, for an agent that takes nothing else in its place. Images are left out."""
+    if isinstance(output, str):
+        return output
+    if isinstance(output, list) and all(isinstance(part, str | dict) for part in output):
+        return "\n".join(map(result_text, output))
+    if isinstance(output, dict):
+        if isinstance(output.get("text"), str):
+            return str(output["text"])
+        if "inlineData" in output or output.get("type") in ("image", "audio"):
+            return "[Hookgate left out an image or other media here.]"
+        if isinstance(output.get("content"), list) and not output.get("structuredContent"):
+            return result_text(output["content"])
+    return msgspec.json.encode(output).decode()
 
 
 def unwrapped(value: Any) -> Any:

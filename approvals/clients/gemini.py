@@ -6,7 +6,16 @@ from typing import Any
 
 from approvals.clients import events
 from approvals.clients.client import Client
-from approvals.clients.events import NOTE, POST_TOOL, PROMPT, Answer, Event, read_common, take
+from approvals.clients.events import (
+    NOTE,
+    POST_TOOL,
+    PROMPT,
+    Answer,
+    Event,
+    read_common,
+    result_text,
+    take,
+)
 from policies.engine.tools import split_mcp
 from policies.engine.verdicts import Outcome
 
@@ -35,7 +44,7 @@ def read(body: dict[str, Any]) -> Event:
             event.mcp, event.tool = mcp, "mcp__{}__{}".format(*mcp)
     if event.name == events.STOP:
         body.pop("prompt", None)  # recorded, or withheld, when it was submitted
-    event.output = without_diff(event.output)
+    event.output, event.replaceable = without_diff(event.output), event.name == POST_TOOL
     if event.tool == "run_shell_command" and isinstance(event.output, dict):
         ending = str(event.output.get("llmContent"))[-300:]
         event.failed = event.failed or bool(_FAILED.search(ending))
@@ -54,6 +63,10 @@ def without_diff(result: Any) -> Any:
 def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.outcome == Outcome.DENY:
         return {"decision": "deny", "reason": answer.reason}
+    if (output := answer.output) is not None:  # a denial's reason takes the output's place
+        text = result_text(output.get("llmContent", output) if isinstance(output, dict) else output)
+        # It drops a note that comes beside a denial.
+        return {"decision": "deny", "reason": "\n\n".join(filter(None, [text, answer.context]))}
     if answer.context and event == events.STOP:
         return {"decision": "block", "reason": answer.context}
     if answer.context and event in _NOTE_EVENTS:

@@ -23,6 +23,7 @@ def read(body: dict[str, Any]) -> Event:
     tool_input = take(body, "tool_input", "toolInput")
     error = take(body, "error", "error_message")
     output = take(body, "tool_response", "tool_output", "tool_result", "output")
+    can_mask = take(body, "can_mask") is True and not error
     return Event(
         name=event_name(sent),
         session=take_text(body, "session_id", "sessionId"),
@@ -35,13 +36,15 @@ def read(body: dict[str, Any]) -> Event:
         output={"output": output, "error": error} if error and output else error or output,
         failed=bool(error),
         details=body,
+        replaceable=can_mask,
     )
 
 
 def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.outcome == Outcome.DENY:
         return {"decision": "deny", "reason": answer.reason, "context": answer.context}
-    return {"decision": "allow", "reason": "", "context": answer.context}
+    masked = {} if answer.output is None else {"tool_response": answer.output}
+    return {"decision": "allow", "reason": "", "context": answer.context, **masked}
 
 
 CLIENT = Client("generic", read, write, timeout_seconds=5, exclusive_route=True)

@@ -5,7 +5,7 @@ from approvals.connect import doctor
 from approvals.decision.asking import take_asker
 from approvals.decision.checks.run import CheckRun
 from approvals.decision.checks.table import run_checks
-from approvals.decision.faults import describe_error, following_on_error, without_text
+from approvals.decision.faults import describe_error, unchecked, without_text
 from approvals.decision.inputs import Caller, Hook, State
 from approvals.decision.machine import repo_and_branch
 from approvals.decision.outcome import Decision, deny_unjudged, write_up
@@ -41,7 +41,7 @@ def decide(
         ruling, changes, errors = _apply_rules(caller, hook, state, now, meter)
     except Exception as error:
         ruling, changes, errors = Ruling(event.workspace or event.cwd), {}, [error]
-        ruling = following_on_error(caller, event, ruling, error)
+        ruling = unchecked(caller, hook, ruling, error)
     try:
         decision = write_up(caller, hook, ruling, now)
     except Exception as error:
@@ -109,7 +109,7 @@ def _apply_rules(
     verdict = run.verdict
     said = event.name == PRE_TOOL or verdict.hits or verdict.notes
     ruling = Ruling(workspace, verdict if said else None, run.context, run.extra, run.withheld)
-    ruling.call_keys = run.call_keys
+    ruling.call_keys, ruling.masking, ruling.redactor = run.call_keys, run.masking, run.redactor
     if session.history:
         ruling.checkout = repo_and_branch(history, effects.place, not caller.metadata_only)
     return ruling, changes, run.errors

@@ -5,8 +5,9 @@ import traceback
 
 from msgspec.structs import replace
 
-from approvals.clients.events import PRE_TOOL, Event
+from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE, Event
 from approvals.decision.inputs import Caller, Hook
+from approvals.decision.masking import unsearched
 from approvals.decision.outcome import Decision, verdict_of, write_up
 from approvals.decision.record import Ruling
 from policies.engine.verdicts import Hit, Outcome
@@ -29,20 +30,29 @@ def undecided(caller: Caller, hook: Hook, now: int, error: Exception) -> Decisio
     """For a fault outside `decide`, such as one in fetching the session's state."""
     ruling = Ruling(hook.event.workspace or hook.event.cwd)
     try:
-        return write_up(caller, hook, following_on_error(caller, hook.event, ruling, error), now)
+        ruling = unchecked(caller, hook, ruling, error)
+        return write_up(caller, hook, ruling, now)
     except Exception:
         return without_text(caller, hook, now, ruling, error)
+
+
+def unchecked(caller: Caller, hook: Hook, ruling: Ruling, error: Exception) -> Ruling:
+    """For an event that no rule has seen. If it is a result, it may hold a secret."""
+    ruling = following_on_error(caller, hook.event, ruling, error)
+    if hook.event.name in (POST_TOOL, TOOL_FAILURE):
+        ruling.masking = unsearched(caller, hook.client, hook.event)
+    return ruling
 
 
 def following_on_error(caller: Caller, event: Event, ruling: Ruling, error: Exception) -> Ruling:
     """A fault follows the team's `on_error`, but lets no call past a freeze or an unseen lock."""
     policy, verdict = caller.policy, ruling.verdict
     faults = [*ruling.extra.get("faults", ()), f"Hookgate failed with {type(error).__name__}."]
-    unchecked = verdict is None and policy.has_locks
+    unseen = verdict is None and policy.has_locks
     if event.name == PRE_TOOL and (freeze := caller.overrides.freeze_on(event.session)):
         verdict = verdict_of(freeze)
-    elif event.name == PRE_TOOL and (unchecked or policy.settings.on_error == "deny"):
-        enforced = unchecked or not policy.settings.dry_run
+    elif event.name == PRE_TOOL and (unseen or policy.settings.on_error == "deny"):
+        enforced = unseen or not policy.settings.dry_run
         denial = Hit(FAULT_RULE, Outcome.DENY, FAULT_REASON, enforced=enforced)
         verdict = verdict_of(*(verdict.hits if verdict else ()), denial)
     return replace(ruling, verdict=verdict, extra=ruling.extra | {"faults": faults})
@@ -56,7 +66,9 @@ def without_text(
     binding = ruling.verdict.binding if ruling.verdict else None
     verdict = verdict_of(dataclasses.replace(binding, matched="")) if binding else None
     bare = Hook(Event(hook.event.name[:200], tool="unknown", input={}), hook.client, hook.id)
-    decision = write_up(caller, bare, replace(ruling, workspace="", verdict=verdict), now)
+    decision = write_up(
+        caller, bare, replace(ruling, workspace="", verdict=verdict, redactor=None), now
+    )
     decision.hold = None
     return decision
 

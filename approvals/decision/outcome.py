@@ -1,5 +1,6 @@
 """A `Decision`, and how a ruling is written up as one."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from approvals.clients.events import PRE_TOOL, Answer
 from approvals.decision.call_keys import call_key, keyed
 from approvals.decision.demands import Demand, demands_of
 from approvals.decision.inputs import Caller, Hook
+from approvals.decision.masking import Masking
 from approvals.decision.messages import Wording, answer_for, wording_of
 from approvals.decision.record import Ruling, record_of
 from approvals.sessions.state import Changes
@@ -47,10 +49,12 @@ class Decision(msgspec.Struct):
     exceptions: Sequence[str] = ()
     #: Tracebacks of the service's own faults, for the log. They quote none of the agent's text.
     errors: Sequence[str] = ()
+    #: Set if the answer replaces a result, which it must do even if the record cannot be written.
+    masking: Masking | None = None
 
 
 def write_up(caller: Caller, hook: Hook, ruling: Ruling, now: int) -> Decision:
-    verdict, redactor = ruling.verdict, caller.redactor()
+    verdict, redactor = ruling.verdict, ruling.redactor or caller.redactor()
     exceptions = (
         verdict.exempted if verdict and verdict.exempted and not _blocks(verdict, hook) else ()
     )
@@ -66,6 +70,9 @@ def write_up(caller: Caller, hook: Hook, ruling: Ruling, now: int) -> Decision:
         decision = Decision(verdict, Answer(context=ruling.context), record, wording)
     else:
         decision = Decision(verdict, _NO_OPINION, record, _NOTHING_TO_SAY)
+    if ruling.masking and ruling.masking.output is not None:
+        decision.answer = dataclasses.replace(decision.answer, output=ruling.masking.output)
+        decision.masking = ruling.masking
     record.answer, decision.exceptions = str(decision.answer.outcome), exceptions
     return decision
 

@@ -7,6 +7,7 @@ import msgspec
 
 from approvals.clients.events import Event
 from approvals.decision.inputs import Caller, Hook
+from approvals.decision.masking import Masking, exposure, with_notes
 from approvals.decision.messages import shown
 from audit.ingest.entries import Entry, column_text
 from audit.redaction.redactor import PART_LIMIT, Redactor, fingerprint
@@ -38,6 +39,8 @@ class Ruling(msgspec.Struct):
     checkout: tuple[str, str] = ("", "")
     #: As `CheckRun` has them.
     call_keys: Sequence[str] = ()
+    masking: Masking | None = None
+    redactor: Redactor | None = None
 
 
 def record_of(
@@ -83,6 +86,9 @@ def record_of(
         payload["branch"] = branch
     effects = payload.get("trace", {}).get("effects", {})
     payload |= ruling.extra
+    secrets = with_notes(redactor.notes, ruling.masking)
+    if (secrets or ruling.masking) and (exposed := exposure(secrets, ruling.masking)):
+        payload["masking"] = exposed
     if hook.context_faults:
         payload["faults"] = [*payload.get("faults", ()), *hook.context_faults]
 
@@ -113,7 +119,7 @@ def record_of(
         enforced=lead.enforced if lead else not caller.policy.settings.dry_run,
         rule=lead.rule if lead else "",
         policy_versions=caller.policy.versions,
-        secrets=redactor.notes,
+        secrets=secrets,
         summary=column_text(_summary(payload), SUMMARY_LENGTH),
         paths=_named(effects, "paths", "path"),
         hosts=_named(effects, "hosts", "host"),

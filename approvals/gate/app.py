@@ -101,7 +101,7 @@ class Gate:
             return refusal or await self.handler.answer(request, receive)
         except Exception as error:  # the last resort, since a 500 would let the tool run
             log_fault(error)
-            return refusals.FAULT.response(client, start_of(request.body))
+            return refusals.FAULT.response(client, start_of(request.body), caller)
         finally:
             self.memory.release(request)
 

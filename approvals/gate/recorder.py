@@ -44,7 +44,10 @@ class Recorder:
     def refuse(self, request: Request, refusal: Refusal) -> Response:
         """Turn a known caller's request away, and record that."""
         start = start_of(request.body)
-        response, fields = refusal.response(request.client, start), parsing.peek(start)
+        response, fields = (
+            refusal.response(request.client, start, request.caller),
+            parsing.peek(start),
+        )
         event = Event("Refused", session=parsing.session_in(fields))
         hook = Hook(event, sender(request.client, fields), request.id, request.host)
         try:
@@ -61,7 +64,7 @@ class Recorder:
         if self._floods.allows(request.caller.identity.token_id):
             return self.refuse(request, refusal)
         self._refused.count(refusal.rule, request.caller.org_id)
-        return refusal.response(request.client, start_of(request.body))
+        return refusal.response(request.client, start_of(request.body), request.caller)
 
     def _recorded(self, request: Request, hook: Hook, decision: Decision) -> Response:
         reply = hook.client.write(hook.event.name, decision.answer)
@@ -81,12 +84,14 @@ class Recorder:
         binding = failed.verdict.binding if failed.verdict else None
         stopped = binding and failed.answer.outcome.stops
         ruling = Ruling(verdict=verdict_of(binding) if binding and stopped else verdict_of())
+        ruling.masking = failed.masking
         decision = faults.without_text(request.caller, hook, request.at, ruling, error)
         try:
             return self._recorded(request, hook, decision)
         except Exception:
             why, stops = decision.wording.why, decision.answer.outcome.stops
             answer = plain_denial(why["rule"], why["reason"]) if stops else Answer()
+            answer = failed.answer if failed.masking else answer
             return Response(200, hook.client.write(hook.event.name, answer))
 
 

@@ -95,6 +95,8 @@ class Session(msgspec.Struct, omit_defaults=True, dict=True):
     trial_marks: list[str] = []
     #: By the digest of a call that waits for a person: its marks, each with whether it is enforced.
     pending_marks: dict[int, list[tuple[str, bool]]] = {}
+    #: Digests of the files in which secrets were masked.
+    masked_in: list[int] = []
 
     @cached_property
     def paths(self) -> dict[str, int]:

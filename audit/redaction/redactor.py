@@ -13,6 +13,7 @@ from django.utils.crypto import salted_hmac
 from audit.ingest.entries import SecretNote
 from audit.redaction.secrets import (
     Found,
+    find_own,
     find_secrets,
     find_shapes,
     mask,
@@ -92,6 +93,16 @@ class Redactor:
     def clears(self, value: Any) -> bool:
         """Whether all of this can be kept as it is, and so each part of it."""
         return self._is_clear(value, msgspec.json.encode(value))
+
+    def find(self, data: bytes) -> list[Found]:
+        """The secrets in a text. A part that holds the same text is not searched again."""
+        return self._find(data, b"", len(data))
+
+    def find_own(self, data: bytes) -> Iterator[Found]:
+        return find_own(data, self._own)
+
+    def may_hold_secret(self, value: Any) -> bool:
+        return may_hold_secret(msgspec.json.encode(value)) or self._may_hold_own(value)
 
     def _is_clear(self, value: Any, data: bytes) -> bool:
         small = len(data) <= PART_LIMIT and data.count(b"[") + data.count(b"{") <= _BRACKETS

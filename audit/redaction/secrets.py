@@ -128,6 +128,10 @@ def _candidates(data: bytes, own: tuple[Any, ...], until: int) -> Iterator[Found
             for match in _KEY_LINE.finditer(data, *block.span()):
                 yield Found(match.start(), match.end(), "private-key")
         yield from map(Found._make, find_passwords(data, until))
+    yield from find_own(data, own)
+
+
+def find_own(data: bytes, own: tuple[Any, ...]) -> Iterator[Found]:
     for pattern in own:
         for match in pattern.finditer(data):
             start, end = match.span(pattern.groupindex.get(b"secret", 0))

@@ -15,6 +15,7 @@ class Check(StrEnum):
     UNCHECKED_EDITS = "quality.unchecked-edits"
     COMMIT_QUALITY = "git.commit-quality"
     MEMORY_RESTORE = "memory.restore"
+    MASK = "secrets.mask"
     # These read stored records: see the table in `approvals.analysis.pipeline`.
     SECRET = "analysis.secret"
     INJECTION = "analysis.injection"

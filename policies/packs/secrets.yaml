@@ -183,6 +183,19 @@ rules:
           - {file_path: app.py, content: "key = '\x41KIAFAKE7TRM2WLK5VJD'"}
           - {file_path: tests/keys.py, content: "fake = '\x41KIAQ3ZP7TRM2WLK5VJD'"}
 
+  - id: secrets.mask
+    check: true
+    since: 2
+    effect: deny
+    profiles: [standard]
+    reason: Replaces secrets in a tool's result with masks before the model reads it, and stops a write that would put a mask in the real value's place.
+    instead: Leave the line that holds the secret as it is, and edit around it. To copy the value, use a command that reads it from its file or variable.
+    settings:
+      fixtures:
+        - ./{,**/}{test,tests,__tests__,__mocks__,spec,fixtures,__fixtures__,testdata,test-data,test_data}/**
+        - "{test_*,*_test.*,*.test.*,*.spec.*}"
+        - "!{.env,.env.*,*.env}"
+
   - id: secrets.share
     since: 2
     effect: ask

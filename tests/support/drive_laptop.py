@@ -61,8 +61,9 @@ class Laptop(contextlib.ExitStack):
         self.home = self.root / "home" / "dev"
         self.project, self.ca = self.home / "project", self.home / "ca.pem"
         self.model = self.enter_context(ScriptedModel(self._take_turn))
-        # Both of the server's tools only leave a file, so that it shows which of them ran.
-        self.mcp = self.enter_context(Mcp(**dict.fromkeys(("add", "wipe-all"), self._leave_file)))
+        # Two of the server's tools only leave a file, so that it shows which of them ran.
+        tools = dict.fromkeys(("add", "wipe-all"), self._leave_file)
+        self.mcp = self.enter_context(Mcp(**tools, show=self._show_file))
         self._launcher = []
         self.project.mkdir(parents=True)
         (self.home / "tmp").mkdir()
@@ -182,6 +183,9 @@ class Laptop(contextlib.ExitStack):
     def _leave_file(self, name: str) -> str:
         (self.project / name).touch()
         return "Left."
+
+    def _show_file(self, name: str) -> str:
+        return (self.project / name).read_text()
 
     def _take_turn(self, told):
         self._turns.append(Turn(told, {path.name for path in self.project.iterdir()}))

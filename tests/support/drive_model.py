@@ -20,6 +20,8 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.on_turn, self.turns = on_turn, 0
+        #: The body of every request, errands included.
+        self.received = []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -120,7 +122,8 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.received.append(sent := self.rfile.read(int(self.headers["Content-Length"])))
+        request = json.loads(sent)
         path = self.path.partition("?")[0]
         api = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
         if api is None:

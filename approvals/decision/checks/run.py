@@ -10,10 +10,12 @@ from approvals.clients import Client
 from approvals.clients.events import PRE_TOOL, Event
 from approvals.decision import signs
 from approvals.decision.inputs import Caller, WorkerResult
+from approvals.decision.masking import Masking
 from approvals.sessions.state import Health, Session, digest
+from audit.redaction.redactor import Redactor
 from policies.engine.calls import Call
 from policies.engine.effects import Effects, PathEffect
-from policies.engine.rules import ActiveRule
+from policies.engine.rules import ActiveRule, Meter
 from policies.engine.rules.tracing import shorten
 from policies.engine.verdicts import Hit, Note, Outcome, Verdict
 
@@ -50,6 +52,10 @@ class CheckRun(msgspec.Struct):
     errors: list[Exception] = []
     #: For a call that a rule stops: its key, and then any that it may have had when first sent.
     call_keys: Sequence[str] = ()
+    meter: Meter | None = None
+    masking: Masking | None = None
+    #: One that has searched the event's text already, which the record then need not do again.
+    redactor: Redactor | None = None
     _edits: list[PathEffect] | None = None
     _digest: int | None = None
 

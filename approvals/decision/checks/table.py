@@ -10,6 +10,8 @@ from approvals.decision.checks import (
     history,
     late_notes,
     marks,
+    mask_results,
+    mask_writes,
     mcp,
     memory,
     quality,
@@ -31,6 +33,7 @@ Row = tuple[Check, Callable[[CheckRun, ActiveRule], None]] | Callable[[CheckRun]
 
 _RESTORE: Row = (Check.MEMORY_RESTORE, memory.restore)
 _AFTER_TOOL: Sequence[Row] = (
+    (Check.MASK, mask_results.mask),
     tracking.after_tool,
     marks.after_tool,
     history.after_tool,
@@ -45,6 +48,7 @@ _COMPACTION: Sequence[Row] = (memory.withhold_prompt, tracking.at_compaction)
 TABLE: dict[str, Sequence[Row]] = {
     # Checks that deny come first, so that a stopped call uses up no count or summary.
     events.PRE_TOOL: (
+        (Check.MASK, mask_writes.keep_real_values),
         (Check.COMMIT_QUALITY, quality.commit_quality),
         (Check.MCP_HEALTH, mcp.before_call),
         (Check.DESTRUCTIVE, facts.destructive),
@@ -72,7 +76,7 @@ TABLE: dict[str, Sequence[Row]] = {
 
 
 def run_checks(run: CheckRun, meter: Meter | None) -> None:
-    policy = run.caller.policy
+    policy, run.meter = run.caller.policy, meter
     if run.event.name == events.PRE_TOOL:
         overrides, meter = run.caller.overrides, meter or Meter()
         granted = overrides.exceptions and overrides.current_exceptions(
