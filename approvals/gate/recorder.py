@@ -7,11 +7,11 @@ from approvals.clients.events import Answer, Event
 from approvals.decision import faults, parsing
 from approvals.decision.inputs import Hook
 from approvals.decision.messages import plain_denial
-from approvals.decision.outcome import Decision, deny_unjudged, verdict_of
+from approvals.decision.outcome import Decision, verdict_of, write_up
 from approvals.decision.record import Ruling
 from approvals.gate.http.asgi import Response
 from approvals.gate.http.bodies import start_of
-from approvals.gate.http.refusals import Refusal
+from approvals.gate.http.refusals import Refusal, withholding
 from approvals.gate.limits.rates import RateLimit
 from approvals.gate.metrics import counters
 from approvals.gate.request import Request
@@ -52,7 +52,9 @@ class Recorder:
         hook = Hook(event, sender(request.client, fields), request.id, request.host)
         try:
             denial = Hit(refusal.rule, Outcome.DENY, refusal.reason)
-            record = deny_unjudged(request.caller, hook, request.at, denial).record
+            masking = withholding(request.caller, hook.client, fields)
+            ruling = Ruling(verdict=verdict_of(denial), masking=masking)
+            record = write_up(request.caller, hook, ruling, request.at).record
             record.summary = refusal.reason
             record.answer = "deny" if response.status == 200 else f"HTTP {response.status}"
             response.headers += self._append(request, record)

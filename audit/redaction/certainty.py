@@ -19,9 +19,14 @@ _PLACEHOLDER = re2.compile(
 _TEST_VALUE = re2.compile(rb"(?i)fake|mock|test|abcdef|123456|deadbeef")
 _FAKE = re2.compile(rb"fake|FAKE|Fake")
 _WORD = re2.compile(rb"[A-Z]?[a-z]+|[A-Z]+")
-_WHOLE_KEY = re2.compile(rb"-----BEGIN [A-Z0-9 ]+-----[\w\s+/=\\:,.-]+-----END [A-Z0-9 ]+-----")
+_WHOLE_KEY = re2.compile(rb"-----BEGIN [A-Z0-9 ]+-----[A-Za-z0-9\s+/=\\]+-----END [A-Z0-9 ]+-----")
+_KEY_MATERIAL = re2.compile(rb"[A-Za-z0-9+/]{32}")
 _KEY_LINE = re2.compile(rb"(?:\\[nr]|[^A-Za-z0-9+/])([A-Za-z0-9+/]{60,}=*)")
-_LAST_KEY_LINE = re2.compile(rb"(?:\\[nr]|\W)[^=]*?\b([A-Za-z0-9+/]{4,59}={1,2})(?:[^\w=]|\z)")
+#: The short line after those is known by its padding, or by the key's end on the line after it.
+_LAST_KEY_LINE = re2.compile(
+    rb"[^\n]{0,8}\n[^\n]*?(?:([A-Za-z0-9+/]{2,}={1,2})|([A-Za-z0-9+/]{4,}))"
+    rb"(?:\\n)?\W{0,4}\n[^\n]*-----END|\r?\n([A-Za-z0-9+/]{2,}={1,2})(?:\s|\z)"
+)
 #: How far apart two lines of a key may be, and how long one may be.
 _KEY_GAP, _LONGEST_LINE = 200, 16 * 1024
 _BASE64 = re2.compile(rb"[A-Za-z0-9+/]{32}[+/]\z|(?:sha\d+-|base64,)[A-Za-z0-9+/]*\z")
@@ -56,19 +61,20 @@ AROUND = 80
 
 def key_spans(data: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
     """The key material of the private key that was found there. Mere talk of a key has none."""
-    if _WHOLE_KEY.fullmatch(data, start, end) and _KEY_LINE.search(data, start, end):
+    if _WHOLE_KEY.fullmatch(data, start, end) and _KEY_MATERIAL.search(data, start, end):
         yield start, end
         return
     # It is cut off, or code or file names stand between its lines, and those are kept.
     position = start
     while line := _KEY_LINE.search(data, position, position + _KEY_GAP + _LONGEST_LINE):
         if line.start(1) > position + _KEY_GAP or b"-----END" in data[position : line.start(1)]:
-            return
+            break
         yield line.span(1)
         position = line.end(1)
-        if last := _LAST_KEY_LINE.match(data[position : position + _KEY_GAP]):
-            yield position + last.start(1), position + last.end(1)
-            return
+    if position > start and (
+        last := _LAST_KEY_LINE.match(data[position : position + 2 * _KEY_GAP])
+    ):
+        yield position + last.start(last.lastindex), position + last.end(last.lastindex)
 
 
 def is_real_shape(kind: str, value: bytes, before: bytes, in_fixture: bool) -> bool:

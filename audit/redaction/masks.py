@@ -105,12 +105,19 @@ class Masker:
             if not self._pay(_FIND):
                 return
             if kind == "private-key":
-                spans = () if self._in_fixture else certainty.key_spans(data, start, end)
-                yield from (Found(*span, kind) for span in spans)
+                yield from () if self._in_fixture else self._key(data, start, end)
             elif data[start:end] in self._masks or certainty.is_real_shape(
                 kind, data[start:end], data[max(start - AROUND, 0) : start], self._in_fixture
             ):
                 yield Found(start, end, kind)
+
+    def _key(self, data: bytes, start: int, end: int) -> Iterator[Found]:
+        """Its lines may be masked one by one, and are still one secret."""
+        mask = b""
+        for first, last in certainty.key_spans(data, start, end):
+            mask = mask or self._mask("private-key", data[start:end])
+            self._masks[data[first:last]] = mask
+            yield Found(first, last, "private-key")
 
     def _by_surroundings(self, data: bytes) -> Iterator[Found]:
         offset = 0
@@ -132,6 +139,8 @@ class Masker:
         return self._masks[secret]
 
     def _without_echoes(self, text: str, field: str) -> str:
+        if field in _MEDIA_FIELDS and _MEDIA.fullmatch(text.encode()):
+            return text
         for secret in sorted(self._echoes, key=len, reverse=True):
             if secret in self._masks:
                 text = text.replace(secret.decode(), self._masks[secret].decode())

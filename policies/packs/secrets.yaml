@@ -192,7 +192,7 @@ rules:
     instead: Leave the line that holds the secret as it is, and edit around it. To copy the value, use a command that reads it from its file or variable.
     settings:
       fixtures:
-        - ./{,**/}{test,tests,__tests__,__mocks__,spec,fixtures,__fixtures__,testdata,test-data,test_data}/**
+        - ./{,**/}{test,tests,__tests__,__mocks__,spec,fixtures,__fixtures__,testdata,test-data,test_data,examples}/**
         - "{test_*,*_test.*,*.test.*,*.spec.*}"
         - "!{.env,.env.*,*.env}"
 

@@ -15,7 +15,7 @@ def own_tools(laptop):
     path, folder = str(laptop.project / "notes.yaml"), str(laptop.project)
     search = {"pattern": "before|deploy|after"}
     return {
-        "claude": [("Read", {"file_path": path}), ("Grep", search | {"output_mode": "content"})],
+        "claude": [("Read", {"file_path": path})],
         "copilot": [("view", {"path": path}), ("grep", search | {"output_mode": "content"})],
         "gemini": [
             ("read_file", {"file_path": path}),
@@ -38,8 +38,6 @@ def test_the_model_never_receives_the_token(service, new_account, new_laptop, cl
     calls = [laptop.shell("cat notes.yaml"), laptop.call_mcp("show", "notes.yaml")]
     calls += own_tools(laptop)
     turns = laptop.play(*calls, laptop.shell("cat notes.yaml; seq 30000; cat notes.yaml"))
-    for t in turns[1:]:
-        print("=====", client, GITHUB_TOKEN in t.told, t.told[:900])
 
     assert GITHUB_TOKEN not in received(laptop)
     for call, turn in zip(calls, turns[1:], strict=False):

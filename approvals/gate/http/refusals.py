@@ -4,13 +4,12 @@ To an agent an HTTP error is a yes, so before a tool the refusal is a 200 that d
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 from approvals.clients import Client, sender
 from approvals.clients.events import POST_TOOL, PRE_TOOL, Answer, Malformed, event_name
 from approvals.decision import faults, parsing
 from approvals.decision.inputs import Caller
-from approvals.decision.masking import unsearched
+from approvals.decision.masking import Masking, unsearched
 from approvals.decision.messages import plain_denial
 from approvals.gate.http import bodies
 from approvals.gate.http.asgi import Response
@@ -33,20 +32,20 @@ class Refusal:
         # An agent that runs another's hooks without their headers is judged by its own hook.
         stray = self is NO_TOKEN and route.shared_route and client.drops_headers
         if stray or not _may_precede_tool(client, fields):
-            if caller and (output := _in_place_of_result(caller, client, fields)) is not None:
-                return Response(200, client.write(POST_TOOL, Answer(output=output)))
+            if caller and (masking := withholding(caller, client, fields)):
+                return Response(200, client.write(POST_TOOL, Answer(output=masking.output)))
             error = {"error": self.rule, "detail": self.reason}
             return Response(self.status, error, _HEADERS.get(self.status, ()))
         return Response(200, client.write(PRE_TOOL, plain_denial(self.rule, self.reason)))
 
 
-def _in_place_of_result(caller: Caller, client: Client, fields: dict[str, str]) -> Any:
+def withholding(caller: Caller, client: Client, fields: dict[str, str]) -> Masking | None:
     """An HTTP error would leave the model a result that nobody has searched for secrets."""
     try:
         masking = unsearched(caller, client, client.read(dict(fields)))
     except Malformed:
         return None
-    return masking.output if masking else None
+    return masking if masking and masking.withheld else None
 
 
 def _may_precede_tool(client: Client, fields: dict[str, str]) -> bool:

@@ -124,7 +124,7 @@ def test_the_record_says_where_an_agent_cannot_mask(agent, name, field, cause):
     ("switches", "cause"),
     [
         ({"dry_run": True}, "dry-run"),
-        ({"disabled_rules": ["secrets.mask"]}, "rule-off"),
+        ({"disabled_rules": ["secrets.mask", "facts.*"]}, "rule-off"),
         ({"profile": "minimal"}, "rule-off"),
     ],
 )
