@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def name_keepers(apps, schema_editor):
+def name_keepers(apps: Any, schema_editor: Any) -> None:
     """A set stays with the teams that follow it, or else with those of its last editor."""
     team_roles = apps.get_model("tenants", "TeamRole").objects.using(schema_editor.connection.alias)
     sets = apps.get_model("policies", "StoredSet").objects.using(schema_editor.connection.alias)

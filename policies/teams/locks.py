@@ -13,9 +13,12 @@ from policies.tenants.models import Team
 _LOOSENING = {"disabled_rules": "switched off", "trial_rules": "put in dry run"}
 
 
+def since_needed(active: ActiveRule) -> str:
+    return f", since {active.needed_by} depends on it" if active.needed_by else ""
+
+
 def why_locked(active: ActiveRule) -> str:
-    needed = f", since {active.needed_by} depends on it" if active.needed_by else ""
-    return f"The organization has locked {active.id}{needed}."
+    return f"The organization has locked {active.id}{since_needed(active)}."
 
 
 def require_locks_to_hold(team: Team, before: Mapping[str, Any]) -> None:

@@ -9,7 +9,7 @@ from django.http import Http404
 
 from policies.engine.rules import ActiveRule, Profile, Rule, RuleState
 from policies.sets.effective import known_sets, policy_of
-from policies.teams.locks import why_locked
+from policies.teams.locks import since_needed, why_locked
 from policies.teams.needs import unmet_needs
 from policies.teams.switches import set_switches
 from policies.tenants.access import require
@@ -64,8 +64,7 @@ def _described(team: Team, active: ActiveRule) -> TeamRule:
         why = "New in this version: in dry run until an admin of the organization accepts it."
         return TeamRule(active, switch, why)
     if active.locked:
-        needed = f", since {active.needed_by} depends on it" if active.needed_by else ""
-        return TeamRule(active, Switch.ON, f"Locked by the organization{needed}.")
+        return TeamRule(active, Switch.ON, f"Locked by the organization{since_needed(active)}.")
     if active.state is RuleState.OFF_BY_PROFILE:
         return TeamRule(active, Switch.OFF, f"Not in the {team.profile} profile.")
     if active.state is RuleState.DISABLED:
@@ -97,7 +96,8 @@ def switch_rule(team: Team, rule_id: str, switch: Switch, *, actor: Member | Non
     team.organization.announce_change()
     team.refresh_from_db()
     rule_id = rule_id.lower()
-    named = [one for one in policy_of(team).rules if one.id == rule_id]
+    policy = policy_of(team)
+    named = [one for one in policy.rules if one.id == rule_id]
     if not named:
         raise Http404
     rules = [one.rule for one in named if not one.locked]
@@ -111,6 +111,7 @@ def switch_rule(team: Team, rule_id: str, switch: Switch, *, actor: Member | Non
     if left_out and switch != Switch.OFF:
         wanted["enabled_rules"] = True
     known = [rule for one in known_sets(team.organization) for rule in one.rules]
+    known = [rule for rule in known if rule not in policy.locks.rules]
     changes, globs = {}, []
     for name, listed in wanted.items():
         entries: list[str] = getattr(team, name)

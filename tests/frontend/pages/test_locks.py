@@ -112,3 +112,12 @@ def test_only_a_baseline_exempts_a_call_from_a_locked_rule(gate, owner, admin, c
     assert refused.status_code == 400 and "has locked git.force-push" in refused.text
     client.force_login(owner.user)
     assert client.post(url, form | {"set_name": "base"}).status_code == 302
+
+
+def test_a_glob_that_is_spelt_out_leaves_out_the_locked_rules(owner, api_as):
+    published(owner, LOCKED)
+    set_switches(owner.team, {"disabled_rules": ["git.*"]}, actor=owner)
+    answer = api_as(owner).put(f"{TEAM}/rules/git.clean", {"switch": "on"}, format="json")
+    disabled = Team.objects.get().disabled_rules
+    assert answer.status_code == 200 and disabled
+    assert {"git.clean", "git.force-push"}.isdisjoint(disabled)

@@ -112,7 +112,7 @@ def test_an_organization_past_its_quotas_can_change_what_it_has(owner, limit):
         if isinstance(quota, quotas.Quota):
             limit(quota, 0)
     colleague(owner, 1)
-    publishing.assign(stored, owner.team, dry_run=True, actor=owner)
+    publishing.assign(stored, owner.team, actor=owner)
     publishing.set_baseline(stored, True, actor=owner)
     freezes.freeze("team", "web", "Why.", actor=owner)
     assert publish(owner, "big", rules=4).current.number == 2
