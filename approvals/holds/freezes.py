@@ -70,13 +70,17 @@ def _require(frozen: Freeze, actor: Member) -> None:
     require(actor, Role.REVIEWER if one_person else Role.ADMIN, frozen.team)
 
 
-@transaction.atomic
-def lift(frozen: Freeze, *, actor: Member) -> None:
+def require_lifter(frozen: Freeze, actor: Member) -> None:
     _require(frozen, actor)
     if frozen.person_id == actor.user_id != frozen.author_id and not actor.holds(Role.OWNER):
         raise PermissionDenied("Someone else has to lift a freeze on you.")
     if not frozen.person_id == actor.user_id == frozen.author_id:
         require_unfrozen(actor, unless=Role.OWNER)
+
+
+@transaction.atomic
+def lift(frozen: Freeze, *, actor: Member) -> None:
+    require_lifter(frozen, actor)
     frozen.organization.announce_change()
     if not Freeze.objects.filter(pk=frozen.pk, lifted_at=None).update(lifted_at=timezone.now()):
         raise AlreadyDecided("This freeze has been lifted already.")

@@ -84,6 +84,21 @@ def why_no_test(report: Report) -> str:
     return ""
 
 
+def _set_for(report: Report, record: Record) -> tuple[str, bool]:
+    """The name of the set that takes its test, and whether the rule is that set's own."""
+    source = record.content["why"]["source"]
+    if source == "builtin":
+        return f"{report.team.slug}-wrong-blocks", False
+    return source.rpartition("@")[0], True
+
+
+def require_saver(report: Report, actor: Member) -> None:
+    """For a report whose call can be written as a test."""
+    name, _ = _set_for(report, _scenario_of(report)[0])
+    if stored := publishing.find_set(report.organization.policy_sets.all(), name):
+        publishing.require_editor(stored, actor)
+
+
 @transaction.atomic
 def save_as_test(report: Report, *, actor: Member) -> None:
     """Put the call in a draft as one that must pass, so publishing it needs the rule fixed.
@@ -100,9 +115,7 @@ def save_as_test(report: Report, *, actor: Member) -> None:
     if report.state != Report.State.CONFIRMED:
         raise ValidationError("Confirm the report first.")
     record, scenario = _scenario_of(report)
-    source = record.content["why"]["source"]
-    own_rule = source != "builtin"
-    name = source.rpartition("@")[0] if own_rule else f"{report.team.slug}-wrong-blocks"
+    name, own_rule = _set_for(report, record)
     stored = publishing.find_set(organization.policy_sets.all(), name)
     draft = stored.draft if stored else f"name: {name}\n"
     draft = with_test(draft, report.rule if own_rule else None, scenario.as_test("pass"))

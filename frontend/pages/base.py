@@ -8,7 +8,7 @@ from typing import Any, cast
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
-from django.core.exceptions import ValidationError
+from django.core.exceptions import NON_FIELD_ERRORS, PermissionDenied, ValidationError
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
@@ -87,6 +87,8 @@ def show(
 def status_of(form: BaseForm) -> int:
     if not form.errors:
         return 200
+    if form.has_error(NON_FIELD_ERRORS, "forbidden"):
+        return 403
     return 409 if getattr(form, "conflicted", False) else 400
 
 
@@ -100,6 +102,8 @@ def errors_shown_on(form: BaseForm) -> Iterator[None]:
         yield
     except ValidationError as error:
         form.add_error(None, error)
+    except PermissionDenied as refusal:  # what was typed may name something that is not theirs
+        form.add_error(None, ValidationError(str(refusal), "forbidden"))
 
 
 def version_of(*shown: object) -> str:

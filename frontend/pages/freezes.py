@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -10,6 +11,7 @@ from approvals.holds import freezes
 from approvals.holds.access import freezes_for
 from approvals.holds.models import Freeze
 from frontend.pages.base import errors_shown_on, org_page, post_data, show, takes
+from policies.tenants.access import runs_a_team
 from policies.tenants.models import Member, Role
 
 
@@ -22,12 +24,20 @@ class FreezeForm(forms.Form):
     )
     reason = forms.CharField(help_text="The agents are told this.")
 
+    def __init__(self, member: Member, data: Any, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial, label_suffix="")
+        may = {Freeze.Scope.TEAM: runs_a_team(member)}
+        may[Freeze.Scope.ORGANIZATION] = member.holds(Role.ADMIN)
+        self.fields["scope"].widget.choices = [
+            (scope.value, scope.label) for scope in Freeze.Scope if may.get(scope, True)
+        ]
+
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 @takes(FreezeForm)
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
-    form = FreezeForm(post_data(request), initial=request.GET.dict(), label_suffix="")
+    form = FreezeForm(member, post_data(request), request.GET.dict())
     with errors_shown_on(form):
         if form.is_valid():
             frozen = freezes.freeze(**form.cleaned_data, actor=member)

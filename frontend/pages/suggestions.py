@@ -47,7 +47,7 @@ def make_rule(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     initial = {"match": next(iter(offered), ""), "effect": "deny"}
     initial["set_name"] = next(followed, f"{record.team}-rules")
     form = MakeRuleForm(post_data(request), initial=initial)
-    effects = dict(EFFECTS)
+    effects = {name: label for name, label in EFFECTS.items() if name != "pass"}  # needs a mark
     if builtin := suggestions.exemptable_rule(record):
         effects[suggestions.EXEMPT] = f"Exempt: {builtin} leaves it alone"
         if why_not := suggestions.why_not_exempted(record, member.organization):

@@ -79,10 +79,14 @@ def _send(invitation: Invitation, link: str) -> bool:
     return True
 
 
+def require_withdrawer(invitation: Invitation, actor: Member) -> None:
+    require(actor, *scope_of_grant(Role(invitation.role), invitation.team, invitation.org_wide))
+
+
 @transaction.atomic
 def withdraw(invitation: Invitation, *, actor: Member) -> None:
+    require_withdrawer(invitation, actor)
     team = invitation.team
-    require(actor, *scope_of_grant(Role(invitation.role), team, invitation.org_wide))
     actor.organization.lock()
     if Invitation.objects.filter(pk=invitation.pk).delete()[0]:
         record_change(

@@ -64,12 +64,16 @@ def check_room_for_token(member: Member, *, personal: bool = True) -> None:
     quotas.TOKENS.check(organization, unrevoked.filter(member__organization=organization))
 
 
-@transaction.atomic
-def revoke_token(token: Token, *, actor: Member | None) -> None:
+def require_revoker(token: Token, actor: Member | None) -> None:
     if actor != token.member:
         require(actor, Role.ADMIN, token.team)
         if token.service_team is None:  # nobody locks out a person who outranks them
             require(actor, Role(token.member.role), token.team)
+
+
+@transaction.atomic
+def revoke_token(token: Token, *, actor: Member | None) -> None:
+    require_revoker(token, actor)
     token.member.organization.announce_change()
     end_token(token, actor)
     token.refresh_from_db(fields=["revoked_at"])

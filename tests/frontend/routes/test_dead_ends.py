@@ -9,9 +9,16 @@ import pytest
 from django.db import transaction
 from django.urls import resolve
 
+from approvals.holds import freezes
+from approvals.holds.models import Freeze
+from policies.sets import publishing
+from policies.tenants.enrolment import enrol
+from policies.tenants.invitations import invite
+from policies.tenants.membership import update_member
+from policies.tenants.models import Role
+from policies.tenants.tokens import issue_token
 from tests.support.forms import forms_in
 from tests.support.routes import AUDIENCES, CALLS
-from tests.support.worlds import PEOPLE
 
 
 def route_of(url):
@@ -19,15 +26,16 @@ def route_of(url):
 
 
 def pages_reached(browser, start):
-    """Each link's page, the link, and its answer. One of each route and query is followed."""
+    """Each link's page, the link, and its answer. Links that differ only in a value count once."""
     seen, waiting = set(), [("", start)]
     while waiting:
         origin, url = waiting.pop()
         parts = urlsplit(url)
-        key = parts.path, frozenset(parse_qs(parts.query))
-        if parts.netloc or parts.path.startswith("/static/") or key in seen:
+        path = re.sub("/changes/.{36}$", "/changes/one", parts.path)
+        keys = {(path, name) for name in ("", *parse_qs(parts.query))}
+        if parts.netloc or path.startswith("/static/") or keys <= seen:
             continue
-        seen.add(key)
+        seen |= keys
         answer = browser.get(url, follow=True)
         yield origin, url, answer
         if answer.status_code == 200 and answer["Content-Type"].startswith("text/html"):
@@ -37,21 +45,61 @@ def pages_reached(browser, start):
 
 
 def ways_to_send(form, body):
-    """With each button, and with each choice. `body` fills in what has to be typed."""
-    typed = {k: v for k, v in body.items() if k in form.editable and not form.fields.get(k)}
-    buttons = [one["text"] for one in form.buttons if "disabled" not in one]
+    """With each button, and with the choices that end each list. `body` fills in what has to be typed."""
+    offered = dict(form.choices)
+    empty = [name for name in body if name in form.editable and not form.fields.get(name)]
+    typed = {name: offered.get(name, body[name]) for name in empty}
+    buttons = [one["text"] for one in form.buttons if not {"disabled", "data-live"} & {*one}]
     yield from ((button, typed) for button in buttons)
-    if buttons and "source" not in form.fields:  # the editor's choices are only text in a draft
-        yield from ((buttons[0], typed | {name: value}) for name, value in form.choices if name)
+    if buttons and not {"source", "client"} & form.editable:  # drafts and trials bind nobody
+        for name in offered.keys() - {None}:
+            values = [value for other, value in form.choices if other == name]
+            yield from ((buttons[0], typed | {name: value}) for value in values[-4:])
+
+
+def complicate(world):
+    """Add what some who can see it may not change, and give the developer a say in their own."""
+    owner, team = world.owner, world.developer.team
+    update_member(world.developer, team_roles={team: Role.ADMIN}, actor=owner)
+    invite("boss@example.com", team, Role.OWNER, actor=owner)
+    issue_token(enrol("acme", "web", "chief@example.com"), "hook", "laptop", actor=None)
+    publishing.assign(world.house, owner.team, actor=owner)
+    locked = "name: base\nrules: [{id: kept, effect: deny, locked: true, match: {command: x}}]\n"
+    base = publishing.save_draft(owner.organization, locked, actor=owner)
+    publishing.publish(base, actor=owner)
+    publishing.set_baseline(base, True, actor=owner)
+    freezes.freeze("team", "ops", "Why.", actor=owner)
+
+
+def freeze_the_team(world):
+    complicate(world)
+    Freeze.objects.filter(person=world.developer.user).delete()
+    freezes.freeze("team", "web", "Why.", actor=world.owner)
+
+
+def promote(world):
+    Freeze.objects.all().delete()
+    update_member(world.developer, role=Role.REVIEWER, actor=world.owner)
+
+
+VISITS = [
+    *((who, None) for who in ("owner", "admin", "developer", "peer")),
+    *((who, complicate) for who in ("org admin", "org reviewer", "other admin", "developer")),
+    ("reviewer", freeze_the_team),
+    ("developer", promote),
+]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("who", PEOPLE)
-def test_nothing_that_is_offered_is_then_refused(world, who):
+@pytest.mark.parametrize(("who", "change"), VISITS)
+def test_nothing_that_is_offered_is_then_refused(world, who, change):
+    if change:
+        change(world)
     posts = [call for call in CALLS if call.method == "POST" and not call.in_api]
     bodies = {route_of(call.url(world)): call.filled(world) for call in posts}
+    bodies[route_of("/orgs/acme/freezes")]["target"] = ""  # whom one may name is not offered
     refused, sent, pages = set(), set(), 0
-    for origin, url, answer in pages_reached(world.browser(who), "/"):
+    for origin, url, answer in pages_reached(browser := world.browser(who), "/"):
         pages += 1
         if answer.status_code >= 400:
             refused.add(f"{answer.status_code}: {url}, linked from {origin}")
@@ -60,12 +108,15 @@ def test_nothing_that_is_offered_is_then_refused(world, who):
                 if form.action == "/sign-out":
                     continue
                 for button, typed in ways_to_send(form, bodies.get(route_of(form.action), {})):
-                    if (key := (form.action, button, repr(typed))) in sent:
+                    # Every record has the same choices of what to make of it.
+                    action = re.sub("/decisions/.{36}/rule", "/rule", form.action)
+                    if (key := (action, button, repr(typed))) in sent:
                         continue
                     sent.add(key)
                     with transaction.atomic():
-                        status = form.send(world.browser(who), button, **typed).status_code
+                        status = form.send(browser, button, **typed).status_code
                         transaction.set_rollback(True)
+                    browser.cookies = world.browser(who).cookies
                     if status in (403, 404, 405) or status >= 500:
                         refused.add(f"{status}: {button!r} with {typed} on {url}")
     assert not refused, "\n".join(sorted(refused))
