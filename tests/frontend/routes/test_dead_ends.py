@@ -45,7 +45,7 @@ def pages_reached(browser, start):
 
 
 def ways_to_send(form, body):
-    """With each button, and with the choices that end each list. `body` fills in what has to be typed."""
+    """With each button, and each list's last choices. `body` fills in what has to be typed."""
     offered = dict(form.choices)
     empty = [name for name in body if name in form.editable and not form.fields.get(name)]
     typed = {name: offered.get(name, body[name]) for name in empty}
