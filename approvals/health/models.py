@@ -1,6 +1,8 @@
-"""These rows are about the service, and belong to no tenant. Times are the database's own."""
+"""These rows are about the service. Times are the database's own."""
 
 from django.db import models
+
+from audit.ingest.entries import new_id
 
 
 class Heartbeat(models.Model):
@@ -31,3 +33,19 @@ class Tick(models.Model):
 
     def __str__(self) -> str:
         return self.queue
+
+
+class Incident(models.Model):
+    """A spell of problems that an organization's channels are told of. It ends with its row."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    org_id = models.UUIDField(unique=True)
+    #: When each current problem was first seen, in seconds since 1970.
+    seen = models.JSONField(default=dict)
+    #: The problems that channels were told of.
+    told = models.JSONField(default=list)
+    #: When any problem was last seen.
+    last_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return ", ".join(self.seen)

@@ -1,5 +1,7 @@
 """Stops every tool call of a session, a person, a team or the organization."""
 
+import logging
+
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils import timezone
@@ -7,11 +9,14 @@ from django.utils import timezone
 from approvals.holds.access import approvals_for
 from approvals.holds.common import AlreadyDecided, clean_text
 from approvals.holds.models import Approval, Freeze
+from approvals.holds.notifications.announcements import announce_freeze
 from audit.changes import record_change
-from audit.models import Record
+from audit.models import Finding, Record
 from policies.tenants import quotas
 from policies.tenants.access import decisions_for, require, require_unfrozen, team_of
-from policies.tenants.models import Member, Role
+from policies.tenants.models import Member, Organization, Role
+
+log = logging.getLogger(__name__)
 
 Scope = Freeze.Scope
 
@@ -29,6 +34,35 @@ def freeze(scope: str, target: str, reason: str, *, actor: Member) -> Freeze:
         raise ValidationError({"reason": "Say why. The agents are told."})
     _set_target(frozen, target.strip(), actor)
     _require(frozen, actor)
+    _set(frozen, actor)
+    return frozen
+
+
+def freeze_for(finding: Finding, organization: Organization) -> None:
+    """Freeze a finding's session, unless its team is in dry run."""
+    if not (finding.session and finding.person_id and finding.team_id):
+        return
+    team = organization.teams.filter(id=finding.team_id, dry_run=False).first()
+    if not (team and organization.members.filter(user=finding.person_id).exists()):
+        return
+    frozen = Freeze(
+        organization=organization,
+        scope=Scope.SESSION,
+        team=team,
+        person_id=finding.person_id,
+        session=finding.session,
+        reason=f"This session has a critical finding ({finding.rule}).",
+    )
+    try:
+        _set(frozen, None)
+    except AlreadyDecided:
+        pass
+    except ValidationError as error:
+        log.warning("The session of finding %s is not frozen. %s", finding.id, error.messages[0])
+
+
+def _set(frozen: Freeze, actor: Member | None) -> None:
+    organization = frozen.organization
     organization.announce_change()
     same = {name: getattr(frozen, name) for name in ("scope", "team", "person", "session")}
     if organization.freezes.filter(**same, lifted_at=None).exists():
@@ -38,7 +72,6 @@ def freeze(scope: str, target: str, reason: str, *, actor: Member) -> Freeze:
         quotas.FREEZES.check(organization, narrow)
     frozen.save()
     _record(frozen, actor, "set")
-    return frozen
 
 
 def _set_target(frozen: Freeze, target: str, actor: Member) -> None:
@@ -88,7 +121,7 @@ def lift(frozen: Freeze, *, actor: Member) -> None:
     _record(frozen, actor, "lifted")
 
 
-def _record(frozen: Freeze, actor: Member, event: str) -> None:
+def _record(frozen: Freeze, actor: Member | None, event: str) -> None:
     record_change(
         frozen.organization_id,
         actor,
@@ -97,4 +130,6 @@ def _record(frozen: Freeze, actor: Member, event: str) -> None:
         team=frozen.team,
         session=frozen.session,
         after={"freeze": frozen.id, "scope": frozen.scope, "reason": frozen.reason},
+        by=frozen.set_by,
     )
+    announce_freeze(frozen, event, actor.email if actor else frozen.set_by)

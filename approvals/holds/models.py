@@ -10,6 +10,7 @@ from django.utils import timezone
 from approvals.decision.demands import Demand
 from audit import clock
 from audit.ingest.entries import new_id
+from audit.models import Finding
 from policies.tenants.models import Organization, Team, User
 
 
@@ -261,7 +262,8 @@ class Freeze(models.Model):
     person = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     session = models.TextField(blank=True)
     reason = models.TextField()
-    author = models.ForeignKey(User, models.CASCADE, related_name="+")
+    #: Null if a critical finding set it.
+    author = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     lifted_at = models.DateTimeField(null=True)
 
@@ -272,9 +274,26 @@ class Freeze(models.Model):
             return str(self.person)
         return f"the team {self.team}" if self.team else "the whole organization"
 
+    @property
+    def set_by(self) -> str:
+        return self.author.email if self.author else "Hookgate"
+
+
+class Topic(models.TextChoices):
+    APPROVAL = "approval", "Held calls"
+    EXCEPTION = "exception", "Requests for exceptions"
+    REPORT = "report", "Wrong blocks"
+    FINDING = "finding", "Findings"
+    FREEZE = "freeze", "Freezes"
+    HEALTH = "health", "The service's health"
+
+
+def default_topics() -> list[str]:
+    return ["approval", "exception", "report"]
+
 
 class Channel(models.Model):
-    """Where reviewers are told that something waits for them."""
+    """Where people are told of the topics that they chose."""
 
     class Kind(models.TextChoices):
         EMAIL = "email"
@@ -299,10 +318,19 @@ class Channel(models.Model):
     paused_until = models.DateTimeField(null=True)
     #: Tells it from others, since every Slack channel has the same label.
     name = models.TextField(blank=True, default="", db_default="")
+    topics = models.JSONField(default=default_topics, db_default=default_topics())
+    #: It hears of no finding below this.
+    min_severity = models.TextField(choices=Finding.Severity, default="low", db_default="low")
+    #: Globs over rule ids. If there are any, it hears only of those rules.
+    rules = models.JSONField(default=list, db_default=[], blank=True)
 
     def __str__(self) -> str:
         where = f"{self.kind} to {self.label}"
         return f"{self.name} ({where})" if self.name else where
+
+    @property
+    def topic_labels(self) -> list[str]:
+        return [label for topic, label in Topic.choices if topic in self.topics]
 
 
 class Delivery(models.Model):
@@ -316,3 +344,23 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return f"{self.id} by {self.channel}"
+
+
+class NoticeGroup(models.Model):
+    """Like notices to one channel. Repeats wait here, and go out as one."""
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="groups")
+    key = models.TextField()
+    #: How many notices the group has sent.
+    sent = models.PositiveIntegerField(default=0)
+    #: How many repeats wait, and the newest of them.
+    waiting = models.PositiveIntegerField(default=0)
+    notice = models.JSONField(default=dict)
+    #: It sends nothing before this.
+    due_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["channel", "key"], name="one_notice_group")]
+
+    def __str__(self) -> str:
+        return f"{self.waiting} for {self.channel}"

@@ -15,7 +15,7 @@ from celery import signals
 from django.db import Error, connection
 
 from approvals.gate.http.asgi import App, Receive, Scope, Send
-from approvals.health import database, heartbeats
+from approvals.health import alarms, database, heartbeats
 from approvals.health.broker import queue_depth
 from deploy.runtime import watchdog
 
@@ -27,6 +27,8 @@ PATIENCE = {"gate": 6, "pages": 30, "shipper": 45, "worker": 45, "scheduler": 30
 PULSE_SECONDS = 0.5
 #: After this long without progress, a process looks at whether it has anything to do.
 IDLE_SECONDS = 10
+#: A new process gives the other roles this long to start before it looks at their health.
+START_SECONDS = 15
 
 
 class Liveness:
@@ -38,6 +40,8 @@ class Liveness:
         self._beating.start()
         # Apart from the heartbeat, which can hang on the database.
         threading.Thread(target=self._watch_idling, name="idling", daemon=True).start()
+        if role != "gate":  # which shares its interpreter with nothing slow
+            threading.Thread(target=self._watch_health, name="alarms", daemon=True).start()
 
     def progress(self, **_: Any) -> None:
         if (now := time.monotonic()) - self._progressed_at >= PULSE_SECONDS:
@@ -54,6 +58,19 @@ class Liveness:
         while not self._stopping.wait(IDLE_SECONDS / 2):
             if time.monotonic() - self._progressed_at > IDLE_SECONDS and self._is_idle():
                 self.progress()
+
+    def _watch_health(self) -> None:
+        self._working.wait()
+        self._stopping.wait(START_SECONDS)
+        while not self._stopping.wait(alarms.WATCH_SECONDS):
+            try:
+                alarms.watch()
+            except Error:
+                pass  # the heartbeat reports the database
+            except Exception:
+                log.exception("The service's health could not be announced.")
+            finally:
+                connection.close()
 
     def _keep_beating(self) -> None:
         self._working.wait()

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -8,18 +9,25 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals.holds.access import channels_for
-from approvals.holds.models import Channel
-from approvals.holds.notifications import channels
+from approvals.holds.models import Channel, Topic
+from approvals.holds.notifications import channels, subscriptions
+from audit.models import Finding
 from frontend.api.actions import Action
 from frontend.api.base import OrgView, Strict
 
 
 class ChannelSerializer(serializers.ModelSerializer[Channel]):
     team = serializers.CharField(allow_null=True)
+    topics = serializers.ListField(child=serializers.ChoiceField(Topic.values))
+    min_severity = serializers.ChoiceField(Finding.Severity.values)
+    rules = serializers.ListField(child=serializers.CharField())
 
     class Meta:
         model = Channel
-        fields = ("id", "kind", "label", "team", "last_sent_at", "last_error", "name")
+        fields = (
+            *("id", "kind", "label", "team", "last_sent_at", "last_error", "name"),
+            *subscriptions.FIELDS,
+        )
 
 
 class AddedChannelSerializer(ChannelSerializer):
@@ -30,7 +38,24 @@ class AddedChannelSerializer(ChannelSerializer):
         fields = (*ChannelSerializer.Meta.fields, "secret")
 
 
-class NewChannelSerializer(Strict):
+class SubscriptionSerializer(Strict):
+    topics = serializers.ListField(
+        child=serializers.ChoiceField(Topic.values),
+        required=False,
+        allow_empty=False,
+        help_text="By default approval, exception and report.",
+    )
+    min_severity = serializers.ChoiceField(
+        Finding.Severity.values, required=False, help_text="Of findings. By default low."
+    )
+    rules = serializers.ListField(
+        child=serializers.CharField(allow_blank=True),
+        required=False,
+        help_text="Rule ids, in which * is any text. By default, all.",
+    )
+
+
+class NewChannelSerializer(SubscriptionSerializer):
     kind = serializers.ChoiceField(Channel.Kind.choices)
     target = serializers.CharField(
         default="",
@@ -42,8 +67,8 @@ class NewChannelSerializer(Strict):
     name = serializers.CharField(default="", allow_blank=True, max_length=channels.NAME_LIMIT)
 
 
-class ChannelNameSerializer(Strict):
-    name = serializers.CharField(allow_blank=True, max_length=channels.NAME_LIMIT)
+class ChannelChangeSerializer(SubscriptionSerializer):
+    name = serializers.CharField(required=False, allow_blank=True, max_length=channels.NAME_LIMIT)
 
 
 class Channels(OrgView):
@@ -59,18 +84,20 @@ class ChannelList(Channels, ListAPIView[Channel]):
     @extend_schema(request=NewChannelSerializer, responses={201: AddedChannelSerializer})
     def post(self, request: Request, **_: str) -> Response:
         given = NewChannelSerializer.checked(request.data)
-        team = self.team_in(given, "team")
-        channel, secret = channels.add_channel(
-            given["kind"], given["target"], team, given["name"], actor=self.member
-        )
+        given["team"] = self.team_in(given, "team")
+        channel, secret = channels.add_channel(**given, actor=self.member)
         return Response({**ChannelSerializer(channel).data, "secret": secret}, status=201)
 
 
 class ChannelDetail(Channels, RetrieveDestroyAPIView[Channel]):
-    @extend_schema(request=ChannelNameSerializer, responses=ChannelSerializer)
+    @extend_schema(request=ChannelChangeSerializer, responses=ChannelSerializer)
     def patch(self, request: Request, **_: str) -> Response:
-        channel, given = self.get_object(), ChannelNameSerializer.checked(request.data)
-        channels.rename_channel(channel, given["name"], actor=self.member)
+        channel, given = self.get_object(), ChannelChangeSerializer.checked(request.data)
+        name = given.pop("name", None)
+        with transaction.atomic():
+            channels.subscribe(channel, **given, actor=self.member)
+            if name is not None:
+                channels.rename_channel(channel, name, actor=self.member)
         return Response(ChannelSerializer(channel).data)
 
     def perform_destroy(self, instance: Channel) -> None:

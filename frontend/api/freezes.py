@@ -15,7 +15,7 @@ from frontend.queries.lists import FreezeFilter
 class FreezeSerializer(serializers.ModelSerializer[Freeze]):
     team = serializers.CharField(allow_null=True)
     person = serializers.CharField(allow_null=True)
-    author = serializers.CharField()
+    author = serializers.CharField(source="set_by")
 
     class Meta:
         model = Freeze

@@ -9,12 +9,50 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
 from approvals.holds.access import channels_for
-from approvals.holds.models import Channel
+from approvals.holds.models import Channel, Topic, default_topics
 from approvals.holds.notifications import channels
-from frontend.pages.base import org_page, post_data, show
-from frontend.pages.edits import editing, require_unchanged
+from audit.models import Finding
+from frontend.pages.base import errors_shown_on, org_page, post_data, show, status_of
+from frontend.pages.edits import EditForm, Lines, editing, require_unchanged
 from policies.tenants.access import teams_run_by
 from policies.tenants.models import Member, Role
+
+
+def _subscription_fields() -> dict[str, forms.Field]:
+    """A box for each topic, so that two people's changes to different ones are both kept."""
+    boxes = {
+        topic: forms.BooleanField(label=label, required=False, initial=topic in default_topics())
+        for topic, label in Topic.choices
+    }
+    return boxes | {
+        "min_severity": forms.ChoiceField(
+            choices=Finding.Severity.choices, required=False, label="Lowest severity of findings"
+        ),
+        "rules": Lines(
+            required=False,
+            label="Only these rules",
+            widget=forms.Textarea(attrs={"rows": 2, "spellcheck": "false"}),
+            help_text="One id to a line, such as analysis.secret or analysis.*. Empty means all."
+            " Freezes and health have no rule, and are not narrowed.",
+        ),
+    }
+
+
+def _subscription(form: forms.Form) -> dict[str, Any]:
+    typed = form.cleaned_data
+    return {
+        "topics": [topic for topic in Topic.values if typed[topic]],
+        "min_severity": typed["min_severity"] or Finding.Severity.LOW.value,
+        "rules": typed["rules"],
+    }
+
+
+class TopicsForm(EditForm):
+    def __init__(self, channel: Channel, data: Any = None) -> None:
+        initial = {"min_severity": channel.min_severity, "rules": "\n".join(channel.rules)}
+        ticked = {topic: topic in channel.topics for topic in Topic.values}
+        super().__init__(data, initial={**initial, **ticked}, label_suffix="")
+        self.fields |= _subscription_fields()
 
 
 class ChannelForm(forms.Form):
@@ -40,6 +78,15 @@ class ChannelForm(forms.Form):
             required=not everywhere,
             empty_label="Every team" if everywhere else None,
         )
+        self.fields |= _subscription_fields()
+
+    @property
+    def given(self) -> dict[str, Any]:
+        given = {name: self.cleaned_data[name] for name in ("name", "kind", "target", "team")}
+        chosen = _subscription(self)
+        if not chosen["topics"] and "min_severity" not in self.data:
+            del chosen["topics"]  # it was not this page that sent the form, so none was unticked
+        return given | chosen
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -50,11 +97,12 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     form, secret = ChannelForm(member, post_data(request)), ""
     try:
         if form.is_valid():
-            channel, secret = channels.add_channel(**form.cleaned_data, actor=member)
+            channel, secret = channels.add_channel(**form.given, actor=member)
             messages.success(request, f"Added {channel}.")
             form = ChannelForm(member)
     except ValidationError as error:
-        form.add_error("target", error)
+        about_topics = hasattr(error, "error_dict") or getattr(error, "code", "") == "topics"
+        form.add_error(None if about_topics else "target", error)
     return show(
         request,
         member,
@@ -63,6 +111,21 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
         secret=secret,
         channels=channels_for(member).order_by("id"),
     )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@org_page
+def topics(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
+    with editing(request, member):
+        channel = get_object_or_404(channels_for(member), id=id)
+        form = TopicsForm(channel, post_data(request))
+        with errors_shown_on(form):
+            if form.is_valid():
+                channels.subscribe(channel, **_subscription(form), actor=member)
+                messages.success(request, f"Saved the topics of {channel}.")
+                return redirect("channels", member.organization.slug)
+    template = "approvals/channel_topics.html"
+    return show(request, member, template, status=status_of(form), form=form, channel=channel)
 
 
 @require_POST

@@ -3,6 +3,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
@@ -11,7 +12,8 @@ from approvals.holds import freezes
 from approvals.holds.access import freezes_for
 from approvals.holds.models import Freeze
 from frontend.pages.base import errors_shown_on, org_page, post_data, show, takes
-from policies.tenants.access import runs_a_team
+from policies.tenants import trail
+from policies.tenants.access import require, runs_a_team
 from policies.tenants.models import Member, Role
 
 
@@ -48,6 +50,8 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
         member,
         "approvals/freezes.html",
         form=form,
+        automatic=trail.settings_of(member.organization).freeze_on_critical,
+        is_admin=member.holds(Role.ADMIN),
         reviews=member.holds(Role.REVIEWER) or member.teams_as(Role.REVIEWER),
         freezes=freezes_for(member).filter(lifted_at=None).order_by("-id"),
     )
@@ -59,4 +63,15 @@ def lift(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     frozen = get_object_or_404(freezes_for(member), id=id)
     freezes.lift(frozen, actor=member)
     messages.success(request, f"Lifted the freeze on {frozen}.")
+    return redirect("freezes", member.organization.slug)
+
+
+@require_POST
+@org_page
+def automatic(request: HttpRequest, member: Member) -> HttpResponse:
+    require(member, Role.ADMIN)
+    if (switch := request.POST.get("switch")) not in ("on", "off"):
+        raise ValidationError("Automatic freezes are on or off.")
+    trail.set_trail(member.organization, {"freeze_on_critical": switch == "on"}, actor=member)
+    messages.success(request, f"Automatic freezes are {switch}.")
     return redirect("freezes", member.organization.slug)

@@ -20,9 +20,11 @@ pages = [
     path("reports/<uuid:id>", reports.detail, name="report"),
     path("decisions/<uuid:id>/report", reports.file, name="file-report"),
     path("freezes", freezes.listing, name="freezes"),
+    path("freezes/automatic", freezes.automatic, name="automatic-freezes"),
     path("freezes/<uuid:id>/lift", freezes.lift, name="lift-freeze"),
     path("channels", channels.listing, name="channels"),
     path("channels/<uuid:id>", channels.act, name="channel"),
+    path("channels/<uuid:id>/topics", channels.topics, name="channel-topics"),
 ]
 api = [
     path("approvals", approvals_api.ApprovalList.as_view()),

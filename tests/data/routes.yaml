@@ -22,11 +22,13 @@
   /reports: {GET: members}
   /reports/$report: {GET: readers, POST: [reviewers, {action: confirm}]}
   /freezes: {GET: members, POST: [reviewers, {scope: person, target: peer@example.com, reason: Why.}]}
+  /freezes/automatic: {POST: [org admins, {switch: "on"}]}
   /freezes/$freeze/lift: {POST: reviewers}
   /channels:
     GET: any admins
     POST: [admins, {kind: slack, target: "https://chat.example.com/a", team: web}]
   /channels/$channel: {POST: [admins, {action: remove}]}
+  /channels/$channel/topics: {GET: admins, POST: [admins, {finding: "on"}]}
   /people: {GET: members}
   /people/export.csv: {GET: members}
   /people/$person:

@@ -1,1 +1,1 @@
-"""Tells reviewers that something waits for them."""
+"""Tells people, on the channels that they chose, what needs their attention."""

@@ -1,6 +1,6 @@
 """Queues notifications as rows, in the transaction of what they announce."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from uuid import UUID
 
@@ -10,10 +10,13 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.holds.access import may_meet
-from approvals.holds.models import Approval, Channel, Delivery, Report, RuleException
+from approvals.holds.models import Approval, Channel, Delivery, Freeze, Report, RuleException, Topic
+from approvals.holds.notifications import groups
 from approvals.holds.notifications.notices import Notice, inert
+from approvals.holds.notifications.subscriptions import concerned, subscribers
 from audit import clock
-from policies.tenants.models import Member, Organization, Role, Team
+from audit.models import Finding
+from policies.tenants.models import Member, Organization, Role
 
 #: The most requests by one person that are announced in a period, so that an agent in a loop cannot
 #: flood a channel. Further ones appear in the inbox only.
@@ -68,10 +71,8 @@ def _announce(
     can_decide: Callable[[Member], bool] = lambda member: True,
 ) -> None:
     team = subject.team
-    channels = list(
-        Channel.objects.filter(Q(team=None) | Q(team=team), organization=team.organization_id)
-    )
-    if not channels:
+    topic, rules = event.partition(".")[0], _rules_of(subject)
+    if not (channels := concerned(subscribers(team.organization_id, topic), team.id, rules)):
         return
     facts = {"Rule": subject.rule, "Who": by, "Team": team.slug, **facts}
     about = {"organization": team.organization.slug, "team": team.slug, "person": by}
@@ -79,11 +80,11 @@ def _announce(
         event,
         str(subject.id),
         title,
-        {name: inert(text) for name, text in facts.items() if text},
-        link_to(team.organization.slug, f"{event.partition('.')[0]}s", subject.id),
+        _inert(facts),
+        link_to(team.organization.slug, f"{topic}s", subject.id),
         tuple(
             member.email
-            for member in _reviewers(team.organization, team)
+            for member in _reviewers(team.organization, team.id)
             if member.email != by and can_decide(member)
         ),
         {**about, "rule": subject.rule, **data},
@@ -108,8 +109,72 @@ def as_of_now(notice: Notice, org_id: UUID) -> Notice:
     )
 
 
-def _reviewers(organization: Organization, team: Team) -> Iterable[Member]:
-    members = organization.members.filter(~Q(role=Role.DEVELOPER) | Q(team_roles__team=team))
+def announce_findings(organization: Organization, findings: Iterable[Finding]) -> None:
+    """Findings of one rule and severity about one person are repeats of each other."""
+    if not (subscribed := subscribers(organization.id, Topic.FINDING)):
+        return
+    alike: dict[str, list[Finding]] = {}
+    for one in findings:
+        key = f"finding {one.rule} {one.severity} {one.team_id} {one.person_id}"
+        alike.setdefault(key, []).append(one)
+    for key, (*earlier, last) in alike.items():
+        if channels := concerned(subscribed, last.team_id, [last.rule], last.severity):
+            groups.add(channels, key, _finding_notice(organization, last), len(earlier) + 1)
+
+
+def _finding_notice(organization: Organization, finding: Finding) -> Notice:
+    facts = {"Finding": finding.title, "Rule": finding.rule, "Who": finding.person}
+    data = {
+        name: getattr(finding, name)
+        for name in ("team", "person", "rule", "severity", "title", "session")
+    }
+    return Notice(
+        "finding.raised",
+        str(finding.id),
+        f"A {finding.severity} finding was raised",
+        _inert({**facts, "Team": finding.team}),
+        link_to(organization.slug, "findings", finding.id),
+        tuple(member.email for member in _reviewers(organization, finding.team_id)),
+        {"organization": organization.slug, **data},
+    )
+
+
+def announce_freeze(frozen: Freeze, event: str, by: str) -> None:
+    """`event` is `set` or `lifted`. The caller holds the organization's lock."""
+    organization, team = frozen.organization, frozen.team.slug if frozen.team else ""
+    channels = subscribers(organization.id, Topic.FREEZE)
+    if not (channels := concerned(channels, frozen.team_id) if team else channels):
+        return
+    data = {"scope": frozen.scope, "session": frozen.session, "reason": frozen.reason, "by": by}
+    person = frozen.person.email if frozen.person else ""
+    notice = Notice(
+        f"freeze.{event}",
+        str(frozen.id),
+        f"A freeze was {event}",
+        _inert({"On": str(frozen), "Reason": frozen.reason, "By": by, "Team": team}),
+        f"{settings.HOOKGATE_URL}/orgs/{organization.slug}/freezes",
+        tuple(member.email for member in _reviewers(organization, frozen.team_id)),
+        {"organization": organization.slug, "team": team, "person": person, **data},
+    )
+    if frozen.author or frozen.lifted_at:
+        queue(channels, notice)
+    else:
+        groups.add(channels, f"freeze {frozen.team_id} {frozen.person_id}", notice)
+
+
+def _rules_of(subject: Approval | RuleException | Report) -> Sequence[str]:
+    if isinstance(subject, Approval):
+        return [subject.rule, *(one.rule for one in subject.demanded)]
+    return subject.rules if isinstance(subject, RuleException) else [subject.rule]
+
+
+def _inert(facts: dict[str, str]) -> dict[str, str]:
+    return {name: inert(text) for name, text in facts.items() if text}
+
+
+def _reviewers(organization: Organization, team_id: UUID | None) -> Iterable[Member]:
+    of_team = Q(team_roles__team=team_id) if team_id else Q()
+    members = organization.members.filter(~Q(role=Role.DEVELOPER) | of_team)
     active = members.filter(user__is_active=True).distinct()
     return active.select_related("user").prefetch_related("team_roles")
 

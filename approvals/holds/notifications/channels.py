@@ -1,7 +1,8 @@
-"""Adds, renames, tries and removes notification channels."""
+"""Adds, changes, tries and removes notification channels."""
 
 import base64
 import secrets
+from typing import Any
 
 import httpx2
 from django.conf import settings
@@ -11,7 +12,7 @@ from django.db import transaction
 
 from approvals.holds.common import clean_text
 from approvals.holds.models import Channel
-from approvals.holds.notifications import announcements
+from approvals.holds.notifications import announcements, subscriptions
 from approvals.holds.notifications.notices import Notice, inert
 from audit.changes import record_change
 from audit.support.encryption import seal
@@ -25,11 +26,20 @@ NAME_LIMIT = 100
 
 @transaction.atomic
 def add_channel(
-    kind: str, target: str = "", team: Team | None = None, name: str = "", *, actor: Member
+    kind: str,
+    target: str = "",
+    team: Team | None = None,
+    name: str = "",
+    *,
+    actor: Member,
+    **chosen: Any,
 ) -> tuple[Channel, str]:
-    """The channel, and for a signed webhook its secret, which is shown only now."""
+    """The channel, and for a signed webhook its secret, which is shown only now.
+
+    `chosen` holds any of `subscriptions.FIELDS`.
+    """
     require(actor, Role.ADMIN, team)
-    target = target.strip()
+    target, chosen = target.strip(), subscriptions.cleaned(chosen)
     if kind == Channel.Kind.EMAIL:
         if not settings.HOOKGATE_SENDS_EMAIL:
             raise ValidationError("Email needs HOOKGATE_EMAIL_URL, which the operator sets.")
@@ -51,9 +61,30 @@ def add_channel(
         label=label,
         sealed_target=seal(target),
         sealed_secret=secret and seal(secret),
+        **chosen,
     )
-    record_change(actor.organization_id, actor, "channel.added", str(channel), team=team)
+    after = {field: getattr(channel, field) for field in subscriptions.FIELDS}
+    record_change(
+        actor.organization_id, actor, "channel.added", str(channel), team=team, after=after
+    )
     return channel, secret
+
+
+@transaction.atomic
+def subscribe(channel: Channel, *, actor: Member, **chosen: Any) -> None:
+    """Change any of `subscriptions.FIELDS`."""
+    require(actor, Role.ADMIN, channel.team)
+    chosen = subscriptions.cleaned(chosen)
+    actor.organization.lock()
+    channel.refresh_from_db(fields=subscriptions.FIELDS)
+    if after := {name: new for name, new in chosen.items() if new != getattr(channel, name)}:
+        before = {name: getattr(channel, name) for name in after}
+        Channel.objects.filter(pk=channel.pk).update(**after)
+        channel.refresh_from_db(fields=subscriptions.FIELDS)
+        org_id, team = actor.organization_id, channel.team
+        record_change(
+            org_id, actor, "channel.updated", str(channel), team=team, before=before, after=after
+        )
 
 
 @transaction.atomic
@@ -89,5 +120,6 @@ def try_channel(channel: Channel, *, actor: Member) -> None:
 @transaction.atomic
 def remove_channel(channel: Channel, *, actor: Member) -> None:
     require(actor, Role.ADMIN, channel.team)
+    actor.organization.lock()  # so that nothing is queued for it meanwhile
     record_change(actor.organization_id, actor, "channel.removed", str(channel), team=channel.team)
     channel.delete()

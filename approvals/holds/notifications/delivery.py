@@ -44,20 +44,24 @@ class _Failure(NamedTuple):
     retry_after: timedelta = timedelta()
 
 
-def due() -> dict[UUID, UUID]:
+def due(topic: str = "") -> dict[UUID, UUID]:
     """The channels that have something to send, each with its organization."""
-    return dict(_ready(clock.now()).values_list("channel", "channel__organization").distinct())
+    return dict(
+        _ready(clock.now(), topic).values_list("channel", "channel__organization").distinct()
+    )
 
 
-def _ready(now: datetime) -> QuerySet[Delivery]:
+def _ready(now: datetime, topic: str) -> QuerySet[Delivery]:
     unpaused = Q(channel__paused_until=None) | Q(channel__paused_until__lte=now)
-    return Delivery.objects.filter(unpaused | _TEST, due_at__lte=now)
+    ready = Delivery.objects.filter(unpaused | _TEST, due_at__lte=now)
+    return ready.filter(notice__event__startswith=f"{topic}.") if topic else ready
 
 
-def deliver(channel_id: UUID) -> bool:
-    """Send the channel's next notification. True if there may be more."""
+def deliver(channel_id: UUID, topic: str = "") -> bool:
+    """Send the channel's next notification, of any topic or this one. True if there may be more."""
     now = clock.now()
-    ready = _ready(now).filter(channel=channel_id).select_related("channel").order_by("due_at")
+    ready = _ready(now, topic).filter(channel=channel_id).select_related("channel")
+    ready = ready.order_by("due_at", "id")
     if not (delivery := ready.filter(_TEST).first() or ready.first()):
         return False
     channel = delivery.channel

@@ -18,7 +18,7 @@ _LOOK_ALIKES = str.maketrans(
 
 class Notice(msgspec.Struct, frozen=True):
     event: str
-    #: The id of the approval, exception or report.
+    #: The id of what it is about, such as the approval or the finding.
     id: str
     title: str
     facts: dict[str, str]
@@ -27,6 +27,11 @@ class Notice(msgspec.Struct, frozen=True):
     deciders: tuple[str, ...] = ()
     #: For programs: redacted like `facts`, but with every character as it was.
     data: dict[str, str] = {}
+
+    @property
+    def link_text(self) -> str:
+        is_news = self.event.startswith(("freeze.", "health."))
+        return "Open Hookgate" if is_news else "Look and decide"
 
 
 def inert(text: str) -> str:
@@ -40,7 +45,7 @@ def lines(notice: Notice) -> list[str]:
 
 
 def as_email(notice: Notice) -> str:
-    return "\n".join([*lines(notice), "", f"Look and decide: {notice.link}", ""])
+    return "\n".join([*lines(notice), "", f"{notice.link_text}: {notice.link}", ""])
 
 
 def as_slack(notice: Notice) -> dict[str, Any]:
@@ -52,7 +57,7 @@ def as_slack(notice: Notice) -> dict[str, Any]:
         else:
             texts.append(line)
     plain = [{"type": "plain_text", "text": text, "emoji": False} for text in texts]
-    link = {"type": "mrkdwn", "text": f"<{notice.link}|Look and decide>"}
+    link = {"type": "mrkdwn", "text": f"<{notice.link}|{notice.link_text}>"}
     return {
         "text": notice.title,
         "mrkdwn": False,
@@ -70,7 +75,7 @@ def as_teams(notice: Notice) -> dict[str, Any]:
             {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": line}]}
             for line in (notice.title, *lines(notice))
         ],
-        "actions": [{"type": "Action.OpenUrl", "title": "Look and decide", "url": notice.link}],
+        "actions": [{"type": "Action.OpenUrl", "title": notice.link_text, "url": notice.link}],
     }
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
     return {"type": "message", "attachments": [attachment]}
