@@ -17,8 +17,8 @@ from django.utils import timezone
 from approvals.holds.common import AlreadyDecided
 from frontend.pages.zones import zone_of
 from frontend.queries.parameters import names_in, refuse_unknown
-from policies.tenants.access import member_of
-from policies.tenants.models import Member
+from policies.tenants.access import is_frozen, member_of
+from policies.tenants.models import Member, Role
 
 View = Callable[..., HttpResponse]
 
@@ -80,6 +80,8 @@ def show(
         form = context.get("form")
         status = status_of(form) if request.method == "POST" and form is not None else 200
     context |= {"member": member, "org": member.organization.slug}
+    # Pages leave out what a freeze on the member would refuse.
+    context["frozen"] = is_frozen(member, unless=Role.OWNER)
     with timezone.override(zone_of(request)):
         return render(request, template, context, status=status)
 

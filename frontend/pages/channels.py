@@ -2,6 +2,7 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -71,6 +72,10 @@ class ChannelForm(forms.Form):
 
     def __init__(self, member: Member, data: Any = None) -> None:
         super().__init__(data, label_suffix="")
+        if not settings.HOOKGATE_SENDS_EMAIL:
+            kinds = [one for one in Channel.Kind.choices if one[0] != Channel.Kind.EMAIL]
+            self.fields["kind"].widget.choices = kinds
+            self.fields["target"].help_text = "A URL. This service is not set up to send email."
         everywhere = member.holds(Role.ADMIN)
         self.fields["team"] = forms.ModelChoiceField(
             teams_run_by(member),

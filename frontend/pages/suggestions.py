@@ -5,14 +5,13 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from frontend.editor.rule_form import CONDITIONS, EFFECTS
-from frontend.pages.base import org_page, post_data, show
+from frontend.pages.base import errors_shown_on, org_page, post_data, show
 from policies.sets import suggestions
 from policies.sets.publishing import can_edit, require_an_admin, sets_for
 from policies.tenants.access import decisions_for
@@ -61,13 +60,10 @@ def make_rule(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     }
     if form.is_valid():
         given = form.cleaned_data
-        try:
+        with errors_shown_on(form):
             stored, rule_id = suggestions.make_rule(
                 given["set_name"], record, offered[given["match"]], given["effect"], actor=member
             )
-        except ValidationError as error:
-            form.add_error(None, error)
-        else:
             added = f"the rule {rule_id}" if rule_id else f"an exemption from {builtin}"
             messages.success(request, f"The draft now has {added}. Check it, then try it.")
             editor = reverse("policy", args=[member.organization.slug, stored.id])

@@ -18,7 +18,7 @@ from policies.teams.changes import change_teams, create_team, published_sets, te
 from policies.teams.locks import overruled
 from policies.teams.rules import Switch, rules_of, switch_rule
 from policies.teams.switches import set_switches
-from policies.tenants.access import require, teams_for
+from policies.tenants.access import is_frozen, require, teams_for
 from policies.tenants.membership import update_member
 from policies.tenants.models import Member, Role
 
@@ -69,6 +69,8 @@ def new(request: HttpRequest, member: Member) -> HttpResponse:
     # Otherwise the first agent to connect would follow the first run's team, which enforces.
     initial = {"join": member.team.slug == FIRST_TEAM}
     form = NewTeamForm(post_data(request), initial=initial, label_suffix="")
+    if not form.is_bound and is_frozen(member, unless=Role.OWNER):
+        del form.fields["join"]
     with errors_shown_on(form):
         if form.is_valid():
             given = form.cleaned_data

@@ -25,13 +25,14 @@ def require(actor: Member | None, role: Role, team: Team | None = None) -> None:
         raise PermissionDenied(f"This needs the {role} role in {where}.")
 
 
+def is_frozen(member: Member, unless: Role | None = None) -> bool:
+    own = member.organization.freezes.filter(scope="person", person=member.user, lifted_at=None)
+    return not (unless and member.holds(unless)) and own.exists()
+
+
 def require_unfrozen(actor: Member | None, unless: Role | None = None) -> None:
     """Someone is frozen when their agent or account is in doubt, so they let nothing through."""
-    if actor is None or (unless and actor.holds(unless)):
-        return
-    if actor.organization.freezes.filter(
-        scope="person", person=actor.user, lifted_at=None
-    ).exists():
+    if actor and is_frozen(actor, unless):
         raise PermissionDenied("There is a freeze on you. Until it is lifted, you cannot do this.")
 
 

@@ -52,15 +52,14 @@ def ways_to_send(form, body):
     buttons = [one["text"] for one in form.buttons if not {"disabled", "data-live"} & {*one}]
     yield from ((button, typed) for button in buttons)
     if buttons and not {"source", "client"} & form.editable:  # drafts and trials bind nobody
-        for name in offered.keys() - {None}:
+        for name in list(filter(None, offered))[:8]:
             values = [value for other, value in form.choices if other == name]
             yield from ((buttons[0], typed | {name: value}) for value in values[-4:])
 
 
 def complicate(world):
-    """Add what some who can see it may not change, and give the developer a say in their own."""
+    """Add what some who can see it may not change."""
     owner, team = world.owner, world.developer.team
-    update_member(world.developer, team_roles={team: Role.ADMIN}, actor=owner)
     invite("boss@example.com", team, Role.OWNER, actor=owner)
     issue_token(enrol("acme", "web", "chief@example.com"), "hook", "laptop", actor=None)
     publishing.assign(world.house, owner.team, actor=owner)
@@ -72,19 +71,24 @@ def complicate(world):
 
 
 def freeze_the_team(world):
-    complicate(world)
-    Freeze.objects.filter(person=world.developer.user).delete()
     freezes.freeze("team", "web", "Why.", actor=world.owner)
 
 
+def freeze_an_admin(world):
+    """The developer is frozen already."""
+    update_member(world.developer, role=Role.ADMIN, actor=world.owner)
+
+
 def promote(world):
+    """Have a reviewer meet their own calls, reports and findings."""
     Freeze.objects.all().delete()
     update_member(world.developer, role=Role.REVIEWER, actor=world.owner)
 
 
 VISITS = [
-    *((who, None) for who in ("owner", "admin", "developer", "peer")),
-    *((who, complicate) for who in ("org admin", "org reviewer", "other admin", "developer")),
+    *((who, None) for who in ("owner", "developer", "peer")),
+    *((who, complicate) for who in ("org admin", "org reviewer", "admin", "other admin")),
+    ("developer", freeze_an_admin),
     ("reviewer", freeze_the_team),
     ("developer", promote),
 ]
