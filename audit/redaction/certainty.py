@@ -14,6 +14,8 @@ import re2
 _PLACEHOLDER = re2.compile(
     rb"(?i:example|placeholder|redacted|changeme|change[_-]me|not_?a_?real|your[_-]|x{6})"
     rb"|dummy|DUMMY|Dummy|sample|SAMPLE|Sample|\.\.\.|\*\*\*|^[sr]k_test_"
+    # The samples in the RFCs on OAuth and Basic authentication, which many libraries quote.
+    rb"|^(?:czZCaGRSa3F0Mz|2YotnFZFEjr1|tGzv3JOkF0XG|7Fjfp0ZBr1Kt|QWxhZGRpbjpv)"
 )
 #: In a test, a weaker sign that a value is made up is enough.
 _TEST_VALUE = re2.compile(rb"(?i)fake|mock|test|abcdef|123456|deadbeef")
@@ -50,9 +52,11 @@ _SECRET_KEY = re2.compile(
 _SETTING = re2.compile(rb"""(?:\b[A-Z][A-Z0-9_]+(?:=["']?|: ["']?)|://[^\s/:"']*:)\z""")
 _PASSWORD = re2.compile(rb"(?i)pass(?:word|wd|phrase)?\W*\z")
 _NOT_A_LITERAL = re2.compile(
-    rb"[\s(){}<>\[\]\\]|^[$%@/.~]|://|^arn:|^0x|^sha\d+[:-]|^(?:pbkdf2|argon2|scrypt)"
+    rb"\s|^[$%@.~]|^/[\w.-]*[a-z]{3}/|\$[({]|\{\{|://|^arn:|^0x|^sha\d+[:-]|^(?:pbkdf2|argon2|scrypt)"
     rb"|\.(?:json|pem|key|txt|ya?ml|p12)\z|[^\x00-\x7f]"
 )
+#: What code has after a name, and only a setting has in its value.
+_CODE = re2.compile(rb"[(){}<>\[\]\\]|,.*=|^[a-z_]\w*\.[\w.]*[a-z]{5}")
 _STOCK_PASSWORD = re2.compile(rb"(?i)p[a@][s$]{2}w|^pass|secret|s3cr3t\z|test|hunter2|foo|token")
 _SAMPLE_HOST = re2.compile(rb"(?i)^@(?:[\w.-]*\.)?(?:example\.\w+|host|hostname|test|invalid)\b")
 #: How many bytes on each side of a value are looked at.
@@ -97,6 +101,8 @@ def is_real_password(value: bytes, before: bytes, after: bytes) -> bool:
     if _VAGUE_KEY.search(before) and not _SECRET_KEY.search(before):
         return False
     if _PLACEHOLDER.search(value) or _FAKE.search(value) or _is_words(value):
+        return False
+    if _CODE.search(value) and not (_SETTING.search(before) and _changes(value) >= len(value) / 4):
         return False
     if len(value) >= 16 and _changes(value) >= len(value) / 4 and _unforeseen(value) >= 14:
         return True

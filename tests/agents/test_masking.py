@@ -61,3 +61,20 @@ def test_claude_code_shows_the_model_a_failed_commands_secret(service, new_accou
     (row,) = eventually(lambda: account.listed("decisions", rule="secrets.mask"))
     said = account.api(f"decisions/{row['id']}").json()["payload"]["masking"]
     assert (said["model_saw"], said["cause"]) == (True, "failed-call")
+
+
+def test_claude_code_edits_around_a_mask_and_cannot_write_it(service, new_account, new_laptop):
+    account = new_account(service)
+    laptop = new_laptop("claude", account).connect()
+    laptop.put("project/notes.yaml", TEXT)
+    path = {"file_path": str(laptop.project / "notes.yaml")}
+    read, edit = (
+        ("Read", path),
+        ("Edit", path | {"old_string": "after: 1", "new_string": "after: 2"}),
+    )
+    retyped = laptop.write("notes.yaml", "deploy: [masked:github-token]")
+    # The fact gate stops a file's first edit once.
+    turns = laptop.play(read, retyped, edit, edit, read, laptop.shell("true"))
+    assert "blocked this call (rule secrets.mask)" in turns[2].told
+    assert (laptop.project / "notes.yaml").read_text() == TEXT.replace("1\n", "2\n")
+    assert GITHUB_TOKEN not in received(laptop)
