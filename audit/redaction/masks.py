@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import re2
@@ -9,7 +10,7 @@ import re2
 from audit.redaction import certainty
 from audit.redaction.certainty import AROUND
 from audit.redaction.redactor import Redactor, fingerprint
-from audit.redaction.secrets import SHAPES, Found, find_shapes, may_hold_secret
+from audit.redaction.secrets import SHAPES, Found, find_shapes
 from audit.redaction.surroundings import is_secret_field
 
 #: Without its brackets, which a shell command may have escaped.
@@ -40,14 +41,20 @@ def _check(org_id: str, kind: str, name: str) -> str:
 class Masker:
     """Masks one result. `pay` is given each piece of work first, and says whether to go on."""
 
-    def __init__(self, redactor: Redactor, in_fixture: bool, pay: Callable[[int], bool]) -> None:
-        self._redactor, self._in_fixture, self._pay = redactor, in_fixture, pay
+    def __init__(
+        self, redactor: Redactor, in_fixture: Callable[[], bool], pay: Callable[[int], bool]
+    ) -> None:
+        self._redactor, self._is_fixture, self._pay = redactor, in_fixture, pay
         #: The kind of each secret that was masked, by its fingerprint.
         self.secrets: dict[str, str] = {}
         #: The fingerprints of wider finds around them, under which the trail may note them.
         self.wider: set[str] = set()
         self._masks: dict[bytes, bytes] = {}
         self._echoes: dict[bytes, None] = {}
+
+    @cached_property
+    def _in_fixture(self) -> bool:
+        return self._is_fixture()
 
     @property
     def kinds(self) -> str:
@@ -73,10 +80,11 @@ class Masker:
     def _sure(self, data: bytes, field: str) -> Iterator[Found]:
         if not self._pay(1 + len(data) // _BYTES):
             return
-        hinted = may_hold_secret(data)
+        # The record needs this search of a short text anyway, and it clears nearly all of them.
+        hinted = len(data) > _PIECE or bool(self._redactor.find(data))
         shapes = list(self._shapes(data)) if hinted else []
         yield from shapes
-        for found in self._redactor.find_own(data):
+        for found in self._redactor.find_own(data) if hinted else ():
             if not self._pay(_FIND):
                 return
             yield found

@@ -7,6 +7,7 @@ code, in which every mask is a false one. It prints where each mask is, and neve
 import hashlib
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
@@ -40,7 +41,7 @@ def main(roots):
     for root in map(Path, roots):
         totals, place = Counter(), Place.of(str(root))
         for path, text in texts(root, seen):
-            in_fixture = path_fits(place.resolve(str(path)), fixtures, place)
+            in_fixture = partial(path_fits, place.resolve(str(path)), fixtures, place)
             masker = Masker(Redactor("measuring"), in_fixture, lambda steps: True)
             masker.masked(text)
             kind = "lock files" if path.name.endswith(LOCK_FILES) else "other files"

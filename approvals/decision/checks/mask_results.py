@@ -23,6 +23,7 @@ _ADVICE = (
     " line, and let commands read the value from its file or variable."
 )
 _UNMASKED = "This result holds secrets, and the agent does not let a hook replace it: {}."
+_DRY_RUN = "Secrets in this result would have been masked: {}."
 _CUT_SHORT = "The result was too long to search to its end for secrets."
 #: Programs that print nothing but the files that they are given.
 _VIEWERS = frozenset(
@@ -67,7 +68,7 @@ def _pay(meter: Meter, steps: int) -> bool:
 
 def _mask(run: CheckRun, rule: ActiveRule, redactor: Redactor) -> None:
     event, meter = run.event, run.meter or Meter()
-    masker = Masker(redactor, _shows_fixtures(run, rule), partial(_pay, meter))
+    masker = Masker(redactor, partial(_shows_fixtures, run, rule), partial(_pay, meter))
     output = masker.masked(event.output)
     run.masking = masking = Masking(secrets=masker.secrets, wider=masker.wider)
     if meter.ran_out:
@@ -81,10 +82,11 @@ def _mask(run: CheckRun, rule: ActiveRule, redactor: Redactor) -> None:
         masking.cause = Cause.FAILED_CALL if event.name == TOOL_FAILURE else Cause.CLIENT
         run.add(rule, rule.hit("", _UNMASKED.format(masker.kinds), "", Outcome.PASS))
         return
-    run.add(rule, rule.hit("", _MASKED.format(masker.kinds), _ADVICE, Outcome.WARN))
     if not rule.enforced:
         masking.cause = Cause.DRY_RUN
+        run.add(rule, rule.hit("", _DRY_RUN.format(masker.kinds), "", Outcome.WARN))
         return
+    run.add(rule, rule.hit("", _MASKED.format(masker.kinds), _ADVICE, Outcome.WARN))
     masking.output = output
     files = [digest(effect.path) for effect in run.effects.paths[:20]]
     run.session.masked_in = list(dict.fromkeys([*run.session.masked_in, *files]))[-LIST_LIMIT:]

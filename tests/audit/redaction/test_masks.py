@@ -17,7 +17,7 @@ LINES = textwrap.wrap(RANDOM[-172:], 64)
 
 
 def masked(value):
-    return Masker(Redactor("org"), False, lambda steps: True).masked(value)
+    return Masker(Redactor("org"), lambda: False, lambda steps: True).masked(value)
 
 
 def outline(value):

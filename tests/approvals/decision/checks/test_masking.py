@@ -145,6 +145,21 @@ def test_the_record_tells_seen_from_masked(agent):
     assert GITHUB_TOKEN not in shown(agent) and not said(agent)["model_saw"]
 
 
+def test_the_records_page_says_what_the_model_saw(agent, client):
+    def page():
+        address = f"/orgs/acme/decisions/{agent.gate.record(agent.last).id}"
+        return " ".join(client.get(address).text.split())
+
+    client.force_login(agent.member.user)
+    shown(agent)
+    assert "The model did not see 1 secret" in page() and "The model saw" not in page()
+    agent.failed(CAT, TEXT)
+    assert "The model saw 1 secret in this result. The call failed" in page()
+    agent.switch(dry_run=True)
+    shown(agent)
+    assert "would have been masked" in page() and "The model saw 1 secret" in page()
+
+
 def test_a_large_result_is_masked_to_its_end_with_the_organizations_patterns(agent):
     TrailSettings.objects.update_or_create(
         org_id=agent.member.organization_id, defaults={"secret_patterns": [r"^pin=(?P<secret>\d+)"]}
