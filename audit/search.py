@@ -44,6 +44,8 @@ RECENT = timedelta(days=14)
 _LAST_ID = UUID(int=2**128 - 1)
 _BOTH = ("id", "payload__pk")
 _BY_ACTION = "action_record_id"
+#: These report some edits only afterwards. The first release kept the file just as the summary.
+_LATE_CLIENTS = ("cursor", "generic")
 Ids: TypeAlias = "QuerySet[Record, UUID]"
 
 
@@ -82,6 +84,8 @@ class Search:
     #: As `host/owner/name`, or the end of that.
     repo: str = ""
     branch: str = ""
+    #: Columns in which `text` is looked for too. No index helps, so it suits only few records.
+    columns: Sequence[str] = ()
 
     def newest(self, limit: int, before: UUID | None = None) -> list[UUID]:
         """The ids of the newest matches. Raises `postgres.TooSlow` if the search takes too long."""
@@ -131,11 +135,7 @@ class Search:
             records = records.filter(at__gte=self.since, id__gte=first_id_at(self.since - _SLACK))
         if self.until:
             records = records.filter(at__lt=self.until, id__lt=first_id_at(self.until + _SLACK))
-        path = [_touches(self.path)] if self.path else []
-        places = [(records.filter(host=self.host) if self.host else records, path)]
-        if self.host:
-            places.append((records, [*path, _reaches(self.host)]))
-        for place, tests in places:
+        for place, tests in self._places(records):
             if not self.text:
                 yield from self._scoped(place, tests)
                 continue
@@ -144,10 +144,25 @@ class Search:
             in_json = msgspec.json.encode(self.text).decode()[1:-1]
             whole = Record.objects.filter(id__in=recent, payload__body__icontains=in_json)
             yield Branch(whole.order_by("-id"), _BOTH)
-            for name in ("session", "tool", "rule"):
+            if self.columns:
+                said = (Q(**{f"{name}__icontains": self.text}) for name in self.columns)
+                yield from self._scoped(place.filter(reduce(or_, said)), tests)
+            for name in ("session", "tool", "rule", "person"):
                 named = place.filter(**{name: self.text})
                 if named.exists():
                     yield from self._scoped(named, tests)
+
+    def _places(self, records: QuerySet[Record]) -> Iterator[tuple[QuerySet[Record], list[Test]]]:
+        """Each way in which a record can have the path and the host."""
+        path = [_touches(self.path)] if self.path else []
+        if self.host:
+            yield records, [*path, _reaches(self.host)]
+            records = records.filter(host=self.host)
+        yield records, path
+        for client in _LATE_CLIENTS if self.path else ():
+            if self.records.filter(client=client).exists():
+                late = records.filter(client=client, tool="Edit", event="PostToolUse")
+                yield late, [_is_about(self.path)]
 
     def _scoped(self, records: QuerySet[Record], tests: list[Test]) -> list[Branch]:
         if tests:
@@ -198,6 +213,14 @@ def _touches(path: str) -> Test:
     together = _confirmed(_wrapped(column, "/", "/"), f"/{path}/")
     last = postgres.holds_pieces("paths", "/", path.rpartition("/")[2])
     return Test(postgres.holds_pieces(column, "/", path) & together, last)
+
+
+def _is_about(path: str) -> Test:
+    """Match a summary that is a path, as `_touches` would."""
+    name = _says(path.rpartition("/")[2])
+    summary = Replace(F("payload__summary"), Value("\\"), Value("/"), output_field=TextField())
+    wrapped = Concat(Value("/"), summary, Value("/"), output_field=TextField())
+    return Test(name.whole & _confirmed(wrapped, f"/{path.strip('/')}/"), name.rarest)
 
 
 def _reaches(host: str) -> Test:

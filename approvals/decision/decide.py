@@ -13,10 +13,11 @@ from approvals.decision.record import Ruling
 from approvals.sessions.histories import seal, unseal
 from approvals.sessions.state import Changes, Health, Session, fit_to_keep, pack, unpack
 from policies.engine.calls import Call
-from policies.engine.effects import Effects, ToolKind
+from policies.engine.effects import Access, Effects, ToolKind
 from policies.engine.learning import take_context
 from policies.engine.paths import Place
 from policies.engine.rules import Meter, effects_under
+from policies.engine.rules.tracing import MAX_ITEMS, shorten
 from policies.engine.verdicts import Hit, Outcome, Verdict
 
 STATE_AWAY = "Session state could not be reached; rules that need it stood aside."
@@ -110,6 +111,9 @@ def _apply_rules(
     said = event.name == PRE_TOOL or verdict.hits or verdict.notes
     ruling = Ruling(workspace, verdict if said else None, run.context, run.extra, run.withheld)
     ruling.call_keys, ruling.masking, ruling.redactor = run.call_keys, run.masking, run.redactor
+    if effects.paths and not said:
+        changed = (one.path for one in effects.paths[:MAX_ITEMS] if one.access is not Access.READ)
+        ruling.changed = list(map(shorten, changed))
     if session.history:
         ruling.checkout = repo_and_branch(history, effects.place, not caller.metadata_only)
     return ruling, changes, run.errors

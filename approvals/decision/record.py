@@ -37,6 +37,8 @@ class Ruling(msgspec.Struct):
     withheld: tuple[str, ...] = ()
     #: The session's repository and branch, each empty if it is unknown.
     checkout: tuple[str, str] = ("", "")
+    #: The files that a tool's result says were changed. Some edits have no request to find them by.
+    changed: Sequence[str] = ()
     #: As `CheckRun` has them.
     call_keys: Sequence[str] = ()
     masking: Masking | None = None
@@ -61,14 +63,15 @@ def record_of(
     if details:
         payload["details"] = details
     names = [event.name, event.session, event.subagent, event.tool, event.call_id, hook.host]
-    places, traced = [ruling.workspace, event.cwd, *ruling.checkout], verdict and trace(verdict)
+    places = [ruling.workspace, event.cwd, *ruling.checkout, *ruling.changed]
+    traced = verdict and trace(verdict)
     # One look at the whole clears most records.
     if hook.size > PART_LIMIT or not redactor.clears([payload, names, places, traced]):
         payload = {name: redactor.part(name, part) for name, part in payload.items()}
         # Apart from the input: `TOKEN=<session id>` must not take the record off its timeline.
         names = _each_redacted(caller.redactor(), names)
         places, traced = _each_redacted(redactor, places), redactor.derived(traced)
-    workspace, payload["cwd"], repo, branch = places
+    workspace, payload["cwd"], repo, branch, *changed = places
     if traced:
         payload["trace"] = traced
 
@@ -121,7 +124,7 @@ def record_of(
         policy_versions=caller.policy.versions,
         secrets=secrets,
         summary=column_text(_summary(payload), SUMMARY_LENGTH),
-        paths=_named(effects, "paths", "path"),
+        paths=_named(effects, "paths", "path") or (tuple(changed) if keep_text else ()),
         hosts=_named(effects, "hosts", "host"),
         payload=msgspec.Raw(msgspec.json.encode(payload)),
     )

@@ -11,6 +11,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from audit.models import Record
 from frontend.api.base import OrgView
+from frontend.api.paging import WithNotices
 from frontend.queries.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.queries.paging import search_page
 from policies.tenants.access import decisions_for, records_for
@@ -61,15 +62,17 @@ def parameters_of(form: type[RecordFilter]) -> list[OpenApiParameter]:
 
 class Searched(OrgView, ListAPIView[Record]):
     queryset = Record.objects.none()
+    pagination_class = WithNotices
     form: type[RecordFilter]
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         query, url = request.query_params, request.build_absolute_uri()
-        page = search_page(self.form(query).search(self.member), query)
+        form = self.form(query)
+        page = search_page(form.search(self.member), query)
         following = page.next and replace_query_param(url, "before", page.next)
-        return Response(
-            {"results": self.get_serializer(page.rows, many=True).data, "next": following}
-        )
+        body = {"results": self.get_serializer(page.rows, many=True).data, "next": following}
+        gaps = form.gaps(self.member)
+        return Response(body | {"notices": gaps} if gaps else body)
 
 
 @extend_schema_view(get=extend_schema(parameters=parameters_of(DecisionFilter)))

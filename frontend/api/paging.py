@@ -34,3 +34,14 @@ class NewestFirst(BasePagination):
             {"name": "before", "in": "query", "schema": {"type": "string", "format": "uuid"}},
             {"name": "limit", "in": "query", "schema": limit},
         ]
+
+
+class WithNotices(NewestFirst):
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        described = super().get_paginated_response_schema(schema)
+        described["properties"]["notices"] = {
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Why matches may be missing, if they may.",
+        }
+        return described

@@ -6,10 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
+from audit.models import Record
 from audit.search import Search
 from frontend.overview import days
 
 BARS, HEIGHT = 60, 100
+#: A list without a start is charted whole up to this length. Counting more would be slow.
+WHOLE = 10_000
 #: Bars stack in this order from the bottom, so that a few denials show on the axis.
 VERDICTS = ("deny", "review", "ask", "warn", "allow", "pass")
 _UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
@@ -34,12 +37,16 @@ class Chart:
     bars: list[Bar]
     totals: list[tuple[str, int]]
     peak: int
+    #: Set if the list goes further back: the start of the day that is charted.
+    only_since: datetime | None = None
 
 
 def chart_of(search: Search) -> Chart:
-    """Chart the last day, unless the search has times of its own."""
+    """Chart all that the search finds or, of a long list with no start, the last day."""
     until = search.until or max(timezone.now(), search.since or _EPOCH)
-    since = min(search.since or until - timedelta(days=1), until)
+    first = search.since or _first_match(search, until)
+    day_ago = (until - days.DAY).replace(second=0, microsecond=0)
+    since = min(search.since or min(first or day_ago, day_ago), until)
     span = until - since
     unit = next((name for name, size in _UNITS.items() if span >= 20 * size), "minute")
     step = _UNITS[unit] * max(-(-span // (_UNITS[unit] * BARS)), 1)
@@ -54,7 +61,18 @@ def chart_of(search: Search) -> Chart:
     counts: list[Counter[str]] = [Counter() for _ in range(bars)]
     for moment, verdict, count in replace(search, since=since, until=until).volume(unit, shift):
         counts[(moment.astimezone(start.tzinfo) - start) // step][verdict] += count
-    return chart_from(counts, start, step)
+    chart = replace(chart_from(counts, start, step), only_since=None if first else since)
+    # A bar's link must find no more than the bar has counted.
+    chart.bars[0].since = since
+    chart.bars[-1].until = search.until or chart.bars[-1].until
+    return chart
+
+
+def _first_match(search: Search, until: datetime) -> datetime | None:
+    """A time that no match is older than, or None if there are too many to count."""
+    if len(ids := search.newest(WHOLE + 1)) > WHOLE:
+        return None
+    return Record.objects.get(id=ids[-1]).at - _UNITS["minute"] if ids else until
 
 
 def chart_from(counts: list[Counter[str]], start: datetime, step: timedelta) -> Chart:

@@ -64,6 +64,7 @@ def _results(
         status=200 if page else 400,
         page=page,
         problems=problems,
+        gaps=form.gaps(member) if page and (request.GET or not page.next) else [],
         form=form,
         more=more,
         narrowed=any(field.value() for field in more),
@@ -95,10 +96,13 @@ def volume(request: HttpRequest, member: Member) -> HttpResponse:
     except TooSlow:
         chart = None
     spans = {
-        name: in_url(timezone.now().replace(second=0, microsecond=0) - span)
+        name: in_url((timezone.now() - span).replace(second=0, microsecond=0))
         for name, span in SPANS.items()
     }
-    return show(request, member, "decisions/_chart.html", chart=chart, spans=spans)
+    since = in_url(chart.only_since) if chart and chart.only_since else request.GET.get("since")
+    return show(
+        request, member, "decisions/_chart.html", chart=chart, spans=spans, counted_since=since
+    )
 
 
 @require_GET

@@ -12,6 +12,7 @@ from audit.models import Finding
 from frontend.pages.base import org_page, show, takes
 from frontend.pages.edits import editing, require_unchanged
 from frontend.queries import downloads
+from frontend.queries.gaps import gaps_in
 from frontend.queries.lists import FindingFilter
 from frontend.queries.paging import PageForm, page_of
 from policies.packs import builtin_sets
@@ -31,7 +32,8 @@ def _filters(request: HttpRequest, member: Member) -> FindingFilter:
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
     filters = _filters(request, member)
     page = page_of(filters.rows, request.GET)
-    return show(request, member, "findings/list.html", page=page, filters=filters)
+    gaps = [] if page.next else gaps_in(member, filters.chosen)
+    return show(request, member, "findings/list.html", page=page, filters=filters, gaps=gaps)
 
 
 @require_GET

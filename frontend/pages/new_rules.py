@@ -8,7 +8,6 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from frontend.pages.base import org_page, show
-from frontend.queries.parameters import in_url
 from policies.teams import new_rules
 from policies.teams.rules import Switch
 from policies.tenants.access import require
@@ -27,7 +26,6 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
         "policies/new_rules.html",
         upgrade=upgrade,
         days=new_rules.DAYS,
-        since=in_url(upgrade.since),
         switches=Switch.choices,
     )
 

@@ -27,7 +27,10 @@ def matches(
 ) -> StreamingHttpResponse:
     name = "decisions" if form.kind == "hook" else "changes"
     _record(member, name, _format(ending), form.chosen)
-    return _download(request, member, name, render(form.search(member).lines(), ending), ending)
+    response = _download(request, member, name, render(form.search(member).lines(), ending), ending)
+    if gaps := form.gaps(member):
+        response["Hookgate-Notice"] = " ".join(gaps)
+    return response
 
 
 def table(

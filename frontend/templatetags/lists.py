@@ -1,8 +1,8 @@
 """What the pages of filtered lists share."""
 
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
-from uuid import UUID
 
 from django import template
 from django.urls import reverse
@@ -29,6 +29,11 @@ def kept_filters(filters: ListFilter, *fields: str) -> dict[str, Any]:
 
 
 @register.simple_tag(takes_context=True)
-def timeline_url(context: template.Context, session: str, around: UUID) -> str:
-    query = urlencode({"session": session, "around": around})
-    return f"{reverse('timeline', args=[context['org']])}?{query}"
+def list_url(context: template.Context, route: str, **filters: object) -> str:
+    """The address of one of the organization's lists, with those filters that have a value."""
+    query = {
+        name: in_url(value) if isinstance(value, datetime) else value
+        for name, value in filters.items()
+        if value
+    }
+    return f"{reverse(route, args=[context['org']])}?{urlencode(query)}".removesuffix("?")

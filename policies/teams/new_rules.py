@@ -68,6 +68,7 @@ def upgrade_for(member: Member) -> Upgrade:
     """The rules that await acceptance, the busiest first."""
     require(member, Role.ADMIN)
     organization, since = member.organization, timezone.now() - timedelta(days=DAYS)
+    since = since.replace(second=0, microsecond=0)
     rules = awaiting(organization)
     locked = _locked(organization, rules)
     found = [NewRule(rule, rule.id in locked) for rule in rules]

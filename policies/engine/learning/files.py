@@ -16,7 +16,7 @@ from policies.engine.programs.ledger import verifies
 _MOST_PATHS, _MOST_SOURCES = 100, 8
 #: These change a file's layout, and not what it does.
 _FORMATTERS = {"prettier", "eslint", "oxlint", "shfmt", "black", "isort", "ruff", "autopep8"}
-_FORMATTERS |= {"yapf", "dos2unix", "unix2dos"}
+_FORMATTERS |= {"yapf", "biome", "rubocop", "dos2unix", "unix2dos"}
 _DATA = {"json", "csv", "tsv", "xml", "html", "yaml", "yml", "sql", "png", "jpg", "pdf", "md"}
 _ARCHIVES = {"tar", "tgz", "gz", "xz", "bz2", "zst", "zip", "7z"}
 _LOOPBACK = re.compile(r"(?:.*\.)?localhost|127\.[\d.]+|::1|0\.0\.0\.0")

@@ -198,15 +198,24 @@ def _patch(run: Run) -> str:
 
 
 def _formatter(files: Files, flags: str) -> Program:
-    """A formatter's row. Globs are skipped: they change layout all over, and aim at no one file."""
+    return Program(lambda run: _format(run, files, run.args), Syntax(flags))
 
+
+def _formatters(subcommands: Mapping[str, Files], flags: str) -> Program:
     def act(run: Run) -> str:
-        return files.apply(run, tuple(path for path in run.args if "*" not in path))
+        files = subcommands.get("".join(run.args[:1]))
+        return _format(run, files, run.args[1:]) if files else UNKNOWN
 
     return Program(act, Syntax(flags))
 
 
+def _format(run: Run, files: Files, operands: tuple[str, ...]) -> str:
+    """Globs are skipped: they change layout all over, and aim at no one file."""
+    return files.apply(run, tuple(path for path in operands if "*" not in path))
+
+
 _WHEN_TOLD = dict.fromkeys(("--write", "--fix", "--in-place", "--autocorrect"), EDIT)
+_ONLY_LOOKS: dict[str, Use | None] = dict.fromkeys(("--check", "--check-only", "--diff"))
 _CONFIG = "-c|--config= --ignore-path= --ignore-pattern= --exclude= --rulesdir= --plugin= "
 
 PROGRAMS = {
@@ -273,8 +282,22 @@ PROGRAMS = {
         Files(None, _WHEN_TOLD), f"{_CONFIG} -w|--write"
     ),
     "clang-format autopep8 yapf": _formatter(Files(None, _WHEN_TOLD), "-i|--in-place"),
+    "ruff": _formatters(
+        {"format": Files(EDIT, _ONLY_LOOKS), "check": Files(None, _ONLY_LOOKS | _WHEN_TOLD)},
+        f"{_CONFIG} --select= --ignore= --extend-select= --extend-exclude= --fixable= --unfixable= "
+        "--line-length= --target-version= --output-format= -o|--output-file= --cache-dir= "
+        "--range= --stdin-filename= --per-file-ignores= --fix-only|--fix",
+    ),
+    "biome": _formatters(
+        dict.fromkeys(("format", "lint", "check"), Files(None, _WHEN_TOLD)),
+        "--config-path= --only= --skip= --reporter= --apply|--write",
+    ),
+    "rubocop": _formatter(
+        Files(None, _WHEN_TOLD),
+        "-c|--config= --only= --except= -f|--format= -r|--require= -a|-A|--autocorrect",
+    ),
     "black isort rustfmt": _formatter(
-        Files(EDIT, dict.fromkeys(("--check", "--check-only", "--diff"))),
+        Files(EDIT, _ONLY_LOOKS),
         f"{_CONFIG} -l|--line-length= --profile= --edition= --settings-path=",
     ),
 }
