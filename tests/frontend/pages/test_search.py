@@ -50,7 +50,7 @@ def store_old(member, days, **fields):
 def test_changes_are_found_by_each_column(owner, find):
     ann = enrol("acme", "data", "ann@example.com")
     record_change(owner.organization_id, ann, "freeze.lifted", "the subject", team=ann.team)
-    for query in ({"q": "Freeze.lift"}, {"q": "subject"}, {"person": "Ann"}):
+    for query in ({"q": "Freeze.lift"}, {"q": "the subj"}, {"person": "Ann"}):
         assert find("changes", **query) == ["the subject"], query
     assert "the subject" in find("changes", q="ANN@")
 
@@ -138,15 +138,13 @@ def test_it_says_what_retention_has_removed(owner, notices):
     for days in (100, 50, 1):
         store_old(owner, days, paths=(FILE,))
     assert notices(path="src") == ""
-    now = timezone.now()
+    later = timezone.now() + timedelta(days=3)
     TrailSettings.objects.create(org_id=owner.organization_id, payload_days=1)
-    while retention.expire(owner.organization_id, now + timedelta(days=3)):
-        pass
+    assert retention.expire(owner.organization_id, later)
     assert "cannot be found by path or branch" in notices(path="src", branch="main")
     assert notices(tool="Bash") == notices(path="src", since="8000-01-01") == ""
     TrailSettings.objects.update(record_days=1)
-    while retention.expire(owner.organization_id, now + timedelta(days=3)):
-        pass
+    assert retention.expire(owner.organization_id, later)
     assert "removed the records from before" in notices(tool="Bash")
     assert notices(since="8000-01-01") == ""
 
