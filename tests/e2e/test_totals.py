@@ -1,6 +1,7 @@
 """In a browser, each total opens the records that it counts, and exports hold them."""
 
 import csv
+import re
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,7 @@ def test_the_totals_of_the_overview_the_chart_and_a_replay(service, owner, new_p
         opens(start, f"Stopped {teams} denied", teams)
         opens(start, f"Wrong blocks reported {teams}", teams)
         opens(start, f"{teams} wrong block", teams)
-    opens("/decisions", "4 pass", 4)
+    opens("/decisions", re.compile(r"^\s*4 pass"), 4)
 
     page.get_by_text("More filters").click()
     page.get_by_label("Path").fill("./src/billing.py")
