@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from django import template
 from django.urls import reverse
@@ -108,9 +109,13 @@ def tab(
     *args: object,
     also: str = "",
     counted: bool = False,
+    by_team: bool = False,
 ) -> str:
     """A link to a page of the organization, marked as current on that route and on `also`."""
     attributes = {"href": reverse(route, args=[context["org"], *args])}
+    if by_team and (team := context["request"].GET.get("team")):
+        attributes["href"] += f"?{urlencode({'team': team})}"
+        counted = False  # the count is of every team
     if context["request"].resolver_match.url_name in (route, also):
         attributes["aria-current"] = "page"
     if counted:

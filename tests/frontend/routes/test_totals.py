@@ -72,3 +72,9 @@ def test_a_figure_opens_what_it_counts(world, decoys, who, address, least):
         page = browser.get(urljoin(here, html.unescape(link))).text
         tables = re.findall(r"<tbody>(.*?)</tbody>", page.rpartition('id="examples"')[2], re.S)
         assert "".join(tables).count("<tr") == count, link
+
+
+def test_the_inbox_s_tabs_keep_the_chosen_team(world):
+    page = world.browser("owner").get("/orgs/acme/approvals?team=ops&state=pending").text
+    for route in ("approvals", "exceptions", "reports", "approvals/rules"):
+        assert f'href="/orgs/acme/{route}?team=ops"' in page
