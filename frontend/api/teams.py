@@ -48,10 +48,15 @@ class TeamSerializer(Strict):
 
 
 class TeamDetailSerializer(TeamSerializer):
-    warnings = serializers.SerializerMethodField(help_text="Where a switch and a lock disagree.")
+    warnings = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="Where a switch and a lock disagree, if they do.",
+    )
 
-    def get_warnings(self, team: Team) -> list[str]:
-        return overruled(team)
+    def to_representation(self, instance: Team) -> dict[str, Any]:
+        shown, warnings = super().to_representation(instance), overruled(instance)
+        return shown | {"warnings": warnings} if warnings else shown
 
 
 class NewTeamSerializer(Strict):
@@ -130,6 +135,7 @@ class TeamChanges(Teams):
 class TeamDetail(Teams, RetrieveAPIView[Team]):
     serializer_class = TeamDetailSerializer
 
+    @extend_schema(request=TeamSerializer)
     def patch(self, request: Request, **_: str) -> Response:
         """Set the switches that the body names."""
         team = self.get_object()
