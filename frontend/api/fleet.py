@@ -35,8 +35,10 @@ class CoverageSerializer(Strict):
     person = serializers.CharField(source="member.email")
     team = serializers.CharField(source="member.team.slug")
     agents = CoveredAgentSerializer(many=True)
-    checked = CheckedAgentSerializer(
-        many=True, help_text="Agents that `doctor` has tried, and that have sent nothing else."
+    checkups = CheckedAgentSerializer(
+        source="checked",
+        many=True,
+        help_text="Agents that `doctor` has tried, and that have sent nothing else.",
     )
     standing = serializers.CharField(
         help_text="`connected`, `silent` or `never`, by the person's own agents and not services."

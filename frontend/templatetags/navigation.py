@@ -37,15 +37,17 @@ class Link(NamedTuple):
     also: tuple[str, ...] = ()
     shown_to: Callable[[Member], bool] = anyone
     #: Which count of what waits is shown beside it.
-    count: str = ""
+    waiting: str = ""
 
 
 GROUPS = {
     "Activity": [
         Link("Overview", "organization", ("", "checklist")),
         Link("Decisions", "decisions", ("timeline",)),
-        Link("Inbox", "approvals", ("exceptions", "reports", "freezes", "channels"), count="inbox"),
-        Link("Findings", "findings", ("reviews",), count="findings"),
+        Link(
+            "Inbox", "approvals", ("exceptions", "reports", "freezes", "channels"), waiting="inbox"
+        ),
+        Link("Findings", "findings", ("reviews",), waiting="findings"),
     ],
     "Policy": [
         Link("Policies", "policies", ("replays", "new-rules")),

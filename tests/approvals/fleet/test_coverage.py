@@ -53,7 +53,7 @@ def test_a_doctors_call_connects_a_person_and_their_service_does_not(client, own
         assert len(api.get(COVERAGE, {"state": "never"}).json()["results"]) == never
         assert api.get("/api/v1/orgs/acme/overview").json()["silent"]["never_seen"] == never
         assert ("never connected" in client.get("/orgs/acme/coverage").text) == never
-        return row["standing"], [one["client"] for one in row["checked"]]
+        return row["standing"], [one["client"] for one in row["checkups"]]
 
     assert after(service="ci") == ("never", [])
     assert after(service="ci", session=f"{doctor.SESSION}1") == ("never", [])
