@@ -80,8 +80,8 @@ def _never_stored(member: Member, chosen: dict[str, Any], by: str) -> str:
     ]
     if slugs := [team.slug for team in teams if team.metadata_only or team.id in ids]:
         return (
-            f"Calls that {get_text_list(list(slugs), 'and')} made while storing metadata only"
-            f" may not be found by {by}."
+            f"Calls made while a team stored metadata only may not be found by {by}."
+            f" That concerns: {', '.join(slugs)}."
         )
     return ""
 

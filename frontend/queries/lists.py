@@ -47,7 +47,8 @@ class ListFilter(FilterSet):  # type: ignore[misc]
 
     @property
     def rows(self) -> QuerySet[Any]:
-        return self.qs if self.chosen else self.queryset
+        rows: QuerySet[Any] = self.qs if self.chosen else self.queryset
+        return rows
 
 
 class InboxFilter(ListFilter):

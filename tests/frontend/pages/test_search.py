@@ -153,7 +153,7 @@ def test_it_names_teams_that_store_or_stored_metadata_only(owner, notices):
     enrol("acme", "data", "ann@example.com")
     for private in (True, False):
         set_switches(owner.team, {"metadata_only": private}, actor=owner)
-        assert "web made while storing metadata only" in notices(q="rm")
+        assert "metadata only may not be found by text. That concerns: web." in notices(q="rm")
         assert notices(q="rm", team="data") == notices(tool="Bash") == ""
     assert notices(q="rm", since=timezone.now().isoformat()) == ""
 
