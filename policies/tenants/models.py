@@ -19,7 +19,7 @@ slug_validator = RegexValidator(
 )
 
 
-class ShortName(models.CharField):  # type: ignore[type-arg]
+class ShortName(models.CharField):
     """Stored in lower case, and found by any query in whatever case it was typed."""
 
     def get_prep_value(self, value: Any) -> Any:

@@ -46,11 +46,7 @@ def learn(lesson: Lesson, before: dict[str, KnownFile]) -> None:
 
 def _only_generates(lesson: Lesson, before: dict[str, KnownFile]) -> bool:
     effects = lesson.effects
-    if (
-        not effects.commands
-        or effects.hosts
-        or max(map(len, (effects.commands, effects.paths))) > _MOST
-    ):
+    if not 0 < len(effects.commands) <= _MOST or len(effects.paths) > _MOST or effects.hosts:
         return False
     made = {path for path, known in before.items() if known.generated}
     for effect in effects.paths:
