@@ -238,6 +238,8 @@ class TrailSettings(models.Model):
     secret_patterns = models.JSONField(default=list, blank=True)
     #: Whether a critical finding freezes its session.
     freeze_on_critical = models.BooleanField(default=False, db_default=False)
+    #: The kinds of personal data that are redacted too, from `audit.redaction.personal`.
+    redact_personal = models.JSONField(default=list, db_default=[], blank=True)
 
     def __str__(self) -> str:
         return f"trail settings of {self.org_id}"

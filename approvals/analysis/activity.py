@@ -12,7 +12,7 @@ _LINE_LENGTH = 200
 
 def gather(stored: Stored) -> None:
     record, tally = stored.record, stored.tally
-    if record.event == PROMPT and not record.subagent:
+    if record.event == PROMPT and not record.subagent and record.answer != "deny":
         _prompt(stored)
     elif record.event == PRE_TOOL:
         count(tally.counts, "calls")

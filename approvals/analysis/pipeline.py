@@ -30,7 +30,7 @@ from approvals.analysis.logs import Logs
 from approvals.analysis.marks import marks_after
 from approvals.analysis.models import WorkerResultRow
 from approvals.analysis.review import review
-from approvals.analysis.tally import PRE_TOOL, Stored
+from approvals.analysis.tally import PRE_TOOL, PROMPT, Stored
 from approvals.analysis.worker_results import post
 from audit.findings import raise_findings
 from audit.models import Finding, Record
@@ -108,6 +108,9 @@ def _read(
             if rule := stored.rule(rule_id):
                 with _survived(rule_id, record):
                     findings += find(stored, rule)
+        if record.event == PROMPT and record.rule and (rule := stored.rule(Check.SECRET)):
+            with _survived(rule.id, record):
+                findings += secrets.find_in_prompt(stored, rule)
         if session:
             with _survived("memory", record):
                 gather(stored)

@@ -10,6 +10,7 @@ from approvals.clients.client import Client
 from approvals.clients.events import (
     POST_TOOL,
     PRE_TOOL,
+    PROMPT,
     STOP,
     Answer,
     Event,
@@ -32,6 +33,10 @@ def read(body: dict[str, Any]) -> Event:
 def write(event: str, answer: Answer) -> dict[str, Any]:
     if event == STOP and answer.context:
         return {"decision": "block", "reason": answer.context}
+    if event == PROMPT and answer.outcome == Outcome.DENY:
+        return {"decision": "block", "reason": answer.reason}
+    if answer.notice:
+        return write(event, Answer(context=answer.context)) | {"systemMessage": answer.notice}
     output = {}
     if answer.outcome != Outcome.PASS:
         output["permissionDecision"] = answer.outcome.value

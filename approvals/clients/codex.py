@@ -39,7 +39,7 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
         note = claude.write(event, Answer(context=answer.context))
         return {"decision": "block", "reason": result_text(answer.output), **note}
     if answer.outcome != Outcome.DENY:
-        answer = Answer(context=answer.context)
+        answer = Answer(context=answer.context, notice=answer.notice)
     return claude.write(event, answer)
 
 

@@ -64,13 +64,16 @@ def _root_of(cwd: str, sent: Any) -> str:
 
 
 def write(event: str, answer: Answer) -> dict[str, Any]:
+    if event == events.PROMPT:
+        said = answer.reason or answer.notice
+        return {"continue": answer.outcome != Outcome.DENY} | (
+            {"user_message": said} if said else {}
+        )
     if answer.outcome == Outcome.DENY:
         # Accounts differ on which of the two messages reaches the model.
         return {"permission": "deny", "user_message": answer.reason, "agent_message": answer.reason}
     if event in (events.PRE_TOOL, "SubagentStart"):
         return {"permission": "allow"}  # to Cursor this means no opinion, and skips no prompt
-    if event == events.PROMPT:
-        return {"continue": True}
     if answer.output is not None:
         note = write(event, Answer(context=answer.context))
         return {"updated_mcp_tool_output": answer.output, **note}

@@ -110,6 +110,8 @@ class Answer:
     context: str = ""
     #: What the model gets in the place of a `replaceable` output, in that output's shape.
     output: Any = None
+    #: Shown to the developer, about a prompt that goes ahead.
+    notice: str = ""
 
 
 def event_name(sent: str) -> str:

@@ -62,7 +62,9 @@ def without_diff(result: Any) -> Any:
 
 def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.outcome == Outcome.DENY:
-        return {"decision": "deny", "reason": answer.reason}
+        return {"decision": "block" if event == PROMPT else "deny", "reason": answer.reason}
+    if answer.notice:
+        return write(event, Answer(context=answer.context)) | {"systemMessage": answer.notice}
     if (output := answer.output) is not None:  # a denial's reason takes the output's place
         text = result_text(output.get("llmContent", output) if isinstance(output, dict) else output)
         # It drops a note that comes beside a denial.

@@ -44,7 +44,8 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.outcome == Outcome.DENY:
         return {"decision": "deny", "reason": answer.reason, "context": answer.context}
     masked = {} if answer.output is None else {"tool_response": answer.output}
-    return {"decision": "allow", "reason": "", "context": answer.context, **masked}
+    notice = {"notice": answer.notice} if answer.notice else {}
+    return {"decision": "allow", "reason": "", "context": answer.context, **masked, **notice}
 
 
 CLIENT = Client("generic", read, write, timeout_seconds=5, exclusive_route=True)

@@ -56,7 +56,7 @@ def _failed(result: Any) -> bool:
 
 def write(event: str, answer: Answer) -> dict[str, Any]:
     reply = claude.write(event, answer)
-    if answer.outcome == Outcome.DENY:
+    if answer.outcome == Outcome.DENY and event != events.PROMPT:
         reply |= {"decision": "deny", "reason": answer.reason}
     return reply
 

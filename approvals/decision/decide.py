@@ -1,6 +1,6 @@
 """The one decision. The gate, its pool, `explain`, the playground and replay all come here."""
 
-from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE, Event
+from approvals.clients.events import POST_TOOL, PRE_TOOL, PROMPT, TOOL_FAILURE, Event
 from approvals.connect import doctor
 from approvals.decision.asking import take_asker
 from approvals.decision.checks.run import CheckRun
@@ -28,7 +28,7 @@ CONNECTION_TEST = Hit(
     "This command is a test of the connection, and is always denied.",
     instead="Tell the developer that it was blocked, so Hookgate is working.",
 )
-_ABOUT_TOOLS = (PRE_TOOL, POST_TOOL, TOOL_FAILURE)
+_READ = (PRE_TOOL, POST_TOOL, TOOL_FAILURE, PROMPT)
 
 
 def decide(
@@ -86,7 +86,10 @@ def _apply_rules(
         history,
         take_asker(caller, event, session, now / 1e6),
     )
-    if event.name in _ABOUT_TOOLS:
+    call.secret_patterns, call.redacted = caller.secret_patterns, caller.simulated
+    if event.name == PROMPT:
+        call.tool, call.input, call.prompt = "prompt", {"prompt": event.details.get("prompt")}, True
+    if event.name in _READ:
         effects = hook.effects or effects_under(caller.policy, call)
     else:
         effects = Effects(ToolKind.OTHER, Place.of(event.cwd, workspace))

@@ -43,9 +43,12 @@ class Caller(msgspec.Struct, frozen=True):
     url: str = ""
     #: The digest of the token.
     key: str = ""
+    redact_personal: tuple[str, ...] = ()
+    #: Its calls are made up or replayed, so the trail's marks count as what they stand for.
+    simulated: bool = False
 
     def redactor(self) -> Redactor:
-        return Redactor(_text_of(self.org_id.int), self.secret_patterns)
+        return Redactor(_text_of(self.org_id.int), self.secret_patterns, self.redact_personal)
 
 
 @lru_cache(maxsize=4096)

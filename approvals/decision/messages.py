@@ -58,6 +58,18 @@ def answer_for(client: Client, wording: Wording, link: str, remarks: Sequence[st
     return Answer(outcome, gap.join([*lines, f"Record: {link}"]), context)
 
 
+def answer_to_prompt(wording: Wording, link: str) -> Answer:
+    """It is for the developer. No agent can hold a prompt, so whatever stops one blocks it."""
+    outcome, why, warnings, context = wording
+    if outcome.stops:
+        return Answer(
+            Outcome.DENY, f"{_words('Hookgate blocked this prompt', why)}\nRecord: {link}"
+        )
+    # Not every agent shows a notice, so the model is asked to pass it on.
+    told = [*warnings, "Tell the user this first."] if warnings else []
+    return Answer(context="\n\n".join(filter(None, [*told, context])), notice="\n\n".join(warnings))
+
+
 def plain_denial(rule: str, reason: str) -> Answer:
     """For a call that has no record to link to."""
     return Answer(Outcome.DENY, f"{_OPENINGS[Outcome.DENY]} (rule {rule}). {reason}")

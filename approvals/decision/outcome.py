@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from approvals.clients.events import PRE_TOOL, Answer
+from approvals.clients.events import PRE_TOOL, PROMPT, Answer
 from approvals.decision.call_keys import call_key, keyed
 from approvals.decision.demands import Demand, demands_of
 from approvals.decision.inputs import Caller, Hook
 from approvals.decision.masking import Masking
-from approvals.decision.messages import Wording, answer_for, wording_of
+from approvals.decision.messages import Wording, answer_for, answer_to_prompt, wording_of
 from approvals.decision.record import Ruling, record_of
 from approvals.sessions.state import Changes
 from audit.ingest.entries import Entry
@@ -62,8 +62,12 @@ def write_up(caller: Caller, hook: Hook, ruling: Ruling, now: int) -> Decision:
         ruling.extra["exceptions"] = exceptions
     record = record_of(caller, hook, ruling, now, redactor, keep_text=not caller.metadata_only)
     if verdict and verdict.hits:
-        wording = wording_of(verdict, ruling.context, redactor)
-        answer = answer_for(hook.client, wording, link_to(caller, hook))
+        redactor.personal = ()  # a rule's words may name someone to write to
+        wording, link = wording_of(verdict, ruling.context, redactor), link_to(caller, hook)
+        if hook.event.name == PROMPT:
+            answer = answer_to_prompt(wording, link)
+        else:
+            answer = answer_for(hook.client, wording, link)
         decision = Decision(verdict, answer, record, wording, hold=_hold(caller, hook, ruling, now))
     elif ruling.context:
         wording = Wording(context=ruling.context)

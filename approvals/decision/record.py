@@ -60,6 +60,8 @@ def record_of(
     details = event.details
     if ruling.withheld:
         details = {name: value for name, value in details.items() if name not in ruling.withheld}
+        if verdict and verdict.effects.disclosures:  # its secrets are noted all the same
+            redactor.part("details", event.details.get("prompt"))
     if details:
         payload["details"] = details
     names = [event.name, event.session, event.subagent, event.tool, event.call_id, hook.host]

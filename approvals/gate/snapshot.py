@@ -139,6 +139,7 @@ class Snapshots:
                     metadata_only=team.metadata_only,
                     url=settings.HOOKGATE_URL,
                     key=key,
+                    redact_personal=org.policy.redact_personal,
                 )
         self.generation += 1
 

@@ -49,6 +49,7 @@ def _exemption(exception: RuleException) -> Exemption:
 
 
 def _matched(policy: Policy, call: Call, view: SessionView, rule: str, *granted: Exemption) -> str:
+    call = replace(call, redacted=True)
     hits = evaluate(policy, call, replace(view, exemptions=granted), Meter(_WORK)).hits
     return next((hit.matched for hit in hits if hit.rule == rule), "")
 

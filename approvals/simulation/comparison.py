@@ -11,7 +11,7 @@ from uuid import UUID
 import msgspec
 from msgspec.structs import replace
 
-from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE
+from approvals.clients.events import POST_TOOL, PRE_TOOL, PROMPT, TOOL_FAILURE
 from approvals.decision.decide import decide
 from approvals.decision.inputs import Caller, Hook, State, WorkerResult
 from approvals.decision.lookups import state_keys
@@ -71,6 +71,13 @@ class Comparison:
         #: The rules that the set holds, tunes or locks.
         self.touched = {rule.id for one in sets for rule in one.rules}
         self.touched |= {rule.id for rule in rules if any(map(rule.is_named_by, named))}
+        #: The rules that go by what the trail's marks stand for, and so can judge redacted text.
+        self._on_marks = {
+            rule.id for rule in rules if any(one.sought for one in (*rule.match, *rule.unless))
+        }
+        on_prompts = {rule.id for rule in rules if any(one.on_prompts for one in rule.match)}
+        #: The events whose verdicts are compared.
+        self.judged = (PRE_TOOL, PROMPT) if on_prompts & self.touched else (PRE_TOOL,)
         self._share_readings = not any(one.wrappers for one in sets)
         before, after = (
             {one.id: (one.on, one.effect, one.settings) for one in policy.rules if one.rule.check}
@@ -93,7 +100,7 @@ class Comparison:
         if (gap := recorded.gap_in(record)) > session.gap:
             session.gap = gap
         if not has_text(record):
-            return Difference(Kind.NO_TEXT) if record.event == PRE_TOOL else None
+            return Difference(Kind.NO_TEXT) if record.event in self.judged else None
         step = _Step(self.callers, record, findings, groups, session.mcp)
         before = session.states
         if record.event in _RESULTS and self._learn_alike and before[0] == before[1]:
@@ -106,13 +113,18 @@ class Comparison:
             step.hook.context = Context(branch=branch)
             decisions = step.decide(before, self._share_readings)
         session.states = step.states_after(before, decisions)
-        if record.event != PRE_TOOL:
+        if record.event not in self.judged:
             return None
-        if "input" in record.content.get("clipped", ()):
+        is_prompt = record.event == PROMPT
+        if is_prompt and "prompt" not in step.hook.event.details:
+            return Difference(Kind.NO_TEXT)
+        if ("details" if is_prompt else "input") in record.content.get("clipped", ()):
             return Difference(Kind.CLIPPED)
-        if recorded.is_redacted(record):
-            return Difference(Kind.REDACTED)
         found = self._between(decisions)
+        if recorded.is_redacted(record):
+            return found if found and found.rule in self._on_marks else Difference(Kind.REDACTED)
+        if is_prompt and session.gap is not Gap.STEPS:
+            return found
         # The gate had the whole session. If it read the call the same, the gap had no part.
         if session.gap and not read_alike(record.content, _content(decisions[0]), session.gap):
             return Difference(Kind.STATEFUL, found.rule if found else "")

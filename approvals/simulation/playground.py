@@ -1,6 +1,7 @@
 """Judges a scenario under a team's published policy, and with a draft. It stores nothing."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from approvals.holds.overrides import overrides_of
 from approvals.simulation.sessions import Judgement, caller_under, judge_in
@@ -37,9 +38,10 @@ def try_call(
     asker = scenario.call.asker._replace(team=team.slug)
     scenario = replace(scenario, call=replace(scenario.call, asker=asker))
     published, overrides = load_org_policy(team.organization_id), overrides_of(team)
-    trial = Trial(judge_in(caller_under(published.source_for(team.id), overrides), scenario))
+    under = partial(caller_under, overrides=overrides, patterns=published.secret_patterns)
+    trial = Trial(judge_in(under(published.source_for(team.id)), scenario))
     if draft:
         drafted = with_draft(published, draft.name, draft.draft, draft.baseline)
-        trial.draft = judge_in(caller_under(drafted.source_for(team.id), overrides), scenario)
+        trial.draft = judge_in(under(drafted.source_for(team.id)), scenario)
         trial.as_if_assigned = not follows(published, team.id, draft.name)
     return trial

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from approvals.clients import CLIENTS
-from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE, Event
+from approvals.clients.events import POST_TOOL, PRE_TOOL, PROMPT, TOOL_FAILURE, Event
 from approvals.decision.inputs import Hook
 from approvals.decision.machine import read_context
 from audit.models import Record
@@ -44,6 +44,8 @@ def gap_in(record: Record) -> Gap:
 def is_redacted(record: Record) -> bool:
     content = record.content
     call = [record.tool, content.get("input"), content.get("cwd"), record.workspace]
+    if record.event == PROMPT:
+        call.append(content.get("details"))
     return _MASK in msgspec.json.encode(call)
 
 

@@ -13,10 +13,10 @@ from uuid import UUID
 
 import msgspec
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from approvals.clients.events import PRE_TOOL, SESSION_START
+from approvals.clients.events import PRE_TOOL, PROMPT, SESSION_START
 from approvals.simulation.comparison import Comparison, Difference, Played
 from approvals.simulation.recorded import Gap
 from audit.ingest.entries import first_id_at
@@ -81,7 +81,9 @@ class _Turn:
 
     def count(self) -> None:
         replay = self.replay
-        calls = self.events.filter(event=PRE_TOOL, id__gt=replay.cursor)
+        prompted = [id for id, one in self.comparisons.items() if PROMPT in one.judged]
+        judged = Q(event=PRE_TOOL) | Q(event=PROMPT, team_id__in=prompted)
+        calls = self.events.filter(judged, id__gt=replay.cursor)
         ids = calls.order_by("-id").values_list("id", flat=True)
         total = ids[: MOST_RECORDS + 1].count()
         if total > MOST_RECORDS:
@@ -129,7 +131,7 @@ class _Batch:
                 who = {"record_id": record.id, "team": record.team, "person": record.person}
                 self._results.append(Result(replay=self._replay, **who, **found._asdict()))
             self.cursor, self._reached = record.id, record.at
-            self.calls += record.event == PRE_TOOL
+            self.calls += record.event in self._turn.comparisons[cast(UUID, record.team_id)].judged
             if self._turn.is_over() and record is not self._records[-1]:
                 return True
         return len(self._records) == BATCH

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from msgspec.structs import replace
 
 from approvals.clients import CLIENTS
-from approvals.clients.events import POST_TOOL, PRE_TOOL, SESSION_START, Event
+from approvals.clients.events import POST_TOOL, PRE_TOOL, PROMPT, SESSION_START, Event
 from approvals.decision.decide import decide
 from approvals.decision.inputs import Caller, Hook, Identity, State
 from approvals.decision.lookups import state_keys
@@ -48,9 +48,22 @@ class Judgement:
     stopped_steps: list[StoppedStep] = field(default_factory=list)
 
 
-def caller_under(source: PolicySource, overrides: Overrides | None = None) -> Caller:
+def caller_under(
+    source: PolicySource, overrides: Overrides | None = None, patterns: tuple[str, ...] = ()
+) -> Caller:
+    """`patterns` are the organization's own secret patterns."""
     nobody = Identity(_NOBODY, _NOBODY, _NOBODY, "", "")
-    return Caller(_NOBODY, "", "", nobody, compiled(source), source, overrides or Overrides())
+    return Caller(
+        _NOBODY,
+        "",
+        "",
+        nobody,
+        compiled(source),
+        source,
+        overrides or Overrides(),
+        patterns,
+        simulated=True,
+    )
 
 
 def hook_for(call: Call, name: str = PRE_TOOL, **fields: Any) -> Hook:
@@ -62,6 +75,8 @@ def hook_for(call: Call, name: str = PRE_TOOL, **fields: Any) -> Hook:
         mcp=call.mcp,
         **fields,
     )
+    if call.prompt:
+        event = Event(PROMPT, _SESSION, call.cwd, call.workspace, details=dict(call.input))
     return Hook(event, CLIENTS.get(call.client) or CLIENTS["generic"], _NOBODY)
 
 

@@ -9,11 +9,11 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from approvals.clients import CLIENTS
-from approvals.clients.events import PRE_TOOL, Malformed
+from approvals.clients.events import PRE_TOOL, PROMPT, Malformed
 from approvals.decision.machine import read_context
 from approvals.decision.parsing import decode, read_event
 from audit.redaction.redactor import Redactor
-from policies.engine.calls import TOKEN_TOTALS, Asker, Call
+from policies.engine.calls import TOKEN_TOTALS, Asker, Call, prompt_call
 from policies.engine.history import CONTEXT_KEYS, Context
 from policies.engine.paths import is_relative
 from policies.engine.rules.examples import folders
@@ -34,7 +34,7 @@ _IGNORED = re.compile(r"Hookgate-Context's (\w+)(?: w(?:as|ere) ignored| were no
 def call_in(
     text: str, shell: str = "bash", cwd: str = "", client: str = "claude", workspace: str = ""
 ) -> Call:
-    """From a command, a hook's body, or an object of `tool` and `input`."""
+    """From a command, a hook's body, an object of `tool` and `input`, or one of `prompt`."""
     tool, usual = SHELLS[shell]
     if workspace and is_relative(workspace):
         raise ValidationError({"workspace": f"Give the project's whole path, such as {usual}."})
@@ -46,14 +46,19 @@ def call_in(
         bare = decode(text.encode())
         if bare.keys() == {"tool", "input"} and bare["tool"] and isinstance(bare["tool"], str):
             return Call(bare["tool"], bare["input"], cwd, workspace, client)
+        if bare.keys() == {"prompt"} and isinstance(bare["prompt"], str):
+            return prompt_call(bare["prompt"], cwd, workspace, client)
         event, reader = read_event(CLIENTS[client], text.encode())
     except Malformed as why:
         problem = f"This cannot be read as a hook body from {client}: {why}."
         raise ValidationError({"text": f"{problem} Did another agent send it?"}) from None
-    if event.name != PRE_TOOL:
-        problem = "Rules judge a call before its tool runs. Paste a pre-tool event."
-        raise ValidationError({"text": problem})
     said = said_in(event.details)
+    if event.name == PROMPT and isinstance(prompt := event.details.get("prompt"), str):
+        call = prompt_call(prompt, event.cwd or cwd, event.workspace or workspace, reader.name)
+        return replace(call, asker=Asker(**said))
+    if event.name != PRE_TOOL:
+        problem = "Rules judge a call before its tool runs. Paste a pre-tool event, or a prompt's."
+        raise ValidationError({"text": problem})
     return Call(
         *(event.tool, event.input, event.cwd or cwd, event.workspace or workspace),
         *(reader.name, event.mcp, event.truncated),

@@ -25,6 +25,7 @@ _WHOLE_KEY = re2.compile(rb"-----BEGIN [A-Z0-9 ]+-----[A-Za-z0-9\s+/=\\]+-----EN
 _KEY_MATERIAL = re2.compile(rb"[A-Za-z0-9+/]{32}")
 _KEY_LINE = re2.compile(rb"(?:\\[nr]|[^A-Za-z0-9+/])([A-Za-z0-9+/]{60,}=*)")
 #: The short line after those is known by its padding, or by the key's end on the line after it.
+_KEY_START = re2.compile(rb"[A-Za-z0-9+/]{32}")
 _LAST_KEY_LINE = re2.compile(
     rb"[^\n]{0,8}\n[^\n]*?(?:([A-Za-z0-9+/]{2,}={1,2})|([A-Za-z0-9+/]{4,}))"
     rb"(?:\\n)?\W{0,4}\n[^\n]*-----END|\r?\n([A-Za-z0-9+/]{2,}={1,2})(?:\s|\z)"
@@ -90,6 +91,17 @@ def is_real_shape(kind: str, value: bytes, before: bytes, in_fixture: bool) -> b
     if (kind in _LIKE_HASHES and not _NAMED.search(before)) or _BASE64.search(before):
         return False
     if _FAKE.search(value) or (in_fixture and _TEST_VALUE.search(value)):
+        return False
+    return not (_PLACEHOLDER.search(value) or _is_words(value)) and _unforeseen(value) >= 12
+
+
+def may_be_real_shape(kind: str, value: bytes, before: bytes) -> bool:
+    """For text on its way out, where stopping costs less than masking: `FAKE` is no excuse."""
+    if kind == "private-key":
+        return _KEY_START.search(value) is not None
+    if kind == "jwt":
+        return _is_signed_jwt(value)
+    if (kind in _LIKE_HASHES and not _NAMED.search(before)) or _BASE64.search(before):
         return False
     return not (_PLACEHOLDER.search(value) or _is_words(value)) and _unforeseen(value) >= 12
 

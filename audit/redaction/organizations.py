@@ -7,6 +7,8 @@ from audit.redaction.redactor import Redactor
 
 
 def redactor_of(org_id: UUID) -> Redactor:
-    """A redactor that also applies the organization's own secret patterns."""
+    """A redactor that also applies the organization's own patterns and personal kinds."""
     chosen = TrailSettings.objects.filter(org_id=org_id).first()
-    return Redactor(str(org_id), tuple(chosen.secret_patterns) if chosen else ())
+    if chosen is None:
+        return Redactor(str(org_id))
+    return Redactor(str(org_id), tuple(chosen.secret_patterns), tuple(chosen.redact_personal))

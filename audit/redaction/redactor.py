@@ -11,6 +11,7 @@ import msgspec
 from django.utils.crypto import salted_hmac
 
 from audit.ingest.entries import SecretNote
+from audit.redaction.personal import mask_personal, may_be_personal
 from audit.redaction.secrets import (
     Found,
     find_own,
@@ -30,6 +31,7 @@ STRING_FLOOR = 256
 VALUE_LIMIT, DEPTH_LIMIT = 1000, 24
 #: Text is searched this far past a cut, so that a secret lying across it is still recognised.
 _MARGIN = 8 * 1024
+_LONGEST_PERSONAL = 320
 NOTE_LIMIT = 50
 #: With more brackets than this, data could be nested too deeply for its readers.
 _BRACKETS = 200
@@ -57,8 +59,12 @@ class Redactor:
     around it to give it away: in a list of arguments, say, or echoed in the output.
     """
 
-    def __init__(self, org_id: str, patterns: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, org_id: str, patterns: tuple[str, ...] = (), personal: tuple[str, ...] = ()
+    ) -> None:
         self.org_id = org_id
+        #: The kinds of personal data that are taken out too. They are no secrets, and get no note.
+        self.personal = personal
         self._own = own_patterns(patterns)
         #: For each part that was cut, its whole size and a keyed hash of it.
         self.clipped: dict[str, dict[str, int | str]] = {}
@@ -106,6 +112,8 @@ class Redactor:
 
     def _is_clear(self, value: Any, data: bytes) -> bool:
         small = len(data) <= PART_LIMIT and data.count(b"[") + data.count(b"{") <= _BRACKETS
+        if self.personal and may_be_personal(data):
+            return False
         return small and not (self._known or may_hold_secret(data) or self._may_hold_own(value))
 
     def _clean(self, part: str, value: Any, data: bytes) -> Any:
@@ -128,6 +136,9 @@ class Redactor:
             return self._string(value, field, before)
         if type(value) is int and is_secret_field(field, str(value)):
             return self._string(str(value), field)
+        if type(value) is int and self.personal:
+            masked = mask_personal(b"%d" % value, self.personal)
+            return masked.decode() if b"[" in masked else value
         if not isinstance(value, dict | list | tuple):
             return value
         if depth >= DEPTH_LIMIT:
@@ -175,6 +186,8 @@ class Redactor:
                 kept, *rest = kept.split(secret)
                 for piece in rest:
                     kept += (secret if self._may_run(secret, kept) else mask(kind)) + piece
+        if self.personal:
+            kept = mask_personal(kept, self.personal, beyond=data[stop : stop + _LONGEST_PERSONAL])
         self._bytes_left -= len(kept)
         if stop < len(data) or len(window) < len(text):
             self._cut = True

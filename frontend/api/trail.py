@@ -17,6 +17,7 @@ from audit.export.formats import as_json
 from audit.export.lines import lines_after
 from audit.integrity import checkpoints
 from audit.models import Checkpoint, Destination
+from audit.redaction.personal import PERSONAL
 from frontend.api.base import OrgView, Strict
 from frontend.api.decisions import parameters_of
 from frontend.queries import downloads
@@ -35,6 +36,11 @@ class TrailSettingsSerializer(Strict):
     payload_days = _days()
     legal_hold = serializers.BooleanField()
     secret_patterns = serializers.ListField(child=serializers.CharField())
+    redact_personal = serializers.ListField(
+        child=serializers.ChoiceField(list(PERSONAL)),
+        required=False,
+        help_text="The kinds of personal data that are taken out of new records too.",
+    )
     freeze_on_critical = serializers.BooleanField(
         required=False, help_text="A critical finding freezes its session."
     )

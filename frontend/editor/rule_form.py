@@ -38,6 +38,12 @@ CONDITIONS = {
     "reads": ("Reads a file", "*.pem", "By any tool or command."),
     "deletes": ("Deletes a file", "migrations/**", "A move deletes its source."),
     "content": ("Writes text", "(?i)do not ship", "A regular expression."),
+    "contains": (
+        "Sends sensitive data",
+        "card",
+        "Of secret, custom (your own patterns), card, ssn, iban and email.",
+    ),
+    "event": ("Is a call or a prompt", "prompt", "Of tool and prompt. Without it, only tools."),
     "host": ("Reaches a host", "*.example.com", "A name alone, with no scheme or port."),
     "mcp": ("Calls an MCP tool", "github/delete_*", "A server, or server/tool."),
     "tool": ("Uses a tool", "fetch", "A tool's name, or a kind such as shell, edit or fetch."),
@@ -57,6 +63,7 @@ _TEXTS = (
 _LISTS = ("profiles", "approvers")
 _REVIEW_ONLY = ("approvers", "approvals", "self_approval")
 _SWITCHES = ("locked", "self_approval")
+_OTHER_CALLS = ("powershell", "tool", "prompt")
 _STOPS = ("deny", "review", "ask")
 
 
@@ -206,7 +213,9 @@ def _test(at: int, test: Any, opened: Collection[str]) -> Test:
     shown = Test(name, at + 1, Scene(name, test, opened), cwd=text_of(value_of(test, "cwd")))
     shown.expect = LEFT if text_of(value_of(test, "expect")).lower() == LEFT else CAUGHT
     shell = value_of(test, "shell")
-    calls = rows_of(shell or value_of(test, "powershell") or value_of(test, "tool"))
+    calls = rows_of(
+        shell or next(filter(None, (value_of(test, key) for key in _OTHER_CALLS)), None)
+    )
     if isinstance(shell, str):
         shown.shell = text_of(shell)
     elif not isinstance(test, dict) or calls:

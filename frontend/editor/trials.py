@@ -56,7 +56,7 @@ class TrialForm(forms.Form):
     text = forms.CharField(
         max_length=typed.TEXT_LIMIT,
         label="Command or hook body",
-        help_text="It is never run, and nothing is recorded.",
+        help_text='It is never run, and nothing is recorded. Give a prompt as {"prompt": "…"}.',
         widget=_lines(4, "git push --force origin main"),
     )
     team: forms.Field = forms.ModelChoiceField(None, to_field_name="slug", empty_label=None)
@@ -154,13 +154,13 @@ def initial_for(scenario: Scenario) -> dict[str, Any]:
     """The form's values that give this scenario."""
     call, asker = scenario.call, scenario.call.asker
     text = command_in(call.tool, call.input)
+    whole = call.input if call.prompt else {"tool": call.tool, "input": call.input}
     context = scenario.context.as_sent() if scenario.context else {}
     remotes = context.get("remotes", {})
     return {
         **context,
         **scenario.usage,
-        "text": text
-        or json.dumps({"tool": call.tool, "input": call.input}, indent=2, ensure_ascii=False),
+        "text": text or json.dumps(whole, indent=2, ensure_ascii=False),
         "shell": "powershell" if call.tool == "PowerShell" else "bash",
         "client": call.client if call.client in CLIENTS else "generic",
         "cwd": call.cwd,

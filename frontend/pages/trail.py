@@ -13,6 +13,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from audit.integrity import retention
 from audit.models import Destination, TrailSettings
+from audit.redaction.personal import PERSONAL
 from frontend.pages.base import errors_shown_on, org_page, show, status_of
 from frontend.pages.edits import Confirmation, EditForm, Lines, editing
 from frontend.queries import downloads
@@ -60,8 +61,22 @@ class PatternsForm(EditForm):
         label="Your own secret patterns",
         widget=forms.Textarea(attrs={"rows": 4, "spellcheck": "false"}),
         help_text="One RE2 pattern to a line, such as acme_[0-9a-f]{32}. With a group named secret,"
-        " (?P<secret>…), only that part is taken out. They apply to new records.",
+        " (?P<secret>…), only that part is taken out. They apply to new records, and count as"
+        " secrets in rules.",
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for kind, name in PERSONAL.items():
+            self.fields[f"redact_{kind}"] = forms.BooleanField(
+                required=False, label=f"Redact {name}"
+            )
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        changes = {name: new for name, new in super().changes.items() if name == "secret_patterns"}
+        ticked = [kind for kind in PERSONAL if self.cleaned_data[f"redact_{kind}"]]
+        return changes | {"redact_personal": ticked}
 
 
 class DestinationForm(forms.Form):
@@ -125,6 +140,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
 
 def _initial(stored: TrailSettings) -> dict[str, Any]:
     initial = {name: getattr(stored, name) for name in trail.RETENTION}
+    initial |= {f"redact_{kind}": kind in stored.redact_personal for kind in PERSONAL}
     return initial | {"secret_patterns": "\n".join(stored.secret_patterns)}
 
 

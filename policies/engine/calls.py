@@ -47,6 +47,16 @@ class Call:
     #: What the session has shown before this call.
     history: History = field(default_factory=History)
     asker: Asker = _NOBODY
+    #: It is no tool's call but the developer's prompt, which only rules with `event: prompt` see.
+    prompt: bool = False
+    #: The organization's own.
+    secret_patterns: tuple[str, ...] = ()
+    #: It may come from the trail, so a mark such as `[redacted:card]` counts as what it stands for.
+    redacted: bool = False
+
+
+def prompt_call(text: str, cwd: str = "", workspace: str = "", client: str = "generic") -> Call:
+    return Call("prompt", {"prompt": text}, cwd, workspace, client, prompt=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -95,6 +95,10 @@ class Command:
     other_folders: tuple[str, ...] = ()
     #: It is in a branch, or in a function that the call only defines.
     conditional: bool = False
+    #: What a pipe, a heredoc or a redirection gives it, as far as that is known.
+    stdin: str = ""
+    #: The entries of the hash tables that a cmdlet is given: the parameter, the key and the text.
+    tables: tuple[tuple[str, str, str], ...] = ()
 
 
 @dataclass(slots=True)
@@ -222,6 +226,34 @@ class ActionEffect:
     origin: Origin | None = None
 
 
+class Content(StrEnum):
+    """What the rule key `contains` looks for."""
+
+    SECRET = "secret"
+    CUSTOM = "custom"  # of the secrets, only those of the organization's own patterns
+    CARD = "card"
+    SSN = "ssn"
+    IBAN = "iban"
+    EMAIL = "email"
+
+
+@dataclass(slots=True)
+class Disclosure:
+    """A secret or a piece of personal data in text that is sent. It does not hold the value."""
+
+    content: Content
+    #: As redaction names it, such as `github-token`.
+    kind: str
+    #: The host, or else the program or the tool that is given it.
+    to: str
+    hosts: tuple[str, ...] = ()
+    #: It signs in to its own provider, or goes into a store of secrets.
+    credential: bool = False
+    #: Set if the text is written to this file instead.
+    path: str = ""
+    command: Command | None = None
+
+
 class Trouble(StrEnum):
     CUT_SHORT = "cut-short"
     UNPARSABLE = "unparsable"
@@ -295,3 +327,5 @@ class Effects:
     recalled: set[str] = field(default_factory=set, repr=False, compare=False)
     scripts: list[ScriptFile] = field(default_factory=list)
     library_calls: list[LibraryCall] = field(default_factory=list)
+    #: Filled in when the call is judged, with the kinds that the policy's rules look for.
+    disclosures: list[Disclosure] = field(default_factory=list)

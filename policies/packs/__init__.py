@@ -4,12 +4,13 @@ from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
+from audit.redaction.detection import detect
 from policies.engine.rules import PolicySet, load_catalogue, load_policy_set
 from policies.engine.rules.catalogue import Tool
 
 #: These packs load first, broadest damage first: of equally strict rules, answers name the first.
 _FIRST = ("unreadable.yaml", "deletes.yaml", "git.yaml", "secrets.yaml", "agents.yaml")
-#: Its rules take what the others leave, and it carries the catalogue.
+#: Its rules take what the others leave, and it carries the catalogue and the detector.
 _LAST = "actions.yaml"
 
 
@@ -27,4 +28,5 @@ def builtin_sets(catalogue: bool = True) -> tuple[PolicySet, ...]:
     packs = {file.name: file for file in files(__name__).iterdir() if file.name.endswith(".yaml")}
     names = sorted(packs, key=lambda name: (name == _LAST, (*_FIRST, name).index(name), name))
     *sets, last = (load_policy_set(packs[name].read_text("utf-8"), builtin=True) for name in names)
-    return (*sets, replace(last, tools=builtin_tools()) if catalogue else last)
+    tools = builtin_tools() if catalogue else last.tools
+    return (*sets, replace(last, tools=tools, detector=detect))

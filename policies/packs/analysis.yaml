@@ -5,7 +5,7 @@ rules:
     aliases: [post:governance-capture]
     check: true
     profiles: [standard]
-    reason: A credential appeared in a tool's input or output.
+    reason: A credential appeared in a tool's input or output, or in a prompt.
     instead: Rotate it, and keep it out of files and commands that the agent reads.
 
   - id: analysis.injection

@@ -123,7 +123,6 @@ rules:
       - tool: [WebFetch, WebSearch]
         arguments:
           "*":
-            - '\b((AKIA|ASIA)[A-Z0-9]{16}|gh[pousr]_\w{20,}|glpat-[\w-]{20}|[sr]k_live_\w{12,}|sk-(ant|proj)-[\w-]{20,}|xox[bpas]-[\w-]{16,})'
             - '(?i)[?&]\w*(secret(_access)?(_key)?|password|private_key)=[^&\s]{8,}'
             - '\b(postgres(ql)?|mysql|mongodb(\+srv)?)://\w+:[^@\s]{8,}@[\w-]+\.'
             - '!EXAMPLE'

@@ -30,6 +30,7 @@ def played(
     """The call with its history, and its session, as a set's test would have them."""
     call = scenario.call
     call = replace(call, asker=call.asker._replace(now=call.asker.now or read_moment(USUAL_TIME)))
+    call.redacted = True
     place = Place.of(call.cwd, call.workspace)
     start = SessionView(
         set(map(place.resolve, scenario.seen)), scenario.marks, usage=scenario.usage

@@ -48,7 +48,7 @@ class Scenario:
 
     def as_test(self, expect: str) -> dict[str, Any]:
         call, asker = self.call, self.call.asker
-        fields = _as_call(call.tool, call.input)
+        fields = dict(call.input) if call.prompt else _as_call(call.tool, call.input)
         fields |= {
             "client": call.client if "tool" in fields else "",
             "cwd": call.cwd,

@@ -49,6 +49,7 @@ class OrgPolicy(msgspec.Struct, frozen=True):
     teams: dict[UUID, TeamData]
     #: What the organization wants redacted besides the built-in shapes.
     secret_patterns: tuple[str, ...] = ()
+    redact_personal: tuple[str, ...] = ()
 
     def source_for(self, team_id: UUID) -> PolicySource:
         team = self.teams[team_id]

@@ -36,6 +36,7 @@ from policies.sets.vetting import vet
 from policies.sets.yaml_edits import keyword, tidy, written
 from policies.tenants import quotas
 from policies.tenants.models import Member, Organization
+from policies.tenants.trail import secret_patterns_of
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def check(source: str, baseline: bool | None = None, *, actor: Member) -> Checke
         others = [
             one for one in known if one.builtin or one.name.casefold() != policy_set.name.casefold()
         ]
-        check_policy_set(policy_set, others, actor.organization.accepted_rules)
+        patterns = secret_patterns_of(actor.organization)
+        check_policy_set(policy_set, others, actor.organization.accepted_rules, patterns)
     except PolicyError as error:
         problems = error.problems
     if policy_set is None:

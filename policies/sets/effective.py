@@ -43,7 +43,9 @@ def load_org_policy(org_id: UUID) -> OrgPolicy:
         for team in Team.objects.filter(organization_id=org_id).select_related("organization")
     }
     trail = TrailSettings.objects.filter(org_id=org_id).first()
-    return OrgPolicy(sets, teams, tuple(trail.secret_patterns) if trail else ())
+    if trail is None:
+        return OrgPolicy(sets, teams)
+    return OrgPolicy(sets, teams, tuple(trail.secret_patterns), tuple(trail.redact_personal))
 
 
 def current_org_policy(org_id: UUID) -> OrgPolicy:

@@ -21,6 +21,7 @@ from policies.sets.yaml_edits import data_of, rewritten, updated, with_line_feed
 from policies.tenants import quotas
 from policies.tenants.access import require, require_unfrozen, runs_a_team
 from policies.tenants.models import Member, Organization, Role, Team
+from policies.tenants.trail import secret_patterns_of
 
 NOTE_LIMIT = 2000
 _EVERYWHERE = (
@@ -206,7 +207,12 @@ def _add_version(stored: StoredSet, source: str, note: str, actor: Member | None
         return previous
     known = known_sets(stored.organization, besides=stored)
     _check_size(stored, source, known)
-    check_policy_set(parsed(source), known, stored.organization.accepted_rules)
+    check_policy_set(
+        parsed(source),
+        known,
+        stored.organization.accepted_rules,
+        secret_patterns_of(stored.organization),
+    )
     stored.current = version = stored.versions.create(
         number=previous.number + 1 if previous else 1,
         source=source,

@@ -15,6 +15,7 @@ from audit.ingest.refusals import refusals_since
 from audit.integrity import checkpoints, runs
 from audit.integrity.signing import Statement, public_key
 from audit.models import Checkpoint, TrailSettings, Verification
+from audit.redaction.personal import PERSONAL
 from audit.redaction.secrets import own_patterns
 from policies.tenants.access import require
 from policies.tenants.models import Member, Organization, Role
@@ -47,6 +48,10 @@ def settings_of(organization: Organization) -> TrailSettings:
     return found or TrailSettings(org_id=organization.id)
 
 
+def secret_patterns_of(organization: Organization | None) -> tuple[str, ...]:
+    return tuple(settings_of(organization).secret_patterns) if organization else ()
+
+
 @transaction.atomic
 def set_trail(
     organization: Organization, changes: dict[str, Any], *, actor: Member | None
@@ -54,6 +59,10 @@ def set_trail(
     require(actor, Role.OWNER if changes.keys() & set(RETENTION) else Role.ADMIN)
     organization.announce_change()
     chosen, _ = TrailSettings.objects.select_for_update().get_or_create(org_id=organization.id)
+    if "redact_personal" in changes:  # in one order, so that the same kinds are no change
+        changes = changes | {
+            "redact_personal": [k for k in PERSONAL if k in changes["redact_personal"]]
+        }
     after = {name: new for name, new in changes.items() if new != getattr(chosen, name)}
     before = {name: getattr(chosen, name) for name in after}
     for name, new in after.items():

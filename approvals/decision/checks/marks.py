@@ -31,6 +31,12 @@ def before_tool(run: CheckRun) -> None:
         verdict.notes[verdict.notes.index(mark.note)] = Note(mark.rule, text)
 
 
+def at_prompt(run: CheckRun) -> None:
+    """Nobody can approve a prompt, so one that is stopped leaves no marks waiting."""
+    if not run.stopped():
+        before_tool(run)
+
+
 def after_tool(run: CheckRun) -> None:
     if pending := run.session.pending_marks:
         found = [pending.pop(key) for key in _keys(run) if key in pending]

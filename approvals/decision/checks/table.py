@@ -62,7 +62,7 @@ TABLE: dict[str, Sequence[Row]] = {
     ),
     events.POST_TOOL: _AFTER_TOOL,
     events.TOOL_FAILURE: _AFTER_TOOL,
-    events.PROMPT: (memory.withhold_prompt, tracking.at_prompt, _RESTORE),
+    events.PROMPT: (memory.withhold_prompt, tracking.at_prompt, marks.at_prompt, _RESTORE),
     events.CONTINUATION: (memory.withhold_prompt,),
     events.STOP: (
         (Check.UNCHECKED_EDITS, quality.unchecked_edits),
@@ -77,7 +77,9 @@ TABLE: dict[str, Sequence[Row]] = {
 
 def run_checks(run: CheckRun, meter: Meter | None) -> None:
     policy, run.meter = run.caller.policy, meter
-    if run.event.name == events.PRE_TOOL:
+    if run.event.name == events.PROMPT:
+        run.verdict = judge(policy, run.call, run.effects, _view(run, ()), meter)
+    elif run.event.name == events.PRE_TOOL:
         overrides, meter = run.caller.overrides, meter or Meter()
         granted = overrides.exceptions and overrides.current_exceptions(
             policy.settings.dry_run, run.now

@@ -13,7 +13,7 @@ from approvals.holds.overrides import overrides_of
 from approvals.simulation.sessions import caller_under, judge_in
 from approvals.simulation.typed import around
 from deploy.management.base import HookgateCommand, organization_named, read_text, team_named
-from policies.engine.calls import Call
+from policies.engine.calls import Call, prompt_call
 from policies.engine.paths import is_relative
 from policies.engine.rules import (
     Profile,
@@ -33,6 +33,7 @@ class Command(HookgateCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("command", help="shell text, a tool's input as JSON, or - for stdin")
         parser.add_argument("--tool", default="Bash", help="such as PowerShell or Write")
+        parser.add_argument("--prompt", action="store_true", help="the text is a prompt")
         parser.add_argument("--cwd", default=str(Path.cwd()), help="may be relative to the project")
         parser.add_argument("--workspace", default="", help="the project root (default: --cwd)")
         parser.add_argument("--seen", action="append", default=[], help="a path already read")
@@ -67,7 +68,10 @@ class Command(HookgateCommand):
         if workspace and is_relative(workspace):
             workspace = str(Path(workspace).absolute())
         cwd, workspace = folders(cwd, workspace, str(Path.cwd()))
-        call = Call(tool, _tool_input(tool, text), cwd, workspace)
+        if options["prompt"]:
+            call = prompt_call(text, cwd, workspace)
+        else:
+            call = Call(tool, _tool_input(tool, text), cwd, workspace)
         scenario, caller = _scenario(call, options), _caller(options)
         if options["org"]:
             members = Member.objects.filter(organization__slug=options["org"])
@@ -139,5 +143,5 @@ def _caller(options: dict[str, Any]) -> Caller:
     if not (options["org"] and options["team"]) or options["policy"] or options["profile"]:
         raise CommandError("--org and --team go together, and without --policy or --profile.")
     team = team_named(organization_named(options["org"]), options["team"])
-    source = load_org_policy(team.organization_id).source_for(team.id)
-    return caller_under(source, overrides_of(team))
+    policy = load_org_policy(team.organization_id)
+    return caller_under(policy.source_for(team.id), overrides_of(team), policy.secret_patterns)

@@ -22,6 +22,7 @@ from policies.sets.effective import known_sets
 from policies.sets.vetting import vet, warnings_of
 from policies.teams.switches import set_switches
 from policies.tenants.models import Organization
+from policies.tenants.trail import secret_patterns_of
 
 
 class Command(HookgateCommand):
@@ -98,7 +99,7 @@ class Command(HookgateCommand):
                 others = [
                     one for one in published if one.name.casefold() != policy_set.name.casefold()
                 ]
-                check_policy_set(policy_set, others, accepted)
+                check_policy_set(policy_set, others, accepted, secret_patterns_of(organization))
                 vetted = vet(policy_set, organization, options.baseline)
                 if vetted.problems:
                     raise PolicyError(vetted.problems)

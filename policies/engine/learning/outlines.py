@@ -8,6 +8,7 @@ from dataclasses import replace
 from policies.engine.effects import UNKNOWN
 from policies.engine.history import History, KnownFile
 from policies.engine.learning.lesson import Lesson, drop
+from policies.engine.outbound import stand_in
 from policies.engine.programs.ledger import admitted
 from policies.engine.programs.tasks import is_task_file
 
@@ -29,7 +30,7 @@ _ACTS = re.compile(
 _LIST = re.compile(r"(?:[^\s=:]{1,300}+\n*+){1,200}+")
 #: Inside a string of many lines, what looks like a comment can hold a command or end the string.
 _LIVE = re.compile(r"""\$\(|\*/|["'`]{3}""")
-_MASK = re.compile(r"\[redacted:[\w-]+\]")
+_MASK = re.compile(r"\[redacted:([\w-]+)\]")
 
 
 def kind_of(path: str) -> str:
@@ -61,7 +62,7 @@ def outlined(lesson: Lesson, path: str, text: str) -> str:
     mark = (_SCRIPTS | _PROGRAMS).get(kind_of(path), "#")
     lines = admitted(text).removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
     kept = ("" if _is_comment(line.lstrip(), mark) else line for line in lines)
-    return _MASK.sub("REDACTED", lesson.mask("\n".join(kept)))
+    return _MASK.sub(lambda mask: stand_in(mask[1]), lesson.mask("\n".join(kept)))
 
 
 def _is_comment(line: str, mark: str) -> bool:

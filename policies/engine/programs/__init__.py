@@ -77,7 +77,7 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
     ledger.budget.spend(STEP + len(command.text))
     command.env, command.cwd, command.via = scope.env, scope.place.cwd, scope.via
     command.remote, command.background = scope.remote, scope.background
-    command.origin = ledger.origin
+    command.origin, command.stdin = ledger.origin, stdin
     if scope.variables:
         command.other_folders = scope.other_folders
     command.conditional = ledger.doubts > 0

@@ -43,7 +43,10 @@ def unknown_rule_ids(patterns: Iterable[str], sets: Iterable[PolicySet]) -> list
 
 
 def check_policy_set(
-    policy_set: PolicySet, known: Iterable[PolicySet], accepted: int = RULES_VERSION
+    policy_set: PolicySet,
+    known: Iterable[PolicySet],
+    accepted: int = RULES_VERSION,
+    secret_patterns: Sequence[str] = (),
 ) -> None:
     """Built-in rules newer than `accepted` stop nothing in the set's tests, as at the gate."""
     others = [other for other in known if other is not policy_set]
@@ -56,7 +59,7 @@ def check_policy_set(
     for tuning in policy_set.tunings:
         problems += [Problem(tuning.target.line, text) for text in _tuning_faults(tuning, sets)]
     builtin = [other for other in others if other.builtin]
-    runner = _Runner([each for each in sets if each.builtin])
+    runner = _Runner([each for each in sets if each.builtin], tuple(secret_patterns))
     problems += _rule_test_faults(policy_set, others, runner)
     problems += _tool_test_faults(policy_set, builtin, runner)
     unaccepted = {rule.id for each in builtin for rule in each.rules if rule.since > accepted}
@@ -126,7 +129,9 @@ def _rule_test_faults(
     if not any(rule.tests for rule in policy_set.rules):
         return
     # The rules see the catalogue and the set's own declarations, but no other rule and no tuning.
-    catalogues = [replace(each, rules=()) for each in others if each.builtin and each.tools]
+    catalogues = [
+        replace(each, rules=()) for each in others if each.builtin and (each.tools or each.detector)
+    ]
     declared = Layer(replace(policy_set, rules=(), locks=(), tunings=()), baseline=True)
     index = Index((*catalogues, policy_set))
     layers = [] if policy_set.builtin else [declared]
@@ -152,8 +157,8 @@ def _usual_profile(rule: Rule) -> Profile:
 class _Runner:
     """Runs each test as the gate would judge it, and bounds their work together too."""
 
-    def __init__(self, builtin: Sequence[PolicySet]) -> None:
-        self._left, self._builtin = TESTS_LIMIT, builtin
+    def __init__(self, builtin: Sequence[PolicySet], patterns: tuple[str, ...]) -> None:
+        self._left, self._builtin, self._patterns = TESTS_LIMIT, builtin, patterns
 
     def run(self, policy: Policy, test: Example) -> Verdict:
         if self._left < 0:
@@ -164,6 +169,7 @@ class _Runner:
         call, session = test.call, SessionView(seen, test.marks, test.recent, usage=test.usage)
         if test.before or test.context:
             call, session = self._play(policy, test, session)
+        call = replace(call, secret_patterns=self._patterns, redacted=True)
         verdict = evaluate(policy, call, session, meter)
         self._left -= CALL_LIMIT - max(meter.left, 0)
         return verdict

@@ -14,15 +14,19 @@ from policies.engine.effects import (
     ActionEffect,
     Basis,
     Command,
+    Content,
+    Disclosure,
     HostEffect,
     How,
     PackageEffect,
     PathEffect,
     Statement,
     Target,
+    ToolKind,
     Trouble,
     Unreadable,
 )
+from policies.engine.outbound import IN_FILES
 from policies.engine.paths import Zone
 from policies.engine.rules.command_patterns import CommandPattern, read_forms, switched_on
 from policies.engine.rules.document import Node, rows_of
@@ -51,10 +55,12 @@ from policies.engine.rules.patterns import (
 )
 from policies.engine.rules.problems import BadPattern
 from policies.engine.rules.sites import SITE_KEYS, site_tests
+from policies.engine.tools import kind_of
 
 _T = TypeVar("_T")
 _WORD = re.compile(r"[\w.-]+")
 _PACKAGE_FIELDS = ("ecosystem", "name", "version", "source")
+_WRITING = {ToolKind.WRITE, ToolKind.EDIT}
 _ACCESSES = {
     "writes": (Access.WRITE,),
     "deletes": (Access.DELETE,),
@@ -165,6 +171,25 @@ def _place(attribute: str) -> Callable[[Node], Test]:
 def _client(node: Node) -> Test:
     clients = read_words(node)
     return lambda call, _: call.client in clients
+
+
+def _events(node: Node) -> set[str]:
+    return {row.choice(("tool", "prompt")) for row in node.some()}
+
+
+def _event(node: Node) -> Test:
+    events = _events(node)
+    return lambda call, _: ("prompt" if call.prompt else "tool") in events
+
+
+def _contents(node: Node) -> frozenset[str]:
+    rows = (replace(row, value=word) for row in node.some() for word in row.text().split("|"))
+    return frozenset(row.choice(list(Content)) for row in rows)
+
+
+def _contains(node: Node) -> Test:
+    wanted = _contents(node)
+    return lambda found, _: found.content in wanted or found.kind in wanted
 
 
 def _script(node: Node) -> Test:
@@ -326,6 +351,7 @@ def _package(node: Node) -> Test:
 
 _Readers = Mapping[str, Callable[[Node], Test]]
 _CALL: _Readers = {
+    "event": _event,
     "client": _client,
     "cwd": _place("cwd"),
     "workspace": _place("workspace"),
@@ -368,10 +394,15 @@ _ACTION: _Readers = {
     "second_sign": _is("second_sign"),
 }
 _PACKAGE: _Readers = {"package": _package}
+_DISCLOSURE: _Readers = {"contains": _contains, "credential": _is("credential")}
+_OF_PROMPTS = (
+    *("arguments", "content", "contains", "branch", "repo", "folder"),
+    *(*_CALL, *_SESSION),
+)
 KEYS = (
     *("tool", "mcp", "arguments", "command", "host", "uploads", "script"),
     *(*_ACCESSES, *_CALL, *_SESSION, *_COMMAND, *_PATH, *_HOST, *_STATEMENT, *_UNREADABLE),
-    *(*_ACTION, *_PACKAGE, *SITE_KEYS),
+    *(*_ACTION, *_PACKAGE, *_DISCLOSURE, *SITE_KEYS),
 )
 
 
@@ -398,6 +429,9 @@ class _ClauseReader:
         return tuple(read(self.fields[key]) for key, read in readers.items() if key in self.fields)
 
     def clause(self) -> Clause:
+        events = _events(self.fields["event"]) if "event" in self.fields else {"tool"}
+        for key in self.fields.keys() - _OF_PROMPTS if events == {"prompt"} else ():
+            raise self.fields[key].refuse(f"`{key}` never holds for a prompt.")
         tools = self.tool_sources()
         call_tests = (*map(_tool_test, tools), *self.argument_tests(), *self.tests(_CALL))
         command_tests = self.tests(_COMMAND)
@@ -408,7 +442,7 @@ class _ClauseReader:
                 lambda command, scene: pattern.matches(command, scene.meter),
                 *command_tests,
             )
-        parts = [*self.path_parts(), *self.host_parts()]
+        parts = [*self.disclosure_parts(), *self.path_parts(), *self.host_parts()]
         for kind, readers in (
             (Statement, _STATEMENT),
             (Unreadable, _UNREADABLE),
@@ -433,7 +467,39 @@ class _ClauseReader:
             programs_as_written=frozenset(row.text().split()[0] for row in rows),
             site_tests=site_tests(self.fields, self.generous),
             terms=tuple(self.terms()),
+            sought=self.sought(),
+            on_tools="tool" in events,
+            on_prompts="prompt" in events,
         )
+
+    def sought(self) -> frozenset[str]:
+        if "contains" not in self.fields:
+            return frozenset([Content.SECRET] * ("credential" in self.fields))
+        return _contents(self.fields["contains"]) | set([IN_FILES] * self.is_about_writing())
+
+    def is_about_writing(self) -> bool:
+        kinds = {kind_of(row.text()) for row in rows_of(self.fields, "tool")}
+        return bool(self.fields.keys() & {"writes", "changes"} or kinds & _WRITING)
+
+    def disclosure_parts(self) -> list[Part]:
+        """Beside `host` or `writes`, it is what goes to that very host or file."""
+        if not (tests := self.tests(_DISCLOSURE)):
+            return []
+        if node := self.fields.get("writes") or self.fields.get("changes"):
+            fits = _path_test(read_paths(node), self.generous)
+            tests += (
+                lambda found, scene: (
+                    bool(found.path) and fits(PathEffect(Access.WRITE, found.path), scene)
+                ),
+            )
+        elif not self.is_about_writing():
+            tests += (lambda found, _: not found.path,)
+        if "host" in self.fields:
+            hosts, enough = read_words(self.fields["host"]), any if self.generous else all
+            tests += (
+                lambda found, _: bool(found.hosts) and enough(one in hosts for one in found.hosts),
+            )
+        return [Part(Disclosure, tests)]
 
     def terms(self) -> Iterator[Term]:
         for row in rows_of(self.fields, "marks"):
@@ -462,8 +528,9 @@ class _ClauseReader:
 
     def argument_tests(self) -> list[Test]:
         wanted = dict(self.fields["arguments"].entries()) if "arguments" in self.fields else {}
-        # An MCP call writes no file that we know of: its content is its arguments.
-        if "mcp" in self.fields and "content" in self.fields:
+        # An MCP call or a prompt writes no file that we know of: its content is its arguments.
+        prompt = "event" in self.fields and "prompt" in _events(self.fields["event"])
+        if (prompt or "mcp" in self.fields) and "content" in self.fields:
             wanted["*"] = self.fields.pop("content")
         return [_argument_test(name, _text(node), self.generous) for name, node in wanted.items()]
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from policies.engine.calls import Call, Exemption, SessionView
 from policies.engine.effects import ActionEffect, Basis, Effects
+from policies.engine.outbound import disclosures_of
 from policies.engine.reading import read_effects
 from policies.engine.rules.allowing import uncovered
 from policies.engine.rules.conditions import Overrun
@@ -97,7 +98,8 @@ def _try_rules(
     verdict = Verdict(effects)
     scope = policy.scope(effects.place.workspace, call.history.repos)
     allowed: _Allowed = []
-    in_doubt = False
+    in_doubt = _find_disclosures(verdict, scope, call, meter)
+    effects = verdict.effects
     readings = Readings(verdict, scope, meter)
     for at, (layer, index) in enumerate(scope.indexes):
         scene = Scene(call, effects, session, index.names, scope.guards, meter)
@@ -137,6 +139,30 @@ def _try_rules(
         limited = {layer.label for layer, _ in scope.indexes if layer and layer.repo_glob}
         verdict.notes += [Note(hit.rule, UNSURE) for hit in verdict.hits if hit.source in limited]
     return verdict
+
+
+def _find_disclosures(verdict: Verdict, scope: Scope, call: Call, meter: Meter) -> bool:
+    """Puts them into the verdict's own copy of the effects. True if the search failed."""
+    effects = verdict.effects
+    if not (scope.detector and scope.sought):
+        return False
+    try:
+        found = disclosures_of(call, effects, scope.sought, scope.detector, meter.spend)
+    except OutOfWork:
+        return True  # The meter raises again at the first rule.
+    except Exception as error:  # A fault here must not cancel another rule's denial.
+        for layer, index in scope.indexes:
+            for rule in index.rules:
+                clauses = (one for one in rule.match if one.sought)
+                tried = any(one.on_prompts if call.prompt else one.on_tools for one in clauses)
+                if tried and (active := scope.resolve(rule, layer)).on:
+                    failure = f"Failed with {type(error).__name__}"
+                    verdict.notes.append(Note(rule.id, failure, NoteKind.FAILED))
+                    _stop_unchecked(verdict, active, error, scope.settings.on_error)
+        return True
+    if found or effects.disclosures:
+        verdict.effects = replace(effects, disclosures=found)
+    return False
 
 
 def _narrowed(

@@ -1,8 +1,9 @@
 """Reads the tests in a policy file: a call, what went before it, and who asks."""
 
 import re
+from dataclasses import replace
 
-from policies.engine.calls import TOKEN_TOTALS, Asker, Call, Step
+from policies.engine.calls import TOKEN_TOTALS, Asker, Call, Step, prompt_call
 from policies.engine.history import CONTEXT_KEYS, Context
 from policies.engine.paths import Place, is_relative
 from policies.engine.rules.document import Node, at_most, given, rows_of
@@ -16,7 +17,7 @@ USUAL_TIME = "2026-06-10 12:00Z"
 
 ASKER_KEYS = ("person", "groups", "team", "permission_mode", "model", "now")
 _TEST_KEYS = (
-    *("shell", "powershell", "tool", "input", "client", "cwd", "workspace"),
+    *("shell", "powershell", "tool", "input", "prompt", "client", "cwd", "workspace"),
     *("seen", "marks", "recent", "profile", "expect", "before", "context", "usage", *ASKER_KEYS),
 )
 _STEP_KEYS = ("shell", "command", "powershell", "tool", "input", "output", "cwd", "failed")
@@ -36,6 +37,8 @@ def read_examples(node: Node) -> list[Example]:
     if way == "tool":
         tool = fields["tool"].text()
         inputs = [(row.line, _json(row)) for row in rows_of(fields, "input")] or [(node.line, {})]
+    elif way == "prompt":
+        inputs = [(row.line, row.text(LONGEST_COMMAND)) for row in fields[way].some()]
     else:
         inputs = [(row.line, {"command": row.text(LONGEST_COMMAND)}) for row in fields[way].some()]
     cwd, workspace = folders(_text(fields, "cwd"), _text(fields, "workspace"), project)
@@ -46,7 +49,12 @@ def read_examples(node: Node) -> list[Example]:
     return [
         Example(
             line=line,
-            call=Call(tool, value, cwd, workspace, client, asker=asker),
+            call=replace(
+                prompt_call(str(value), cwd, workspace, client)
+                if way == "prompt"
+                else Call(tool, value, cwd, workspace, client),
+                asker=asker,
+            ),
             expect=fields["expect"].choice([*Outcome, "stop", "mark"]),
             profile=Profile(fields["profile"].choice(list(Profile)))
             if "profile" in fields
@@ -89,9 +97,11 @@ def _call(node: Node, fields: dict[str, Node]) -> Call:
 
 def _way(node: Node, fields: dict[str, Node]) -> str:
     """The key under which a test gives its call."""
-    ways = [key for key in ("shell", "powershell", "tool") if key in fields]
+    ways = [key for key in ("shell", "powershell", "prompt", "tool") if key in fields]
     if len(ways) != 1 or ("input" in fields and ways != ["tool"]):
-        raise node.refuse("A test takes one of `shell`, `powershell`, or `tool` with `input`.")
+        raise node.refuse(
+            "A test takes one of `shell`, `powershell`, `prompt`, or `tool` with `input`."
+        )
     return ways[0]
 
 

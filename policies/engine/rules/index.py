@@ -131,6 +131,10 @@ class Index:
         tools = (tool for each in sets if each.builtin for tool in each.tools)
         self.catalogue = Catalogue(tools, Basis.CATALOGUE)
         clauses = [clause for rule in self.rules for clause in rule.match + rule.unless]
+        self.detector = next((each.detector for each in sets if each.detector), None)
+        tuned = [clause for each in sets for tuning in each.tunings for clause in tuning.unless]
+        self.sought = frozenset(kind for clause in clauses + tuned for kind in clause.sought)
+        self._on_prompts = [clause for clause in self._owners if clause.on_prompts]
         #: Whether an admin's rule here may ask what an everyday program does.
         self.asks_for_actions = not all(each.builtin for each in sets) and (
             any(part.actions for clause in clauses for part in clause.parts)
@@ -146,7 +150,7 @@ class Index:
         self._by_kind: dict[type, list[Clause]] = defaultdict(list)
         self._always: list[Clause] = []
         filed: dict[str, list[tuple[str, Clause]]] = defaultdict(list)
-        for clause in self._owners:
+        for clause in (clause for clause in self._owners if clause.on_tools):
             part = clause.parts[0] if clause.parts else None
             if part and part.accesses:
                 for access in part.accesses:
@@ -193,7 +197,15 @@ class Index:
                 for clause in clauses:
                     likely[clause].append(effect)
         unfiltered = [*self._always, *self._by_tool(scene.tool_names)]
-        if effects.hosts or effects.statements or effects.unreadable or effects.packages:
+        if scene.call.prompt:
+            unfiltered = self._on_prompts
+        elif (
+            effects.hosts
+            or effects.statements
+            or effects.unreadable
+            or effects.packages
+            or effects.disclosures
+        ):
             for kind, clauses in self._by_kind.items():
                 unfiltered += clauses if scene.all_of(kind) else ()
         found: dict[Rule, list[tuple[Clause, list[Subject]]]] = {}

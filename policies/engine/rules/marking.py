@@ -9,7 +9,7 @@ from policies.engine.effects import Command, Effects
 from policies.engine.verdicts import Hit, Mark, Outcome, Verdict
 
 Judge = Callable[[Effects, SessionView], Verdict]
-_CAUSED = ("paths", "hosts", "statements", "packages")
+_CAUSED = ("paths", "hosts", "statements", "packages", "disclosures")
 
 
 def with_marks(session: SessionView, marks: Sequence[Mark]) -> SessionView:

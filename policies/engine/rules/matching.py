@@ -16,6 +16,7 @@ from policies.engine.effects import (
     Action,
     ActionEffect,
     Command,
+    Disclosure,
     Effects,
     HostEffect,
     Origin,
@@ -31,7 +32,15 @@ from policies.engine.rules.path_patterns import KnownNames, PathPattern, probe
 from policies.engine.rules.patterns import tool_names
 
 Subject = (
-    Call | Command | PathEffect | HostEffect | Statement | Unreadable | ActionEffect | PackageEffect
+    Call
+    | Command
+    | PathEffect
+    | HostEffect
+    | Statement
+    | Unreadable
+    | ActionEffect
+    | PackageEffect
+    | Disclosure
 )
 _LISTS: dict[type, str] = {
     Command: "commands",
@@ -40,6 +49,7 @@ _LISTS: dict[type, str] = {
     Statement: "statements",
     Unreadable: "unreadable",
     PackageEffect: "packages",
+    Disclosure: "disclosures",
 }
 
 
@@ -106,7 +116,14 @@ class Scene:
     def caused_by(self) -> dict[Command | None, list[Subject]]:
         if self._caused is None:
             self._caused = defaultdict(list)
-            for kind in (PathEffect, HostEffect, Statement, ActionEffect, PackageEffect):
+            for kind in (
+                PathEffect,
+                HostEffect,
+                Statement,
+                ActionEffect,
+                PackageEffect,
+                Disclosure,
+            ):
                 for subject in self.all_of(kind):
                     self._caused[command_of(subject)].append(subject)
         return self._caused
@@ -176,6 +193,11 @@ class Clause:
     terms: tuple[Term, ...] = ()
     #: The test of the text that a subject is written in.
     script: Test | None = None
+    #: What its `contains` looks for.
+    sought: frozenset[str] = frozenset()
+    #: Whether it is tried on tools' calls, and on prompts.
+    on_tools: bool = True
+    on_prompts: bool = False
 
     def subjects(self, scene: Scene, likely: Sequence[Subject]) -> list[Sequence[Subject]]:
         """What it holds for, as one group to each part; none if any part finds nothing.

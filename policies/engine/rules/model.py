@@ -10,6 +10,7 @@ from typing import Any
 from policies.engine.calls import Call, Step
 from policies.engine.effects import Target
 from policies.engine.history import Context
+from policies.engine.outbound import Detector
 from policies.engine.rules.catalogue import Tool
 from policies.engine.rules.conditions import Condition
 from policies.engine.rules.matching import Clause
@@ -114,6 +115,8 @@ class PolicySet:
     environments: Mapping[Target, Words] = field(default_factory=dict)
     #: Programs that start the command that follows them.
     wrappers: tuple[str, ...] = ()
+    #: What finds secrets and personal data for `contains`. One built-in set carries it.
+    detector: Detector | None = None
 
     @cached_property
     def marks(self) -> frozenset[str]:

@@ -133,6 +133,9 @@ class Scope:
         self.settings, self.locks = settings, locks
         self.indexes: list[tuple[Layer | None, Index]] = [(None, builtin)]
         self.indexes += [(layer, index_of((layer.policy_set,))) for layer in layers]
+        self.detector = builtin.detector
+        #: What the rules' `contains` look for.
+        self.sought = frozenset(kind for _, index in self.indexes for kind in index.sought)
         # Layers that can only tighten come last, so that no other layer loosens what they set.
         in_order = sorted(layers, key=lambda at: (at.dry_run, at.limited))
         self._tunings = [(at, tuning) for at in in_order for tuning in at.policy_set.tunings]

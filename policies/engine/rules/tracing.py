@@ -8,6 +8,7 @@ from policies.engine.effects import (
     UNKNOWN,
     ActionEffect,
     Command,
+    Disclosure,
     HostEffect,
     How,
     PackageEffect,
@@ -62,6 +63,9 @@ def _name(subject: Subject) -> str:
     if isinstance(subject, PackageEffect):
         source = f" from {subject.source}" if subject.source else ""
         return shorten(f"{subject.ecosystem} {subject.name or 'packages'}{source}")
+    if isinstance(subject, Disclosure):
+        way = "written to" if subject.path else "sent to"
+        return f"{subject.kind} {way} {shorten(subject.to)}"
     return f"{subject.trouble} text"
 
 
@@ -133,6 +137,10 @@ def _package(effect: PackageEffect) -> dict[str, Any]:
         version=shorten(effect.version),
         source=shorten(effect.source),
     )
+
+
+def _disclosure(found: Disclosure) -> dict[str, Any]:
+    return _set_only(kind=found.kind, to=shorten(found.to), credential=found.credential)
 
 
 def _script(file: ScriptFile) -> dict[str, Any]:
@@ -212,6 +220,7 @@ _EFFECTS: tuple[tuple[str, Callable[[Any], object]], ...] = (
     ("hosts", _host),
     ("statements", _statement),
     ("packages", _package),
+    ("disclosures", _disclosure),
     ("unreadable", lambda part: {"trouble": part.trouble.value}),
 )
 
@@ -251,6 +260,8 @@ def render_trace(trace: dict[str, Any]) -> str:
         lines.append(_line(item["language"], item, "text", "verb", "unbounded"))
     for item in effects.get("packages", ()):
         lines.append(_line("package", item, "name", "ecosystem", "version", "source"))
+    for item in effects.get("disclosures", ()):
+        lines.append(_line("contains", item, "kind", "to", "credential"))
     for item in effects.get("actions", ()):
         lines.append(_line(item["action"], item, "text", "target", "sign", "basis"))
     lines += [_line("unreadable", item, "trouble") for item in effects.get("unreadable", ())]

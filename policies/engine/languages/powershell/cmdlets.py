@@ -28,6 +28,7 @@ _FOLDER_BEFORE = "previous folder"
 READ_ONLY = {"home", "host", "pid", "pshome", "true", "false", "null", "error", "shellid"}
 READ_ONLY |= {"psversiontable", "psedition", "psculture", "psuiculture", "executioncontext"}
 READ_ONLY |= {"iswindows", "islinux", "ismacos", "iscoreclr"}
+_TAKE_TABLES = ("invoke-webrequest", "invoke-restmethod", "convertto-json")
 
 
 def invoke(trace: Trace, call: Bound) -> Value:
@@ -46,6 +47,15 @@ def invoke(trace: Trace, call: Bound) -> Value:
         text=call.text[:SHOWN],
         words=call.words.texts,
     )
+    if call.name in _TAKE_TABLES:
+        given = {f"-{name}": value for name, value in call.parameters.items()}
+        given[""] = call.piped or next(iter(call.args), NOTHING)
+        trace.command.stdin = call.piped.text if call.piped else ""
+        trace.command.tables = tuple(
+            (flag, key, item.text)
+            for flag, value in given.items()
+            for key, item in value.fields.items()
+        )
     trace.steps.append(Builtin(trace.command))
     cmdlet = _CMDLETS.get(call.name)
     if cmdlet:
