@@ -38,7 +38,7 @@ def told(response):
     """What Claude Code reads from an answer. It discards one of any other shape."""
     assert response.status_code == 200
     body = response.json()
-    assert set(body) <= {"hookSpecificOutput"}
+    assert set(body) <= {"hookSpecificOutput", "systemMessage"}
     assert None not in body.get("hookSpecificOutput", {}).values()
     return body.get("hookSpecificOutput", {})
 

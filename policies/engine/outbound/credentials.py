@@ -100,7 +100,11 @@ def is_credential(
 def _stands_as_credential(route: Route, name: str, before: str) -> bool:
     if route is Route.CODE:
         return bool(_IN_CODE.search(before) or _IN_FORM.search(before))
-    if _IS_FIELD.fullmatch(name[-100:].rpartition(":")[2]) and before.count(" ") <= 1 and "\n" not in before:
+    if (
+        _IS_FIELD.fullmatch(name[-100:].rpartition(":")[2])
+        and before.count(" ") <= 1
+        and "\n" not in before
+    ):
         return True
     if name.lower() in _HEADER_FLAGS:
         return bool(_IS_HEADER.match(before) or _IN_CODE.search(before) or "cookie" in name)

@@ -122,7 +122,7 @@ def test_no_secret_comment_or_other_text_is_kept(session):
 
     assert list(session.history.files) == [f"{PROJECT}/a.sh"] and not session.history.links
     kept = session.history.files[f"{PROJECT}/a.sh"].text
-    assert kept == "\nK=REDACTED\npsql postgres://u:REDACTED@db/x\n"
+    assert kept == "\nK=REDACTED__aws_access_key__\npsql postgres://u:REDACTED@db/x\n"
 
 
 def test_programs_make_room_before_scripts(session):
