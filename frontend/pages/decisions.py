@@ -64,7 +64,7 @@ def _results(
         status=200 if page else 400,
         page=page,
         problems=problems,
-        gaps=form.gaps(member) if page and (request.GET or not page.next) else [],
+        gaps=form.gaps(member) if page else [],
         form=form,
         more=more,
         narrowed=any(field.value() for field in more),

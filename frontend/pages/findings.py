@@ -32,7 +32,7 @@ def _filters(request: HttpRequest, member: Member) -> FindingFilter:
 def listing(request: HttpRequest, member: Member) -> HttpResponse:
     filters = _filters(request, member)
     page = page_of(filters.rows, request.GET)
-    gaps = [] if page.next else gaps_in(member, filters.chosen)
+    gaps = gaps_in(member, filters.chosen)
     return show(request, member, "findings/list.html", page=page, filters=filters, gaps=gaps)
 
 
