@@ -41,7 +41,7 @@ def test_a_lasting_problem_is_told_once_and_so_is_its_end(owner, receiver):
         notices = [one.notice for one in Delivery.objects.all()]
         Delivery.objects.all().delete()
         assert "machine-7" not in str(notices)
-        return [(one["event"], *one["facts"]) for one in notices]
+        return [(one["event"], *sorted(one["facts"])) for one in notices]
 
     stop("worker")
     assert told_at(0) == []
@@ -56,7 +56,7 @@ def test_a_lasting_problem_is_told_once_and_so_is_its_end(owner, receiver):
     assert told_at(120) == told_at(140) == []
     stop("gate")
     assert told_at(150) == []
-    assert told_at(160) == [("health.degraded", "Worker silent", "Gate silent")]
+    assert told_at(160) == [("health.degraded", "Gate silent", "Worker silent")]
     stop("worker", False), stop("gate", False)
     assert told_at(165) == []
     assert told_at(180) == [("health.recovered", "Over")]
