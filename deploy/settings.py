@@ -153,7 +153,7 @@ CACHES = {
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["frontend.api.authentication.ApiToken"],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PERMISSION_CLASSES": ["frontend.api.authentication.WithinScope"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "UNICODE_JSON": False,  # an error can quote a lone surrogate, which UTF-8 cannot hold
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],

@@ -1,10 +1,13 @@
-from typing import Any
+from typing import Any, cast
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
 
-from policies.tenants.models import Token, User
+from policies.tenants.models import Scope, Token, User
+from policies.tenants.service_accounts import require_scope
 from policies.tenants.tokens import digest, live_tokens
 
 
@@ -14,7 +17,7 @@ class ApiToken(TokenAuthentication):
 
     def authenticate_credentials(self, key: str) -> tuple[User, Token]:
         tokens = live_tokens(self.kind).select_related(
-            "member__user", "member__organization", "member__team"
+            "member__user", "member__organization", "member__team", "member__account"
         )
         token = tokens.filter(digest=digest(key)).first()
         if token is None:
@@ -24,6 +27,21 @@ class ApiToken(TokenAuthentication):
 
 class HookToken(ApiToken):
     kind, called = Token.Kind.HOOK, "a hook token"
+
+
+def scope_of(view: object, method: str) -> Scope | None:
+    scopes: dict[str, Scope] = getattr(view, "scopes", {})
+    return scopes.get("GET" if method == "HEAD" else method)
+
+
+class WithinScope(IsAuthenticated):
+    """A service account reaches only the methods that a view lists in its `scopes`."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        if not super().has_permission(request, view):
+            return False
+        require_scope(cast(Token, request.auth).member, scope_of(view, request.method or ""))
+        return True
 
 
 class ApiTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

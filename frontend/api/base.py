@@ -13,12 +13,15 @@ from rest_framework.views import APIView
 from frontend.queries.paging import PageForm
 from frontend.queries.parameters import names_in, refuse_unknown
 from policies.tenants.access import teams_for
-from policies.tenants.models import Member, Team, Token
+from policies.tenants.models import Member, Scope, Team, Token
 
 
 class ApiView(APIView):
     #: What a GET takes besides its filters and paging: names, and forms or serializers.
     parameters: Sequence[Any] = ()
+    #: The scope that a service account needs, by method, such as `{"GET": Scope.AUDIT_READ}`.
+    #: Any other method is refused to it. `OrgView.member.account` is the account.
+    scopes: Mapping[str, Scope] = {}
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)

@@ -15,7 +15,7 @@ from approvals.fleet import devices
 from approvals.fleet.models import DeviceCode
 from frontend.api.authentication import HookToken
 from frontend.api.base import ApiView, Strict
-from policies.tenants.models import Team, Token
+from policies.tenants.models import Scope, Team, Token
 from policies.tenants.tokens import revoke_token
 
 
@@ -87,6 +87,7 @@ class Claim(ApiView):
 
 class ConnectionView(ApiView):
     authentication_classes = (HookToken,)
+    scopes = {"GET": Scope.HOOKS}
 
     @extend_schema(responses=ConnectionSerializer)
     def get(self, request: Request) -> Response:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, Prefetch, Q, QuerySet
 
 from audit.changes import record_change
 from policies.engine.rules import Profile
@@ -21,7 +21,12 @@ def teams_in_full(member: Member) -> QuerySet[Team]:
     """The member's teams, each with its `size` and the sets that are assigned to it."""
     assigned = Assignment.objects.filter(policy_set__baseline=False).select_related("policy_set")
     sets = Prefetch("assignments", assigned.order_by("policy_set__name", "id"))
-    return teams_for(member).annotate(size=Count("members")).prefetch_related(sets).order_by("slug")
+    return (
+        teams_for(member)
+        .annotate(size=Count("members", filter=~Q(members__joined_by=Member.Way.SERVICE)))
+        .prefetch_related(sets)
+        .order_by("slug")
+    )
 
 
 def published_sets(organization: Organization) -> QuerySet[StoredSet]:

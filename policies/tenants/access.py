@@ -47,7 +47,7 @@ def is_approver(member: Member, approvers: Collection[str], team: Team) -> bool:
 
 def reloaded(actor: Member) -> Member:
     """Reload the actor. Under the organization's lock, their roles then cannot change."""
-    members = Member.objects.select_related("organization", "user", "team")
+    members = Member.with_services.select_related("organization", "user", "team")
     if found := members.filter(pk=actor.pk).first():
         return found
     raise PermissionDenied(f"You are no longer a member of {actor.organization}.")

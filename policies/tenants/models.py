@@ -43,6 +43,17 @@ class Role(models.TextChoices):
         return Role.values.index(self) >= Role.values.index(other)
 
 
+class Scope(models.TextChoices):
+    """What a service account may do."""
+
+    HOOKS = "hooks", "Send hook events"
+    AUDIT_READ = "audit:read", "Read and export the trail"
+    POLICY_CHECK = "policy:check", "Read, check and plan policy"
+    POLICY_PUBLISH = "policy:publish", "Publish policy"
+    SCIM = "scim", "Provision people and groups"
+    ENROL = "enrol", "Enrol people's machines"
+
+
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(email=(username or "").lower())
@@ -141,6 +152,11 @@ class Team(models.Model):
         )
 
 
+class People(models.Manager["Member"]):
+    def get_queryset(self) -> models.QuerySet["Member"]:
+        return super().get_queryset().exclude(joined_by=Member.Way.SERVICE)
+
+
 class Member(models.Model):
     class Way(models.TextChoices):
         """How someone joined, which decides the sign-ins that reach the membership."""
@@ -151,6 +167,8 @@ class Member(models.Model):
         PROVIDER = "provider"
         #: Let in by a group at the provider, and only while they are in one.
         GROUP = "group"
+        #: Not a person, but the row through which a service account acts.
+        SERVICE = "service"
 
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="members")
@@ -161,6 +179,9 @@ class Member(models.Model):
     team = models.ForeignKey(Team, models.RESTRICT, related_name="members")
     joined_by = models.TextField(choices=Way, default=Way.OPERATOR)
 
+    objects: ClassVar[People] = People()
+    with_services: ClassVar[models.Manager["Member"]] = models.Manager()
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["organization", "user"], name="one_member")]
 
@@ -169,7 +190,12 @@ class Member(models.Model):
 
     @property
     def email(self) -> str:
-        return self.user.email
+        """What the trail calls them: a person's address, or a service account's name."""
+        return self.account.name if self.is_service else self.user.email
+
+    @property
+    def is_service(self) -> bool:
+        return self.joined_by == self.Way.SERVICE
 
     @property
     def provider_only(self) -> bool:
@@ -239,6 +265,34 @@ class GroupMember(models.Model):
         return f"{self.member} in {self.group}"
 
 
+class ServiceAccount(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="service_accounts")
+    member = models.OneToOneField(Member, models.CASCADE, related_name="account")
+    name = models.CharField(max_length=100)
+    #: The name in lower case.
+    key = models.TextField()
+    scopes = models.JSONField()
+    #: Whether its scopes reach every team, or only its own.
+    org_wide = models.BooleanField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["key"]
+        constraints = [models.UniqueConstraint(fields=["organization", "key"], name="account_key")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def team(self) -> Team:
+        return self.member.team
+
+    def allows(self, scope: Scope) -> bool:
+        implied = scope == Scope.POLICY_CHECK and Scope.POLICY_PUBLISH in self.scopes
+        return implied or scope in self.scopes
+
+
 class Token(models.Model):
     class Kind(models.TextChoices):
         HOOK = "hook", "Hook"
@@ -247,7 +301,7 @@ class Token(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id)
     kind = models.TextField(choices=Kind)
     name = models.CharField(max_length=100)
-    #: The token's owner or, for a service's token, the member who made it.
+    #: The person or service account that it acts as. A service token acts as its maker.
     member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
     #: Set for a service's token: the team whose policy it follows.
     service_team = models.ForeignKey(Team, models.CASCADE, null=True, blank=True, related_name="+")
@@ -256,6 +310,11 @@ class Token(models.Model):
     prefix = models.CharField(max_length=12)
     created_at = models.DateTimeField(auto_now_add=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    #: Right to within a minute.
+    last_used_at = models.DateTimeField(null=True, blank=True)
+    #: For a service account's token: the person who was shown the secret.
+    shown_to = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
 
     class Meta:
         ordering = ["-created_at"]

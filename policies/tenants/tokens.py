@@ -2,11 +2,11 @@
 
 import hashlib
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from audit.changes import record_change
@@ -25,12 +25,23 @@ def digest(secret: str) -> str:
 
 
 def live_tokens(kind: Token.Kind) -> QuerySet[Token]:
-    return Token.objects.filter(kind=kind, revoked_at=None, member__user__is_active=True)
+    """The tokens that work now. The API knows every service account, and goes by its scopes."""
+    fitting = Q(kind=kind)
+    if kind == Token.Kind.API:
+        fitting |= Q(member__joined_by=Member.Way.SERVICE)
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    return Token.objects.filter(fitting, unexpired, revoked_at=None, member__user__is_active=True)
 
 
 @transaction.atomic
 def issue_token(
-    member: Member, kind: str, name: str, *, service_team: Team | None = None, actor: Member | None
+    member: Member,
+    kind: str,
+    name: str,
+    *,
+    service_team: Team | None = None,
+    expires_at: datetime | None = None,
+    actor: Member | None,
 ) -> tuple[Token, str]:
     """The new token and its secret, which cannot be had again."""
     if actor and actor != member:
@@ -39,6 +50,20 @@ def issue_token(
     actor = actor and reloaded(actor)
     if service_team:
         require(actor, Role.ADMIN, service_team)
+    return mint(member, kind, name, service_team, expires_at, actor)
+
+
+def mint(
+    member: Member,
+    kind: str,
+    name: str,
+    service_team: Team | None,
+    expires_at: datetime | None,
+    actor: Member | None,
+) -> tuple[Token, str]:
+    """Make a token. The caller has checked the role and called `announce_change`."""
+    if expires_at and expires_at <= timezone.now():
+        raise ValidationError({"expires_at": "Give a time in the future."})
     secret = PREFIXES[kind] + secrets.token_urlsafe(32)
     token = Token(
         member=member,
@@ -47,6 +72,8 @@ def issue_token(
         service_team=service_team,
         digest=digest(secret),
         prefix=secret[:8],
+        expires_at=expires_at,
+        shown_to=actor.user if actor and member.is_service else None,
     )
     token.full_clean()
     check_room_for_token(member, personal=service_team is None)

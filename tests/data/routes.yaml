@@ -189,6 +189,7 @@
   /trail/destinations/$destination: {GET: org admins, DELETE: org admins}
   /tokens: {GET: members, POST: [members, {name: a, kind: hook}]}
   /tokens/$token: {DELETE: admins and the developer}
+  /service-accounts: {GET: members, POST: [admins, {name: a, team: web, scopes: [hooks]}]}
 
 /api/v1:
   /connection: {GET: agents, DELETE: agents}
