@@ -43,8 +43,8 @@ def review(stored: Stored, log: SessionLog) -> Iterator[Finding]:
 
 def reviews_for(member: Member) -> QuerySet[SessionLog]:
     logs = SessionLog.objects.filter(org_id=member.organization_id, totals__isnull=False)
-    if not member.holds(Role.REVIEWER):
+    if not member.holds(Role.AUDITOR):
         logs = logs.filter(
-            Q(person_id=member.user_id) | Q(team_id__in=member.teams_as(Role.REVIEWER))
+            Q(person_id=member.user_id) | Q(team_id__in=member.teams_as(Role.AUDITOR))
         )
     return logs.defer("tally")

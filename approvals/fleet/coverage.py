@@ -70,8 +70,8 @@ def people_for(viewer: Member, team: str = "", state: str = "") -> QuerySet[Any]
     A service's calls do not count: they say nothing of its maker's own hooks.
     """
     people = viewer.organization.members.select_related("user", "team")
-    if not viewer.holds(Role.REVIEWER):
-        people = people.filter(Q(pk=viewer.pk) | Q(team__in=viewer.teams_as(Role.REVIEWER)))
+    if not viewer.holds(Role.AUDITOR):
+        people = people.filter(Q(pk=viewer.pk) | Q(team__in=viewer.teams_as(Role.AUDITOR)))
     theirs = _readable(viewer) & Q(person_id=OuterRef("user_id"))
     heard = Sighting.objects.filter(theirs, service=""), Checkup.objects.filter(theirs)
     last_at = Coalesce(*(Subquery(one.order_by("-last_at").values("last_at")[:1]) for one in heard))

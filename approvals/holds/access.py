@@ -1,4 +1,4 @@
-"""The approvals, exceptions, reports and freezes that a member can see: own, or reviewed."""
+"""The approvals, exceptions, reports and freezes that a member can see: own, or their teams'."""
 
 from django.db.models import Q, QuerySet
 
@@ -8,29 +8,29 @@ from policies.tenants.access import is_approver, teams_run_by
 from policies.tenants.models import Member, Role, Team
 
 
-def _or_reviewed(member: Member, own: Q) -> Q:
-    return Q() if member.holds(Role.REVIEWER) else own | Q(team__in=member.teams_as(Role.REVIEWER))
+def _or_read(member: Member, own: Q) -> Q:
+    return Q() if member.holds(Role.AUDITOR) else own | Q(team__in=member.teams_as(Role.AUDITOR))
 
 
 def approvals_for(member: Member) -> QuerySet[Approval]:
-    approvals = member.organization.approvals.filter(_or_reviewed(member, Q(person=member.user)))
+    approvals = member.organization.approvals.filter(_or_read(member, Q(person=member.user)))
     return approvals.select_related("person", "team").prefetch_related("votes__voter")
 
 
 def exceptions_for(member: Member) -> QuerySet[RuleException]:
     own = Q(requester=member.user) | Q(team=member.team, whole_team=True)
-    exceptions = member.organization.exceptions.filter(_or_reviewed(member, own))
+    exceptions = member.organization.exceptions.filter(_or_read(member, own))
     return exceptions.select_related("requester", "approver", "team")
 
 
 def reports_for(member: Member) -> QuerySet[Report]:
-    reports = member.organization.reports.filter(_or_reviewed(member, Q(reporter=member.user)))
+    reports = member.organization.reports.filter(_or_read(member, Q(reporter=member.user)))
     return reports.select_related("reporter", "reviewer", "team")
 
 
 def freezes_for(member: Member) -> QuerySet[Freeze]:
     own = Q(person=member.user) | Q(person=None, team=member.team) | Q(team=None)
-    freezes = member.organization.freezes.filter(_or_reviewed(member, own))
+    freezes = member.organization.freezes.filter(_or_read(member, own))
     return freezes.select_related("person", "team", "author")
 
 

@@ -24,6 +24,7 @@ def report_wrong_block(record: Record, comment: str = "", *, actor: Member) -> R
     team = team_of(record.team_id, actor)
     if team is None or not was_stopped(record):
         raise ValidationError("No rule stopped this call.")
+    require_reporter(record, actor)
     report, new = actor.organization.reports.get_or_create(
         record_id=record.id,
         defaults={
@@ -38,6 +39,11 @@ def report_wrong_block(record: Record, comment: str = "", *, actor: Member) -> R
     announcements.announce_report(report)
     _record(report, actor, "filed", comment=report.comment)
     return report
+
+
+def require_reporter(record: Record, member: Member) -> None:
+    if record.person_id != member.user_id:
+        require(member, Role.REVIEWER, team_of(record.team_id, member))
 
 
 def may_confirm(report: Report, member: Member) -> None:

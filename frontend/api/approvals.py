@@ -12,7 +12,7 @@ from approvals.holds.access import approvals_for
 from approvals.holds.models import Approval, Vote
 from approvals.holds.statistics import figures_by_rule
 from frontend.api.actions import Action, NoteSerializer
-from frontend.api.base import OrgView, Strict
+from frontend.api.base import AUDITED, OrgView, Strict
 from frontend.queries.lists import ApprovalFilter
 
 
@@ -64,6 +64,7 @@ class FiguresSerializer(serializers.Serializer[Any]):
 
 
 class Approvals(OrgView):
+    scopes = AUDITED
     queryset = Approval.objects.none()
     serializer_class = ApprovalSerializer
     lookup_field = "id"

@@ -15,6 +15,9 @@ from frontend.queries.parameters import names_in, refuse_unknown
 from policies.tenants.access import teams_for
 from policies.tenants.models import Member, Scope, Team, Token
 
+#: The `scopes` of a view that shows part of the trail.
+AUDITED: Mapping[str, Scope] = {"GET": Scope.AUDIT_READ}
+
 
 class ApiView(APIView):
     #: What a GET takes besides its filters and paging: names, and forms or serializers.

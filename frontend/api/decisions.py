@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from audit.models import Record
-from frontend.api.base import OrgView
+from frontend.api.base import AUDITED, OrgView
 from frontend.api.paging import WithNotices
 from frontend.queries.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.queries.paging import search_page
@@ -61,6 +61,7 @@ def parameters_of(form: type[RecordFilter]) -> list[OpenApiParameter]:
 
 
 class Searched(OrgView, ListAPIView[Record]):
+    scopes = AUDITED
     queryset = Record.objects.none()
     pagination_class = WithNotices
     form: type[RecordFilter]
@@ -92,6 +93,7 @@ class ChangeList(Searched):
 
 
 class DecisionDetail(OrgView, RetrieveAPIView[Record]):
+    scopes = AUDITED
     queryset, serializer_class, lookup_field = Record.objects.none(), DecisionSerializer, "id"
 
     def get_queryset(self) -> QuerySet[Record]:
@@ -99,6 +101,7 @@ class DecisionDetail(OrgView, RetrieveAPIView[Record]):
 
 
 class ChangeDetail(OrgView, RetrieveAPIView[Record]):
+    scopes = AUDITED
     queryset, serializer_class, lookup_field = Record.objects.none(), ChangeSerializer, "id"
 
     def get_queryset(self) -> QuerySet[Record]:

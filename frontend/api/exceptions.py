@@ -14,7 +14,7 @@ from approvals.holds.access import exceptions_for
 from approvals.holds.models import RuleException
 from approvals.holds.reach import in_words
 from frontend.api.actions import Action, NoteSerializer
-from frontend.api.base import OrgView, Strict
+from frontend.api.base import AUDITED, OrgView, Strict
 from frontend.queries.lists import ExceptionFilter
 from policies.tenants.access import decisions_for
 
@@ -80,6 +80,7 @@ class AskSerializer(Strict):
 
 
 class Exceptions(OrgView):
+    scopes = AUDITED
     queryset = RuleException.objects.none()
     serializer_class = ExceptionSerializer
     lookup_field = "id"

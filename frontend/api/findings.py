@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from approvals.analysis.marks import set_finding_state
 from audit.models import Finding
-from frontend.api.base import OrgView, Strict
+from frontend.api.base import AUDITED, OrgView, Strict
 from frontend.queries.lists import FindingFilter
 from policies.tenants.access import findings_for
 
@@ -28,6 +28,7 @@ class TriageSerializer(Strict):
 
 
 class Findings(OrgView):
+    scopes = AUDITED
     queryset = Finding.objects.none()
     serializer_class = FindingSerializer
     lookup_field = "id"

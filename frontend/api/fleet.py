@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from approvals.fleet import rollout
 from approvals.fleet.coverage import STATES, coverage_of, people_for
 from approvals.fleet.models import Denial
-from frontend.api.base import OrgView, Strict
+from frontend.api.base import AUDITED, OrgView, Strict
 from policies.tenants.models import Member
 
 
@@ -71,6 +71,7 @@ class RolloutQuery(serializers.Serializer[None]):
 
 
 class CoverageList(OrgView, ListAPIView[Member]):
+    scopes = AUDITED
     queryset = Member.objects.none()
     serializer_class = CoverageSerializer
     parameters = [CoverageQuery]

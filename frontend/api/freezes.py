@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from approvals.holds import freezes
 from approvals.holds.access import freezes_for
 from approvals.holds.models import Freeze
-from frontend.api.base import OrgView, Strict
+from frontend.api.base import AUDITED, OrgView, Strict
 from frontend.queries.lists import FreezeFilter
 
 
@@ -34,6 +34,7 @@ class NewFreezeSerializer(Strict):
 
 
 class Freezes(OrgView):
+    scopes = AUDITED
     queryset = Freeze.objects.none()
     serializer_class = FreezeSerializer
     lookup_field = "id"

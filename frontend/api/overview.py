@@ -5,7 +5,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from frontend.api.base import OrgView, Strict
+from frontend.api.base import AUDITED, OrgView, Strict
 from frontend.api.mcp import McpServerSerializer
 from frontend.overview.figures import WindowForm, figures_in, window_for
 from frontend.overview.totals import PERIODS
@@ -85,6 +85,7 @@ class OverviewSerializer(serializers.Serializer[Any]):
 
 
 class Overview(OrgView):
+    scopes = AUDITED
     serializer_class = OverviewSerializer
     parameters = [WindowForm]
 

@@ -10,9 +10,9 @@ from frontend.queries.lists import PeopleFilter
 from policies.tenants import invitations
 from policies.tenants.access import invitations_for, people_for
 from policies.tenants.membership import remove_member, update_member
-from policies.tenants.models import Invitation, Member, Role, Team
+from policies.tenants.models import TEAM_ROLES, Invitation, Member, Role, Team
 
-TEAM_ROLES = [Role.REVIEWER.value, Role.ADMIN.value]
+IN_A_TEAM = [role.value for role in TEAM_ROLES]
 
 
 class PersonSerializer(serializers.Serializer[Member]):
@@ -26,7 +26,7 @@ class PersonSerializer(serializers.Serializer[Member]):
         child=serializers.CharField(), source="groups.all", help_text="Rules' `person.groups`."
     )
 
-    @extend_schema_field(serializers.DictField(child=serializers.ChoiceField(TEAM_ROLES)))
+    @extend_schema_field(serializers.DictField(child=serializers.ChoiceField(IN_A_TEAM)))
     def get_team_roles(self, member: Member) -> dict[str, str]:
         return {grant.team.slug: grant.role for grant in member.team_roles.all()}
 
@@ -35,7 +35,7 @@ class StandingSerializer(Strict):
     team = serializers.SlugField(required=False)
     role = serializers.ChoiceField(Role.values, required=False)
     team_roles = serializers.DictField(
-        child=serializers.ChoiceField(TEAM_ROLES, allow_null=True),
+        child=serializers.ChoiceField(IN_A_TEAM, allow_null=True),
         required=False,
         help_text="By team. null takes a role away, and a team left out keeps its own.",
     )

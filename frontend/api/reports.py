@@ -12,7 +12,7 @@ from approvals.holds import reports
 from approvals.holds.access import reports_for
 from approvals.holds.models import Report
 from frontend.api.actions import Action, NoteSerializer
-from frontend.api.base import OrgView, Strict
+from frontend.api.base import AUDITED, OrgView, Strict
 from frontend.queries.lists import ReportFilter
 from policies.tenants.access import decisions_for
 
@@ -37,6 +37,7 @@ class NewReportSerializer(Strict):
 
 
 class Reports(OrgView):
+    scopes = AUDITED
     queryset = Report.objects.none()
     serializer_class = ReportSerializer
     lookup_field = "id"

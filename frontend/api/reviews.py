@@ -4,7 +4,7 @@ from rest_framework.generics import ListAPIView
 
 from approvals.analysis.models import SessionLog
 from approvals.analysis.review import reviews_for
-from frontend.api.base import OrgView
+from frontend.api.base import AUDITED, OrgView
 from frontend.queries.lists import ReviewFilter
 
 
@@ -18,6 +18,7 @@ class SessionReviewSerializer(serializers.ModelSerializer[SessionLog]):
 
 
 class ReviewList(OrgView, ListAPIView[SessionLog]):
+    scopes = AUDITED
     queryset = SessionLog.objects.none()
     serializer_class = SessionReviewSerializer
     filterset_class = ReviewFilter

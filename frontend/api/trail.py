@@ -18,13 +18,13 @@ from audit.export.lines import lines_after
 from audit.integrity import checkpoints
 from audit.models import Checkpoint, Destination
 from audit.redaction.personal import PERSONAL
-from frontend.api.base import OrgView, Strict
+from frontend.api.base import AUDITED, OrgView, Strict
 from frontend.api.decisions import parameters_of
 from frontend.queries import downloads
 from frontend.queries.filters import ChangeFilter, DecisionFilter, RecordFilter
 from policies.tenants import destinations, trail
 from policies.tenants.access import require
-from policies.tenants.models import Role
+from policies.tenants.models import Role, Scope
 
 
 def _days() -> serializers.IntegerField:
@@ -62,6 +62,8 @@ class Settings(OrgView):
 
 
 class Status(OrgView):
+    scopes = AUDITED
+
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, **_: str) -> Response:
         """The public key, the newest signed checkpoint, and the last day's refused requests."""
@@ -82,6 +84,7 @@ class VerificationSerializer(serializers.Serializer[Any]):
 
 
 class Verifying(OrgView):
+    scopes = {**AUDITED, "POST": Scope.AUDIT_READ}
     serializer_class = VerificationSerializer
 
     def get(self, request: Request, **_: str) -> Response:
@@ -102,12 +105,13 @@ class FeedQuery(serializers.Serializer[Any]):
 
 
 class Feed(OrgView):
+    scopes = AUDITED
     parameters = [FeedQuery]
 
     @extend_schema(parameters=parameters, responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, **_: str) -> HttpResponse:
         """Records in the order they were stored. Give `cursor` as the next `after`."""
-        require(self.member, Role.REVIEWER)
+        require(self.member, Role.AUDITOR)
         query = FeedQuery(data=request.query_params)
         query.is_valid(raise_exception=True)
         after, limit, schema = (query.validated_data[name] for name in query.fields)
@@ -139,12 +143,15 @@ class Download(OrgView):
 
 @extend_schema_view(get=_download())
 class WholeExport(Download):
+    scopes = AUDITED
+
     def get(self, request: Request, ending: str, **_: str) -> HttpResponseBase:
         """Every record in chain order, as `jsonl`, `csv` or `ocsf`."""
         return downloads.whole_trail(request._request, self.member, ending)
 
 
 class MatchesExport(Download):
+    scopes = AUDITED
     form: type[RecordFilter]
 
     def get(self, request: Request, ending: str, **_: str) -> HttpResponseBase:

@@ -159,8 +159,8 @@ class Window:
     def _readable(self) -> Q:
         """Teams' rows where the member reads the whole team, and their own rows elsewhere."""
         whose = Q(person_id=EVERYONE)
-        if not self.member.holds(Role.REVIEWER):
-            reviewed = Q(team_id__in=self.member.teams_as(Role.REVIEWER))
+        if not self.member.holds(Role.AUDITOR):
+            reviewed = Q(team_id__in=self.member.teams_as(Role.AUDITOR))
             whose = whose & reviewed | Q(person_id=self.member.user_id) & ~reviewed
         span = self.period.span if self.zone is UTC else Total.Span.HOUR
         when = Q(span=span, start__gte=self.since, start__lt=self.until) & ~Q(start__in=self._split)

@@ -39,8 +39,8 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         tallest_band=max(band.count for band in figures["latency"].bands),
         findings=sum(figures["open_findings"].values()),
         teams=teams,
-        reads_all=member.holds(Role.REVIEWER),
-        reviewed=[team for team in teams if member.holds(Role.REVIEWER, team)],
+        reads_all=member.holds(Role.AUDITOR),
+        reviewed=[team for team in teams if member.holds(Role.AUDITOR, team)],
         needs_password=not (member.user.has_usable_password() or through_provider(request)),
         silent_days=SILENT_AFTER.days,
     )

@@ -24,7 +24,7 @@ from frontend.queries.parameters import cleaned
 from policies.tenants import invitations
 from policies.tenants.access import invitations_for, people_for, runs_a_team, teams_run_by
 from policies.tenants.membership import may_manage, may_remove, remove_member, update_member
-from policies.tenants.models import Member, Role, Team
+from policies.tenants.models import TEAM_ROLES, Member, Role, Team
 
 TEAM_HELP = "Their agents follow this team's policy."
 
@@ -51,7 +51,7 @@ class InvitationForm(forms.Form):
         )
         if actor.holds(Role.ADMIN):
             self.fields["org_wide"] = forms.BooleanField(
-                required=False, label="A reviewer or admin of every team, not only of this one"
+                required=False, label="The role holds in every team, not only in this one"
             )
 
 
@@ -76,7 +76,7 @@ class MemberForm(EditForm):
         self.teams: dict[str, Team] = {f"role-{team.slug}": team for team in teams}
         for name, team in self.teams.items():
             self.fields[name] = forms.TypedChoiceField(
-                choices=[("", "Nothing more"), ("reviewer", "Reviewer"), ("admin", "Admin")],
+                choices=[("", "Nothing more"), *((role.value, role.label) for role in TEAM_ROLES)],
                 coerce=Role,
                 empty_value=None,
                 required=False,

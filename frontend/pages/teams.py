@@ -110,7 +110,7 @@ def detail(request: HttpRequest, member: Member, team: str) -> HttpResponse:
         counts=week.counts(),
         baselines=published_sets(member.organization).filter(baseline=True),
         can_edit=member.holds(Role.ADMIN, found),
-        reads_all=member.holds(Role.REVIEWER, found),
+        reads_all=member.holds(Role.AUDITOR, found),
     )
 
 

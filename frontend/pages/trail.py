@@ -104,7 +104,7 @@ _FORMS: dict[str, tuple[type[forms.Form], Role]] = {
 @require_http_methods(["GET", "HEAD", "POST"])
 @org_page
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
-    require(member, Role.REVIEWER)
+    require(member, Role.AUDITOR)
     initial = _initial(trail.settings_of(member.organization))
     shown = {name: form(initial=initial, label_suffix="") for name, (form, _) in _FORMS.items()}
     made = ""

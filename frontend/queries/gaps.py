@@ -62,8 +62,8 @@ def _expired_text(member: Member, chosen: dict[str, Any], by: str) -> str:
 
 def _never_stored(member: Member, chosen: dict[str, Any], by: str) -> str:
     teams = teams_for(member)
-    if not member.holds(Role.REVIEWER):
-        teams = teams.filter(id__in=[member.team_id, *member.teams_as(Role.REVIEWER)])
+    if not member.holds(Role.AUDITOR):
+        teams = teams.filter(id__in=[member.team_id, *member.teams_as(Role.AUDITOR)])
     if "team" in chosen:
         teams = teams.filter(slug=chosen["team"])
     switched_off = Record.objects.filter(

@@ -21,8 +21,8 @@ def anyone(member: Member) -> bool:
     return True
 
 
-def org_reviewers(member: Member) -> bool:
-    return member.holds(Role.REVIEWER)
+def org_readers(member: Member) -> bool:
+    return member.holds(Role.AUDITOR)
 
 
 def owners(member: Member) -> bool:
@@ -65,7 +65,7 @@ GROUPS = {
         Link("People", "people"),
         Link("Sign-in", "sign-in-settings", shown_to=owners),
         Link("Changes", "changes"),
-        Link("Trail", "trail", shown_to=org_reviewers),
+        Link("Trail", "trail", shown_to=org_readers),
         Link("API", "api-reference"),
     ],
 }

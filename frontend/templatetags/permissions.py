@@ -25,6 +25,7 @@ def _refusal_by(check: Callable[[Any, Member], None]) -> Callable[[Any, Member],
 
 
 register.filter("why_not_lift", _refusal_by(freezes.require_lifter))
+register.filter("why_not_report", _refusal_by(reports.require_reporter))
 register.filter("why_not_revoke", _refusal_by(tokens.require_revoker))
 register.filter("why_not_save", _refusal_by(reports.require_saver))
 register.filter("why_not_withdraw", _refusal_by(invitations.require_withdrawer))

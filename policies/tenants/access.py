@@ -95,9 +95,9 @@ def tokens_for(member: Member) -> QuerySet[Token]:
 
 def scopes_of(member: Member) -> list[Q]:
     """Filters that together cover what the member may read. Each follows one index."""
-    if member.holds(Role.REVIEWER):
+    if member.holds(Role.AUDITOR):
         return [Q()]
-    return [Q(person_id=member.user_id), *(Q(team_id=id) for id in member.teams_as(Role.REVIEWER))]
+    return [Q(person_id=member.user_id), *(Q(team_id=id) for id in member.teams_as(Role.AUDITOR))]
 
 
 def _readable(member: Member) -> Q:

@@ -7,7 +7,7 @@ from django.db import transaction
 from audit.changes import record_change
 from policies.tenants import quotas
 from policies.tenants.membership import keep_an_owner, record_standing, standing_of
-from policies.tenants.models import Member, Organization, Role, Team, TeamRole, User
+from policies.tenants.models import TEAM_ROLES, Member, Organization, Role, Team, TeamRole, User
 
 
 @transaction.atomic
@@ -17,7 +17,7 @@ def enrol(
     """Create whatever is missing, for the operator, and put the person in that team.
 
     A new member is an owner unless `role` says otherwise; an existing one keeps their role.
-    A reviewer or an admin is one of that team, besides any others, unless `org_wide`.
+    An auditor, a reviewer or an admin is one of that team, besides any others, unless `org_wide`.
     """
     organization = _organization(org.strip().lower())
     organization.announce_change()
@@ -99,7 +99,7 @@ def _check(instance: Organization | Team | User, field: str, label: str) -> None
 def _set_role(member: Member, role: Role, org_wide: bool) -> None:
     replaced = member.team_roles.all()
     (replaced if role == Role.DEVELOPER else replaced.filter(team=member.team)).delete()
-    if role in (Role.REVIEWER, Role.ADMIN) and not org_wide:
+    if role in TEAM_ROLES and not org_wide:
         TeamRole.objects.create(member=member, team=member.team, role=role)
         role = Role.DEVELOPER
     member.role = role

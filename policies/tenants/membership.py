@@ -15,7 +15,7 @@ from django.shortcuts import get_object_or_404
 from audit.changes import record_change
 from policies.tenants.access import reloaded, require, require_unfrozen, runs_a_team
 from policies.tenants.groups import groups_of, set_groups
-from policies.tenants.models import Member, Role, Team, User
+from policies.tenants.models import TEAM_ROLES, Member, Role, Team, User
 from policies.tenants.tokens import end_token
 
 #: Sent with `member` and `actor`, in the transaction that removes the member.
@@ -103,7 +103,7 @@ def remove_member(member: Member, *, actor: Member) -> None:
 
 
 def set_team_role(member: Member, team: Team, role: Role | None) -> None:
-    if role in (Role.REVIEWER, Role.ADMIN):
+    if role in TEAM_ROLES:
         member.team_roles.update_or_create(team=team, defaults={"role": role})
     elif role == Role.OWNER:
         raise ValidationError("An owner is one of the whole organization, not of a team.")

@@ -35,12 +35,18 @@ class Role(models.TextChoices):
     """The roles, from the least to the most powerful."""
 
     DEVELOPER = "developer"
+    #: Reads what a reviewer reads, and decides nothing.
+    AUDITOR = "auditor"
     REVIEWER = "reviewer"
     ADMIN = "admin"
     OWNER = "owner"
 
     def covers(self, other: "Role") -> bool:
         return Role.values.index(self) >= Role.values.index(other)
+
+
+#: The roles that can be held in one team.
+TEAM_ROLES = (Role.AUDITOR, Role.REVIEWER, Role.ADMIN)
 
 
 class Scope(models.TextChoices):
@@ -221,9 +227,7 @@ class Member(models.Model):
 class TeamRole(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, related_name="team_roles")
     team = models.ForeignKey(Team, models.CASCADE, related_name="roles")
-    role = models.TextField(
-        choices=[(role.value, role.label) for role in (Role.REVIEWER, Role.ADMIN)]
-    )
+    role = models.TextField(choices=[(role.value, role.label) for role in TEAM_ROLES])
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["member", "team"], name="one_team_role")]
@@ -311,6 +315,8 @@ class Token(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
     expires_at = models.DateTimeField(null=True, blank=True)
+    #: When a newer token took its place.
+    rotated_at = models.DateTimeField(null=True, blank=True)
     #: Right to within a minute.
     last_used_at = models.DateTimeField(null=True, blank=True)
     #: For a service account's token: the person who was shown the secret.
@@ -343,7 +349,7 @@ class Invitation(models.Model):
     email = models.EmailField()
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
     role = models.TextField(choices=Role)
-    #: Whether a reviewer or an admin is one in every team.
+    #: Whether an auditor, a reviewer or an admin is one in every team.
     org_wide = models.BooleanField(default=False)
     inviter = models.ForeignKey(Member, models.CASCADE, related_name="invitations")
     digest = models.CharField(max_length=64, unique=True)

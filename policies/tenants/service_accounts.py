@@ -114,4 +114,4 @@ def _new_account(
 def _role_for(scopes: Collection[str]) -> Role:
     if set(scopes) - {Scope.HOOKS, Scope.AUDIT_READ}:
         return Role.ADMIN
-    return Role.REVIEWER if Scope.AUDIT_READ in scopes else Role.DEVELOPER
+    return Role.AUDITOR if Scope.AUDIT_READ in scopes else Role.DEVELOPER

@@ -27,18 +27,18 @@ _ORDINARY = b"git status && ls -la src/app.py | head -20"
 
 
 def export_whole(organization: Organization, format: str, *, actor: Member | None) -> WholeTrail:
-    require(actor, Role.REVIEWER)
+    require(actor, Role.AUDITOR)
     record_change(organization.id, actor, "trail.exported", "whole trail", after={"format": format})
     return WholeTrail(organization.id)
 
 
 def start_verifying(*, actor: Member) -> None:
-    require(actor, Role.REVIEWER)
+    require(actor, Role.AUDITOR)
     runs.start(actor.organization_id, actor.email)
 
 
 def verification_for(member: Member) -> Verification:
-    require(member, Role.REVIEWER)
+    require(member, Role.AUDITOR)
     found = Verification.objects.filter(org_id=member.organization_id).first()
     return found or Verification(org_id=member.organization_id, running=False)
 
@@ -114,7 +114,7 @@ class Status:
 
 
 def status_for(member: Member) -> Status:
-    require(member, Role.REVIEWER)
+    require(member, Role.AUDITOR)
     org_id = member.organization_id
     try:
         end, fault = checkpoints.advance(org_id), ""

@@ -79,7 +79,7 @@
   /decisions/export.csv: {GET: members}
   /decisions/$decision: {GET: readers}
   /decisions/$decision/exception: {GET: readers, POST: [the developer, {reason: Why., hours: 1}]}
-  /decisions/$decision/report: {POST: readers}
+  /decisions/$decision/report: {POST: reviewers and the developer}
   /decisions/$decision/rule:
     GET: admins
     POST: [admins, {match: "command:wipe", effect: warn, set_name: second}]
@@ -87,9 +87,9 @@
   /changes: {GET: members}
   /changes/$change: {GET: readers}
   /changes/export.jsonl: {GET: members}
-  /trail: {GET: org reviewers, POST: [owners, {save: retention, legal_hold: "on"}]}
-  /trail/verification: {GET: org reviewers, POST: org reviewers}
-  /trail/export.jsonl: {GET: org reviewers}
+  /trail: {GET: org readers, POST: [owners, {save: retention, legal_hold: "on"}]}
+  /trail/verification: {GET: org readers, POST: org readers}
+  /trail/export.jsonl: {GET: org readers}
   /trail/destinations/$destination: {POST: [org admins, {do: remove}]}
   /tokens: {GET: members, POST: [members, {name: a, kind: hook}]}
   /tokens/$token/revoke: {POST: admins and the developer}
@@ -117,15 +117,15 @@
   /approvals/export.csv: {GET: members}
   /approvals/$approval: {GET: readers}
   /approvals/$approval/approve: {POST: reviewers}
-  /approvals/$approval/reject: {POST: readers}
-  /approvals/$approved/withdraw: {POST: readers}
+  /approvals/$approval/reject: {POST: reviewers and the developer}
+  /approvals/$approved/withdraw: {POST: reviewers and the developer}
   /approval-figures: {GET: members}
   /exceptions: {GET: members, POST: [the developer, {rule: banned, reason: Why., decision: $decision}]}
   /exceptions/$exception: {GET: readers}
   /exceptions/$exception/approve: {POST: reviewers}
   /exceptions/$exception/reject: {POST: reviewers}
-  /exceptions/$exception/revoke: {POST: readers}
-  /reports: {GET: members, POST: [readers, {decision: $decision}]}
+  /exceptions/$exception/revoke: {POST: reviewers and the developer}
+  /reports: {GET: members, POST: [reviewers and the developer, {decision: $decision}]}
   /reports/$report: {GET: readers}
   /reports/$report/confirm: {POST: reviewers}
   /reports/$report/dismiss: {POST: reviewers}
@@ -178,11 +178,11 @@
   /changes: {GET: members}
   /changes/$change: {GET: readers}
   /changes/export.csv: {GET: members}
-  /trail: {GET: org reviewers}
+  /trail: {GET: org readers}
   /trail/settings: {GET: org admins, PATCH: [owners, {legal_hold: true}]}
-  /trail/verification: {GET: org reviewers, POST: org reviewers}
-  /trail/feed: {GET: org reviewers}
-  /trail/export.jsonl: {GET: org reviewers}
+  /trail/verification: {GET: org readers, POST: org readers}
+  /trail/feed: {GET: org readers}
+  /trail/export.jsonl: {GET: org readers}
   /trail/destinations:
     GET: org admins
     POST: [org admins, {kind: webhook, url: "https://siem.example.com/b"}]

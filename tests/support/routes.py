@@ -17,19 +17,22 @@ _OWNERS = {"owner"}
 _ORG_ADMINS = _OWNERS | {"org admin"}
 _ADMINS = _ORG_ADMINS | {"admin"}
 _REVIEWERS = _ADMINS | {"org reviewer", "reviewer"}
-_MEMBERS = _REVIEWERS | {"developer", "peer", "other admin"}
-#: An admin or reviewer is one of the developer's team, and the other admin is one of another.
+_AUDITORS = {"org auditor", "auditor"}
+_MEMBERS = _REVIEWERS | _AUDITORS | {"developer", "peer", "other admin"}
+#: An admin, reviewer or auditor is one of the developer's team; the other admin is of another.
 #: The stranger owns another organization, and the agent has the developer's hook token.
 AUDIENCES = {
     "owners": _OWNERS,
     "org admins": _ORG_ADMINS,
     "org reviewers": _ORG_ADMINS | {"org reviewer"},
+    "org readers": _ORG_ADMINS | {"org reviewer", "org auditor"},
     "admins": _ADMINS,
     "admins and the developer": _ADMINS | {"developer"},
     "any admins": _ADMINS | {"other admin"},
     "any admins and the developer": _ADMINS | {"other admin", "developer"},
     "reviewers": _REVIEWERS,
-    "readers": _REVIEWERS | {"developer"},
+    "reviewers and the developer": _REVIEWERS | {"developer"},
+    "readers": _REVIEWERS | _AUDITORS | {"developer"},
     "members": _MEMBERS,
     "accounts": _MEMBERS | {"stranger"},
     "the developer": {"developer"},

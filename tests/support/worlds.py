@@ -40,6 +40,8 @@ PEOPLE = {
     "owner": ("acme", "ops", Role.OWNER, False),
     "org admin": ("acme", "ops", Role.ADMIN, True),
     "org reviewer": ("acme", "ops", Role.REVIEWER, True),
+    "org auditor": ("acme", "ops", Role.AUDITOR, True),
+    "auditor": ("acme", "web", Role.AUDITOR, False),
     "admin": ("acme", "web", Role.ADMIN, False),
     "reviewer": ("acme", "web", Role.REVIEWER, False),
     "other admin": ("acme", "ops", Role.ADMIN, False),

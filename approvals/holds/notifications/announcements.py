@@ -173,8 +173,9 @@ def _inert(facts: dict[str, str]) -> dict[str, str]:
 
 
 def _reviewers(organization: Organization, team_id: UUID | None) -> Iterable[Member]:
-    of_team = Q(team_roles__team=team_id) if team_id else Q()
-    members = organization.members.filter(~Q(role=Role.DEVELOPER) | of_team)
+    deciding = [role for role in Role if role.covers(Role.REVIEWER)]
+    of_team = Q(team_roles__team=team_id, team_roles__role__in=deciding) if team_id else Q()
+    members = organization.members.filter(Q(role__in=deciding) | of_team)
     active = members.filter(user__is_active=True).distinct()
     return active.select_related("user").prefetch_related("team_roles")
 

@@ -21,9 +21,7 @@ class Command(HookgateCommand):
         parser.add_argument(
             "--role", choices=Role.values, type=str.lower, help="a new member's default is owner"
         )
-        parser.add_argument(
-            "--org-wide", action="store_true", help="a reviewer or admin of every team"
-        )
+        parser.add_argument("--org-wide", action="store_true", help="the role holds in every team")
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def handle(self, *args: Any, org: str, team: str, email: str, **options: Any) -> None:

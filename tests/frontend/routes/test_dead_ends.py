@@ -86,7 +86,7 @@ def promote(world):
 
 
 VISITS = [
-    *((who, None) for who in ("owner", "developer", "peer")),
+    *((who, None) for who in ("owner", "developer", "peer", "org auditor")),
     *((who, complicate) for who in ("org admin", "org reviewer", "admin", "other admin")),
     ("developer", freeze_an_admin),
     ("reviewer", freeze_the_team),
