@@ -50,6 +50,7 @@ _FIELD = (
 _HEADER = r"[\w-]{0,40}(?:auth(?:orization)?|token|key|secret|cookie|password)"
 _IS_FIELD = re.compile(rf"(?i)-{{0,2}}(?:{_FIELD}|{_HEADER}|user|oauth2-bearer)|-[upa]")
 _IS_HEADER = re.compile(rf"(?i){_HEADER}: ?[^\n]*")
+_GIT_HEADER = re.compile(r"(?i)http\.\S{0,200}extraheader=authorization:")
 _HEADER_FLAGS = ("-h", "--header", "-headers", "headers", "-b", "--cookie")
 _IN_FORM = re.compile(rf"""(?i)(?:(?:^|[?&])(?:{_FIELD})==?|(?<!\\)"(?:{_FIELD})" ?: ?")\Z""")
 _IN_CODE = re.compile(
@@ -81,7 +82,7 @@ def is_credential(
         return False
     if route is Route.STORE or (route is Route.LOGIN and kind in BY_SURROUNDINGS):
         return True
-    if route is Route.REQUEST and any(_VAULT.match(text) for _, text in sending.texts[:30]):
+    if route is Route.REQUEST and _is_for_vault(sending):
         return True
     if user := _USER.search(before):
         alone = not user.start() and name.lower() not in _SAID
@@ -97,6 +98,11 @@ def is_credential(
     return route is not Route.REQUEST and _may_take(sending.by, kind)
 
 
+def _is_for_vault(sending: Sending) -> bool:
+    texts = [text[:200].lower() for _, text in sending.texts[:30]]
+    return any(map(_VAULT.match, texts)) and any(one.startswith("x-vault-token") for one in texts)
+
+
 def _stands_as_credential(route: Route, name: str, before: str) -> bool:
     if route is Route.CODE:
         return bool(_IN_CODE.search(before) or _IN_FORM.search(before))
@@ -105,6 +111,8 @@ def _stands_as_credential(route: Route, name: str, before: str) -> bool:
         and before.count(" ") <= 1
         and "\n" not in before
     ):
+        return True
+    if name == "-c" and _GIT_HEADER.match(before):
         return True
     if name.lower() in _HEADER_FLAGS:
         return bool(_IS_HEADER.match(before) or _IN_CODE.search(before) or "cookie" in name)

@@ -44,13 +44,13 @@ def _set(words: str) -> frozenset[str]:
 
 #: These send none of their words, unless they are seen to reach a host.
 _LOCAL = _set("""
-    echo printf cat tee head tail less more grep egrep fgrep rg ag ack sed awk gawk cut tr sort uniq
-    wc diff cmp comm jq jo yq base64 base32 xxd od rev gzip gunzip zip unzip tar openssl gpg age
-    sops md5sum sha1sum sha256sum shasum ls cd pwd find fd mkdir rm cp mv ln touch chmod chown stat
-    file test [ [[ true false read export set unset declare local readonly typeset source . eval
-    alias env printenv xargs sleep date which type envsubst bash sh zsh dash fish pwsh powershell
-    cmd setx python python2 python3 py node deno bun ruby perl php pytest jest vitest tsc eslint
-    ruff mypy make cargo go docker podman docker-compose pbcopy xclip wl-copy notify-send gitleaks
+    npm pnpm yarn uv poetry java mvn gradle gradlew dotnet echo printf cat tee head tail less more
+    grep egrep fgrep rg ag ack sed awk gawk cut tr sort uniq wc diff cmp comm jq jo yq base64 base32
+    xxd od rev gzip gunzip zip unzip tar openssl gpg age sops md5sum sha1sum sha256sum shasum ls cd
+    pwd find fd mkdir rm cp mv ln touch chmod chown stat file test [ [[ true false read export set
+    unset declare local readonly typeset source . eval alias env printenv xargs sleep date which
+    type envsubst bash sh zsh dash fish pwsh powershell cmd setx pytest jest vitest tsc eslint ruff
+    mypy make cargo go docker podman docker-compose pbcopy xclip wl-copy notify-send gitleaks
     trufflehog detect-secrets ggshield bfg git-filter-repo psql pg_dump pg_restore mysql mariadb
     mysqldump sqlite3 sqlcmd mongo mongosh redis-cli write-host write-output set-content add-content
     out-file select-string set-item set-variable convertto-json convertto-securestring new-item
@@ -63,13 +63,14 @@ _BUILDERS = _set("jq jo")
 _WEB = _set("curl curlie wget wget2 http https xh xhs invoke-webrequest invoke-restmethod")
 _LOGINS = _set("ssh autossh scp sftp rsync ssh-copy-id")
 _CODE = re.compile(r"python[\d.]*|py|node|deno|bun|tsx|ts-node|ruby|perl|php")
-_SERVICES = _set("gh glab hub tea jira slack")
+_SCRIPT = re.compile(r"[\w.-]{1,60}\.(?:py|[mc]?[jt]s|rb|pl|php)")
+_SERVICES = _set("gh glab hub tea jira slackcat pastebinit kcat kafkacat ntfy apprise")
 _MESSAGING = _set("""
     comment comments message messages msg post send reply note notes notify notification publish
     issue issues ticket tickets pr mr review chat say announce broadcast tweet toot mail email sms
     page alert incident paste gist snippet share upload submit report feedback produce pub search
     ask body text subject title description summary content payload data slack discord telegram
-    teams
+    teams to channel room topic recipient discussion webhook
 """)
 _STORING = _set("""
     secret secrets secretsmanager secretmanager keyvault vault ssm parameter credential credentials
@@ -156,7 +157,8 @@ def _of_commands(effects: Effects, spend: Callable[[int], None]) -> Iterator[Sen
     calling = {one.command for one in effects.library_calls}
     for at, command in enumerate(effects.commands):
         hosts = reached.get(command, ())
-        if not hosts and command not in calling and (command.program in _LOCAL or command.wrapper):
+        seen = bool(hosts) or command in calling
+        if not seen and (command.program in _LOCAL or command.wrapper):
             continue
         spend(_COST * (2 + len(command.words)))
         names = [one.host for one in hosts]
@@ -165,22 +167,27 @@ def _of_commands(effects: Effects, spend: Callable[[int], None]) -> Iterator[Sen
                 said = [*command.flags.get("--message", ()), *command.flags.get("-m", ())]
                 texts = [("", plain(text)) for text in (*said, command.stdin)]
                 yield Sending(Route.TEXT, f"git {command.args[0]}", texts, (), command)
-        elif route := _route(command, hosts, names):
+        elif route := _route(command, seen, hosts, names):
             texts = _words(command, route, _encoded_before(effects.commands, at))
             spend(_COST * (len(effects.scripts) + sum(len(one.uploads) for one in hosts)))
             texts += _files(command, route, hosts, effects)
             yield Sending(route, command.program, texts, names, command)
 
 
-def _route(command: Command, hosts: Sequence[HostEffect], names: list[str]) -> Route | None:
-    """None if nothing says that it sends. The hosts that only its words name go into `names`."""
+def _route(
+    command: Command, seen: bool, hosts: Sequence[HostEffect], names: list[str]
+) -> Route | None:
+    """None if nothing says that it sends. `seen` means that it was read to make requests.
+
+    The hosts that only its words name go into `names`.
+    """
     program = command.program
     if program in _WEB:
         return Route.REQUEST
     if program in _LOGINS:
         return Route.LOGIN
     if _CODE.fullmatch(program):
-        return Route.CODE
+        return Route.CODE if seen else _script_route(command)
     if any(one.sends for one in hosts):
         return Route.PROGRAM
     verbs = filter(_NAME.fullmatch, command.args[:_MOST_SUBCOMMANDS])
@@ -200,6 +207,13 @@ def _route(command: Command, hosts: Sequence[HostEffect], names: list[str]) -> R
         or any(word.count(" ") > 1 for word in command.words)  # a sentence is meant for someone
     )
     return Route.PROGRAM if sends else None
+
+
+def _script_route(command: Command) -> Route | None:
+    """A script whose text is not known goes by its name, as `notify.py` does."""
+    name = "".join(command.args[:1]).rpartition("/")[2]
+    is_script = _SCRIPT.fullmatch(name) and "test" not in name
+    return Route.PROGRAM if is_script and _purpose(name) is Route.PROGRAM else None
 
 
 def _encoded_before(commands: Sequence[Command], at: int) -> str:
@@ -243,5 +257,9 @@ def _files(
     runs = effects.scripts if route is Route.CODE else ()
     texts = [file.text for file in runs if file.command is command]
     paths = dict.fromkeys(path for host in hosts for path in host.uploads)
+    if effects.left and route is Route.PROGRAM:
+        place = effects.place.at(command.cwd)
+        named = (word.rpartition("=")[2].lstrip("@") for word in command.words[1:_MOST_FLAGS])
+        paths |= dict.fromkeys(place.resolve(word) for word in named if 0 < len(word) < 500)
     texts += [effects.left[path].text for path in paths if path in effects.left]
     return [("", text) for text in texts]
