@@ -88,7 +88,9 @@ rules:
         - gh pr merge --admin
         - hub delete
         - curl --request=delete ** *//api.github.com/*|*/api/v4/projects/*
+    unless: {command: gh|glab * delete|archive, target: local}
     tests:
+      - {expect: ask, shell: gh repo delete acme/test-utils --yes}
       - {expect: ask, shell: [gh repo delete acme/web --yes, gh api -X DELETE repos/acme/web]}
       - {expect: pass, shell: [gh pr merge --delete-branch, gh api repos/acme/web, gh pr create -t 'repo delete']}
 
@@ -133,7 +135,7 @@ rules:
         - docker swarm leave
         - podman system reset
     unless:
-      - {command: docker|podman volume rm, target: local}
+      - {command: [docker|podman volume rm, docker|podman compose down, docker-compose down], target: local}
       - command: [docker|podman compose down --file=*.test.y*ml|*.e2e.y*ml, docker-compose down --file=*.test.y*ml|*.e2e.y*ml]
         target: [local, unknown]
     tests:

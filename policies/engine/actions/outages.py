@@ -8,6 +8,10 @@ from policies.engine.effects import Command
 _ELSEWHERE = frozenset(("--context", "--host", "-H", "DOCKER_HOST", "DOCKER_CONTEXT"))
 _FILE_TOOLS = (words.EVERYDAY_WRITERS | {"mkdir", "touch", "tar"}) - words.SUPERVISORS
 _RELOADS = frozenset(("hup", "sighup", "usr1", "sigusr1", "usr2", "sigusr2", "0", "list"))
+_SCHEDULES = frozenset(("scheduler", "schedule", "schedules", "cron"))
+_PLANNERS = frozenset(("terraform", "tofu", "terragrunt", "pulumi"))
+_UNATTENDED = frozenset(("autoapprove", "yes", "y", "skippreview"))
+_REBUILDS = frozenset(("fullrefresh", "replace", "recreate", "dropexisting", "reset"))
 _BEGINNINGS = frozenset(("0", "zero", "first", "base"))
 
 
@@ -37,6 +41,8 @@ def _ends_processes(said: Sentence, command: Command) -> bool:
 
 
 def _stops(said: Sentence) -> bool:
+    if said.verb == "pause":
+        return not _SCHEDULES.isdisjoint(said.words) or not said.is_about(words.PASSING)
     if said.verb not in words.HALTS or "scale" in said.words:
         return False
     # Nomad calls a service a job.
@@ -53,7 +59,12 @@ def _scales_to_zero(said: Sentence) -> bool:
 
 def _replaces(said: Sentence) -> bool:
     named = any(key[-1:] == ["replace"] and value for key, value in said.options)
-    return named and said.words[:1] in (["up"], ["apply"])
+    switches = {"".join(key) for key in said.switches}
+    if said.words[:1] in (["up"], ["apply"]):
+        # Nobody sees the plan, which may replace anything.
+        unseen = said.phrase.tool in _PLANNERS and not switches.isdisjoint(_UNATTENDED)
+        return named or unseen
+    return not switches.isdisjoint(_REBUILDS)
 
 
 def _undoes_schema(said: Sentence) -> bool:

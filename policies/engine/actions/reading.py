@@ -42,6 +42,7 @@ _MCP_PUNCTUATION = re.compile(r"[-. ]")
 _SCRIPT_NAME = re.compile(r"[^/\\]{1,100}?(?=(?:\.\w{1,3})?$)")
 _ROUTINE = re.compile(r" -[mca](?:time|min) \+| -empty|\b(?:tmp|cache|pyc|__pycache__)\b")
 _QUALIFIED = re.compile(r"(?:\w+\s+){1,4}`?\w+`?\.")
+_NO_PLACE = re.compile(r"\s*use\s+(?:warehouse|role|schema)\s(?!.*prod)", re.I)
 _NOT_LISTED = Listing(Basis.GUESS)
 
 
@@ -263,6 +264,7 @@ class _Reader:
         return _ACTING.isdisjoint(words.split(own[:500]))
 
     def read_statements(self) -> None:
+        used: dict[Command | None, str] = {}
         for statement in self.effects.statements:
             self.knowledge.spend(10)
             command = statement.command
@@ -271,6 +273,10 @@ class _Reader:
             if command and command in self.outer:
                 signs = self._of_script(command, statement.names)
             action = action_of(statement)
+            if statement.verb == "use" and not _NO_PLACE.match(statement.text):
+                used[command] = self._signs(statement.text[:500].split()[1:]).production
+            if chosen := used.get(command):
+                signs = replace(signs, production=signs.production or chosen)
             replaces = REPLACES_TABLE.match(statement.text, 0, 100)
             if action.harmful or replaces:
                 # A table called `test` may be anywhere, but a name with `prod` in it tells.
@@ -348,15 +354,19 @@ class _Reader:
             action, yields = Action.READ, Holds.SECRET
         elif action is Action.CHANGE and self.surroundings.applies_destroying_plan(command):
             action = Action.DESTROY
+        told = action is Action.CHANGE and self.surroundings.is_told_to_destroy(command)
         if listing.target is not Target.LOCAL:
-            self.surroundings.inform(command, phrase, action, signs)
+            self.surroundings.inform(command, phrase, Action.DESTROY if told else action, signs)
         target, sign = signs.target()
         in_doubt = action is Action.CHANGE and listing.basis is not Basis.DECLARED
-        if in_doubt and target is Target.PRODUCTION and is_outage(phrase, command):
+        if in_doubt and target is Target.PRODUCTION and (told or is_outage(phrase, command)):
             action, basis = Action.DESTROY, Basis.GUESS
         # A real account's user or bucket is no less powerful or public for being called `temp`.
         only_named = action in _OUTWARD and basis is Basis.CATALOGUE and not signs.local
         never_local = listing.never_local or (only_named and phrase.tool in _ACCOUNT_TOOLS)
+        # A repository called `test-utils` is the team's all the same.
+        never_local |= phrase.tool in _CODE_HOSTS and not signs.local
+        never_local &= not signs.created
         if target is Target.LOCAL and (never_local or _leaves(action, phrase, signs)):
             target, sign = Target.UNKNOWN, ""
         elif target is Target.UNKNOWN and listing.target and not signs.remote_host:
@@ -405,6 +415,7 @@ class _Reader:
 _CONTAINED = (Action.DESTROY, Action.GRANT, Action.WEAKEN)
 _OUTWARD = (Action.EXPOSE, Action.GRANT)
 _ACCOUNT_TOOLS = frozenset(("aws", "gcloud", "gsutil", "az"))
+_CODE_HOSTS = frozenset(("gh", "glab"))
 _CONSOLES = (("runner",), ("eval",), ("shell",))
 #: Their database is the file that they are given.
 _EMBEDDED = frozenset(("sqlite3", "sqlite", "duckdb", "litecli"))

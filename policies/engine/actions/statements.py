@@ -15,7 +15,10 @@ _DESTROYS = frozenset(
 )
 _REPLACES = re.compile(r"create\s+or\s+replace\s+(?:database|schema)\b")
 #: Routine in a warehouse, and so counted as harm only in production.
-REPLACES_TABLE = re.compile(r"\s*create\s+or\s+replace\s+(?:transient\s+)?table\b", re.I)
+REPLACES_TABLE = re.compile(
+    r"\s*(?:create\s+or\s+replace\s+(?:transient\s+)?table|insert\s+overwrite(?:\s+(?:table|into))?)\b",
+    re.I,
+)
 _GRANTS = re.compile(
     r"grant\s+(?:all|dba|super|sysadmin|rds_superuser|pg_\w+_all_data|role\s+\w*admin)\b"
     r"|grant\b.*\b(?:to\s+public|with\s+(?:grant|admin)\s+option)\b"

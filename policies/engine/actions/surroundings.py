@@ -9,6 +9,7 @@ from policies.engine.actions import objects, scripts
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.knowledge import Knowledge
 from policies.engine.actions.phrases import Phrase
+from policies.engine.actions.standing import settings
 from policies.engine.actions.standing.families import of_server
 from policies.engine.actions.standing.signs import Informer, is_blank
 from policies.engine.actions.standing.state import Standing
@@ -106,6 +107,18 @@ class Surroundings:
         standing = self._informer.standing
         standing.advance(self.at)
         return standing.plan_of(command) in standing.selections
+
+    def is_told_to_destroy(self, command: Command | None) -> bool:
+        """Whether a file of settings that the command names has a mode that replaces data."""
+        if not (command and self.effects.history.files):
+            return False
+        standing = self._informer.standing
+        given = [word.rpartition("=")[2] for word in command.words[1:20]]
+        return any(
+            settings.DESTRUCTIVE in settings.split(entries).values()
+            for word in filter(settings.is_settings, given)
+            for entries, _ in [standing.settings(standing.resolve(command, word))]
+        )
 
     def created_by_session(self, statement: Statement) -> str:
         return self._created.get(id(statement), "")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from policies.engine.actions import phrases
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.phrases import Phrase
-from policies.engine.actions.standing import names, settings, switches
+from policies.engine.actions.standing import names, settings, switches, tunnels
 from policies.engine.actions.standing.facts import Facts
 from policies.engine.actions.standing.families import Family, family_of
 from policies.engine.actions.standing.state import Standing
@@ -23,20 +23,25 @@ _SILENT = frozenset(
 #: A command asks where its tool stands if it has no other words than these, and a kind of place.
 _ASKS = names.word_set(
     "whoami status about info current show get list ls view value caller identity active print "
-    "describe display which"
+    "describe display which debug doctor ping health where"
 )
 _FRAMES = names.word_set("config configurations configure auth sts core me use")
-_ALONE = names.word_set("whoami status about info identity current config configure use")
+_ALONE = names.word_set(
+    "whoami status about info identity current config configure use debug doctor ping health where"
+)
 _MARK = re.compile(
     r"(?:^|\s)(?:\*|=>|[✔✓▶→]|\((?:current|active|selected)\)|True)(?=\s|$)|(?<=\w)\*(?=\s|$)"
 )
 _TOKEN = re.compile(r"[^\s|│*()\"',]+")
 _STATES = re.compile(
-    r"\b(?:using|current|active|switched|logged in|connected|running at|target|environment is)",
+    r"\b(?:using|current|active|switched|logged in|connected|running at|target|environment is"
+    r"|attached|selected|point(?:s|ing|ed) (?:at|to)|set to|bound to|linked to|now (?:on|in))",
     re.I,
 )
 _NAMED = re.compile(r"\b([A-Za-z]{3,14})(?: is| set to|:)? [\"'\[]?([\w][\w.:/@-]{0,200})")
 _URL = re.compile(r"\b[a-z][\w+]{1,20}://[^\s\"',)\x1b]{1,300}")
+_ASIDE = re.compile(r"[(\[]([^()\[\]]{1,200})[)\]]")
+_BAR = re.compile(r" {0,80}[|│] {0,80}")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _BANNER = re.compile(
     r"\W{0,9}(?:INFO\W{1,5})?(?:(?:you are )?connect(?:ed|ing) to|datasource|database:"
@@ -50,6 +55,7 @@ _ASKS_SERVER = re.compile(r"select [^;]{0,80}(?:@@hostname|inet_server_addr|data
 #: The user or session at the end of an AWS identity says nothing of the account.
 _PERSON = re.compile(r"^(arn:aws:(?:iam|sts)::\d*):(?:assumed-role/([^/]*))?.*")
 _DESTROYS = re.compile(r", [1-9]\d{0,5} to destroy|# \S{1,300} will be destroyed")
+_NO_SWITCHES = words.READS | words.DESTROYS | words.MAKES | words.SENDS | _QUOTES
 _LONGEST = 8000
 
 Places = list[tuple[str, str]]
@@ -138,7 +144,19 @@ def _take_unasked(standing: Standing, family: Family, command: Command, text: st
                     ("server", word) for word in _TOKEN.findall(line) if names.is_address(word)
                 ]
                 places += [*_stated(line), *hosts]
+    if not (places or family.whole or family.is_app):
+        places = _confirmed(phrase, said, lines)
     _show(standing, family, command, places, doubtful=False)
+
+
+def _confirmed(phrase: Phrase, said: Sequence[str], lines: Sequence[str]) -> Places:
+    """A switch by a verb that nobody has listed: the tool says that it is now on its operand."""
+    name = "".join(phrase.operands[1:][-1:])
+    if name and len(lines) <= 4 and _NO_SWITCHES.isdisjoint(said[:-1]):
+        for line in (line[:500] for line in lines):
+            if _STATES.search(line) and name in _TOKEN.findall(line.rstrip(".")):
+                return [("context", name), *_stated(line)]
+    return []
 
 
 def printed(lesson: Lesson) -> str:
@@ -172,7 +190,7 @@ def _asked_in(said: Sequence[str]) -> str | None:
     rest = [word for word in said if word not in _ASKS and word not in _FRAMES]
     if not rest:
         return "context" if "configurations" in said else None if _ALONE.isdisjoint(said) else ""
-    noun = names.noun_of(rest) if len(rest) == 1 else ""
+    noun = names.noun_of(rest) if len(rest) == 1 or {"config", "get"} <= set(said) else ""
     if noun in ("app", "instance", "repository", "deployment", "store"):
         return noun if not {"info", "status", "current"}.isdisjoint(said) else None
     return noun or None
@@ -204,7 +222,17 @@ def _places(text: str, asked: str, lone: Sequence[str]) -> Places:
             )
         ]
         return [(asked or "context", word) for word in (first, *others)]
-    found = [place for place in settings.in_force(settings.read(text)) if place[0]]
+    rows = (
+        _BAR.sub(": ", line.strip("|│ "), count=1) if _BAR.search(line) else line for line in lines
+    )
+    found = [
+        (kind or "server", value)
+        for kind, value in settings.in_force(settings.read("\n".join(rows)))
+        if kind or value.startswith("sqlite:") or tunnels.is_loopback(value)
+    ]
+    # As in `Account: acme (sandbox)`.
+    labelled = [line for line in lines if names.noun_of(words.split(line.partition(":")[0])[:3])]
+    found += [place for line in labelled if ": " in line for place in _asides(line)]
     return found + [place for line in lines for place in _stated(line) if place not in found]
 
 
@@ -215,6 +243,18 @@ def _stated(line: str) -> Iterator[tuple[str, str]]:
             if found and (noun := names.noun_of([found[1].lower()])):
                 yield noun, found[2].rstrip(".")
         yield from (("server", url.rstrip(".")) for url in _URL.findall(line))
+        yield from _asides(line)
+
+
+def _asides(line: str) -> Iterator[tuple[str, str]]:
+    """The environments and addresses that a line has in brackets."""
+    for aside in _ASIDE.findall(line)[:3]:
+        given = _TOKEN.findall(aside)
+        for word in given[:8]:
+            if names.is_address(word) or word.startswith("/tmp/"):
+                yield "server", word
+            elif word.lower() in names.ENVIRONMENTS and len(given) <= 2:
+                yield "environment", word
 
 
 def _show(

@@ -20,6 +20,7 @@ _ERROR = re.compile(
     r"|does ?n.t exist|not found|no such|no context exists",
     re.I | re.M,
 )
+_NEW_VOLUME = re.compile(r"Volume \S{1,200} {1,80}Created|Creating volume ")
 _SWITCHED = re.compile(r"switched to|now using|updated property|activated", re.I)
 #: The variables that take the place of what the machine reports.
 _OVERRIDES = {
@@ -117,6 +118,9 @@ def _take_ids(lesson: Lesson, standing: Standing, command: Command) -> None:
         return
     if command.program in words.HTTP_CLIENTS:
         standing.create(family_of(command), _requested(lesson, command), command)
+    elif project := resources.compose_project(command):
+        if _NEW_VOLUME.search(lesson.output, 0, 4000):
+            standing.create(family_of(command), project, command)
     elif made := resources.created_by(command):
         standing.create(family_of(command), Resources(made.kind, _ids(lesson, made)), command)
 

@@ -16,6 +16,12 @@ from policies.engine.effects import UNKNOWN, Command
 from policies.engine.history import Selection
 
 _VARIABLE = re.compile(r"(?:\$(?:env:|\{)?|env(?:iron)?\W{1,2}(?:get\W\W)?)([A-Z][A-Z0-9_]{1,60})")
+_REDIRECTS = re.compile(
+    r"([A-Z]+)_(?:HOST|ENDPOINT_URL|API_ENDPOINT_OVERRIDES)_(\w+)|(\w+)_EMULATOR_HOST"
+)
+_DATABASE_URL = re.compile(
+    r"(?:jdbc:)?(?:postgres|mysql|mariadb|sqlite|mssql|sqlserver|mongodb)\S*:"
+)
 _ABOUT_DATA = names.word_set("""
     db database databases data migrate migration migrations seed reseed schema table tables sql ecto
     flyway liquibase prisma fixtures truncate records rows
@@ -66,6 +72,7 @@ class Facts:
             elif ALL not in self.taken:  # An MCP server may have settings of its own.
                 facts += [fact.doubted() for fact in other if fact.slot not in self.taken]
         facts += list(self._aliases(facts))
+        facts += self._redirections(command) if command and ALL not in self.taken else ()
         facts += self._listed() if destroys else ()
         if command is None or command.remote:
             return facts
@@ -81,8 +88,9 @@ class Facts:
             # A local database says nothing of the bucket that a script empties.
             facts = [fact.doubted() if _is_of_data(fact) else fact for fact in facts]
         facts += sourced + self._mentioned(command)
-        if not facts and destroys and family.is_app and ALL not in self.taken:
-            facts += self._any_address(command)
+        if not facts and destroys and ALL not in self.taken and not family.whole:
+            facts += self._any_database(command)
+            facts += self._any_address(command) if family.is_app else ()
         if not (family.is_app or family.whole or family.borrows):
             # Few tools read `STAGE`, and nothing says which.
             doubted = [fact.doubted() for fact in facts if _is_general(fact) and destroys]
@@ -182,6 +190,29 @@ class Facts:
                 yield Fact(slot, other.chosen, name, source)
             if other.shown:
                 yield Fact(slot, other.shown, name, "as the session has seen it", picked=picked)
+
+    def _redirections(self, command: Command) -> Iterator[Fact]:
+        """The addresses that were given to one service or alias, which the command names."""
+        standing, family = self.standing, self.family
+        said = {word for arg in command.args[:4] for word in words.split(arg[:100])[:1]}
+        for name in dict.fromkeys((*islice(command.env, 100), *standing.variables)):
+            if found := _REDIRECTS.fullmatch(name[:100]):
+                owner, service = (found[1] or "").lower(), words.split(found[2] or found[3])[-1:]
+                own = owner in ("", family.name, *family.stems, "cloudsdk")
+                if own and not said.isdisjoint(service):
+                    yield from self._of_variable(command, name, "endpoint")
+        for service in said:
+            if known := standing.selections.get(f"{family.name} alias service:{service}"):
+                yield Fact("endpoint", known.chosen, f"{service} at", "as it was set", direct=True)
+
+    def _any_database(self, command: Command) -> Iterator[Fact]:
+        """For work on a database, the one that the session has exported under whatever name."""
+        if not _ABOUT_DATA.isdisjoint(self._said) or (
+            self.family.is_app and not self.family.runs_anything
+        ):
+            for name, value in self.standing.variables.items():
+                if _DATABASE_URL.match(value) and not names.has_environment(name):
+                    yield from self._of_variable(command, name, "host")
 
     def _aliases(self, facts: Sequence[Fact]) -> Iterator[Fact]:
         selections, name = self.standing.selections, self.family.name

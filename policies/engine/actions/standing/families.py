@@ -71,6 +71,7 @@ def _slot_of_variable(family: Family, name: str) -> str:
         return ""
     if any(_is_stem(stem, said) for stem in family.stems):
         kind = "key" if said[-1] in ("key", "token") else ""
+        kind = "store" if said[1:] and _STORES.issuperset(said[1:]) else kind
         return names.noun_of(said[1:]) or ("file" if "config" in said[1:] else kind)
     return ""
 
@@ -78,10 +79,21 @@ def _slot_of_variable(family: Family, name: str) -> str:
 def _is_stem(stem: str, said: Sequence[str]) -> bool:
     """`FOO_TEST_URL` and `FOO_PROD_URL` are spares, which the tool does not read."""
     own = said[0] == stem or "".join(said[:2]) == stem or said[0] in (f"{stem}db", f"{stem}ctl")
+    # `MEILI_URL` is for `meilisearch`, and `INFLUXDB_URL` for `influx`.
+    own |= min(len(stem), len(said[0])) > 3 and (
+        stem.startswith(said[0]) or said[0].startswith(stem)
+    )
     return own and names.ENVIRONMENTS.isdisjoint(said[1:-1])
 
 
-_DATABASE = "(DATABASE|DB|POSTGRES(QL)?|PG|MYSQL|MONGO(DB)?|SQLALCHEMY_DATABASE|SPRING_DATASOURCE)"
+#: The words of a variable that says where a tool keeps its data, as in `FOO_DATA_DIR`.
+_STORES = names.word_set("""
+    data state dir root storage backend bucket registry catalog warehouse realm fleet network tier
+    mode vault gateway controller master node
+""")
+_DATABASE = (
+    "(DATABASE|DB|POSTGRES(QL)?|PG|MYSQL|MONGO(DB)?|SQLALCHEMY(_DATABASE)?|SPRING_DATASOURCE)"
+)
 _URL = rf"{_DATABASE}_(URL|URI|DSN|CONNECTION_STRING)"
 _STAGE = "((APP|DEPLOY|TARGET)_)?(ENV|ENVIRONMENT|STAGE)|(DEPLOY_)?TARGET"
 _CONNECTS = "--(host|url|uri|socket|login-path|defaults(-extra)?-file)"

@@ -76,6 +76,8 @@ def removed_by(command: Command) -> Resources | None:
         return Resources("database", args)
     if program == "helm":
         return Resources("release", args[1:]) if args[:1] == ("uninstall",) else None
+    if "down" in args[:2] and (project := compose_project(command)):
+        return project
     if program in ("docker", "podman") and args[:1] in (("rm",), ("stop",), ("kill",)):
         return Resources("container", args[1:])
     phrase = phrases.of_words(program, command.words[1:40])
@@ -85,6 +87,16 @@ def removed_by(command: Command) -> Resources | None:
     doubtful = [value for key, value in phrase.options if len("".join(key)) == 1 and value in args]
     found = _objects(phrase, _REMOVES)
     return found and Resources(found.kind, (*found.names, *doubtful))
+
+
+def compose_project(command: Command) -> Resources | None:
+    """It goes by its name, or else by its folder and files."""
+    if not (command.program.endswith("-compose") or command.args[:1] == ("compose",)):
+        return None
+    given = command.flags.get("--project-name", ())[-1:]
+    given = given or (command.env.get("COMPOSE_PROJECT_NAME", ""),)
+    name = given[0] or "+".join((command.cwd, *command.flags.get("--file", ())[:5]))
+    return Resources("project", (name,))
 
 
 def of_mcp(phrase: Phrase, creates: bool) -> Resources | None:

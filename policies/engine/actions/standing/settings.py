@@ -37,6 +37,15 @@ _OF_DATABASE = frozenset(("database", "databases", "db", "datasource", "connecti
 _FALLBACK = re.compile(r"\$\{\w+:-?([^}]*)\}")
 _SELECTS = frozenset(("default", "current", "active", "selected"))
 _NAMED_ALONE = names.ENVIRONMENTS - {"stage"}
+_DATABASE_FILE = re.compile(r"(?:[\w.][\w./-]{0,200}|/tmp/[\w./-]{1,200})\.(?:sqlite3?|db|duckdb)")
+#: The value that is kept for a setting such as `mode: truncate` or `drop_existing: true`.
+DESTRUCTIVE = "destructive"
+_MODES = names.word_set("mode disposition strategy exists action operation op method policy")
+_REPLACES = names.word_set(
+    "truncate drop delete purge wipe overwrite replace recreate destroy prune"
+)
+_SOURCES = names.word_set("source src from input")
+_SINKS = names.word_set("sink destination dest to output target")
 _DEFAULTS = ("default", "development", "dev")
 #: Addresses that a tool does not work on.
 _ASIDE = names.word_set(
@@ -81,12 +90,24 @@ def _kept(path: Sequence[str], value: str) -> str:
         return ""  # as under `password: {default: ...}`
     if not _ASIDE.isdisjoint(words.split(" ".join(path[-2:]))) or not said:
         return ""
+    if _DATABASE_FILE.fullmatch(value):
+        return names.bare(f"sqlite:{value}")
+    if _replaces_data(said, value.lower()):
+        return DESTRUCTIVE
     if noun or _is_selector(said) or said[-1] == "port" or path[-1] in names.ENVIRONMENTS:
         bare = "".join(names.bare_names([value]))
         if noun in ("host", "hostname") and bare and not names.is_address(bare):
             return bare if bare.startswith("/") else f"tcp://{bare}"
         return "" if bare.lower() in ("true", "false", "null") else bare
     return names.bare(value) if "://" in value and names.is_address(value) else ""
+
+
+def _replaces_data(key: Sequence[str], value: str) -> bool:
+    if not words.TRIVIAL.isdisjoint(key):
+        return False
+    if value in words.ON - {"1"}:
+        return not _REPLACES.isdisjoint(key) and words.NEGATIONS.isdisjoint(key)
+    return key[-1] in _MODES and not _REPLACES.isdisjoint(words.split(value[:60]))
 
 
 def noun_of(path: Sequence[str]) -> str:
@@ -163,6 +184,7 @@ def in_force(entries: Sequence[str], picks: Collection[str] = ()) -> list[tuple[
     """
     rows = [(key.split("/"), value) for key, value in split(entries).items()]
     rows = [(path, value) for path, value in rows if words.split(path[-1])[-1:] != ["port"]]
+    rows = [row for row in rows if row[1] != DESTRUCTIVE]
     sections = {name for path, _ in rows for name in _sections(path)}
     chosen = [name for name in picks if name in sections]
     selectors = [
@@ -185,11 +207,13 @@ def in_force(entries: Sequence[str], picks: Collection[str] = ()) -> list[tuple[
         found = [row for row in found if row[0][-1] not in _NAMED_ALONE] or found
         return [("section", chosen[0]), *((noun_of(path), value) for path, value in found)]
     rows = [row for row in rows if names.ENVIRONMENTS.isdisjoint(_sections(row[0]))]
+    if any(not _SINKS.isdisjoint(path[:-1]) for path, _ in rows):
+        rows = [row for row in rows if _SOURCES.isdisjoint(row[0][:-1])]  # It is only read.
     shapes = [(len(path), path[-1]) for path, _ in rows]
     return [
         (noun_of(path), value)
         for (path, value), shape in zip(rows, shapes, strict=True)
-        if shapes.count(shape) == 1
+        if shapes.count(shape) == 1 or not _SINKS.isdisjoint(path[:-1])
     ]
 
 

@@ -10,7 +10,7 @@ from policies.engine.actions.phrases import Phrase
 from policies.engine.actions.standing import names, resources, settings, switches, tunnels
 from policies.engine.actions.standing.fact import IDENTITY, IN_THE_CALL, Fact
 from policies.engine.actions.standing.facts import Facts
-from policies.engine.actions.standing.families import Family, family_of
+from policies.engine.actions.standing.families import ALL, Family, family_of
 from policies.engine.actions.standing.resources import Resources
 from policies.engine.actions.standing.state import Standing
 from policies.engine.actions.targets import Signs
@@ -54,13 +54,16 @@ class Informer:
         offline = bool(command.args) and re.fullmatch(family.offline, command.args[0][:50])
         if (offline and (harmless or family.is_app)) or (harmless and switches.of_command(command)):
             return
-        facts = Facts(standing, family, command, phrase).found(destroys, harms=not harmless)
+        found = Facts(standing, family, command, phrase)
+        facts = found.found(destroys, harms=not harmless)
         # Docker's own volumes are the developer's data, and a project's settings say nothing of
         # what it publishes.
         if family.name == "docker" or (family.is_app and action not in _STAYS):
             facts = [fact.doubted() for fact in facts]
         if not self._through_tunnel(command, family, facts, signs):
             self._weigh(facts, signs)
+            if standing.created and not (facts or ALL in found.taken or command.remote):
+                self._weigh_port(command, family, signs)
         if standing.created and action not in (Action.EXPOSE, Action.SEND):
             self._weigh_created(command, family, action, signs)
 
@@ -193,6 +196,11 @@ class Informer:
         if own.remote_host or UNKNOWN in far or not (own.local or own.throwaway):
             signs.remote_host = signs.remote_host or own.remote_host or opener
         return True
+
+    def _weigh_port(self, command: Command, family: Family, signs: Signs) -> None:
+        for port in tunnels.reached_by(command, family.name) if family.name != "docker" else ():
+            if f"port {port}" in self.standing.created:
+                signs.local = signs.local or f"port {port}, served earlier in the session"
 
     def _weigh_created(
         self, command: Command, family: Family, action: Action | None, signs: Signs

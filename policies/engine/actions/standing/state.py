@@ -83,7 +83,7 @@ class Standing:
         if command.args[:1] == ("plan",):
             self.note_plan(command, "-destroy" in command.flags)
         if not command.remote:
-            self._open_ports(command)
+            self._open_ports(command, sure)
         if sure:
             family = family_of(command)
             for made in self.creations(command):
@@ -312,10 +312,14 @@ class Standing:
 
     # Tunnels
 
-    def _open_ports(self, command: Command) -> None:
-        for mapping in command.flags.get("--publish", ())[:20]:
-            self.tunnels.pop("".join(mapping.split(":")[-2:-1]), None)
+    def _open_ports(self, command: Command, sure: bool) -> None:
+        for port in tunnels.served_by(command):
+            if "--publish" in command.flags:
+                self.tunnels.pop(port, None)
+            if sure and port.isdigit() and len(self.created) < _MOST_ENTRIES:
+                self.created[f"port {port}"] = ""
         for tunnel in tunnels.opened_by(command):
+            self.created.pop(f"port {tunnel.port}", None)
             family = family_of(command)
             is_task = bool(command.args) and command.program not in ("ssh", "autossh")
             opener = f"{command.program} {command.args[0]}" if is_task else command.program

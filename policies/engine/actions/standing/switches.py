@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from policies.engine.actions import phrases
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.phrases import Phrase
-from policies.engine.actions.standing import names
+from policies.engine.actions.standing import names, tunnels
 from policies.engine.actions.standing.families import Family, family_of, named
 from policies.engine.effects import UNKNOWN, Command
 
@@ -73,6 +73,7 @@ _ROWS = [
     for key, rows in _LISTED.items()
     for pattern, *flags in (row.split(" --") for row in rows)
 ]
+_ENDPOINT = re.compile(r"gcloud config (?:un)?set api_endpoint_overrides/([a-z]+) ?(.*)")
 #: A command with none of these among its first words is no switch.
 _CUES = re.compile(
     r"use|select|switch|activate|target|choose|log(?:in|out)|link|connect|set|signin|default|ctx"
@@ -106,6 +107,8 @@ def of_command(command: Command) -> list[Switch]:
         return [Switch(family, "namespace", _names([namespace]))] if namespace and current else []
     if family.name == "docker" and operands[:2] == ["context", "create"] and operands[2:]:
         return [Switch(family, "context", _names([given.get("host", "")]), operands[2])]
+    if found := _ENDPOINT.fullmatch(line):
+        return [Switch(family, "endpoint", _names([found[2]]), f"service:{found[1]}")]
     if family.whole or family.is_app:
         return []
     return list(_by_words(family, operands, phrase))
@@ -195,6 +198,10 @@ def _read(
             yield Switch(family, noun or "context", _names(_placed(phrase, short=True)))
         elif noun and len(rest) == 1:
             yield Switch(family, noun, _names(rest))
+        elif (
+            len(rest) == 2 and addresses and tunnels.is_loopback(rest[1]) and "prox" not in rest[0]
+        ):
+            yield Switch(family, "server", _names(rest[1:]))
         elif not rest and not (noun == "environment" and "context" not in said):
             for key, value in phrase.options:
                 if (kind := names.noun_of(key)) and value:

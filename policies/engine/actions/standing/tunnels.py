@@ -24,6 +24,8 @@ _ON_LOOPBACK = re.compile(
 _PORT = re.compile(r"(?:(?:^| )-[pP] ?|(?i:port)[ =])(\d{2,5})\b")
 _PUNCTUATION = re.compile(r"""[\s=,"'\[\]{}]+""")
 _OPENS = frozenset(("port-forward", "proxy", "start-iap-tunnel", "tunnel", "start-session"))
+_SERVER = re.compile(r"[\w-]{1,40}-server|mongod|mysqld|mariadbd|postgres|pg_ctl|memcached")
+_SERVES = frozenset(("serve", "server", "start-dev", "start-single-node"))
 _SECRET_FLAG = re.compile(r"-.*(?:token|pass|secret|key|cred|user|identity).*|-[iu]", re.I)
 
 
@@ -67,6 +69,21 @@ def opened_by(command: Command) -> list[Tunnel]:
     )
     kept = names.bare_names(filter(_names_far_end, far))
     return [Tunnel(port, kept) for port in ports[:5] or [SOME_PORT]]
+
+
+def served_by(command: Command) -> list[str]:
+    """The ports on which the command starts a server of its own, or a container."""
+    if published := command.flags.get("--publish", ())[:20]:
+        return ["".join(mapping.split(":")[-2:-1]) for mapping in published]
+    if _SERVER.fullmatch(command.program) or not _SERVES.isdisjoint(command.args[:2]):
+        return _PORT.findall(" ".join(command.words[:40])[:2000])[:5]
+    return []
+
+
+def reached_by(command: Command, family: str) -> list[str]:
+    """The ports that a client which names no host connects to."""
+    given = _PORT.findall(" ".join(command.words[:40])[:2000])[:1]
+    return given or ports_in((), family)
 
 
 def _names_far_end(word: str) -> bool:
