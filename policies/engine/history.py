@@ -142,5 +142,5 @@ class History:
     dropped: dict[str, int] = field(default_factory=dict)
     #: Every repository that the session has been in, for the sets that are assigned by repository.
     repos: tuple[str, ...] = ()
-    #: The aliases that calls have given git.
+    #: The aliases that calls have given git, and as `gh NAME` those of its hosts' tools.
     git_aliases: dict[str, str] = field(default_factory=dict)

@@ -33,11 +33,13 @@ rules:
           - vssadmin|wbadmin delete
           - cipher /w*
     unless:
-      command:
-        - fdisk|sfdisk|gdisk|parted --list|--dump
-        - parted * print $
-        - parted * unit * print $
+      - command:
+          - fdisk|sfdisk|gdisk|parted --list|--dump
+          - parted * print $
+          - parted * unit * print $
+      - {command: zfs|zpool destroy, target: local}
     tests:
+      - {expect: deny, shell: zfs destroy -r tank/test}
       - {expect: deny, shell: [dd if=/dev/zero of=/dev/sda, mkfs -t ext4 /dev/sdb1, cat a.iso > /dev/disk2]}
       - {expect: deny, powershell: Clear-Disk -Number 1 -RemoveData}
       - {expect: pass, shell: [fdisk -l /dev/sda, mkfs.ext4 disk.img, dd if=/dev/zero of=a.img count=1]}

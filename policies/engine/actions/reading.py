@@ -364,8 +364,8 @@ class _Reader:
         # A real account's user or bucket is no less powerful or public for being called `temp`.
         only_named = action in _OUTWARD and basis is Basis.CATALOGUE and not signs.local
         never_local = listing.never_local or (only_named and phrase.tool in _ACCOUNT_TOOLS)
-        # A repository called `test-utils` is the team's all the same.
-        never_local |= phrase.tool in _CODE_HOSTS and not signs.local
+        # A repository or a dataset called `test-utils` is real all the same.
+        never_local |= phrase.tool in _NAMED_FREELY and not signs.local
         never_local &= not signs.created
         if target is Target.LOCAL and (never_local or _leaves(action, phrase, signs)):
             target, sign = Target.UNKNOWN, ""
@@ -415,7 +415,7 @@ class _Reader:
 _CONTAINED = (Action.DESTROY, Action.GRANT, Action.WEAKEN)
 _OUTWARD = (Action.EXPOSE, Action.GRANT)
 _ACCOUNT_TOOLS = frozenset(("aws", "gcloud", "gsutil", "az"))
-_CODE_HOSTS = frozenset(("gh", "glab"))
+_NAMED_FREELY = frozenset(("gh", "glab", "zfs", "zpool"))
 _CONSOLES = (("runner",), ("eval",), ("shell",))
 #: Their database is the file that they are given.
 _EMBEDDED = frozenset(("sqlite3", "sqlite", "duckdb", "litecli"))

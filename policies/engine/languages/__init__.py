@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from policies.engine.languages.cmd import read_cmd
+from policies.engine.languages.loose_files import read_file_loosely
 from policies.engine.languages.mongo import read_mongo
 from policies.engine.languages.node_files import read_node_file
 from policies.engine.languages.one_liners import read_loosely
@@ -12,7 +13,6 @@ from policies.engine.languages.powershell import read_powershell
 from policies.engine.languages.python import read_python
 from policies.engine.languages.python_files import read_python_file
 from policies.engine.languages.redis import read_redis
-from policies.engine.languages.ruby_files import read_ruby_file
 from policies.engine.languages.sql import read_sql
 from policies.engine.steps import Source, Step
 
@@ -24,7 +24,7 @@ _READERS: dict[str, Callable[[str], Sequence[Step]]] = {
     "perl": partial(read_loosely, "perl"),
     "python": read_python,
     "redis": read_redis,
-    "ruby": partial(read_loosely, "ruby"),
+    **{name: partial(read_loosely, name) for name in ("php", "r", "ruby")},
     "sql": read_sql,
 }
 #: The same for a file. These say on which line each step is written.
@@ -35,7 +35,7 @@ _FILE_READERS: dict[str, Callable[[str, Source], Sequence[Step]]] = {
     "perl": partial(read_loosely, "perl"),
     "python": read_python_file,
     "redis": read_redis,
-    "ruby": read_ruby_file,
+    **{name: partial(read_file_loosely, name) for name in ("php", "r", "ruby")},
     "sql": read_sql,
 }
 

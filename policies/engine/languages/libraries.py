@@ -5,7 +5,7 @@ import re
 from policies.engine.effects import UNKNOWN, Access
 from policies.engine.languages import actions as do
 from policies.engine.languages.actions import Use, table
-from policies.engine.languages.values import OPAQUE, Value, derived, literal
+from policies.engine.languages.values import OPAQUE, Value, derived, listed, literal
 
 
 def _each(owners: str, names: str) -> str:
@@ -45,6 +45,10 @@ def _special_folder(use: Use) -> Value:
 
 def _upload_file(use: Use) -> Value:
     return use.trace.request(use.arg(0), [use.trace.read(use.args[-1])] if use.args else [], True)
+
+
+def _contents(use: Use) -> Value:
+    return do.get(use) if "://" in use.path.text else do.read(use)
 
 
 def _code(use: Use) -> Value:
@@ -87,7 +91,8 @@ PYTHON = table(
     (do.shell, "os.system os.popen pty.spawn asyncio.create_subprocess_shell"),
     (do.shell, _each("subprocess", "run call check_call check_output Popen")),
     (do.shell, _each("subprocess", "getoutput getstatusoutput")),
-    (do.spawn, "asyncio.create_subprocess_exec"),
+    (do.spawn, "asyncio.create_subprocess_exec nox.Session.run nox.Session.run_always"),
+    (do.shell, _each("invoke.Context", "run sudo local")),
     (do.execv, _each("os", "execv execvp execl execlp")),
     (do.evaluate, "exec eval"),
     (_compiled, "compile"),
@@ -211,7 +216,7 @@ RUBY = table(
     (do.move, "File.rename FileUtils.mv FileUtils.move"),
     (do.link, "File.symlink FileUtils.ln_s FileUtils.ln_sf"),
     (do.make_folder, "Dir.mkdir FileUtils.mkdir FileUtils.mkdir_p"),
-    (do.system, "system exec spawn IO.popen " + _each("Kernel Process", "system exec spawn")),
+    (do.system, "sh system exec spawn IO.popen " + _each("Kernel Process", "system exec spawn")),
     (do.system, _each("Open3", "capture2 capture2e capture3 popen3")),
     (do.evaluate, "eval instance_eval"),
     (do.join, "File.join"),
@@ -225,6 +230,44 @@ RUBY = table(
     (do.getenv, "ENV.fetch"),
     (do.get, "URI.open Net.HTTP.get Net.HTTP.get_response"),
     (do.post, "Net.HTTP.post Net.HTTP.post_form"),
+)
+
+PHP = table(
+    (do.open_file, "fopen"),
+    (_contents, "file_get_contents file readfile"),
+    (do.write, "file_put_contents"),
+    (do.delete, "unlink rmdir"),
+    (do.delete_tree, "File.deleteDirectory File.cleanDirectory"),
+    (do.copy, "copy"),
+    (do.move, "rename"),
+    (do.link, "symlink"),
+    (do.make_folder, "mkdir"),
+    (do.shell, "exec shell_exec system passthru popen proc_open"),
+    (do.parent, "dirname"),
+    (do.same, "realpath glob escapeshellarg"),
+    (do.here, "getcwd"),
+    (do.temporary, "sys_get_temp_dir"),
+    (do.chdir, "chdir"),
+    (do.getenv, "getenv env"),
+)
+
+R = table(
+    (do.delete, "unlink"),
+    (do.delete_each, "file.remove"),
+    (do.delete_tree, "fs.dir_delete dir_delete"),
+    (do.copy, "file.copy"),
+    (do.move, "file.rename"),
+    (do.shell, "system shell"),
+    (do.spawn, "system2"),
+    (do.join, "file.path"),
+    (lambda use: listed(use.args), "c"),
+    (lambda use: use.trace.concat(use.args), "paste0"),
+    (do.same, "path.expand normalizePath"),
+    (do.here, "getwd"),
+    (do.new_temporary, "tempdir tempfile"),
+    (do.chdir, "setwd"),
+    (do.getenv, "Sys.getenv"),
+    (do.download, "download.file"),
 )
 
 #: .NET's names are in lower case, and without `System.`.

@@ -1,4 +1,4 @@
-"""Node, Perl and Ruby one-liners, and Python that does not parse.
+"""Node, Perl, PHP, R and Ruby one-liners, and Python that does not parse.
 
 These share enough syntax for one forgiving reader: names, strings, calls, lists and
 assignments. It steps over whatever else it meets, so nothing hides the calls that follow.
@@ -12,6 +12,7 @@ from policies.engine.languages import libraries
 from policies.engine.languages.actions import Use
 from policies.engine.languages.tokens import Token, tokenize, unescape
 from policies.engine.languages.values import (
+    ENVIRON,
     OPAQUE,
     Trace,
     Value,
@@ -25,17 +26,20 @@ from policies.engine.steps import Source, Step
 _TABLES = {
     "node": libraries.NODE,
     "perl": libraries.PERL,
+    "php": libraries.PHP,
     "python": libraries.PYTHON,
+    "r": libraries.R,
     "ruby": libraries.RUBY,
 }
 _HOLES = {
     "node": re.compile(r"\\.|\$\{([^{}]*+)\}", re.S),
     "perl": re.compile(r"\\.|(\$\w++(?:\{[^{}]*+\})?)", re.S),
+    "php": re.compile(r"\\.|\{?(\$\w++)\}?", re.S),
     "ruby": re.compile(r"\\.|#\{([^{}]*+)\}", re.S),
 }
 END = Token("end", "")
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
-_ENVIRONMENTS = {"process.env", "ENV", "$ENV", "os.environ"}
+_ENVIRONMENTS = {"process.env", "ENV", "$ENV", "os.environ", "$_ENV", "$_SERVER"}
 _PREFIXES = {"const", "let", "var", "my", "our", "local", "await", "new", "async", "return"}
 _STOPS = {"or", "and", "if", "unless", "for", "foreach", "while", "do", "end", "then"}
 _PRINTS = {"print", "printf", "say", "puts"}
@@ -63,8 +67,8 @@ class Reader:
                 self.lines.append(line)
         self.tokens += [END, END]
         self.at = 0
-        self.joiner = "." if language == "perl" else "+"
-        self.members = ("->", "::") if language == "perl" else (".", "::", "?.")
+        self.joiner = "." if language in ("perl", "php") else "+"
+        self.members = ("->", "::") if self.joiner == "." else (".", "::", "?.")
         #: The value that the next callback or block receives as its parameter.
         self.given = OPAQUE
 
@@ -100,7 +104,7 @@ class Reader:
 
     def _names_option(self, sign: Token, closer: str) -> bool:
         if sign.text == "=":
-            return self.language == "python" and closer == ")"
+            return self.language in ("python", "r") and closer == ")"
         return bool(closer) and (
             sign.text == ":" or (sign.text == "=>" and self.language != "node")
         )
@@ -171,7 +175,7 @@ class Reader:
         if self.language != "perl" and self.take("of", "in"):
             variables[name] = replace(self._assigned(), is_list=False)
             return OPAQUE
-        if name in ("true", "false") or name.isdigit():
+        if name in ("true", "false", "TRUE", "FALSE") or name.isdigit():
             return literal(name)
         known = variables.get(name)
         return self._postfix(self.trace.use(known) if known else Value(name=name))
@@ -223,6 +227,8 @@ class Reader:
             return self.trace.environment(name)
         if name in owner.fields:
             return self.trace.use(owner.fields[name])
+        if f"{owner.name}.{name}" == "process.env":
+            return Value(name="process.env", files=ENVIRON)
         return replace(derived([owner]), name=f"{owner.name}.{name}"[-100:])
 
     def _postfix(self, value: Value) -> Value:

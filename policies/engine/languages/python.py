@@ -17,6 +17,7 @@ from policies.engine.languages.actions import Use
 from policies.engine.languages.libraries import PYTHON, PYTHON_PATH_METHODS
 from policies.engine.languages.one_liners import read_loosely
 from policies.engine.languages.values import (
+    ENVIRON,
     OPAQUE,
     Trace,
     Value,
@@ -192,6 +193,8 @@ class Reader:
             return do.parent(Use(self.trace, "python", [owner])) if name == "parent" else OPAQUE
         if owner.name in ("database", "mongo"):
             return owner
+        if (owner.name, name) == ("os", "environ"):
+            return Value(name="os.environ", files=ENVIRON)
         if owner.name:
             return Value(name=f"{owner.name}.{name}"[-100:], responses=owner.responses)
         return derived([owner])

@@ -14,6 +14,7 @@ from policies.engine.languages.libraries import PYTHON
 from policies.engine.languages.one_liners import read_loosely
 from policies.engine.languages.python import Reader, parse
 from policies.engine.languages.python_arguments import Function, Parser
+from policies.engine.languages.python_entries import entry_points
 from policies.engine.languages.values import (
     NOTHING,
     OPAQUE,
@@ -32,6 +33,7 @@ _SIGNS |= {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.In: "in",
 _EXITS = {"sys.exit", "exit", "quit", "os._exit"}
 _PRINTS = {"print", "pprint.pprint", "sys.stdout.write", "sys.stderr.write"}
 _SHOWS = {"isinstance", "callable", "help", "repr"}
+_ITERATES = {"enumerate", "list", "sorted", "reversed", "iter", "tqdm.tqdm", "itertools.islice"}
 _REACHING = {"sqlite3", "urllib"}
 #: The tables' coarser view of these gives way to `sdks`.
 _CLIENTS = ("connect", "Redis", "from_url", "create_engine", "MongoClient")
@@ -54,6 +56,7 @@ def read_python_file(text: str, source: Source) -> list[Step]:
 class _FileReader(Reader):
     def __init__(self, trace: Trace, source: Source) -> None:
         super().__init__(trace)
+        self.source = source
         self.args = known.arguments(source.args)
         self.argv = known.arguments(None if source.args is None else (source.path, *source.args))
         self.parser = Parser(self.args)
@@ -77,6 +80,9 @@ class _FileReader(Reader):
 
     def module(self, tree: ast.Module) -> None:
         self._block(tree.body)
+        for function, args in entry_points(self.source, list(self.defined.values())):
+            self.leaving = None
+            self._run(function, args, {})
         for function in self.commands:
             named = not cli.command_names(function).isdisjoint(self.args.texts)
             if named or len(self.commands) == 1 or not self.args.exact:
@@ -348,6 +354,9 @@ class _FileReader(Reader):
                 owner.fields[target.attr] = replace(value, exact=value.exact and not self.arms)
             elif owner.library:
                 self.trace.configure(names_in([value]))
+        elif isinstance(target, ast.Tuple) and value.library:
+            for item in target.elts:
+                self._bind(item, value)
         else:
             super()._bind(target, value)
             if isinstance(target, ast.Subscript):
@@ -428,6 +437,8 @@ class _FileReader(Reader):
             return Value(name=cli.PARSER)
         if name in ("os.getenv", "os.environ.get") and args:
             return self.trace.environment(first.text, args[1] if args[1:] else None)
+        if name in _ITERATES and first.library:
+            return first
         if name == "len" and first.is_list and first.exact:
             return known.number(len(first.texts))
         if method == "get" and owner.fields and args:

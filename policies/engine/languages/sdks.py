@@ -34,7 +34,7 @@ _SQL = re.compile(
     re.I,
 )
 _CONNECTS = re.compile(r"connect|client|config|init|session|dotenv|login|auth|engine|setup")
-_ADDRESS = re.compile(r"://|localhost|127\.0\.0\.1|_(?:URL|URI|DSN|HOST)$")
+_ADDRESS = re.compile(r"://|host=|localhost|127\.0\.0\.1|_(?:URL|URI|DSN|HOST)$")
 _ACTS = re.compile(
     r"delet|destroy|drop|purge|truncat|terminat|wipe|flush|disable|clear|remove|^del$|empty|reset"
     r"|deregister|revoke|cancel|stoplogging|erase"

@@ -1,4 +1,4 @@
-"""Tokens of Node, Perl, Ruby and Python: enough to tell code from strings and comments."""
+"""Tokens of Node, Perl, PHP, R, Ruby and Python: enough to tell code from strings and comments."""
 
 import re
 from collections.abc import Iterator
@@ -28,6 +28,10 @@ _SCANNERS = {
         + _QUOTES
         + _COMMON
     ),
+    "php": re.compile(
+        r"(?P<skip><\?php|(?://|\#)[^\n]*+|/\*.*?(?:\*/|\Z)|\\)" + _QUOTES + _COMMON, re.S
+    ),
+    "r": re.compile(r"""(?P<skip>\#[^\n]*+)|(?P<arrow><<?-)|(?P<quote>['"])|""" + _COMMON),
     "ruby": re.compile(
         r"(?P<skip>\$['\"`/]|\#[^\n]*+)|(?P<quoter>%[qQwWxr]?)(?P<opener>[(\[{|!/])"
         + _QUOTES
@@ -60,10 +64,12 @@ def tokenize(language: str, text: str) -> Iterator[tuple[Token, int]]:
             body, position = _quoted(text, position, quote)
             if quote == "`":
                 last = Token("template" if language == "node" else "shell", body)
-            elif language in ("node", "python"):
+            elif language in ("node", "python", "r"):
                 last = Token("text", unescape(body))
             else:
                 last = Token("template" if quote == '"' else "text", body)
+        elif kind == "arrow":
+            last = Token("sign", "=")
         elif kind == "opener":
             body, position = _quoted(text, position, found["opener"])
             if found["quoter"] in ("s", "tr", "y") and found["opener"] not in _PAIRS:

@@ -65,6 +65,8 @@ class Value:
 
 
 OPAQUE = Value()
+#: What the object of all environment variables holds.
+ENVIRON = ("/proc/self/environ",)
 NOTHING = Value(())
 
 
@@ -93,7 +95,7 @@ def names_in(values: Iterable[Value]) -> tuple[str, ...]:
     for value in waiting:
         texts = () if value.name == "flag" else value.texts[:_MOST_NAMES]
         if len(texts) == 1 and "host=" in texts[0][:SHOWN]:
-            texts = tuple(texts[0][:SHOWN].split())
+            texts = tuple(texts[0][:SHOWN].replace(";", " ").split())
         found |= dict.fromkeys(
             text[:SHOWN] for text in (*value.names, *texts) if text.strip(UNKNOWN)
         )

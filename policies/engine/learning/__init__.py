@@ -2,6 +2,7 @@
 
 from policies.engine.history import Context, History
 from policies.engine.learning import (
+    aliases,
     files,
     folders,
     git,
@@ -21,6 +22,7 @@ _LEARNERS = (
     shown.learn,
     folders.learn,
     git.learn,
+    aliases.learn,
     worktrees.learn,
 )
 

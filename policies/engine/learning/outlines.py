@@ -20,11 +20,11 @@ _SMALL = 3 * 1024
 _SCRIPTS = dict.fromkeys(("sh", "bash", "zsh", "ksh", "command", "ps1", "psm1"), "#")
 _SCRIPTS |= dict.fromkeys(("sql", "psql", "cql", "hql", "ddl"), "--")
 _SCRIPTS |= {"bat": "::", "cmd": "::", "redis": "#", "cypher": "//"}
-_PROGRAMS = dict.fromkeys(("py", "rb", "pl"), "#")
+_PROGRAMS = dict.fromkeys(("py", "rb", "pl", "r"), "#")
 _PROGRAMS |= dict.fromkeys(("js", "mjs", "cjs", "ts", "mts", "cts", "php"), "//")
 #: A longer program with none of these does nothing that would be read.
 _ACTS = re.compile(
-    r"(?i)subprocess|system\(|popen|exec|spawn|shutil|rmtree|unlink|rimraf|\brm|remove|delete"
+    r"(?i)subprocess|system\(|popen|exec|spawn|\.run\(|shutil|rmtree|unlink|rimraf|\brm|remove|delete"
     r"|drop|truncate|destroy|purge|flush|terminate|upload|\.post\(|\.put\(|\$`"
 )
 _LIST = re.compile(r"(?:[^\s=:]{1,300}+\n*+){1,200}+")

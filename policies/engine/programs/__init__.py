@@ -93,6 +93,8 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
         network.reach_addresses(run)
     if program in packages.INSTALLERS:
         packages.record(run, packages.INSTALLERS[program])
+    if ledger.history.git_aliases and (printed := _through_alias(run, program)) is not None:
+        return printed
     if program in tasks.RUNNERS and (printed := tasks.follow(run, program)) is not None:
         return printed
     output = _indirectly(run) if row is _OTHER or "/" in words[0] or ledger.files else None
@@ -128,3 +130,12 @@ def _indirectly(run: Run) -> str | None:
         scope.variables["@"] = rest
         return run.script("bash", f'{alias[0]} "$@"', scope)
     return None
+
+
+def _through_alias(run: Run, program: str) -> str | None:
+    alias = run.ledger.history.git_aliases.get(" ".join((program, *run.words[1:2])))
+    if not alias or not run.words[1:] or program in run.scope.via:
+        return None
+    scope = run.child(wrapper=True)
+    scope.variables["@"] = run.words[2:]
+    return run.script("bash", alias[1:] if alias[0] == "!" else f'{program} {alias} "$@"', scope)

@@ -16,7 +16,7 @@ _EVALUATES = re.compile(r"\b(?:exec|eval)\b")
 _READS_STDIN = re.compile(r"(?i)stdin|readFileSync\(0|<>")
 _PROGRAM_PATH = re.compile(r"[^ ]*[/\\].*|.*\.(?:exe|bat|cmd)", re.I | re.S)
 _SHEBANG = re.compile(r"\ufeff?#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?(\S[^\n]{0,200})")
-_INTERPRETERS = {"py": "python", "rb": "ruby", "pl": "perl", "php": "php"}
+_INTERPRETERS = {"py": "python", "rb": "ruby", "pl": "perl", "php": "php", "r": "rscript"}
 _INTERPRETERS |= dict.fromkeys(("js", "mjs", "cjs", "ts", "mts"), "node")
 _WINDOWS_SCRIPTS = {"ps1": "powershell", "bat": "cmd", "cmd": "cmd"}
 _NODE_ENDINGS = (".js", ".ts", "/index.js")
@@ -304,7 +304,8 @@ PROGRAMS = {
     ),
     "ruby": Program(Language("ruby"), Syntax("-e= -i=? -I= -r= -F=? -C=", flags_end_at=1)),
     "php": Program(Language("php", ("-r",)), Syntax("-r= -d= -S= -t=", flags_end_at=1)),
-    "lua luajit rscript osascript": Program(Language("other"), Syntax("-e=", flags_end_at=1)),
+    "rscript": Program(Language("r"), Syntax("-e=", flags_end_at=1)),
+    "lua luajit osascript": Program(Language("other"), Syntax("-e=", flags_end_at=1)),
     "powershell pwsh": Program(_powershell, Syntax(single_dash=True)),
     "cmd": Program(_cmd),
     "robocopy": Program(_robocopy),

@@ -3,12 +3,22 @@
 from collections.abc import Callable
 
 from policies.engine.programs.run import Run
-from policies.engine.programs.tasks import composer, just, make, node, taskfile, toml_tasks
+from policies.engine.programs.tasks import (
+    blocks,
+    composer,
+    just,
+    make,
+    node,
+    python_tasks,
+    suites,
+    taskfile,
+    toml_tasks,
+)
 from policies.engine.programs.tasks.job import Job
 
 RUNNERS: dict[str, Callable[[Job], None]] = {
     name: runner
-    for table in (composer, just, make, node, taskfile, toml_tasks)
+    for table in (blocks, composer, just, make, node, python_tasks, suites, taskfile, toml_tasks)
     for names, runner in table.RUNNERS.items()
     for name in names.split()
 }
@@ -17,7 +27,8 @@ _NAMES = frozenset(
     {
         *("makefile", "gnumakefile", "justfile", ".justfile"),
         *("package.json", "composer.json", "deno.json", "deno.jsonc"),
-        *("mise.toml", ".mise.toml", "pyproject.toml"),
+        *("mise.toml", ".mise.toml", "pyproject.toml", "pixi.toml", "pipfile"),
+        *("rakefile", "fastfile", "build.gradle", "build.gradle.kts", "tox.ini"),
     }
 )
 
@@ -28,7 +39,7 @@ def is_task_file(path: str) -> bool:
     return (
         name in _NAMES
         or name.startswith("makefile.")
-        or name.endswith((".mk", ".make", ".just"))
+        or name.endswith((".mk", ".make", ".just", ".rake"))
         or (name.startswith("taskfile") and name.endswith((".yml", ".yaml")))
     )
 

@@ -153,6 +153,14 @@ class Job:
         if text.strip():
             self._outputs.append(self.run.script(language, text, scope, origin=origin))
 
+    def run_file(self, language: str, path: str, args: Sequence[str]) -> None:
+        """Runs a program's file, of which the runner calls some functions."""
+        self.whole = False
+        if source := self.source(path):
+            self.found = True
+            scope = self.run.process(source.path, args)
+            self.run.script(language, source.text, scope, origin=source.at(1))
+
     def start(self, words: Sequence[str], folder: str) -> None:
         self._outputs.append(self.run.start(words, self.scope(folder)))
 

@@ -1,8 +1,8 @@
-"""Tasks that are written in TOML: those of mise, Poe the Poet and PDM."""
+"""Tasks that are written in TOML: those of mise, Poe the Poet, PDM, cargo-make and the like."""
 
 import shlex
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ from policies.engine.programs.tasks.job import Job, Source
 
 _FLAGS = "-C|--cd|--directory= -j|--jobs= -E|--env= -n|-d|-h|--help|--dry-run"
 _SYNTAX = Syntax(_FLAGS, {"r|run": Syntax(flags_end_at=1)}, flags_end_at=1)
+_NEEDS = ("depends", "deps", "depends-on", "dependencies", "chain")
 _MISE_OWN = ("install", "use", "exec", "x", "ls", "up", "upgrade", "prune", "env", "set", "trust")
 
 
@@ -30,9 +31,18 @@ def _pdm(job: Job) -> None:
         _run(job, ("pyproject.toml",), ("tool", "pdm", "scripts"), hooks=True)
 
 
+def _after_run(names: Sequence[str], keys: Sequence[str]) -> Callable[[Job], None]:
+    return lambda job: _run(job, names, keys) if "run" in job.run.args[:1] else None
+
+
+def _cargo(job: Job) -> None:
+    if job.run.args[:1] == ("make",):
+        _run(job, ("Makefile.toml",), ("tasks",))
+
+
 def _run(job: Job, names: Sequence[str], keys: Sequence[str], hooks: bool = False) -> None:
     command = job.arguments(_SYNTAX)
-    words = command.args[command.args[:1] == ("run",) :]
+    words = command.args[command.args[:1] in (("run",), ("make",)) :]
     folder = job.resolve("".join(command.flags.get("--directory", ())[-1:]) or ".")
     if words and "--dry-run" not in command.flags and (source := job.nearest(names, folder)):
         table = _document(job, source.text)
@@ -79,11 +89,15 @@ class _Tasks:
         job = self.job
         job.budget.spend(STEP)
         fields = task if isinstance(task, dict) else {"composite": task}
+        if isinstance(fields.get("command"), str):  # as cargo-make has it
+            fields = {**fields, "cmd": [fields["command"], *_rows(fields.get("args"))]}
+        if self.source.path.endswith("/Makefile.toml") and "script" in fields:
+            fields = {**fields, "shell": fields["script"]}
         env = {name: str(value) for name, value in _table(fields.get("env")).items()}
         folder = job.resolve(str(fields.get("dir") or fields.get("cwd") or "."), self.source.folder)
         job.whole &= not {"script", "call", "file", "expr", "switch"} & fields.keys()
         with job.budget:
-            for key in ("depends", "deps", "sequence", "ref", "composite", "run", "cmd", "shell"):
+            for key in (*_NEEDS, "sequence", "ref", "composite", "run", "cmd", "shell"):
                 steps = _rows(fields.get(key))
                 if key == "cmd" and steps[1:]:
                     steps = [shlex.join(map(str, steps))]
@@ -114,4 +128,13 @@ class _Tasks:
         )
 
 
-RUNNERS = {"mise": _mise, "poe": _poe, "pdm": _pdm}
+RUNNERS = {
+    "mise": _mise,
+    "poe": _poe,
+    "pdm": _pdm,
+    "cargo": _cargo,
+    "hatch": _after_run(("pyproject.toml",), ("tool", "hatch", "envs", "default", "scripts")),
+    "rye": _after_run(("pyproject.toml",), ("tool", "rye", "scripts")),
+    "pixi": _after_run(("pixi.toml",), ("tasks",)),
+    "pipenv": _after_run(("Pipfile",), ("scripts",)),
+}
