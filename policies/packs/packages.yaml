@@ -31,7 +31,9 @@ rules:
         - goreleaser release
         - publish-module|publish-psresource
     unless:
-      command: [goreleaser --snapshot, npm|pnpm|yarn --registry=*//localhost*|*//127.0.0.1*]
+      - command: [goreleaser --snapshot, npm|pnpm|yarn --registry=*//localhost*|*//127.0.0.1*]
+      - {command: npm|pnpm publish|unpublish, target: local}
     tests:
+      - {expect: ask, shell: [npm publish --tag test, npm unpublish test-utils]}
       - {expect: ask, shell: [npm publish --access public, pnpm -F web publish, python -m twine upload dist/*, cargo publish]}
       - {expect: pass, shell: [npm publish --dry-run, npm pack, twine check dist/*, ./gradlew publishToMavenLocal]}

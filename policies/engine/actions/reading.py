@@ -30,6 +30,7 @@ from policies.engine.history import Holds
 from policies.engine.programs import knows_flags
 
 _EVERYDAY = words.EVERYDAY_READERS | words.EVERYDAY_WRITERS
+_RUN_FILES = frozenset(("pytest", "py.test", "nox", "jest", "vitest", "mocha"))
 _REMOVERS = frozenset(("rm", "shred", "truncate", "remove-item"))
 #: A runner's call with none of these in it is not worth a guess.
 _ALARMING = (
@@ -42,6 +43,7 @@ _MCP_PUNCTUATION = re.compile(r"[-. ]")
 _SCRIPT_NAME = re.compile(r"[^/\\]{1,100}?(?=(?:\.\w{1,3})?$)")
 _ROUTINE = re.compile(r" -[mca](?:time|min) \+| -empty|\b(?:tmp|cache|pyc|__pycache__)\b")
 _QUALIFIED = re.compile(r"(?:\w+\s+){1,4}`?\w+`?\.")
+_PUBLISHES = re.compile(r"\S*npm .*\b(?:un)?publish(?!\S)")
 _NO_PLACE = re.compile(r"\s*use\s+(?:warehouse|role|schema)\s(?!.*prod)", re.I)
 _NOT_LISTED = Listing(Basis.GUESS)
 
@@ -64,7 +66,12 @@ def read_actions(
     notable = []
     for at, command in enumerate(effects.commands):
         listing = knowledge.look_up(command)
-        if command.remote or command.program not in _EVERYDAY or (listing and _is_notable(listing)):
+        if (
+            command.remote
+            or command.program not in _EVERYDAY
+            or (listing and _is_notable(listing))
+            or (effects.scripts and command.program in _RUN_FILES)
+        ):
             notable.append((at, command, listing))
     if not (notable or effects.mcp or effects.statements):
         return [], []
@@ -147,7 +154,7 @@ class _Reader:
         users: dict[Command | None, list[LibraryCall]] = {
             each.command: []
             for each in self.effects.statements
-            if each.origin and each.command and scripts.is_runner(each.command)
+            if each.origin and each.command and (each.names or scripts.is_runner(each.command))
         }
         for call in self.effects.library_calls[:MOST_NAMES]:
             users.setdefault(call.command, []).append(call)
@@ -366,6 +373,7 @@ class _Reader:
         never_local = listing.never_local or (only_named and phrase.tool in _ACCOUNT_TOOLS)
         # A repository or a dataset called `test-utils` is real all the same.
         never_local |= phrase.tool in _NAMED_FREELY and not signs.local
+        never_local |= bool(_PUBLISHES.match(text, 0, 300)) and not signs.local
         never_local &= not signs.created
         if target is Target.LOCAL and (never_local or _leaves(action, phrase, signs)):
             target, sign = Target.UNKNOWN, ""

@@ -35,7 +35,7 @@ _FILE_READERS: dict[str, Callable[[str, Source], Sequence[Step]]] = {
     "perl": partial(read_loosely, "perl"),
     "python": read_python_file,
     "redis": read_redis,
-    **{name: partial(read_file_loosely, name) for name in ("php", "r", "ruby")},
+    **{name: partial(read_file_loosely, name) for name in ("go", "php", "r", "ruby")},
     "sql": read_sql,
 }
 

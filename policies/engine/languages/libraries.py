@@ -251,6 +251,19 @@ PHP = table(
     (do.getenv, "getenv env"),
 )
 
+GO = table(
+    (do.delete, "os.Remove"),
+    (do.delete_tree, "os.RemoveAll"),
+    (do.write, "os.WriteFile os.Create"),
+    (do.move, "os.Rename"),
+    (do.spawn, "exec.Command"),
+    (do.join, "filepath.Join path.Join"),
+    (do.home, "os.UserHomeDir"),
+    (do.here, "os.Getwd"),
+    (do.new_temporary, "os.MkdirTemp os.TempDir"),
+    (do.getenv, "os.Getenv"),
+)
+
 R = table(
     (do.delete, "unlink"),
     (do.delete_each, "file.remove"),

@@ -1,4 +1,4 @@
-"""Ruby, PHP and R in a file: the reader of one-liners, with the calls of libraries and models."""
+"""Ruby, PHP, R and Go in a file: the reader of one-liners, with the calls of libraries."""
 
 import re
 from dataclasses import replace
@@ -17,6 +17,7 @@ _STANDARD = {name.partition(".")[0] for name in RUBY} | {
     "JSON",
     "Sys",
 }
+_DRIVERS = frozenset(("mysqli", "sql", "sqlx", "pgx", "pgxpool", "redis", "mongo", "gorm"))
 _DBI = re.compile(r"(?:DBI\.)?db(Connect|Execute|SendQuery|SendStatement|GetQuery|RemoveTable)")
 
 
@@ -29,7 +30,7 @@ def read_file_loosely(language: str, text: str, source: Source) -> list[Step]:
 
 class _FileReader(Reader):
     def _postfix(self, value: Value) -> Value:
-        if value.name == "mysqli" or (
+        if value.name in _DRIVERS or (
             value.name.isidentifier() and value.name[0].isupper() and value.name not in _STANDARD
         ):
             value = replace(value, library=value.name.lower())
@@ -49,6 +50,8 @@ class _FileReader(Reader):
     ) -> Value:
         if self.language == "r" and (found := _DBI.fullmatch(function.name)) and args:
             return self._of_database(found[1], args, named)
+        if self.language == "go" and args[1:] and args[0].name.startswith(("ctx", "context.")):
+            args = args[1:]
         if function.library and function.name not in self.table:
             return sdks.called(self.trace, function, args, named)
         return super()._call(function, owner, method, args, named)

@@ -24,6 +24,7 @@ from policies.engine.languages.values import (
 from policies.engine.steps import Source, Step
 
 _TABLES = {
+    "go": libraries.GO,
     "node": libraries.NODE,
     "perl": libraries.PERL,
     "php": libraries.PHP,

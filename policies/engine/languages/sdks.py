@@ -26,7 +26,7 @@ _HTTP = re.compile(r"requests|httpx|aiohttp|urllib3?|axios|got|ky|superagent|und
 _SENDING = ("delete", "post", "put", "patch")
 _RUNS_SQL = re.compile(
     r"\$?(?:exec(?:ute)?|query|raw|sql|command|prepare|unsafe|none)"
-    r"(?:many|script|raw|rawunsafe|sql|driversql|query|statement|string|andwait)?"
+    r"(?:many|script|raw|rawunsafe|sql|driversql|query|statement|string|andwait|context)?"
 )
 _SQL = re.compile(
     r"(?:\s|--[^\n]*+)*+(?:drop|truncate|delete|update|alter|grant|revoke|create|insert|select|with"

@@ -1,4 +1,4 @@
-"""Tokens of Node, Perl, PHP, R, Ruby and Python: enough to tell code from strings and comments."""
+"""Tokens of the loosely read languages: enough to tell code from strings and comments."""
 
 import re
 from collections.abc import Iterator
@@ -14,6 +14,10 @@ class Token(NamedTuple):
 _COMMON = r"""(?P<end>[;\n])|(?P<name>[$@]?\w[\w$]*+)|(?P<sign>=>|->|::|[=!<>+.|&]=+|=~|\?\.|\S)"""
 _QUOTES = r"""|(?P<quote>['"`])|"""
 _SCANNERS = {
+    "go": re.compile(
+        r"(?P<skip>//[^\n]*+|/\*.*?(?:\*/|\Z))|(?P<arrow>, (?:_|err) :?=|:=)" + _QUOTES + _COMMON,
+        re.S,
+    ),
     "node": re.compile(
         r"(?P<skip>//[^\n]*+|/\*.*?(?:\*/|\Z)|\A#![^\n]*+)|(?P<joint>&&|\|\||\?\?)|(?P<tag>\$(?=`))"
         + _QUOTES
@@ -62,7 +66,9 @@ def tokenize(language: str, text: str) -> Iterator[tuple[Token, int]]:
         if kind == "quote":
             quote = found["quote"]
             body, position = _quoted(text, position, quote)
-            if quote == "`":
+            if language == "go":
+                last = Token("text", body)
+            elif quote == "`":
                 last = Token("template" if language == "node" else "shell", body)
             elif language in ("node", "python", "r"):
                 last = Token("text", unescape(body))

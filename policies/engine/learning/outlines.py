@@ -11,6 +11,7 @@ from policies.engine.learning.lesson import Lesson, drop
 from policies.engine.outbound import stand_in
 from policies.engine.programs.ledger import admitted
 from policies.engine.programs.tasks import is_task_file
+from policies.engine.programs.tasks.named_steps import PLAYBOOK
 
 #: How much of one file is kept, in characters, and of all of them, in compressed bytes.
 LONGEST, ROOM = 32 * 1024, 48 * 1024
@@ -21,7 +22,7 @@ _SCRIPTS = dict.fromkeys(("sh", "bash", "zsh", "ksh", "command", "ps1", "psm1"),
 _SCRIPTS |= dict.fromkeys(("sql", "psql", "cql", "hql", "ddl"), "--")
 _SCRIPTS |= {"bat": "::", "cmd": "::", "redis": "#", "cypher": "//"}
 _PROGRAMS = dict.fromkeys(("py", "rb", "pl", "r"), "#")
-_PROGRAMS |= dict.fromkeys(("js", "mjs", "cjs", "ts", "mts", "cts", "php"), "//")
+_PROGRAMS |= dict.fromkeys(("js", "mjs", "cjs", "ts", "mts", "cts", "php", "go"), "//")
 #: A longer program with none of these does nothing that would be read.
 _ACTS = re.compile(
     r"(?i)subprocess|system\(|popen|exec|spawn|\.run\(|shutil|rmtree|unlink|rimraf|\brm|remove|delete"
@@ -46,9 +47,11 @@ def is_script(path: str, text: str = "") -> bool:
 
 
 def _is_wanted(path: str, text: str, written: bool) -> bool:
+    if kind_of(path) == "go" and "func main(" not in text:
+        return False
     if kind_of(path) in _PROGRAMS:
         return len(text) <= _SMALL or bool(_ACTS.search(text))
-    if is_script(path, text):
+    if is_script(path, text) or (kind_of(path) in ("yml", "yaml") and PLAYBOOK.search(text)):
         return True
     if len(text) > _SMALL or posixpath.basename(path).startswith("."):
         return False

@@ -34,7 +34,8 @@ _MARK = re.compile(
 )
 _TOKEN = re.compile(r"[^\s|│*()\"',]+")
 _STATES = re.compile(
-    r"\b(?:using|current|active|switched|logged in|connected|running at|target|environment is"
+    r"\b(?:using|current|active|switched|(?:logged|signed) in|connected"
+    r"|running at|target|environment is"
     r"|attached|selected|point(?:s|ing|ed) (?:at|to)|set to|bound to|linked to|now (?:on|in))",
     re.I,
 )
@@ -42,6 +43,9 @@ _NAMED = re.compile(r"\b([A-Za-z]{3,14})(?: is| set to|:)? [\"'\[]?([\w][\w.:/@-
 _URL = re.compile(r"\b[a-z][\w+]{1,20}://[^\s\"',)\x1b]{1,300}")
 _ASIDE = re.compile(r"[(\[]([^()\[\]]{1,200})[)\]]")
 _BAR = re.compile(r" {0,80}[|│] {0,80}")
+_HELP = re.compile(r"docs?\b|help|support|github\.com|\.backends\.")
+#: A project's command that is about where the project works.
+_OF_PROJECT = re.compile(r"settings\b|config|DATABASE|Rails\.env|\bdb:(?:show|url|info)|\benv$")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _BANNER = re.compile(
     r"\W{0,9}(?:INFO\W{1,5})?(?:(?:you are )?connect(?:ed|ing) to|datasource|database:"
@@ -56,6 +60,8 @@ _ASKS_SERVER = re.compile(r"select [^;]{0,80}(?:@@hostname|inet_server_addr|data
 _PERSON = re.compile(r"^(arn:aws:(?:iam|sts)::\d*):(?:assumed-role/([^/]*))?.*")
 _DESTROYS = re.compile(r", [1-9]\d{0,5} to destroy|# \S{1,300} will be destroyed")
 _NO_SWITCHES = words.READS | words.DESTROYS | words.MAKES | words.SENDS | _QUOTES
+_NO_SWITCHES |= words.TASKS | words.SHIPS | words.WEAK_READS | words.OVERWRITES | words.STOPS
+_NO_SWITCHES |= names.word_set("up restart reload apply update upgrade promote load refresh")
 _LONGEST = 8000
 
 Places = list[tuple[str, str]]
@@ -99,7 +105,8 @@ def take_from_mcp(
     lesson: Lesson, standing: Standing, family: Family, phrase: Phrase, chosen: Sequence[Switch]
 ) -> None:
     said = phrase.path[0] if phrase.path else []
-    asked = chosen[0].slot if chosen else None if phrase.options else _asked_in(said)
+    has_arguments = any(key for key, _ in phrase.options)
+    asked = chosen[0].slot if chosen else None if has_arguments else _asked_in(said)
     if asked is not None:
         text = printed(lesson)
         lone = [] if chosen or "\n" in text.strip() else [text]
@@ -111,7 +118,14 @@ def take_from_mcp(
 
 def _take_unasked(standing: Standing, family: Family, command: Command, text: str) -> None:
     """A listing, or the lines in which a tool says what it has connected to."""
-    if not text or family.name in words.RUNNERS | words.HTTP_CLIENTS:
+    if family.name in words.HTTP_CLIENTS or not (text or command.args[1:]):
+        return
+    if family.name in words.RUNNERS:
+        # A task that is about the database may say which it is. Tests have one of their own.
+        if not words.MIGRATIONS.isdisjoint(said := words.split(command.text[:200])):
+            banners = (line for line in text.splitlines()[:10] if _BANNER.match(line))
+            found = _addresses("\n".join(banners))
+            _show(standing, family, command, found, doubtful="test" in said or bool(command.env))
         return
     phrase = phrases.of_words(command.program, command.words[1:20])
     said, lines = [word for part in phrase.path[:3] for word in part], text.splitlines()
@@ -145,18 +159,37 @@ def _take_unasked(standing: Standing, family: Family, command: Command, text: st
                 ]
                 places += [*_stated(line), *hosts]
     if not (places or family.whole or family.is_app):
-        places = _confirmed(phrase, said, lines)
+        places = _confirmed(phrase, lines)
+        # With an operand, the lines may describe that and not the tool.
+        if not places and len(phrase.operands) <= 2 and _QUOTES.isdisjoint(said):
+            places = _heading(lines)
     _show(standing, family, command, places, doubtful=False)
 
 
-def _confirmed(phrase: Phrase, said: Sequence[str], lines: Sequence[str]) -> Places:
-    """A switch by a verb that nobody has listed: the tool says that it is now on its operand."""
-    name = "".join(phrase.operands[1:][-1:])
-    if name and len(lines) <= 4 and _NO_SWITCHES.isdisjoint(said[:-1]):
-        for line in (line[:500] for line in lines):
-            if _STATES.search(line) and name in _TOKEN.findall(line.rstrip(".")):
-                return [("context", name), *_stated(line)]
-    return []
+def _heading(lines: Sequence[str]) -> Places:
+    """What a tool puts before its answer, as in `[sandbox]` or `Endpoint: localhost:9000`."""
+    first = "".join(lines[:1])[:500]
+    found = list(_asides(first.partition("]")[0] + "]")) if first[:1] == "[" else []
+    labelled = settings.in_force(
+        settings.read("\n".join(line for line in lines[:2] if ":" in line))
+    )
+    return found + [place for place in labelled if place[0] in names.WHOLES]
+
+
+def _confirmed(phrase: Phrase, lines: Sequence[str]) -> Places:
+    """A switch by a verb that nobody has listed.
+
+    Its operand is an environment or an address, or the tool says that it is now on that operand.
+    """
+    *before, name = phrase.operands[:4] or [""]
+    said = words.split(" ".join(before)[:200])
+    if not said or len(lines) > 4 or not _NO_SWITCHES.isdisjoint(said):
+        return []
+    for line in (line[:500] for line in lines):
+        if _STATES.search(line) and name in _TOKEN.findall(line.rstrip(".")):
+            return [("context", name), *_stated(line)]
+    plain = name.lower() in names.ENVIRONMENTS - {"test", "tests"} or names.is_address(name)
+    return [("context", name)] if plain and len(before) == 1 else []
 
 
 def printed(lesson: Lesson) -> str:
@@ -171,7 +204,7 @@ def _asked(command: Command, family: Family) -> str | None:
         for switch in switches.of_command(command)[:1]:
             return None if switch.defines else switch.slot
     said = words.split(" ".join(command.args[:6])[:200])
-    if _ASKS.isdisjoint(said) and len(command.args) > 2:
+    if _ASKS.isdisjoint(said) and len(command.args) > 2 and not family.is_app:
         return None
     phrase = phrases.of_words(command.program, command.words[1:20])
     if family.overridden(command.flags) or any(
@@ -180,7 +213,8 @@ def _asked(command: Command, family: Family) -> str | None:
         return None  # It asks about the place that it names.
     said = words.split(" ".join(phrase.operands[:6])[:200])
     if family.is_app:
-        return "" if said[-1:] == ["about"] and family.name not in words.RUNNERS else None
+        asks = said[-1:] == ["about"] or _OF_PROJECT.search(command.text, 0, 500)
+        return "" if asks and family.name not in words.RUNNERS else None
     if command.program == "kubectl" and said[:1] not in (["config"], ["cluster"]):
         return None
     return _asked_in(said)
@@ -188,6 +222,8 @@ def _asked(command: Command, family: Family) -> str | None:
 
 def _asked_in(said: Sequence[str]) -> str | None:
     rest = [word for word in said if word not in _ASKS and word not in _FRAMES]
+    if rest in (["mode"], ["backend"]):
+        return "context"
     if not rest:
         return "context" if "configurations" in said else None if _ALONE.isdisjoint(said) else ""
     noun = names.noun_of(rest) if len(rest) == 1 or {"config", "get"} <= set(said) else ""
@@ -202,7 +238,7 @@ def _places(text: str, asked: str, lone: Sequence[str]) -> Places:
         if (
             asked
             and line.strip().count(" ") <= most_spaces
-            and line.strip() not in ("(unset)", "{")
+            and not line.strip().startswith(("(unset)", "{", "["))
         ):
             return [(asked, line.strip())]
     lines = [line[:500] for line in text.splitlines()[:200]]
@@ -233,7 +269,8 @@ def _places(text: str, asked: str, lone: Sequence[str]) -> Places:
     # As in `Account: acme (sandbox)`.
     labelled = [line for line in lines if names.noun_of(words.split(line.partition(":")[0])[:3])]
     found += [place for line in labelled if ": " in line for place in _asides(line)]
-    return found + [place for line in lines for place in _stated(line) if place not in found]
+    found += [place for line in lines for place in _stated(line) if place not in found]
+    return found or _addresses(text)
 
 
 def _stated(line: str) -> Iterator[tuple[str, str]]:
@@ -242,8 +279,20 @@ def _stated(line: str) -> Iterator[tuple[str, str]]:
             found = _NAMED.match(line, at)
             if found and (noun := names.noun_of([found[1].lower()])):
                 yield noun, found[2].rstrip(".")
-        yield from (("server", url.rstrip(".")) for url in _URL.findall(line))
+        yield from _addresses(line)
         yield from _asides(line)
+
+
+def _addresses(text: str) -> Places:
+    """The machines and database files that a text names, if they are few."""
+    found = []
+    for word in _TOKEN.findall(text[:2000]):
+        word = word.strip("{}[]<>").rstrip(".:;")
+        if settings.is_database_file(word):
+            found.append(f"sqlite:{word}")
+        elif names.is_address(word := word if "://" in word else word.partition("/")[0]):
+            found += [] if _HELP.search(word) else [word]
+    return [("server", word) for word in dict.fromkeys(found)] if len(set(found)) <= 3 else []
 
 
 def _asides(line: str) -> Iterator[tuple[str, str]]:

@@ -21,6 +21,8 @@ _ERROR = re.compile(
     re.I | re.M,
 )
 _NEW_VOLUME = re.compile(r"Volume \S{1,200} {1,80}Created|Creating volume ")
+_ONLY_ID = re.compile(r'"?([\w-]*\d[\w-]*)"?')
+_NEW_ID = re.compile(r"\W{0,5}created (?:[a-z]{2,20} ){0,2}[\"'#]?([\w-]*\d[\w-]*)", re.I)
 _SWITCHED = re.compile(r"switched to|now using|updated property|activated", re.I)
 #: The variables that take the place of what the machine reports.
 _OVERRIDES = {
@@ -142,7 +144,8 @@ def _ids(lesson: Lesson, made: Resources) -> tuple[str, ...]:
     for key, value in re.findall(r"(\w{2,40})\"? ?: ?\"?([\w-]{1,80})", lesson.output[:2000]):
         if words.split(key) in (["id"], [made.kind, "id"]):
             return (value,)
-    return ()
+    found = _ONLY_ID.fullmatch(lesson.output[:200].strip()) or _NEW_ID.match(lesson.output, 0, 300)
+    return (found[1],) if found else ()
 
 
 def _store(lesson: Lesson, table: str, entries: dict[str, object]) -> None:

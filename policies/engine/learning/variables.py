@@ -19,7 +19,8 @@ _ASSIGNED = re.compile(
     r"^(?:declare -x |export )?([A-Z][A-Z0-9_]{1,60})(?:=|: | {2,80})\"?([^\s\"]{1,500})", re.M
 )
 _ECHOED = re.compile(
-    r"(?:^|[;&\n] *)(?:(?:echo|write-output|write-host) +\"?\$(?:env:|\{)?|printenv +|\$env:)"
+    r"(?:^|[;&\n] *| (?=printenv))"
+    r"(?:(?:echo|write-output|write-host) +\"?\$(?:env:|\{)?|printenv +|\$env:)"
     r"(\w{1,60})\}?\"? *(?=$|[;&|\n])",
     re.I,
 )

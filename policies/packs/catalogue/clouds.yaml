@@ -292,3 +292,8 @@ tools:
     otherwise: change
     tests:
       expose: [{powershell: Set-AzStorageContainerAcl -Name a -Permission Blob}]
+
+  - name: [mc, mcli]
+    destroy: [rb, rm --recursive|-r]
+    tests:
+      destroy: [mc rm --recursive --force lake/parquet]

@@ -51,10 +51,12 @@ class Facts:
                 taken |= {"database", "url"}
         elif not family.whole:
             for key, value in self.phrase.options:
-                if noun := names.noun_of(key):
-                    every = noun in names.WHOLES and not family.is_app and value
+                if value and (noun := names.noun_of(key)):
+                    every = noun in names.WHOLES and not family.is_app
                     taken.add(ALL if every else noun)
-                elif key == ["local"] or (len("".join(key)) == 1 and names.is_address(value)):
+                elif key in (["local"], ["remote"]) or (
+                    len("".join(key)) == 1 and names.is_address(value)
+                ):
                     taken.add(ALL)
             if family.is_app and any(map(names.is_address, self.phrase.operands[:20])):
                 taken.add(ALL)

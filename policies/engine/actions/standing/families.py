@@ -69,6 +69,8 @@ def _slot_of_variable(family: Family, name: str) -> str:
     said = words.split(name)
     if family.whole or not said:
         return ""
+    if len(said) == 1 and (stem := next(filter(said[0].startswith, family.stems), "")):
+        said = [stem, said[0].removeprefix(stem)]  # as in `SQLCMDSERVER`
     if any(_is_stem(stem, said) for stem in family.stems):
         kind = "key" if said[-1] in ("key", "token") else ""
         kind = "store" if said[1:] and _STORES.issuperset(said[1:]) else kind
@@ -116,7 +118,7 @@ _APP_FILES = {
     "rails rake": r"config/database\.yml",
     "sequelize sequelize-cli": r"config/(config|database)\.js(on)?",
     "typeorm": r"ormconfig\.\w+|(src/)?data-source\.ts",
-    "dotnet dotnet-ef": r"appsettings\.json",
+    "dotnet dotnet-ef": r"(src/)?([\w.]+/)?appsettings(\.Development)?\.json",
     "mvn mvnw gradle gradlew": r"src/main/resources/application\.\w+",
     "mix": r"config/dev\.exs",
     "prisma": r"prisma/(schema\.prisma|\.env)",
@@ -155,7 +157,8 @@ _LISTED = {
             "environment": "(?i:TF_VAR_(ENV|ENVIRONMENT|STAGE))",
             "project": "GOOGLE_(CLOUD_)?PROJECT|(?i:TF_VAR_PROJECT(_ID)?)",
         },
-        files=r"terraform\.tfvars(\.json)?|[\w.-]+\.auto\.tfvars(\.json)?|\.terraform/environment",
+        files=r"terraform\.tfvars(\.json)?|[\w.-]+\.auto\.tfvars(\.json)?|\.terraform/environment"
+        r"|(backend|providers?|main)\.tf",
         offline="fmt|init|validate|version|providers|get|graph|workspace",
         borrows=("aws",),
         by_folder=True,
@@ -219,8 +222,14 @@ _APPS = dict.fromkeys(words.RUNNERS, "")
 _APPS |= {program: files for row, files in _APP_FILES.items() for program in row.split()}
 _ON_AWS = frozenset(("cdk", "cdktf", "sam", "serverless", "sls", "sst", "eksctl", "copilot", "eb"))
 _SAME_AS = {"flyctl": "fly", "sls": "serverless", "sfdx": "sf", "ntl": "netlify", "vc": "vercel"}
-_STEMS = {"openstack": "os", "doctl": "digitalocean", "gh": "github", "glab": "gitlab"}
-_FILES = {"dbt": r"(\.dbt/)?profiles\.yml", "s3cmd": r"\.s3cfg"}
+#: The products whose variables and files are not named after their programs.
+_STEMS = names.pairs("""
+    openstack=os doctl=digitalocean gh=github glab=gitlab cypher-shell=neo cast=eth forge=eth
+    kcat=kafka kaf=kafka rpk=redpanda tctl=temporal tsh=teleport bao=vault cbt=bigtable
+    cqlsh=cassandra nodetool=cassandra snow=snowflake wrangler=cloudflare sf=sfdx mc=minio jf=jfrog
+    zkcli=zookeeper ysqlsh=pg pscale=planetscale wp=wordpress ldapdelete=ldap hf=huggingface
+""")
+_FILES = {"feast": r"feature_store\.yaml", "dbt": r"(\.dbt/)?profiles\.yml", "s3cmd": r"\.s3cfg"}
 _AFFIX = re.compile(r"(?:[-_]?(?:ctl|cli|adm|admin|client|cmd))?(?:\.\w{1,3})?$")
 _AZURE_CMDLET = re.compile(r"[a-z]+-az[a-z]+")
 _NOT_NODE = re.compile(r"^(?:python|django|alembic|flask|ruby|rails|rake|php|artisan)|\.(?:py|rb)$")

@@ -19,6 +19,7 @@ _CONFIG_FLAG = re.compile(
 )
 #: The kinds of place whose name, unlike an address, may stand for any machine.
 _IDENTITIES = frozenset(("app", "project", "account", "subscription", "cluster", "stack", "site"))
+_PROJECT_FLAGS = (["project"], ["startup", "project"], ["p"], ["s"], ["pl"])
 _MOST_FILES = 4
 
 
@@ -102,7 +103,10 @@ class Files:
         standing.spend(20 + len(standing.history.files))
         history = standing.history.files.items()
         known = [*standing.files, *(path for path, each in history if each.names or each.sources)]
-        bases = (folder,) if family.by_folder else (folder, place.workspace, place.home)
+        bases = [folder] if family.by_folder else [folder, place.workspace, place.home]
+        if family.is_app:
+            given = [value for key, value in self.phrase.options[:20] if key in _PROJECT_FLAGS]
+            bases = [*(standing.resolve(self.command, value) for value in given), *bases]
         for base in dict.fromkeys(bases):
             for path in dict.fromkeys(known):
                 if path.startswith(f"{base}/"):
@@ -160,7 +164,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 _OWNED = re.compile(
     r"(?:\.?config/|conf/)?\.?([a-z0-9_-]{2,40}?)"
-    r"(?:(?:[._-]?(?:rc|config|cfg|file))?(?:\.\w+)?|/(?:config|settings|project|\1)(?:\.\w+)?)"
+    r"(?:(?:[._-]?(?:rc|config|cfg|file))?(?:\.\w+)?|/(?:config|settings|project|state|context|current|profiles?|cli|env|\1)(?:\.\w+)?)"
 )
 
 

@@ -18,7 +18,7 @@ class Resources:
     names: tuple[str, ...]
 
 
-_CREATES = frozenset(("create", "new", "mb", "mk", "init", "add"))
+_CREATES = names.word_set("create new mb mk init add launch provision spawn allocate fork")
 _REMOVES = words.DESTROYS | {"stop"}
 _KINDS = names.pairs("""
     ns=namespace db=database deploy=deployment cm=configmap svc=service repo=repository s=bucket
@@ -85,8 +85,9 @@ def removed_by(command: Command) -> Resources | None:
         return None
     # A word after a switch may have been taken for that switch's value.
     doubtful = [value for key, value in phrase.options if len("".join(key)) == 1 and value in args]
+    doubtful += [value for key, value in phrase.options if key[-1:] in (["purge"], ["recursive"])]
     found = _objects(phrase, _REMOVES)
-    return found and Resources(found.kind, (*found.names, *doubtful))
+    return found and Resources(found.kind, tuple(filter(None, (*found.names, *doubtful))))
 
 
 def compose_project(command: Command) -> Resources | None:

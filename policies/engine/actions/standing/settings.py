@@ -16,7 +16,7 @@ _VARIABLES = re.compile(
 )
 _SETTINGS = re.compile(
     r"(?:\.(?:ya?ml|jsonc?|toml|ini|cfg|conf|cnf|properties|tfvars|hcl|prisma|exs)|rc|config|cfg"
-    r"|(?:config|knexfile|data-source)\.[cm]?[jt]s|/settings\.py|\.terraform/environment)$"
+    r"|(?:config|knexfile|data-source)\.[cm]?[jt]s|config\.php|/(?:backend|providers?|main)\.tf|/settings\.py|\.terraform/environment)$"
 )
 _NOT_SETTINGS = re.compile(
     r"(?:/package|lock|/tsconfig[\w.]*|/composer|openapi|swagger|compose[\w.-]*)\.\w+$"
@@ -27,6 +27,7 @@ _PAIR = re.compile(
     r"""(?:export |set |\$env:)?["']?([A-Za-z_][\w.:-]{0,60}?(?: [A-Za-z]{1,20}){0,2})["']?"""
     r"(?: {0,40}=>? {0,40}|: {1,80}|:$|:(?=[\"{\[])| {2,80}| \.{2,80} | (?=\{))(.*)"
 )
+_DEFINE = re.compile(r"""^define\( ?["'](\w{1,60})["'], ?""")
 _QUOTED = re.compile(r"""["'`]([^"'`]*)["'`]""")
 _BRACES = re.compile(r"""("[^"\n]*"|'[^'\n]*'|\$\{[^}\n]*\})|([{},])""")
 _OPENS_BRACE = re.compile(r"[\w=:(\"] ?\{[ \r]{0,9}$", re.M)
@@ -61,6 +62,11 @@ def is_settings(path: str) -> bool:
     )
 
 
+def is_database_file(path: str) -> bool:
+    """Whether it is an embedded database in the project, or a temporary one."""
+    return bool(_DATABASE_FILE.fullmatch(path))
+
+
 def holds_variables(path: str) -> bool:
     return bool(_VARIABLES.search(path[-200:].lower()))
 
@@ -90,10 +96,12 @@ def _kept(path: Sequence[str], value: str) -> str:
         return ""  # as under `password: {default: ...}`
     if not _ASIDE.isdisjoint(words.split(" ".join(path[-2:]))) or not said:
         return ""
-    if _DATABASE_FILE.fullmatch(value):
+    if is_database_file(value):
         return names.bare(f"sqlite:{value}")
     if _replaces_data(said, value.lower()):
         return DESTRUCTIVE
+    if said[-1] in ("bucket", "registry"):
+        return names.bare(value) if names.has_environment(value) else ""
     if noun or _is_selector(said) or said[-1] == "port" or path[-1] in names.ENVIRONMENTS:
         bare = "".join(names.bare_names([value]))
         if noun in ("host", "hostname") and bare and not names.is_address(bare):
@@ -105,6 +113,8 @@ def _kept(path: Sequence[str], value: str) -> str:
 def _replaces_data(key: Sequence[str], value: str) -> bool:
     if not words.TRIVIAL.isdisjoint(key):
         return False
+    if (key[-1], value) == ("state", "absent"):
+        return True
     if value in words.ON - {"1"}:
         return not _REPLACES.isdisjoint(key) and words.NEGATIONS.isdisjoint(key)
     return key[-1] in _MODES and not _REPLACES.isdisjoint(words.split(value[:60]))
@@ -138,7 +148,7 @@ def _pairs(text: str) -> Iterator[tuple[list[str], str]]:
     stack: list[tuple[int, list[str]]] = []
     found: list[tuple[list[list[str]], str]] = []
     for raw in text.splitlines()[:1000]:
-        line = raw.strip()[:500]
+        line = _DEFINE.sub(r"\1 = ", raw.strip()[:500])
         if not line or line.startswith(("#", ";", "//")):
             continue
         if not braced and (section := _SECTION.fullmatch(line)):

@@ -10,7 +10,7 @@ from policies.engine.actions.phrases import Phrase
 from policies.engine.actions.standing import names, resources, settings, switches, tunnels
 from policies.engine.actions.standing.fact import IDENTITY, IN_THE_CALL, Fact
 from policies.engine.actions.standing.facts import Facts
-from policies.engine.actions.standing.families import ALL, Family, family_of
+from policies.engine.actions.standing.families import ALL, Family, family_of, named
 from policies.engine.actions.standing.resources import Resources
 from policies.engine.actions.standing.state import Standing
 from policies.engine.actions.targets import Signs
@@ -20,6 +20,8 @@ from policies.engine.history import Selection
 #: As the name of what was picked, these are one developer's or one change's own.
 _OWN = re.compile(r"(?<![a-z])(?:dev|development|vagrant|pr-?\d+)(?![a-z])(?<!\.dev)", re.I)
 _IN_A_FILE = re.compile(r"(?:jdbc:)?(?:sqlite3?|file):(?:///)?(?![/~])")
+_PUBLISHES = (("publish",), ("unpublish",))
+_REGISTRY_VARIABLES = ("npm_config_registry", "NPM_CONFIG_REGISTRY")
 _STAYS = (Action.DESTROY, Action.CHANGE, Action.READ, None)
 
 
@@ -51,9 +53,12 @@ class Informer:
         self.knowledge.spend(30 + 3 * (len(standing.variables) + len(standing.selections)))
         harmless = action in (Action.CHANGE, Action.READ)
         destroys = action in (Action.DESTROY, None)
+        if command.program in ("npm", "pnpm") and command.args[:1] in _PUBLISHES:
+            self._weigh_registry(command, signs)
+            return
         offline = bool(command.args) and re.fullmatch(family.offline, command.args[0][:50])
         if (offline and (harmless or family.is_app)) or (harmless and switches.of_command(command)):
-            return
+            return None
         found = Facts(standing, family, command, phrase)
         facts = found.found(destroys, harms=not harmless)
         # Docker's own volumes are the developer's data, and a project's settings say nothing of
@@ -124,13 +129,13 @@ class Informer:
                 signs.remote_host = signs.remote_host or own.remote_host
             signs.staging = signs.staging or own.staging
         # A sandbox that was picked by its name is one, on whichever server it is kept.
-        named = any(
+        by_name = any(
             fact.picked and not fact.direct and fact.slot != "database" and own.throwaway
             for fact, own in read
         )
         if any(
-            (own.remote_host and (fact.direct or not named))
-            or (fact.slot == IDENTITY and not (named or own.local))
+            (own.remote_host and (fact.direct or not by_name))
+            or (fact.slot == IDENTITY and not (by_name or own.local))
             # An address that cannot be known may be anywhere.
             or (fact.names == (UNKNOWN,) and fact.slot in names.ADDRESSES)
             for fact, own in read
@@ -196,6 +201,14 @@ class Informer:
         if own.remote_host or UNKNOWN in far or not (own.local or own.throwaway):
             signs.remote_host = signs.remote_host or own.remote_host or opener
         return True
+
+    def _weigh_registry(self, command: Command, signs: Signs) -> None:
+        """Only the registry says where a package goes, whatever its tag or name."""
+        chosen = self.standing.selected(named("npm registry"), command).get("registry", Selection())
+        given = [self.standing.variable(name, command) for name in _REGISTRY_VARIABLES]
+        address = next(filter(None, [*given, *chosen.chosen]), "")
+        if tunnels.is_loopback(address) and "--registry" not in command.flags:
+            signs.local = signs.local or "a registry on this machine, set earlier"
 
     def _weigh_port(self, command: Command, family: Family, signs: Signs) -> None:
         for port in tunnels.reached_by(command, family.name) if family.name != "docker" else ():

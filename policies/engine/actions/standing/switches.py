@@ -26,7 +26,7 @@ class Switch:
 BACK = "-"
 _KEEPS_CONTEXT = frozenset(("d", "delete", "keepcontext"))
 _CHOOSES = frozenset(("use", "select", "switch", "activate", "target", "choose"))
-_JOINS = frozenset(("login", "link", "connect", "setup", "signin"))
+_JOINS = frozenset(("login", "link", "connect", "setup", "signin", "init"))
 _LEAVES = frozenset(("logout", "unlink", "disconnect"))
 _DEFINES = frozenset(("add", "create", "save", "set"))
 _VERBS = _CHOOSES | _JOINS | _LEAVES | _DEFINES | {"default"}
@@ -73,6 +73,7 @@ _ROWS = [
     for key, rows in _LISTED.items()
     for pattern, *flags in (row.split(" --") for row in rows)
 ]
+_REGISTRY = re.compile(r"p?npm (?:config )?(?:set|delete) registry(?: (.*))?")
 _ENDPOINT = re.compile(r"gcloud config (?:un)?set api_endpoint_overrides/([a-z]+) ?(.*)")
 #: A command with none of these among its first words is no switch.
 _CUES = re.compile(
@@ -107,6 +108,8 @@ def of_command(command: Command) -> list[Switch]:
         return [Switch(family, "namespace", _names([namespace]))] if namespace and current else []
     if family.name == "docker" and operands[:2] == ["context", "create"] and operands[2:]:
         return [Switch(family, "context", _names([given.get("host", "")]), operands[2])]
+    if found := _REGISTRY.fullmatch(line):
+        return [Switch(named("npm registry"), "registry", _names([found[1] or ""]))]
     if found := _ENDPOINT.fullmatch(line):
         return [Switch(family, "endpoint", _names([found[2]]), f"service:{found[1]}")]
     if family.whole or family.is_app:
@@ -185,6 +188,9 @@ def _read(
         # An operand of `login` may be a token or a user.
         known = [word for word in rest if names.has_environment(word)]
         known = rest if verb == "link" else [word for word in known if "@" not in word]
+        if verb == "init":  # It may as well start a new project of that name.
+            known = [value for key, value in phrase.options if key == ["p"]]
+            known = list(filter(names.has_environment, known))
         if chosen := _names([*addresses, *known, *_placed(phrase, short=verb != "login")]):
             yield Switch(family, noun or ("server" if verb == "login" else "context"), chosen)
     elif verb in _CHOOSES:

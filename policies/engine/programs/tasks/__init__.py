@@ -6,8 +6,10 @@ from policies.engine.programs.run import Run
 from policies.engine.programs.tasks import (
     blocks,
     composer,
+    go,
     just,
     make,
+    named_steps,
     node,
     python_tasks,
     suites,
@@ -18,7 +20,19 @@ from policies.engine.programs.tasks.job import Job
 
 RUNNERS: dict[str, Callable[[Job], None]] = {
     name: runner
-    for table in (blocks, composer, just, make, node, python_tasks, suites, taskfile, toml_tasks)
+    for table in (
+        blocks,
+        composer,
+        go,
+        just,
+        make,
+        named_steps,
+        node,
+        python_tasks,
+        suites,
+        taskfile,
+        toml_tasks,
+    )
     for names, runner in table.RUNNERS.items()
     for name in names.split()
 }
@@ -29,6 +43,7 @@ _NAMES = frozenset(
         *("package.json", "composer.json", "deno.json", "deno.jsonc"),
         *("mise.toml", ".mise.toml", "pyproject.toml", "pixi.toml", "pipfile"),
         *("rakefile", "fastfile", "build.gradle", "build.gradle.kts", "tox.ini"),
+        *named_steps.FILES,
     }
 )
 
@@ -39,7 +54,7 @@ def is_task_file(path: str) -> bool:
     return (
         name in _NAMES
         or name.startswith("makefile.")
-        or name.endswith((".mk", ".make", ".just", ".rake"))
+        or name.endswith((".mk", ".make", ".just", ".rake", ".csproj"))
         or (name.startswith("taskfile") and name.endswith((".yml", ".yaml")))
     )
 

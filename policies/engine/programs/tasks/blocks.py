@@ -46,7 +46,7 @@ def _tasks(job: Job, source: Source, start: re.Pattern[str]) -> Iterator[tuple[s
             yield name, _Task(source, at + 1, found[2], body)
 
 
-def _run_ruby(job: Job, files: list[Source], asked: list[str]) -> None:
+def _run_ruby(job: Job, files: list[Source], asked: list[str], folder: str) -> None:
     tasks = {name: task for file in files for name, task in _tasks(job, file, _RUBY_TASK)}
     # Gems add tasks and steps of their own.
     job.whole = False
@@ -57,7 +57,7 @@ def _run_ruby(job: Job, files: list[Source], asked: list[str]) -> None:
         job.found, space = True, name.rpartition(":")[0]
         for needed in _NEEDED.findall(task.rest.partition(" do")[0])[:20]:
             asked += [needed, f"{space}:{needed}"]
-        origin, scope = task.source.at(task.line + 1), job.scope(job.cwd)
+        origin, scope = task.source.at(task.line + 1), job.scope(folder)
         job.run.script("ruby", task.body, scope, origin=origin)
 
 
@@ -67,14 +67,14 @@ def _rake(job: Job) -> None:
     files = [job.nearest(("Rakefile", "rakefile"), job.cwd)]
     files += map(job.source, job.matching(f"{job.cwd}/*.rake"))
     asked = [arg.partition("[")[0] for arg in job.run.args[:20] if "=" not in arg]
-    _run_ruby(job, list(filter(None, files)), asked or ["default"] * (job.run.words[0] != "rails"))
+    _run_ruby(job, list(filter(None, files)), asked or ["default"], job.cwd)
 
 
 def _fastlane(job: Job) -> None:
     if source := job.first_of(("fastlane/Fastfile", "Fastfile"), job.cwd):
         args = job.run.args[:2]
         lanes = [f"{platform}:{name}" for platform in ("ios", "android") for name in args[:1]]
-        _run_ruby(job, [source], [":".join(args), *args[:1], *lanes])
+        _run_ruby(job, [source], [":".join(args), *args[:1], *lanes], source.folder)
 
 
 def _gradle(job: Job) -> None:
