@@ -1,4 +1,4 @@
-"""The functions of a Python file that a runner calls: tests, and tasks of nox and Invoke."""
+"""The functions of a Python file that a runner calls: tests, tasks and management commands."""
 
 import posixpath
 import re
@@ -26,6 +26,8 @@ def entry_points(
         for function in functions:
             if _TEST.match(function.name) or "fixture" in decorators(function):
                 yield function, []
+    elif "/management/commands/" in source.path:
+        yield from ((function, []) for function in functions if function.name == "handle")
     elif name in _TASKS:
         decorator, context = _TASKS[name]
         asked = {word.replace("-", "_") for word in given}

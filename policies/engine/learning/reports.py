@@ -46,6 +46,8 @@ _BAR = re.compile(r" {0,80}[|│] {0,80}")
 _HELP = re.compile(r"docs?\b|help|support|github\.com|\.backends\.")
 #: A project's command that is about where the project works.
 _OF_PROJECT = re.compile(r"settings\b|config|DATABASE|Rails\.env|\bdb:(?:show|url|info)|\benv$")
+_ENDS_IN_ENVIRONMENT = re.compile(r"(?i)(?<!not) (production|sandbox|local)(?: mode)?\W{0,3}$")
+_MODE = re.compile(r"(?i)mode ?[:=] {0,40}(live|test|production|sandbox|local)\b")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _BANNER = re.compile(
     r"\W{0,9}(?:INFO\W{1,5})?(?:(?:you are )?connect(?:ed|ing) to|datasource|database:"
@@ -224,6 +226,8 @@ def _asked_in(said: Sequence[str]) -> str | None:
     rest = [word for word in said if word not in _ASKS and word not in _FRAMES]
     if rest in (["mode"], ["backend"]):
         return "context"
+    if len(rest) == 1 and not names.noun_of(rest) and said[-1] in ("current", "whoami"):
+        return ""
     if not rest:
         return "context" if "configurations" in said else None if _ALONE.isdisjoint(said) else ""
     noun = names.noun_of(rest) if len(rest) == 1 or {"config", "get"} <= set(said) else ""
@@ -270,6 +274,7 @@ def _places(text: str, asked: str, lone: Sequence[str]) -> Places:
     labelled = [line for line in lines if names.noun_of(words.split(line.partition(":")[0])[:3])]
     found += [place for line in labelled if ": " in line for place in _asides(line)]
     found += [place for line in lines for place in _stated(line) if place not in found]
+    found += [("environment", mode[1]) for line in lines if (mode := _MODE.match(line.strip()))]
     return found or _addresses(text)
 
 
@@ -281,6 +286,9 @@ def _stated(line: str) -> Iterator[tuple[str, str]]:
                 yield noun, found[2].rstrip(".")
         yield from _addresses(line)
         yield from _asides(line)
+        yield from (("environment", word) for word in _ENDS_IN_ENVIRONMENT.findall(line))
+        if " via socket " in line:
+            yield "host", "localhost"
 
 
 def _addresses(text: str) -> Places:

@@ -145,6 +145,8 @@ def _ids(lesson: Lesson, made: Resources) -> tuple[str, ...]:
         if words.split(key) in (["id"], [made.kind, "id"]):
             return (value,)
     found = _ONLY_ID.fullmatch(lesson.output[:200].strip()) or _NEW_ID.match(lesson.output, 0, 300)
+    if not found and made.kind.isalpha():
+        found = re.match(rf"(?i)\W{{0,5}}{made.kind} #?([\w-]*\d[\w-]*)", lesson.output[:300])
     return (found[1],) if found else ()
 
 

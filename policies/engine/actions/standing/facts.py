@@ -18,6 +18,7 @@ from policies.engine.history import Selection
 _VARIABLE = re.compile(r"(?:\$(?:env:|\{)?|env(?:iron)?\W{1,2}(?:get\W\W)?)([A-Z][A-Z0-9_]{1,60})")
 _REDIRECTS = re.compile(
     r"([A-Z]+)_(?:HOST|ENDPOINT_URL|API_ENDPOINT_OVERRIDES)_(\w+)|(\w+)_EMULATOR_HOST"
+    r"|AZURE_(STORAGE)_(?:CONNECTION_STRING|ACCOUNT)"
 )
 _DATABASE_URL = re.compile(
     r"(?:jdbc:)?(?:postgres|mysql|mariadb|sqlite|mssql|sqlserver|mongodb)\S*:"
@@ -199,7 +200,10 @@ class Facts:
         said = {word for arg in command.args[:4] for word in words.split(arg[:100])[:1]}
         for name in dict.fromkeys((*islice(command.env, 100), *standing.variables)):
             if found := _REDIRECTS.fullmatch(name[:100]):
-                owner, service = (found[1] or "").lower(), words.split(found[2] or found[3])[-1:]
+                owner, service = (
+                    (found[1] or "").lower(),
+                    words.split(found[found.lastindex or 0])[-1:],
+                )
                 own = owner in ("", family.name, *family.stems, "cloudsdk")
                 if own and not said.isdisjoint(service):
                     yield from self._of_variable(command, name, "endpoint")

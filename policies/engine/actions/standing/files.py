@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
+from policies.engine.actions import vocabulary as words
 from policies.engine.actions.phrases import Phrase
 from policies.engine.actions.standing import names, settings
 from policies.engine.actions.standing.fact import IDENTITY, Fact
@@ -48,11 +49,27 @@ class Files:
                 own = self._of(path, placed)
                 placed = placed | {fact.slot for fact in own}
                 found += own
+        if destroys and not (found or placed or given or self.family.whole or self.family.is_app):
+            found += [fact for path in self._mentioning() for fact in self._of(path, placed)]
         if destroys and not (found or placed or self.family.whole):
             found += map(Fact.doubted, self._of_project())
         # With these, a tool leaves the local setup that its files describe.
         leaves = "--linked" in self.command.flags or "--remote" in self.command.flags
         return [fact.doubted() for fact in found] if leaves else found
+
+    def _mentioning(self) -> list[str]:
+        """The one known file that has the tool's name in its path, or as an address's scheme."""
+        stems, found = {stem for stem in self.family.stems if len(stem) > 3}, []
+        workspace = self.standing.effects.place.workspace
+        for path, known in self.standing.history.files.items():
+            name = path.removeprefix(workspace)
+            # A file for one environment is read only if it is asked for.
+            if known.names and not names.has_environment(posixpath.basename(name)):
+                self.standing.spend(10 + 10 * len(known.names))
+                schemes = [each.partition("=")[2].rpartition("://")[0] for each in known.names]
+                if not stems.isdisjoint(words.split(" ".join([name, *schemes]))):
+                    found.append(path)
+        return found if len(found) == 1 else []
 
     def _of_project(self) -> Iterator[Fact]:
         """The addresses in the folder's own settings, which nothing shows that the tool reads."""

@@ -38,6 +38,7 @@ _SECRET_NAME = re.compile(
 )
 _SCHEME = re.compile(r"(?:[A-Za-z][\w+.-]{0,30}:){1,4}//")
 _HOST_SETTING = re.compile(r"(?:^|[ ;])(?:host|server|data source) ?= ?(?:tcp:)?([\w.()-]+)", re.I)
+_ACCOUNT_SETTING = re.compile(r"(?:^|;)AccountName=(\w{1,24})(?:;|$)")
 _THIS_MACHINE = ("(localdb)", "(local)", ".")
 _PLAIN = re.compile(rf"[\w.:/\\~+,*\[\]{UNKNOWN}-]{{1,300}}")
 _LONG_RUN = re.compile(r"[A-Za-z0-9+]{20,}")
@@ -66,6 +67,10 @@ def bare(value: str) -> str:
     value = value[:1000].strip()
     if scheme := _SCHEME.match(value):
         value = scheme[0] + _AFTER_ADDRESS.split(value[scheme.end() :].rpartition("@")[2])[0]
+    elif value.lower().startswith("usedevelopmentstorage=true"):
+        value = "tcp://localhost"
+    elif found := _ACCOUNT_SETTING.search(value):
+        value = "tcp://localhost" if found[1] == "devstoreaccount1" else found[1]
     elif found := _HOST_SETTING.search(value):
         value = "tcp://" + ("localhost" if found[1].lower() in _THIS_MACHINE else found[1])
     elif "@" in value and ":" in value:

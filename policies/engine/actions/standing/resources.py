@@ -18,7 +18,7 @@ class Resources:
     names: tuple[str, ...]
 
 
-_CREATES = names.word_set("create new mb mk init add launch provision spawn allocate fork")
+_CREATES = names.word_set("create new mb mk init add launch provision spawn allocate fork declare")
 _REMOVES = words.DESTROYS | {"stop"}
 _KINDS = names.pairs("""
     ns=namespace db=database deploy=deployment cm=configmap svc=service repo=repository s=bucket
@@ -72,6 +72,8 @@ def removed_by(command: Command) -> Resources | None:
         return _topic(command)
     if program in words.HTTP_CLIENTS:
         return Resources("address", tuple(addresses_in(command)))
+    if program in ("mysqladmin", "mariadb-admin") and "drop" in args[:-1]:
+        return Resources("database", args[args.index("drop") + 1 :])
     if program == "dropdb":
         return Resources("database", args)
     if program == "helm":
@@ -157,7 +159,7 @@ def _objects(phrase: Phrase, verbs: frozenset[str]) -> Resources | None:
         elif not nouns and rest and phrase.tool in ("kubectl", "oc") and "/" in rest[0]:
             nouns = [rest[0].partition("/")[0]]
             rest = [word.removeprefix(f"{nouns[0]}/") for word in rest]
-        elif not nouns and len(rest) > 1:
+        elif not nouns and (len(rest) > 1 or (rest and _named_by_flags(phrase.options, ""))):
             nouns, rest = words.split(rest[0][:100]), rest[1:]
         kind = _singular("".join(nouns[-1:]))
         return Resources(kind, tuple(rest or _named_by_flags(phrase.options, kind)))

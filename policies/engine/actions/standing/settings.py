@@ -16,7 +16,8 @@ _VARIABLES = re.compile(
 )
 _SETTINGS = re.compile(
     r"(?:\.(?:ya?ml|jsonc?|toml|ini|cfg|conf|cnf|properties|tfvars|hcl|prisma|exs)|rc|config|cfg"
-    r"|(?:config|knexfile|data-source)\.[cm]?[jt]s|config\.php|/(?:backend|providers?|main)\.tf|/settings\.py|\.terraform/environment)$"
+    r"|(?:config|knexfile|data-source)\.[cm]?[jt]s|config\.(?:php|xml)"
+    r"|/(?:backend|providers?|main)\.tf|/settings\.py|\.terraform/environment)$"
 )
 _NOT_SETTINGS = re.compile(
     r"(?:/package|lock|/tsconfig[\w.]*|/composer|openapi|swagger|compose[\w.-]*)\.\w+$"
@@ -28,6 +29,10 @@ _PAIR = re.compile(
     r"(?: {0,40}=>? {0,40}|: {1,80}|:$|:(?=[\"{\[])| {2,80}| \.{2,80} | (?=\{))(.*)"
 )
 _DEFINE = re.compile(r"""^define\( ?["'](\w{1,60})["'], ?""")
+_ELEMENT = re.compile(
+    r'<(\w{1,60})>([^<]+)</|<add key="(\w{1,60})" value=("[^"]*")'
+    r'|<add name="[^"]*" (connectionString)=("[^"]*")'
+)
 _QUOTED = re.compile(r"""["'`]([^"'`]*)["'`]""")
 _BRACES = re.compile(r"""("[^"\n]*"|'[^'\n]*'|\$\{[^}\n]*\})|([{},])""")
 _OPENS_BRACE = re.compile(r"[\w=:(\"] ?\{[ \r]{0,9}$", re.M)
@@ -149,6 +154,8 @@ def _pairs(text: str) -> Iterator[tuple[list[str], str]]:
     found: list[tuple[list[list[str]], str]] = []
     for raw in text.splitlines()[:1000]:
         line = _DEFINE.sub(r"\1 = ", raw.strip()[:500])
+        if element := line[:1] == "<" and _ELEMENT.match(line):
+            line = " = ".join(filter(None, element.groups()))
         if not line or line.startswith(("#", ";", "//")):
             continue
         if not braced and (section := _SECTION.fullmatch(line)):

@@ -58,7 +58,7 @@ class Informer:
             return
         offline = bool(command.args) and re.fullmatch(family.offline, command.args[0][:50])
         if (offline and (harmless or family.is_app)) or (harmless and switches.of_command(command)):
-            return None
+            return
         found = Facts(standing, family, command, phrase)
         facts = found.found(destroys, harms=not harmless)
         # Docker's own volumes are the developer's data, and a project's settings say nothing of
@@ -83,7 +83,10 @@ class Informer:
             if self.standing.has_created(family, own, wrapper) and not _names_elsewhere(command):
                 signs.throwaway = signs.throwaway or _made(own)
         loosens = bool(command.remote) and family.name != "docker"
-        self._weigh(facts if loosens else [fact.doubted() for fact in facts], signs)
+        # A tool such as `doppler run` hands on the environment that was picked in it.
+        hands_on = not family.whole and "run" in wrapper.args[:1]
+        sure = [f if loosens or (hands_on and f.picked) else f.doubted() for f in facts]
+        self._weigh(sure, signs)
         if loosens:
             self._weigh_namespace(wrapper, family, signs)
 
@@ -166,6 +169,8 @@ class Informer:
                 signs.throwaway = signs.throwaway or signs.temporary or "a file in the project"
             elif fact.picked and not signs.local and (found := _OWN.search(_own_part(name))):
                 signs.throwaway = signs.throwaway or found[0]
+            elif name.startswith("demo-") and "firebase" in fact.what + fact.source:
+                signs.throwaway = signs.throwaway or name  # Such a project is only ever emulated.
         return signs
 
     def _through_tunnel(

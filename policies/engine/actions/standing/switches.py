@@ -52,6 +52,7 @@ _LISTED = {
     ),
     "kubectl namespace": (r"(?:kubens|(?:kubectl|k|kubie) ns|oc (?:new-)?project) (.+)",),
     "aws profile": (r"(?:awsume|assume|asp) (.+)",),
+    "aws endpoint": (r"aws configure set (?:default\.)?endpoint_url ?(.*)",),
     "terraform workspace": (
         r"(?:terraform|tofu|terragrunt) (?:workspace|env) (?:select|new) ?(.*) --orcreate",
     ),
@@ -123,7 +124,9 @@ def of_mcp(family: Family, phrase: Phrase) -> list[Switch]:
     noun = names.noun_of([word for word in said if word != verb])
     if verb in _LEAVES and not noun:
         return [Switch(family, "context", ())]
-    if verb in ("set", "change"):
+    if verb == "update":
+        chooses = any(key[:1] in (["active"], ["current"]) for key, _ in phrase.options)
+    elif verb in ("set", "change"):
         # `set_environment` with a key and a value sets a variable.
         chooses = bool(noun) and len(phrase.options) == 1
         chooses |= bool(noun) and not {"active", "current", "default"}.isdisjoint(said)

@@ -1,4 +1,4 @@
-"""Python's runners: tox, nox, Invoke and Fabric."""
+"""Python's runners: tox, nox, Invoke, Fabric, Django's commands and launchers such as torchrun."""
 
 import re
 from itertools import pairwise
@@ -59,4 +59,27 @@ def _invoke(job: Job) -> None:
         job.run_file("python", file, job.run.args[:20])
 
 
-RUNNERS = {"tox": _tox, "nox": _nox, "invoke inv fab": _invoke}
+def _launcher(job: Job) -> None:
+    given = job.run.words[1:40]
+    if (at := next((at for at, word in enumerate(given) if word.endswith(".py")), -1)) >= 0:
+        job.run_file("python", given[at], given[at + 1 :])
+
+
+def _django(job: Job) -> None:
+    """A management command of the project's own."""
+    args = job.run.args
+    if not (args[1:] and args[0].endswith("manage.py")):
+        return
+    # Django parses its options, so which branches it takes is not known.
+    if not any("dry" in word or word == "--help" for word in args[:20]):
+        for path in job.matching(f"{job.cwd}/*/management/commands/{args[1][:100]}.py")[:1]:
+            job.run_file("python", path, ())
+
+
+RUNNERS = {
+    "tox": _tox,
+    "nox": _nox,
+    "invoke inv fab": _invoke,
+    "torchrun accelerate deepspeed spark-submit streamlit blender": _launcher,
+    "python python3": _django,
+}
