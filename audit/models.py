@@ -30,7 +30,7 @@ class Record(models.Model):
     team = models.TextField()
     person_id = models.UUIDField(null=True)
     person = models.TextField()
-    #: The name of the service token, if one made the call. `person` is then its maker.
+    #: The service that made the call. `person` is the same name, or a service token's maker.
     service = models.TextField()
     client = models.TextField()
     host = models.TextField()

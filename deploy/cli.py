@@ -11,6 +11,7 @@ USAGE = """usage: hookgate COMMAND [options]
   bootstrap   make an organization, a team and a member, and print their tokens
   demo        fill a separate organization with made-up sessions, or remove it
   link        print a one-time sign-in link for a member
+  accounts    make, list, rotate and remove service accounts
   connect     point coding agents' hooks at the service, check them, or undo that
   explain     show the verdict on a command, and why
   policy      test, publish, assign and export policy sets, or import from ECC

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
-from frontend.pages import decisions, errors, home, tokens
-from frontend.routes import fleet, holds, overview, people, policies, sessions, trail
+from frontend.pages import decisions, errors, home
+from frontend.routes import fleet, holds, overview, people, policies, sessions, tokens, trail
 
 in_org = [
     path("decisions", decisions.listing, name="decisions"),
@@ -13,8 +13,7 @@ in_org = [
     *policies.pages,
     *sessions.pages,
     *trail.pages,
-    path("tokens", tokens.listing, name="tokens"),
-    path("tokens/<uuid:id>/revoke", tokens.revoke, name="revoke-token"),
+    *tokens.pages,
 ]
 urlpatterns = [
     path("", home.home, name="home"),

@@ -22,9 +22,11 @@ class Identity(msgspec.Struct, frozen=True):
     team_id: UUID
     person_id: UUID
     person: str
-    #: The name of a service's token. `person` is then its maker.
+    #: The name of a service account, which `person` is too, or of a token that `person` made.
     service: str
     groups: tuple[str, ...] = ()
+    #: When the token stops working, in seconds since 1970. Zero is never.
+    expires_at: float = 0
 
 
 class Caller(msgspec.Struct, frozen=True):

@@ -112,6 +112,7 @@ def record_of(
         person_id=who.person_id,
         person=who.person,
         service=who.service,
+        token_id=who.token_id,
         client=hook.client.name,
         host=host,
         session=session,

@@ -89,7 +89,7 @@ class Gate:
             return Response(405, error, ((b"allow", b"POST"),))
         headers, query = dict(scope["headers"]), scope["query_string"]
         token = token_in(headers)
-        caller = self.snapshots.callers.get(digest(token)) or await self._new_caller(token)
+        caller = self.snapshots.find(digest(token)) or await self._new_caller(token)
         if caller is None:
             return await self._refuse_anonymous(client, token, receive)
         host, workspace = option("host", headers, query), option("workspace", headers, b"")
@@ -130,7 +130,7 @@ class Gate:
         polling = time.time() - self.snapshots.refreshed_at < STUCK_SECONDS
         if polling and token.startswith(PREFIXES[Token.Kind.HOOK]):
             await self.poller.catch_up(NEW_TOKEN_SECONDS)
-        return self.snapshots.callers.get(digest(token))
+        return self.snapshots.find(digest(token))
 
     async def _refuse_anonymous(self, client: Client, token: str, receive: Receive) -> Response:
         chunks: list[bytes] = []

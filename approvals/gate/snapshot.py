@@ -67,9 +67,16 @@ class Snapshots:
             task.cancel()
         await self._database.close()
 
+    def find(self, key: str) -> Caller | None:
+        """The caller with this token digest. Expiry goes by the clock, so it holds in an outage."""
+        caller = self.callers.get(key)
+        if caller and (end := caller.identity.expires_at) and end <= time.time():
+            return None
+        return caller
+
     def now(self, caller: Caller) -> Caller | None:
         """The caller as things stand: the same object if nothing changed, None if revoked."""
-        return self.callers.get(caller.key)
+        return self.find(caller.key)
 
     def follow(self, revisions: list[Revision]) -> None:
         """Start to load the organizations that have changed, and forget those that are gone."""
@@ -193,6 +200,7 @@ def _fetch(org_id: UUID, slug: str, revision: int) -> OrgSnapshot:
             token.member.email,
             token.name if token.service_team_id else "",
             groups.get(token.member_id, ()),
+            token.expires_at.timestamp() if token.expires_at else 0,
         )
         for token in tokens.select_related("member__user")
     }

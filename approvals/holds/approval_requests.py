@@ -147,7 +147,7 @@ def close(approval: Approval) -> None:
 
 
 def _requester(approval: Approval) -> Person:
-    return Person(approval.person_id, approval.person.email)
+    return Person(approval.person_id, str(approval.person))
 
 
 def record_event(approval: Approval, actor: Actor, event: str, **facts: object) -> None:

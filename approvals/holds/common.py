@@ -30,7 +30,8 @@ class Person:
 
 def require_still_here(requester: User, actor: Member) -> None:
     """Removal closes a person's requests, but a gate can open one in the same moment."""
-    if not actor.organization.members.filter(user=requester, user__is_active=True).exists():
+    members = Member.with_services.filter(organization=actor.organization)
+    if not members.filter(user=requester, user__is_active=True).exists():
         raise AlreadyDecided(
             f"{requester} has left {actor.organization}, so this can only be refused."
         )

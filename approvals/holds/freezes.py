@@ -4,6 +4,7 @@ import logging
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals.holds.access import approvals_for
@@ -43,7 +44,8 @@ def freeze_for(finding: Finding, organization: Organization) -> None:
     if not (finding.session and finding.person_id and finding.team_id):
         return
     team = organization.teams.filter(id=finding.team_id, dry_run=False).first()
-    if not (team and organization.members.filter(user=finding.person_id).exists()):
+    members = Member.with_services.filter(organization=organization)
+    if not (team and members.filter(user=finding.person_id).exists()):
         return
     frozen = Freeze(
         organization=organization,
@@ -83,7 +85,8 @@ def _set_target(frozen: Freeze, target: str, actor: Member) -> None:
     if frozen.scope == Scope.TEAM:
         frozen.team = organization.teams.filter(slug=target.lower()).first()
     elif frozen.scope == Scope.PERSON:
-        if member := organization.members.filter(user__email=target.lower()).first():
+        named = Q(user__email=target.lower()) | Q(account__key=target.lower())
+        if member := Member.with_services.filter(named, organization=organization).first():
             frozen.person, frozen.team = member.user, member.team
     elif target and (start := _start_of(target, actor)):
         frozen.person_id, frozen.session = start.person_id, target

@@ -12,7 +12,7 @@ from approvals.holds.models import Approval, RuleException
 from policies.tenants.models import Member
 
 
-def close_requests(member: Member, actor: Member, **_: Any) -> None:
+def close_requests(member: Member, actor: Member | None, **_: Any) -> None:
     """An exception that was granted to the whole team is the team's, and stays."""
     org, now = member.organization, timezone.now()
     approvals = org.approvals.filter(person=member.user, live=True, expires_at__gt=now)
@@ -25,6 +25,9 @@ def close_requests(member: Member, actor: Member, **_: Any) -> None:
     for approval in open_approvals:
         if approval.state == Approval.State.PENDING:
             approval.state, approval.decided_at = Approval.State.EXPIRED, Now()
-        approval.ending, approval.ended_by = Approval.Ending.CANCELLED, actor.user
+        approval.ending, approval.ended_by = (
+            Approval.Ending.CANCELLED,
+            actor.user if actor else None,
+        )
         close(approval)
         record_event(approval, actor, "cancelled")

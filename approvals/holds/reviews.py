@@ -12,7 +12,7 @@ from approvals.holds.access import may_meet
 from approvals.holds.approval_requests import close, record_event
 from approvals.holds.common import AlreadyDecided, clean_text, require_still_here
 from approvals.holds.models import Approval
-from policies.tenants.access import require, require_unfrozen
+from policies.tenants.access import acts_through, require, require_unfrozen
 from policies.tenants.models import Member, Role
 
 #: How long a decision waits for the agent to send the call again.
@@ -25,9 +25,16 @@ def unmet(approval: Approval) -> list[Demand]:
     return [one for at, one in enumerate(approval.demanded) if counted.count(at) < one.approvals]
 
 
+def is_own(approval: Approval, member: Member) -> bool:
+    """Someone who holds a service account's token could have made its call themselves."""
+    if member.user_id == approval.person_id:
+        return True
+    return bool(approval.service) and acts_through(member, approval.person_id, approval.created_at)
+
+
 def may_approve(approval: Approval, member: Member, *, in_browser: bool) -> list[Demand]:
     """The demands that this member's approval counts towards. Raises if there are none."""
-    if member.user_id != approval.person_id:
+    if not is_own(approval, member):
         require(member, Role.REVIEWER, approval.team)
         demands = [one for one in approval.demanded if may_meet(one, member, approval.team)]
         why_not = "The rule names who may approve this, and you are not among them."

@@ -51,6 +51,8 @@ class Entry(msgspec.Struct, kw_only=True, omit_defaults=True):
     paths: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()
     payload: msgspec.Raw = msgspec.Raw(b"{}")
+    #: Not stored with the record. It gives the token its time of last use.
+    token_id: uuid.UUID | None = None
 
 
 def new_id() -> uuid.UUID:

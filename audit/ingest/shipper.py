@@ -34,9 +34,14 @@ _decode = msgspec.json.Decoder(Entry).decode
 
 
 class Shipper:
-    def __init__(self, folder: Path, on_stored: Callable[[UUID], None]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        on_stored: Callable[[UUID], None],
+        on_shipped: Callable[[list[Entry]], None] = lambda entries: None,
+    ) -> None:
         self.folder = folder
-        self._on_stored = on_stored
+        self._on_stored, self._on_shipped = on_stored, on_shipped
         self._offsets: dict[Path, int] = {}
         self._foreign: set[Path] = set()
         self._shipped = 0
@@ -128,6 +133,7 @@ class Shipper:
                 # The sweep reports a chain that cannot be signed. Records are stored regardless.
                 with suppress(checkpoints.Broken, OSError):
                     checkpoints.advance(org_id)
+            self._on_shipped(entries)
 
     def _set_aside(self, path: Path, line: bytes, why: str) -> None:
         kept = self.folder / "rejected" / path.name

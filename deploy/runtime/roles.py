@@ -16,6 +16,7 @@ from audit.ingest.wakeups import Wakeups
 from deploy.asgi import create_gate
 from deploy.runtime import liveness, server
 from deploy.runtime.certificates import Certificate
+from policies.tenants.last_use import HookUses
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -42,7 +43,8 @@ def shipper() -> None:
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     alive = liveness.Liveness("shipper")
-    Shipper(settings.HOOKGATE_DATA_DIR / "journal", Wakeups().wake).run(stop, alive.progress)
+    journal = settings.HOOKGATE_DATA_DIR / "journal"
+    Shipper(journal, Wakeups().wake, HookUses()).run(stop, alive.progress)
     alive.stop()
 
 

@@ -25,7 +25,7 @@ class VoteSerializer(serializers.ModelSerializer[Vote]):
 
 
 class ApprovalSerializer(serializers.ModelSerializer[Approval]):
-    person = serializers.CharField(source="person.email")
+    person = serializers.CharField()
     team = serializers.CharField(source="team.slug")
     votes = VoteSerializer(many=True)
     payload = serializers.DictField(source="content")

@@ -6,6 +6,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 
+from policies.tenants.last_use import note_use
 from policies.tenants.models import Scope, Token, User
 from policies.tenants.service_accounts import require_scope
 from policies.tenants.tokens import digest, live_tokens
@@ -21,7 +22,10 @@ class ApiToken(TokenAuthentication):
         )
         token = tokens.filter(digest=digest(key)).first()
         if token is None:
-            raise AuthenticationFailed(f"The token is unknown or revoked, or is not {self.called}.")
+            raise AuthenticationFailed(
+                f"The token is unknown, revoked or expired, or is not {self.called}."
+            )
+        note_use(token)
         return token.member.user, token
 
 

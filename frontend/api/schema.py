@@ -12,10 +12,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from frontend.api.authentication import scope_of
+
 ERRORS = {
     "400": "The request is not valid. `fields` says what was wrong with each field.",
-    "401": "The token is missing, unknown or revoked, or is not an API token.",
-    "403": "The caller's role does not allow this.",
+    "401": "The token is missing, unknown, revoked or expired, or is not an API token.",
+    "403": "The caller's role, or a service account's scopes, do not allow this.",
     "404": "There is no such route or object, or it is another organization's.",
     "409": "It was decided or changed by someone else first.",
     "default": "Any other failure, such as a body that is too large or a database that is away.",
@@ -44,6 +46,10 @@ class ByResource(AutoSchema):
         return super().get_operation_id().replace(".", "")
 
     def get_description(self) -> str:  # type: ignore[override]
+        scope = scope_of(self.view, self.method)
+        return self._purpose() + (f" A service account needs the scope {scope}." if scope else "")
+
+    def _purpose(self) -> str:
         """Only the view's own words: a base class's are for those who subclass it."""
         handler = getattr(self.view, self.method.lower())
         if own := handler.__doc__ or type(self.view).__doc__:

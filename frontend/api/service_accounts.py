@@ -1,13 +1,32 @@
 from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.generics import ListAPIView
+from rest_framework.generics import ListAPIView, RetrieveDestroyAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend.api.base import OrgView, Strict
+from frontend.api.tokens import NewTokenSerializer, RotationSerializer, TokenSerializer, shown_once
 from policies.tenants import service_accounts
+from policies.tenants.access import tokens_for
 from policies.tenants.models import Scope, ServiceAccount
+from policies.tenants.rotation import rotate_account
+
+
+class ConversionSerializer(Strict):
+    name = serializers.CharField(
+        max_length=100, required=False, help_text="By default, the token's."
+    )
+    scopes = serializers.ListField(
+        child=serializers.ChoiceField(Scope.values),
+        required=False,
+        help_text="An API token needs some. A hook token gets `hooks`.",
+    )
+    org_wide = serializers.BooleanField(
+        required=False,
+        help_text="Whether it reaches every team. By default, it does if you and its maker do.",
+    )
 
 
 class ServiceAccountSerializer(Strict):
@@ -25,6 +44,7 @@ class ServiceAccountSerializer(Strict):
         write_only=True, required=False, allow_null=True, help_text="When its token stops working."
     )
     created_at = serializers.DateTimeField(read_only=True)
+    tokens = TokenSerializer(many=True, read_only=True, source="member.tokens")
 
 
 class NewServiceAccountSerializer(ServiceAccountSerializer):
@@ -48,3 +68,26 @@ class AccountList(Accounts, ListAPIView[ServiceAccount]):
         given["team"] = self.team_in(given, "team") or self.member.team
         account, secret = service_accounts.create_account(**given, actor=self.member)
         return Response({**ServiceAccountSerializer(account).data, "token": secret}, status=201)
+
+
+class AccountDetail(Accounts, RetrieveDestroyAPIView[ServiceAccount]):
+    def perform_destroy(self, instance: ServiceAccount) -> None:
+        service_accounts.remove_account(instance, actor=self.member)
+
+
+class Rotate(Accounts):
+    @extend_schema(request=RotationSerializer, responses={201: NewTokenSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        """Give the account a new token. Those that it has work until the overlap ends."""
+        account, given = self.get_object(), RotationSerializer.checked(request.data)
+        return shown_once(*rotate_account(account, **given, actor=self.member))
+
+
+class Convert(Accounts):
+    @extend_schema(request=ConversionSerializer, responses={201: ServiceAccountSerializer})
+    def post(self, request: Request, id: str, **_: str) -> Response:
+        """Make a service token into a service account. The token's value stays the same."""
+        token = get_object_or_404(tokens_for(self.member), id=id)
+        given = ConversionSerializer.checked(request.data)
+        account = service_accounts.convert_token(token, **given, actor=self.member)
+        return Response(ServiceAccountSerializer(account).data, status=201)

@@ -8,6 +8,7 @@ from rest_framework.response import Response
 from frontend.api.base import OrgView, Strict
 from policies.tenants.access import tokens_for
 from policies.tenants.models import Token
+from policies.tenants.rotation import MOST_OVERLAP_HOURS, OVERLAP_HOURS, rotate_token
 from policies.tenants.tokens import issue_token, revoke_token
 
 
@@ -22,10 +23,33 @@ class TokenSerializer(Strict):
     prefix = serializers.CharField(read_only=True)
     created_at = serializers.DateTimeField(read_only=True)
     revoked_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    expires_at = serializers.DateTimeField(
+        required=False, allow_null=True, help_text="When it stops working. By default, never."
+    )
+    rotated_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    last_used_at = serializers.DateTimeField(
+        read_only=True, allow_null=True, help_text="To within a minute."
+    )
+
+
+class RotationSerializer(Strict):
+    overlap_hours = serializers.FloatField(
+        default=OVERLAP_HOURS,
+        min_value=0,
+        max_value=MOST_OVERLAP_HOURS,
+        help_text="How long the old token works on.",
+    )
+    expires_at = serializers.DateTimeField(
+        required=False, help_text="By default, the new token lasts as long as the old one did."
+    )
 
 
 class NewTokenSerializer(TokenSerializer):
     token = serializers.CharField(read_only=True, help_text="Shown only this once.")
+
+
+def shown_once(token: Token, secret: str) -> Response:
+    return Response({**TokenSerializer(token).data, "token": secret}, status=201)
 
 
 class Tokens(OrgView):
@@ -41,11 +65,8 @@ class TokenList(Tokens, ListAPIView[Token]):
     @extend_schema(responses={201: NewTokenSerializer})
     def post(self, request: Request, **_: str) -> Response:
         given = TokenSerializer.checked(request.data)
-        team = self.team_in(given, "service_team")
-        token, secret = issue_token(
-            self.member, given["kind"], given["name"], service_team=team, actor=self.member
-        )
-        return Response({**TokenSerializer(token).data, "token": secret}, status=201)
+        given["service_team"] = self.team_in(given, "service_team")
+        return shown_once(*issue_token(self.member, **given, actor=self.member))
 
 
 class TokenDetail(Tokens, DestroyAPIView[Token]):
@@ -53,3 +74,11 @@ class TokenDetail(Tokens, DestroyAPIView[Token]):
 
     def perform_destroy(self, instance: Token) -> None:
         revoke_token(instance, actor=self.member)
+
+
+class Rotate(Tokens):
+    @extend_schema(request=RotationSerializer, responses={201: NewTokenSerializer})
+    def post(self, request: Request, **_: str) -> Response:
+        """Replace the token with a new one. The old one works until the overlap ends."""
+        token, given = self.get_object(), RotationSerializer.checked(request.data)
+        return shown_once(*rotate_token(token, **given, actor=self.member))

@@ -1,9 +1,9 @@
 from django.urls import include, path
 
-from frontend.api import decisions, findings, service_accounts, tokens
+from frontend.api import decisions, findings
 from frontend.api.schema import Schema
 from frontend.pages import reference
-from frontend.routes import fleet, holds, overview, people, policies, sessions, trail
+from frontend.routes import fleet, holds, overview, people, policies, sessions, tokens, trail
 
 in_org = [
     *overview.api,
@@ -17,9 +17,7 @@ in_org = [
     *policies.api,
     *sessions.api,
     *trail.api,
-    path("service-accounts", service_accounts.AccountList.as_view()),
-    path("tokens", tokens.TokenList.as_view()),
-    path("tokens/<uuid:id>", tokens.TokenDetail.as_view()),
+    *tokens.api,
 ]
 urlpatterns = [
     path("orgs/<slug:org>/", include(in_org)),

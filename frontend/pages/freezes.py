@@ -22,7 +22,7 @@ class FreezeForm(forms.Form):
     target = forms.CharField(
         required=False,
         label="Which",
-        help_text="The session's id, the person's email or the team's name.",
+        help_text="A session's id, a person's email, or a service account's or team's name.",
     )
     reason = forms.CharField(help_text="The agents are told this.")
 

@@ -19,7 +19,7 @@ def _fields(*names: str, **paths: str) -> Columns:
 
 TABLES: dict[str, Columns] = {
     "approvals": {
-        **_fields("id", "created_at", "state", "rule", person="person.email", team="team.slug"),
+        **_fields("id", "created_at", "state", "rule", "person", team="team.slug"),
         **_fields("service", "client", "host", "session", "workspace", "tool", "summary"),
         **_fields("decided_at", "expires_at", "uses", "standing"),
         "approved_by": lambda one: [vote.voter.email for vote in one.votes.all() if vote.approves],

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.utils.html import escape, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
@@ -94,3 +95,8 @@ def seconds_after(moment: datetime, start: datetime) -> str:
 def shortened(text: str, length: int) -> str:
     """Unlike `truncatechars`, it leaves the characters as they were sent."""
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+@register.simple_tag
+def service_url() -> str:
+    return str(settings.HOOKGATE_URL)

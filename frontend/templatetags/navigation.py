@@ -59,7 +59,7 @@ GROUPS = {
         Link("Connect", "connect"),
         Link("Coverage", "coverage"),
         Link("MCP servers", "mcp-servers"),
-        Link("Tokens", "tokens"),
+        Link("Tokens", "tokens", ("service-accounts",)),
     ],
     "Organization": [
         Link("People", "people"),

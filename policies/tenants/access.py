@@ -1,6 +1,7 @@
 """What a member can reach. Fetched through here, a foreign object looks like a missing one."""
 
 from collections.abc import Collection
+from datetime import datetime
 from functools import reduce
 from operator import or_
 from uuid import UUID
@@ -10,7 +11,10 @@ from django.db.models import Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from audit.models import Finding, Record
-from policies.tenants.models import Invitation, Member, Role, Team, Token
+from policies.tenants.models import Invitation, Member, Role, Scope, Team, Token
+
+#: These reach every person, owners too.
+OWNERS_SCOPES = frozenset({Scope.SCIM, Scope.ENROL})
 
 
 def member_of(user_id: UUID, org: str) -> Member:
@@ -25,6 +29,15 @@ def require(actor: Member | None, role: Role, team: Team | None = None) -> None:
         raise PermissionDenied(f"This needs the {role} role in {where}.")
 
 
+def require_keeper(
+    actor: Member | None, team: Team, scopes: Collection[str], org_wide: bool
+) -> None:
+    """Raise unless the actor can do all that such a service account can."""
+    require(actor, Role.ADMIN, None if org_wide else team)
+    if OWNERS_SCOPES.intersection(scopes):
+        require(actor, Role.OWNER)
+
+
 def is_frozen(member: Member, unless: Role | None = None) -> bool:
     own = member.organization.freezes.filter(scope="person", person=member.user, lifted_at=None)
     return not (unless and member.holds(unless)) and own.exists()
@@ -34,6 +47,12 @@ def require_unfrozen(actor: Member | None, unless: Role | None = None) -> None:
     """Someone is frozen when their agent or account is in doubt, so they let nothing through."""
     if actor and is_frozen(actor, unless):
         raise PermissionDenied("There is a freeze on you. Until it is lifted, you cannot do this.")
+
+
+def acts_through(member: Member, user_id: UUID, since: datetime) -> bool:
+    """Whether they were shown a token of this service account's that has worked since then."""
+    shown = Token.objects.filter(member__user_id=user_id, shown_to_id=member.user_id)
+    return shown.exclude(revoked_at__lt=since).exclude(expires_at__lt=since).exists()
 
 
 def is_approver(member: Member, approvers: Collection[str], team: Team) -> bool:
@@ -90,7 +109,7 @@ def tokens_for(member: Member) -> QuerySet[Token]:
     return Token.objects.filter(
         Q(member=member) | Q(service_team__in=teams) | Q(service_team=None, member__team__in=teams),
         member__organization=member.organization,
-    ).select_related("member__user", "member__team", "service_team")
+    ).select_related("member__user", "member__team", "member__account", "service_team")
 
 
 def scopes_of(member: Member) -> list[Q]:

@@ -79,6 +79,12 @@ class User(AbstractBaseUser):
 
     objects: ClassVar[UserManager] = UserManager()
     USERNAME_FIELD = EMAIL_FIELD = "email"
+    #: A service account's row has its name, this and an id in place of an address. So no sign-in,
+    #: invitation or directory can name it.
+    SERVICE_MARK = " @service "
+
+    def __str__(self) -> str:
+        return self.email.partition(self.SERVICE_MARK)[0]
 
     def get_session_auth_hash(self) -> str:
         sealed = f"{self.sign_in_epoch}:{self.password}"
@@ -197,7 +203,7 @@ class Member(models.Model):
     @property
     def email(self) -> str:
         """What the trail calls them: a person's address, or a service account's name."""
-        return self.account.name if self.is_service else self.user.email
+        return str(self.user)
 
     @property
     def is_service(self) -> bool:
@@ -292,6 +298,10 @@ class ServiceAccount(models.Model):
     def team(self) -> Team:
         return self.member.team
 
+    @property
+    def working_tokens(self) -> list["Token"]:
+        return [one for one in self.member.tokens.all() if not (one.revoked_at or one.expired)]
+
     def allows(self, scope: Scope) -> bool:
         implied = scope == Scope.POLICY_CHECK and Scope.POLICY_PUBLISH in self.scopes
         return implied or scope in self.scopes
@@ -331,6 +341,16 @@ class Token(models.Model):
     @property
     def team(self) -> Team:
         return self.service_team or self.member.team
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
+    def convertible(self) -> bool:
+        """Whether it is a service token in use, which still acts as its maker."""
+        ended = self.revoked_at or self.rotated_at or self.expired
+        return self.service_team_id is not None and not (ended or self.member.is_service)
 
 
 class SignInLink(models.Model):

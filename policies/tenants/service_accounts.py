@@ -9,25 +9,33 @@ from datetime import datetime
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
 
 from audit.changes import record_change
 from audit.ingest.entries import new_id
 from audit.redaction.organizations import redactor_of
-from policies.tenants.access import reloaded, require, require_unfrozen, teams_run_by
+from policies.tenants.access import (
+    OWNERS_SCOPES,
+    reloaded,
+    require,
+    require_keeper,
+    require_unfrozen,
+    teams_run_by,
+)
+from policies.tenants.membership import leaving
 from policies.tenants.models import Member, Role, Scope, ServiceAccount, Team, Token, User
-from policies.tenants.tokens import mint
+from policies.tenants.tokens import end_token, mint, require_account_admin
 
-#: These reach every person, owners too.
-OWNERS_SCOPES = {Scope.SCIM, Scope.ENROL}
 #: What the trail calls actors who are neither people nor accounts.
 _RESERVED = {"command line", "hookgate"}
 
 
 def accounts_for(member: Member) -> QuerySet[ServiceAccount]:
     """The accounts of the teams that the member runs."""
-    accounts = member.organization.service_accounts.select_related("member__team")
-    return accounts.filter(Q(member__team__in=teams_run_by(member)))
+    accounts = member.organization.service_accounts.filter(member__team__in=teams_run_by(member))
+    accounts = accounts.select_related("member__team", "member__user")
+    return accounts.prefetch_related("member__tokens__service_team")
 
 
 def require_scope(member: Member, scope: Scope | None) -> None:
@@ -38,15 +46,6 @@ def require_scope(member: Member, scope: Scope | None) -> None:
         raise PermissionDenied("No scope lets a service account do this.")
     if not member.account.allows(scope):
         raise PermissionDenied(f"This needs the {scope} scope.")
-
-
-def require_keeper(
-    actor: Member | None, team: Team, scopes: Collection[str], org_wide: bool
-) -> None:
-    """Raise unless the actor can do all that such an account can."""
-    require(actor, Role.ADMIN, None if org_wide else team)
-    if OWNERS_SCOPES.intersection(scopes):
-        require(actor, Role.OWNER)
 
 
 @transaction.atomic
@@ -65,6 +64,69 @@ def create_account(
     account = _new_account(name, team, scopes, org_wide, actor)
     kind = Token.Kind.HOOK if Scope.HOOKS in scopes else Token.Kind.API
     return account, mint(account.member, kind, account.name, team, expires_at, actor)[1]
+
+
+def require_converter(token: Token, actor: Member | None) -> None:
+    require(actor, Role.ADMIN, token.team)
+    require_unfrozen(actor)
+
+
+@transaction.atomic
+def convert_token(
+    token: Token,
+    name: str = "",
+    scopes: Collection[str] = (),
+    org_wide: bool | None = None,
+    *,
+    actor: Member | None,
+) -> ServiceAccount:
+    """Move a service token, with its value, from its maker to a new account."""
+    organization = token.member.organization
+    organization.announce_change()
+    actor, token = actor and reloaded(actor), get_object_or_404(Token, pk=token.pk)
+    require_converter(token, actor)
+    maker = token.member
+    if not token.convertible:
+        raise ValidationError("Only a service token that is in use can be converted.")
+    if token.kind == Token.Kind.HOOK:  # it lies where agents can read it, so it gains nothing
+        if set(scopes := scopes or [Scope.HOOKS]) != {Scope.HOOKS}:
+            raise ValidationError({"scopes": "A hook token can have only the hooks scope."})
+    elif Scope.HOOKS in scopes:
+        raise ValidationError({"scopes": "An API token cannot have the hooks scope."})
+    if organization.freezes.filter(person=maker.user, lifted_at=None).exists():
+        raise ValidationError(f"The token would escape a freeze on {maker} or on their session.")
+    if org_wide is None and not (maker.holds(Role.ADMIN) or OWNERS_SCOPES.intersection(scopes)):
+        org_wide = False
+    account = _new_account(name or token.name, token.team, scopes, org_wide, actor)
+    was, token.member, token.name, token.shown_to = (
+        str(token),
+        account.member,
+        account.name,
+        maker.user,
+    )
+    token.save(update_fields=["member", "name", "shown_to"])
+    before, after = {"owner": maker.email}, {"owner": account.name}
+    record_change(
+        organization.id, actor, "token.converted", was, team=token.team, before=before, after=after
+    )
+    return account
+
+
+@transaction.atomic
+def remove_account(account: ServiceAccount, *, actor: Member | None) -> None:
+    """Remove the account with its tokens and held calls. Its records stay."""
+    organization = account.organization
+    organization.announce_change()
+    actor = actor and reloaded(actor)
+    account = get_object_or_404(organization.service_accounts, pk=account.pk)
+    require_account_admin(account, actor)
+    member, before = account.member, {"scopes": account.scopes, "org_wide": account.org_wide}
+    leaving.send(Member, member=member, actor=actor)
+    for token in member.tokens.filter(revoked_at=None):
+        end_token(token, actor)
+    event = "service-account.removed"
+    record_change(organization.id, actor, event, account.name, team=account.team, before=before)
+    member.delete()
 
 
 def _new_account(
@@ -86,10 +148,8 @@ def _new_account(
         raise ValidationError({"name": "Choose a name that cannot be taken for someone else's."})
     if organization.service_accounts.filter(key=name.lower()).exists():
         raise ValidationError({"name": "There is a service account with this name already."})
-    # This is no address, so no sign-in, invitation or directory can name it.
-    user = User(id=(id := new_id()), email=f"{name.lower()} (service account {id.hex[-12:]})")
+    user = User(id=(id := new_id()), email=f"{name}{User.SERVICE_MARK}{id.hex}")
     user.set_unusable_password()
-    user.save()
     member = Member(organization=organization, user=user, team=team, joined_by=Member.Way.SERVICE)
     account = ServiceAccount(
         organization=organization,
@@ -102,6 +162,7 @@ def _new_account(
     account.clean_fields(exclude=["member", "key"])
     role = _role_for(scopes)
     member.role = role if org_wide else Role.DEVELOPER
+    user.save()
     member.save()
     if role != member.role:
         member.team_roles.create(team=team, role=role)

@@ -13,7 +13,7 @@ from audit.changes import record_change
 from audit.redaction.organizations import redactor_of
 from policies.tenants import quotas
 from policies.tenants.access import reloaded, require
-from policies.tenants.models import Member, Role, SignInLink, Team, Token
+from policies.tenants.models import Member, Role, ServiceAccount, SignInLink, Team, Token
 
 PREFIXES: dict[str, str] = {Token.Kind.HOOK: "hgh_", Token.Kind.API: "hga_"}
 LINK_LIFE = timedelta(hours=24)
@@ -24,13 +24,16 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+def working() -> Q:
+    return Q(revoked_at=None) & (Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+
+
 def live_tokens(kind: Token.Kind) -> QuerySet[Token]:
     """The tokens that work now. The API knows every service account, and goes by its scopes."""
     fitting = Q(kind=kind)
     if kind == Token.Kind.API:
         fitting |= Q(member__joined_by=Member.Way.SERVICE)
-    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    return Token.objects.filter(fitting, unexpired, revoked_at=None, member__user__is_active=True)
+    return Token.objects.filter(fitting, working(), member__user__is_active=True)
 
 
 @transaction.atomic
@@ -84,15 +87,22 @@ def mint(
 
 @transaction.atomic
 def check_room_for_token(member: Member, *, personal: bool = True) -> None:
-    organization, unrevoked = member.organization, Token.objects.filter(revoked_at=None)
+    organization, in_use = member.organization, Token.objects.filter(working())
     if personal:
-        own = unrevoked.filter(member=member, service_team=None)
+        own = in_use.filter(member=member, service_team=None)
         quotas.PERSONAL_TOKENS.check(organization, own)
-    quotas.TOKENS.check(organization, unrevoked.filter(member__organization=organization))
+    quotas.TOKENS.check(organization, in_use.filter(member__organization=organization))
+
+
+def require_account_admin(account: ServiceAccount, actor: Member | None) -> None:
+    """An admin can stop even an account that only an owner could make."""
+    require(actor, Role.ADMIN, None if account.org_wide else account.team)
 
 
 def require_revoker(token: Token, actor: Member | None) -> None:
-    if actor != token.member:
+    if token.member.is_service:
+        require_account_admin(token.member.account, actor)
+    elif actor != token.member:
         require(actor, Role.ADMIN, token.team)
         if token.service_team is None:  # nobody locks out a person who outranks them
             require(actor, Role(token.member.role), token.team)
@@ -113,11 +123,13 @@ def end_token(token: Token, actor: Member | None, by: str = "command line") -> N
 
 
 def _record(token: Token, event: str, actor: Member | None, by: str = "command line") -> None:
-    described = {
+    described: dict[str, object] = {
         "kind": token.kind,
         "owner": token.member.email,
         "service": token.service_team is not None,
     }
+    if token.expires_at:
+        described["expires_at"] = token.expires_at
     org_id = token.member.organization_id
     record_change(org_id, actor, event, str(token), team=token.team, after=described, by=by)
 

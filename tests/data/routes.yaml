@@ -93,6 +93,11 @@
   /trail/destinations/$destination: {POST: [org admins, {do: remove}]}
   /tokens: {GET: members, POST: [members, {name: a, kind: hook}]}
   /tokens/$token/revoke: {POST: admins and the developer}
+  /tokens/$token/rotate: {GET: the developer, POST: [the developer, {overlap_hours: 1}]}
+  /tokens/$service_token/convert: {GET: admins, POST: [admins, {name: b}]}
+  /service-accounts: {GET: any admins, POST: [admins, {name: a, team: web, scopes: [hooks]}]}
+  /service-accounts/$account/rotate: {GET: admins, POST: [admins, {overlap_hours: 1}]}
+  /service-accounts/$account/remove: {POST: admins}
 
 /api/v1/orgs/$org:
   /overview: {GET: members}
@@ -189,7 +194,11 @@
   /trail/destinations/$destination: {GET: org admins, DELETE: org admins}
   /tokens: {GET: members, POST: [members, {name: a, kind: hook}]}
   /tokens/$token: {DELETE: admins and the developer}
+  /tokens/$token/rotate: {POST: the developer}
+  /tokens/$service_token/convert: {POST: [admins, {name: b}]}
   /service-accounts: {GET: members, POST: [admins, {name: a, team: web, scopes: [hooks]}]}
+  /service-accounts/$account: {GET: admins, DELETE: admins}
+  /service-accounts/$account/rotate: {POST: admins}
 
 /api/v1:
   /connection: {GET: agents, DELETE: agents}

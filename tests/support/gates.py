@@ -10,13 +10,14 @@ from django.test import override_settings
 from approvals.gate.app import Gate
 from audit.ingest.shipper import Shipper
 from audit.models import Record
+from policies.tenants.last_use import HookUses
 
 
 class GateRig:
     def __init__(self, folder, store, token="", rate_limit=0, org_rate_limit=0):
         self.folder, self.token = folder, token
         self.app = Gate(None, folder, store, rate_limit, org_rate_limit)
-        self.shipper = Shipper(folder / "journal", lambda org_id: None)
+        self.shipper = Shipper(folder / "journal", lambda org_id: None, HookUses())
         self.http = httpx.AsyncClient(
             transport=httpx.ASGITransport(self.app), base_url="http://gate"
         )

@@ -21,6 +21,7 @@ from policies.tenants import destinations, invitations
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Organization, Role
 from policies.tenants.providers import set_provider
+from policies.tenants.service_accounts import create_account
 from policies.tenants.tokens import issue_token
 from tests.support import hooks
 from tests.support.gates import GateRig
@@ -134,6 +135,8 @@ class World:
         address = "https://siem.example.com/hook"  # no worker runs, so nothing is sent
         self.keep(
             replay=replay,
+            account=create_account(MARKUP, team, ["hooks"], actor=owner)[0],
+            service_token=issue_token(owner, "hook", MARKUP, service_team=team, actor=owner)[0],
             freeze=freezes.freeze("person", self.developer.email, MARKUP, actor=owner),
             channel=channels.add_channel("webhook", address, team, actor=owner)[0],
             invitation=invitations.invite("new@example.com", team, actor=owner)[0],

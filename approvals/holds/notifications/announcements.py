@@ -43,7 +43,7 @@ def announce_approval(approval: Approval) -> None:
             "A call is waiting for approval",
             {"Call": "" if approval.private else f"{approval.tool} {approval.summary}"},
             {"tool": approval.tool, "call": "" if approval.private else approval.summary},
-            approval.person.email,
+            str(approval.person),
             lambda member: any(may_meet(one, member, team) for one in demands),
         )
 
@@ -146,7 +146,7 @@ def announce_freeze(frozen: Freeze, event: str, by: str) -> None:
     if not (channels := concerned(channels, frozen.team_id) if team else channels):
         return
     data = {"scope": frozen.scope, "session": frozen.session, "reason": frozen.reason, "by": by}
-    person = frozen.person.email if frozen.person else ""
+    person = str(frozen.person) if frozen.person else ""
     notice = Notice(
         f"freeze.{event}",
         str(frozen.id),
