@@ -157,7 +157,7 @@ def test_a_held_call_is_approved_by_someone_who_never_had_the_token(gate, owner,
         reviews.approve(approval, actor=owner, in_browser=True)
     answer = post(api := api_as(reviewer), f"approvals/{approval.id}/approve").json()
     assert (answer["state"], answer["person"]) == ("approved", "CI")
-    assert ",CI,web," in b"".join(api.get(f"{API}/approvals/export.csv")).decode()
+    assert ',"CI","web",' in b"".join(api.get(f"{API}/approvals/export.csv")).decode()
     assert "deny" not in gate.post(DEPLOY, token=secret).text
     assert not Record.objects.filter(person__contains="@service").exists()
     client.force_login(owner.user)
