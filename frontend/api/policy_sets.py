@@ -17,7 +17,7 @@ from policies.models import Assignment, StoredSet
 from policies.sets import drafts, publishing, suggestions
 from policies.sets.matches import Suggestion
 from policies.tenants.access import decisions_for, teams_for
-from policies.tenants.models import Team
+from policies.tenants.models import Scope, Team
 
 
 class AssignmentSerializer(serializers.ModelSerializer[Assignment]):
@@ -133,6 +133,7 @@ class Sets(OrgView):
 
 
 class SetList(Sets, ListAPIView[StoredSet]):
+    scopes = {"GET": Scope.POLICY_CHECK, "POST": Scope.POLICY_PUBLISH}
     filterset_fields = ("name",)
 
     @extend_schema(request=SourceSerializer, responses={201: PolicySetSerializer})
@@ -144,10 +145,12 @@ class SetList(Sets, ListAPIView[StoredSet]):
 
 
 class SetDetail(Sets, RetrieveAPIView[StoredSet]):
-    pass
+    scopes = {"GET": Scope.POLICY_CHECK}
 
 
 class Check(Sets):
+    scopes = {"POST": Scope.POLICY_CHECK}
+
     @extend_schema(request=CheckSerializer, responses=CheckedSerializer)
     def post(self, request: Request, **_: str) -> Response:
         """Check a text and run its tests, as publishing would. Nothing is stored."""
@@ -156,6 +159,7 @@ class Check(Sets):
 
 
 class Draft(Sets):
+    scopes = {"GET": Scope.POLICY_CHECK, "PUT": Scope.POLICY_PUBLISH}
     serializer_class = DraftSerializer
 
     def get(self, request: Request, **_: str) -> Response:
@@ -171,6 +175,7 @@ class Draft(Sets):
 
 
 class DraftRule(Sets):
+    scopes = {"PUT": Scope.POLICY_PUBLISH}
     serializer_class = DraftSerializer
 
     @extend_schema(request=RuleSerializer, operation_id="orgs_policy_sets_draft_rule_update")
@@ -182,6 +187,8 @@ class DraftRule(Sets):
 
 
 class Discard(Sets):
+    scopes = {"POST": Scope.POLICY_PUBLISH}
+
     @extend_schema(request=RevisionSerializer, responses={204: None})
     def post(self, request: Request, **_: str) -> Response:
         """Go back to the published text. A set that was never published is deleted."""
@@ -191,6 +198,8 @@ class Discard(Sets):
 
 
 class Baseline(Sets):
+    scopes = {"PUT": Scope.POLICY_PUBLISH}
+
     @extend_schema(request=BaselineSerializer)
     def put(self, request: Request, **_: str) -> Response:
         stored = self.stored()
@@ -201,6 +210,8 @@ class Baseline(Sets):
 
 
 class SetTeam(Sets):
+    scopes = {"PUT": Scope.POLICY_PUBLISH, "DELETE": Scope.POLICY_PUBLISH}
+
     @extend_schema(request=NewAssignmentSerializer)
     def put(self, request: Request, team: str, **_: str) -> Response:
         stored, found = self.stored(), get_object_or_404(teams_for(self.member), slug=team)

@@ -11,6 +11,7 @@ from frontend.api.policy_sets import ProblemSerializer, RevisionSerializer, Sets
 from policies.models import Version
 from policies.sets import publishing
 from policies.sets.vetting import warnings_of
+from policies.tenants.models import Scope
 
 
 class VersionSerializer(serializers.ModelSerializer[Version]):
@@ -64,6 +65,8 @@ class DiffSerializer(serializers.Serializer[Any]):
 
 
 class VersionList(Sets):
+    scopes = {"GET": Scope.POLICY_CHECK, "POST": Scope.POLICY_PUBLISH}
+
     @extend_schema(responses=VersionsSerializer, operation_id="orgs_policy_sets_versions_list")
     def get(self, request: Request, **_: str) -> Response:
         versions = self.stored().versions.reverse().defer("source")
@@ -78,6 +81,7 @@ class VersionList(Sets):
 
 
 class VersionDetail(Sets):
+    scopes = {"GET": Scope.POLICY_CHECK}
     serializer_class = VersionTextSerializer
 
     def get(self, request: Request, number: int, **_: str) -> Response:
@@ -86,6 +90,8 @@ class VersionDetail(Sets):
 
 
 class Rollback(Sets):
+    scopes = {"POST": Scope.POLICY_PUBLISH}
+
     @extend_schema(request=RollbackSerializer, responses={201: PublishedSerializer})
     def post(self, request: Request, number: int, **_: str) -> Response:
         """Publish this version's text again."""
@@ -96,6 +102,7 @@ class Rollback(Sets):
 
 
 class Diff(Sets):
+    scopes = {"GET": Scope.POLICY_CHECK}
     parameters = [ComparedSerializer]
 
     @extend_schema(parameters=parameters, responses=DiffSerializer)

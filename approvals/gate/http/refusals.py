@@ -60,7 +60,7 @@ NO_TOKEN = Refusal(
 BAD_TOKEN = Refusal(
     401,
     "gate.token",
-    "The hook's token is unknown or revoked, or is not a hook token."
+    "The hook's token is unknown, revoked or expired, or is not a hook token."
     " The developer needs to connect this agent again.",
 )
 TOO_LARGE = Refusal(
