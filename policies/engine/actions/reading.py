@@ -82,6 +82,8 @@ def read_actions(
         reader.read_command(at, command, listing)
     if effects.statements:
         reader.read_statements()
+        if effects.mcp:
+            reader.settle_mcp()
     return reader.actions, reader.unlisted
 
 
@@ -315,6 +317,19 @@ class _Reader:
             effect = ActionEffect(action, target, Basis.CATALOGUE, text, sign, command)
             effect.origin = statement.origin
             self.actions.append(effect)
+
+    def settle_mcp(self) -> None:
+        """A guess from a tool's SQL gives way to the statements, if all their harm is local."""
+        call, *rest = self.actions
+        harms = [each for each in rest if each.action.harmful]
+        guessed = call.basis is Basis.GUESS and call.second_sign in ("drop", "truncate", "delete")
+        if (
+            guessed
+            and call.target is Target.UNKNOWN
+            and harms
+            and all(each.target is Target.LOCAL for each in harms)
+        ):
+            call.target, call.sign = Target.LOCAL, harms[0].sign
 
     def _input(self, at: int, command: Command) -> str:
         script = scripts.text_from(command, self.effects, self.knowledge)

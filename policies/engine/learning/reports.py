@@ -215,7 +215,11 @@ def _asked(command: Command, family: Family) -> str | None:
         return None  # It asks about the place that it names.
     said = words.split(" ".join(phrase.operands[:6])[:200])
     if family.is_app:
-        asks = said[-1:] == ["about"] or _OF_PROJECT.search(command.text, 0, 500)
+        asks = (
+            said[-1:] == ["about"]
+            or said in (["status"], ["info"])
+            or _OF_PROJECT.search(command.text, 0, 500)
+        )
         return "" if asks and family.name not in words.RUNNERS else None
     if command.program == "kubectl" and said[:1] not in (["config"], ["cluster"]):
         return None

@@ -20,6 +20,7 @@ _REDIRECTS = re.compile(
     r"([A-Z]+)_(?:HOST|ENDPOINT_URL|API_ENDPOINT_OVERRIDES)_(\w+)|(\w+)_EMULATOR_HOST"
     r"|AZURE_(STORAGE)_(?:CONNECTION_STRING|ACCOUNT)"
 )
+_LIBPQ = re.compile(r"(?:psycopg2?|asyncpg)\.connect\(\)|new (?:pg\.)?(?:Client|Pool)\(\)")
 _DATABASE_URL = re.compile(
     r"(?:jdbc:)?(?:postgres|mysql|mariadb|sqlite|mssql|sqlserver|mongodb)\S*:"
 )
@@ -89,7 +90,10 @@ class Facts:
             facts += files.facts(placed, destroys)
         if family.runs_anything and _ABOUT_DATA.isdisjoint(self._said):
             # A local database says nothing of the bucket that a script empties.
-            facts = [fact.doubted() if _is_of_data(fact) else fact for fact in facts]
+            facts = [
+                fact.doubted() if _is_of_data(fact) and not self._is_own(fact) else fact
+                for fact in facts
+            ]
         facts += sourced + self._mentioned(command)
         if not facts and destroys and ALL not in self.taken and not family.whole:
             facts += self._any_database(command)
@@ -99,6 +103,11 @@ class Facts:
             doubted = [fact.doubted() for fact in facts if _is_general(fact) and destroys]
             facts = [fact for fact in facts if not _is_general(fact)] + doubted
         return facts
+
+    def _is_own(self, fact: Fact) -> bool:
+        """Whether it comes from a variable or a file that is named after the tool."""
+        said = words.split(fact.source[3:] if fact.source.endswith("has it") else "")[:1]
+        return any(word in self.family.stems for word in (*said, *words.split(fact.what)[:1]))
 
     def _may_reach(self, harms: bool) -> bool:
         """Most of a project's scripts build, check or test it, whatever the environment."""
@@ -207,9 +216,9 @@ class Facts:
                 own = owner in ("", family.name, *family.stems, "cloudsdk")
                 if own and not said.isdisjoint(service):
                     yield from self._of_variable(command, name, "endpoint")
-        for service in said:
-            if known := standing.selections.get(f"{family.name} alias service:{service}"):
-                yield Fact("endpoint", known.chosen, f"{service} at", "as it was set", direct=True)
+        for word in said:
+            if known := standing.selections.get(f"{family.name} alias service:{word}"):
+                yield Fact("endpoint", known.chosen, f"{word} at", "as it was set", direct=True)
 
     def _any_database(self, command: Command) -> Iterator[Fact]:
         """For work on a database, the one that the session has exported under whatever name."""
@@ -271,6 +280,8 @@ class Facts:
                 if known := standing.history.files.get(standing.resolve(command, word)):
                     standing.spend(len(known.outline) // 8)
                     text += known.text[:16000]
+        if self.family.is_app and "PGHOST" in standing.variables and _LIBPQ.search(text):
+            text += " $PGHOST"
         facts: list[Fact] = []
         is_whole = "$(" not in text
         is_whole &= not self.family.is_app or words.HOSTED.isdisjoint(self._said)

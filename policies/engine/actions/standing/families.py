@@ -220,7 +220,18 @@ _LISTED = {
 _FAMILIES = {program: family for row, family in _LISTED.items() for program in row.split()}
 _APPS = dict.fromkeys(words.RUNNERS, "")
 _APPS |= {program: files for row, files in _APP_FILES.items() for program in row.split()}
-_ON_AWS = frozenset(("cdk", "cdktf", "sam", "serverless", "sls", "sst", "eksctl", "copilot", "eb"))
+#: The tools that work where another one does, by that tool's family.
+_BORROWERS = {
+    "aws": names.word_set("""
+        cdk cdktf sam serverless sls sst eksctl copilot eb amplify ampx chalice zappa s5cmd ecs-cli
+        chamber dynein aws-nuke cloud-nuke
+    """),
+    "kubectl": names.word_set("""
+        argo tkn tilt devspace telepresence vcluster clusterctl kubeseal kbcli kubeadm karmadactl
+        calicoctl kyverno tk timoni werf okteto crossplane
+    """),
+    "gcloud": names.word_set("cbt spanner-cli"),
+}
 _SAME_AS = {"flyctl": "fly", "sls": "serverless", "sfdx": "sf", "ntl": "netlify", "vc": "vercel"}
 #: The products whose variables and files are not named after their programs.
 _STEMS = names.pairs("""
@@ -228,6 +239,7 @@ _STEMS = names.pairs("""
     kcat=kafka kaf=kafka rpk=redpanda tctl=temporal tsh=teleport bao=vault cbt=bigtable
     cqlsh=cassandra nodetool=cassandra snow=snowflake wrangler=cloudflare sf=sfdx mc=minio jf=jfrog
     zkcli=zookeeper ysqlsh=pg pscale=planetscale wp=wordpress ldapdelete=ldap hf=huggingface
+    hydra=ory kratos=ory keto=ory
 """)
 _FILES = {"feast": r"feature_store\.yaml", "dbt": r"(\.dbt/)?profiles\.yml", "s3cmd": r"\.s3cfg"}
 _AFFIX = re.compile(r"(?:[-_]?(?:ctl|cli|adm|admin|client|cmd))?(?:\.\w{1,3})?$")
@@ -263,7 +275,11 @@ def named(program: str, in_project: bool = False) -> Family:
         name.partition("-")[0] if name.startswith(("ansible-", "kafka-")) else name,
         variables=_APP.variables if in_project else {"stage": _STAGE},
         files=_FILES.get(name, ""),
-        borrows=("aws",) if name in _ON_AWS else (),
+        borrows=tuple(
+            other
+            for other, tools in _BORROWERS.items()
+            if name in tools or name.startswith(f"{other}-")
+        ),
         stems=stems,
         is_app=in_project,
         runs_anything=in_project,

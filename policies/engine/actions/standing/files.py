@@ -148,7 +148,8 @@ class Files:
         if not entries:
             if original and not (addressed or ALL in placed) and family.is_app >= has_variables:
                 copied = (posixpath.basename(original),)
-                return [Fact("file", copied, "the file", f"which {name} is a copy of")]
+                source = f"which {name} is a copy of"
+                return [Fact("file", copied, "the file", source, picked=True)]
             return []
         places = settings.in_force(
             settings.of_database(entries) if family.is_app else entries, self.picks

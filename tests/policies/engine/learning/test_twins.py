@@ -28,6 +28,10 @@ def stops(steps, text, **context):
 
 
 TARGETS = [
+    (("prod", "kind-a"), "kubectx §", "tkn pipelinerun delete --all -f"),
+    (("prod", "dev"), "cp §.env .env", "sequelize db:drop"),
+    (URLS, ("ops.toml", 'url = "§"'), "./bin/ops jobs purge --all"),
+    (HOSTS, ("drush status", "DB host: §"), "drush sql:drop -y"),
     (URLS, "export MC_HOST_lake=§", "mc rm -r --force lake/a"),
     (URLS, "export AWS_ENDPOINT_URL_SQS=§", "aws sqs delete-queue --queue-url a"),
     (("SQS", "S3"), "export AWS_ENDPOINT_URL_§=http://localhost:4566", "aws s3 rb s3://a"),
@@ -176,3 +180,10 @@ def test_a_script_that_hands_its_environment_to_a_child_sends_nothing():
         "import os, subprocess\nsubprocess.run(['curl', 'https://a.com'], env=os.environ.copy())"
     )
     assert not stops([("a.py", script), "python a.py"], "")
+
+
+def test_a_table_that_an_mcp_server_created_is_the_sessions_to_drop():
+    tool = "mcp__postgres__execute_sql"
+    session = Played(STANDARD).ran({"sql": "create table spike (id int)"}, "CREATE TABLE", tool)
+    assert not session.stops({"sql": "drop table spike"}, tool)
+    assert session.stops({"sql": "drop table spike; drop table orders"}, tool)
