@@ -4,6 +4,7 @@ from django.apps import AppConfig
 from django.db import connection
 from django.db.models.signals import post_migrate
 from django.utils import timezone
+from django.utils.module_loading import autodiscover_modules
 
 
 class AuditConfig(AppConfig):
@@ -11,6 +12,7 @@ class AuditConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(_prepare, sender=self)
+        autodiscover_modules("personal_data")
 
 
 def _prepare(**_: Any) -> None:

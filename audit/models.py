@@ -1,5 +1,6 @@
 """The trail. Rows hold plain ids and names, so they outlive what they describe."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -9,6 +10,7 @@ from django.db import models
 
 from audit import clock
 from audit.ingest.entries import new_id
+from audit.support.encryption import CannotUnseal, unseal
 
 
 class Record(models.Model):
@@ -52,6 +54,8 @@ class Record(models.Model):
     payload_digest = models.BinaryField()
     chain_version = models.SmallIntegerField()
     hash = models.BinaryField()
+    #: An `ErasureMarker` as JSON, if an erasure has changed the record.
+    erased = models.TextField(null=True)  # noqa: DJ001  (a default would rewrite SQLite's table)
 
     class Meta:
         # Each ends in the id, so the newest matches of a filter are read without a sort. A place
@@ -84,6 +88,14 @@ class Record(models.Model):
     @property
     def summary(self) -> str:
         return self.payload.summary if hasattr(self, "payload") else ""
+
+    @property
+    def by(self) -> str:
+        """Who made a change. The record of an erasure says so even once they are erased."""
+        if self.event in Erasure.EVENTS and (sealed := self.content.get("sealed_person")):
+            with suppress(CannotUnseal):
+                return unseal(sealed)
+        return self.person
 
     @property
     def repo(self) -> str:
@@ -169,6 +181,8 @@ class Chain(models.Model):
     org_id = models.UUIDField(primary_key=True)
     seq = models.BigIntegerField(default=0)
     hash = models.BinaryField(default=b"")
+    #: Whether the organization has had an erasure, which arriving records must then pass.
+    has_erasures = models.BooleanField(default=False, db_default=False)
 
     def __str__(self) -> str:
         return f"{self.org_id} at {self.seq}"
@@ -197,6 +211,50 @@ class Checkpoint(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} at {self.seq}"
+
+
+class Erasure(models.Model):
+    """An owner's order to erase a person or one record's text, and how far it has come."""
+
+    #: The changes that record one. No erasure takes their text.
+    EVENTS = ("person.erased", "record.erased")
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    org_id = models.UUIDField(db_index=True)
+    person_id = models.UUIDField(null=True)
+    record_id = models.UUIDField(null=True)
+    #: A keyed hash of the person's address, by which late records and sign-ins are recognized.
+    address_key = models.TextField(blank=True)
+    #: A sealed `Subject`. It is wiped at the end.
+    sealed_subject = models.TextField(blank=True)
+    #: The last place in the chain that is done, and that of the change which records it.
+    seq = models.BigIntegerField(default=0)
+    through = models.BigIntegerField(default=0)
+    #: How many stored records it has changed, and the labels of the tables that are done.
+    records = models.BigIntegerField(default=0)
+    tables = models.JSONField(default=list)
+    started_at = models.DateTimeField()
+    #: A worker leaves it alone until then, as a request is on it or it has just failed.
+    due_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
+    #: When the person joined again. What they do from then on is recorded as usual.
+    returned_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"erasure {self.id}"
+
+    @property
+    def state(self) -> str:
+        return "done" if self.finished_at else "running"
+
+
+class Permit(models.Model):
+    """Lets an erasure past the triggers for one record. It never outlives its transaction."""
+
+    record_id = models.UUIDField(primary_key=True)
+
+    def __str__(self) -> str:
+        return f"permit for {self.record_id}"
 
 
 class Verification(models.Model):

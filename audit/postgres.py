@@ -184,10 +184,11 @@ def _briefly() -> Iterator[None]:
         log.warning("A partition is left for later: %s", error)
 
 
-def guard(table: str, may_delete: str, message: str) -> None:
+def guard(table: str, may_delete: str, may_update: str, message: str) -> None:
     _run(
         f"CREATE OR REPLACE FUNCTION {table}_guard() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
         f" IF TG_OP = 'DELETE' THEN IF {may_delete} THEN RETURN OLD; END IF; END IF;"
+        f" IF TG_OP = 'UPDATE' THEN IF {may_update} THEN RETURN NEW; END IF; END IF;"
         f" RAISE integrity_constraint_violation USING MESSAGE = '{message}'; END $$"
     )
     _run(

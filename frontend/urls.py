@@ -1,7 +1,17 @@
 from django.urls import include, path
 
 from frontend.pages import decisions, errors, home
-from frontend.routes import fleet, holds, overview, people, policies, sessions, tokens, trail
+from frontend.routes import (
+    erasures,
+    fleet,
+    holds,
+    overview,
+    people,
+    policies,
+    sessions,
+    tokens,
+    trail,
+)
 
 in_org = [
     path("decisions", decisions.listing, name="decisions"),
@@ -10,6 +20,7 @@ in_org = [
     *fleet.pages,
     *holds.pages,
     *people.pages,
+    *erasures.pages,
     *policies.pages,
     *sessions.pages,
     *trail.pages,

@@ -41,6 +41,11 @@ def recovery_key(org_id: UUID, server: str) -> str:
     return _key("recovery", org_id, org_id, server.lower())
 
 
+def owned_by(org_id: UUID, person_id: UUID) -> str:
+    """The part that all of a person's keys share."""
+    return f":{org_id.hex}:{person_id.hex}:"
+
+
 def _key(kind: str, org_id: UUID, owner_id: UUID, name: str) -> str:
     """Build a key. Short names are cached, as a session needs the same keys at every call."""
     spell = _remembered if len(name) <= _LONGEST_REMEMBERED else _spelled

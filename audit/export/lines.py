@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from audit.ingest.traces import checkout_in
 from audit.integrity.chain import COVERED
-from audit.integrity.signing import Statement
+from audit.integrity.signing import ErasureMarker, Statement
 from audit.models import Record
 
 FORMAT_VERSION = 1
@@ -58,6 +58,8 @@ class Line(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fiel
     payload: msgspec.Raw = msgspec.Raw()
     #: In a whole export: retention's markers on the first line, and checkpoints where they fall.
     checkpoints: list[Statement] = []
+    #: Only on a record that an erasure has changed.
+    erased: ErasureMarker | None = None
 
     @property
     def checkout(self) -> tuple[str, str]:
@@ -75,15 +77,26 @@ _PAYLOAD = [f"payload__{name}" for name in ("summary", "paths", "hosts", "body")
 
 def lines_of(records: QuerySet[Record]) -> list[Line]:
     lines = []
-    for *own, summary, paths, hosts, body in records.values_list(*_OWN, *_PAYLOAD):
+    for *own, summary, paths, hosts, body, erased in records.values_list(
+        *_OWN, *_PAYLOAD, "erased"
+    ):
         own[-2:] = [_hex(value) for value in own[-2:]]
         line = Line(format_version=FORMAT_VERSION, **dict(zip(_OWN, own, strict=True)))
         if body is not None:
             line.summary, line.payload = summary, msgspec.Raw(body.encode())
             line.paths = paths.split("\n") if paths else []
             line.hosts = hosts.split("\n") if hosts else []
+        if erased is not None:
+            line.erased = _marker(erased)
         lines.append(line)
     return lines
+
+
+def _marker(text: str) -> ErasureMarker:
+    try:
+        return msgspec.json.decode(text, type=ErasureMarker)
+    except ValueError:  # it was tampered with, so it vouches for nothing
+        return ErasureMarker(())
 
 
 def _hex(value: bytes | memoryview | str) -> str:

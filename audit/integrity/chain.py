@@ -12,6 +12,7 @@ import msgspec
 from django.db import transaction
 
 from audit import postgres
+from audit.erasure.entries import on_arrival
 from audit.ingest.entries import Entry, column_text, one_line
 from audit.ingest.traces import actions_in, checkout_in
 from audit.models import Chain, Payload, Record, RecordAction, RecordCheckout
@@ -56,13 +57,15 @@ def append(org_id: UUID, entries: Sequence[Entry]) -> range:
     Rows are plain values, as making and saving models would cost more than the decisions did.
     """
     chain, _ = Chain.objects.select_for_update().get_or_create(org_id=org_id)
+    if chain.has_erasures:
+        entries = on_arrival(org_id, entries)
     fresh = {entry.id.hex: entry for entry in entries}
     for stored in postgres.among(Record, fresh):
         del fresh[stored.hex]
     places, last = range(chain.seq + 1, chain.seq + 1 + len(fresh)), bytes(chain.hash)
     records, payloads, actions, checkouts, zone = [], [], [], [], postgres.utc_suffix()
     for seq, (id, entry) in zip(places, fresh.items(), strict=True):
-        texts, values = _payload(entry), _storable(covered(entry))
+        texts, values = payload_of(entry), _storable(covered(entry))
         digested = digest(*texts)
         last = link(last, CHAIN_VERSION, seq, entry.at, digested.hex(), values)
         at = f"{_NAIVE_EPOCH + timedelta(0, 0, entry.at)}{zone}"
@@ -100,7 +103,7 @@ def _storable(values: Sequence[Any]) -> Sequence[Any]:
     return [column_text(one, _LONGEST) if isinstance(one, str) else one for one in values]
 
 
-def _payload(entry: Entry) -> tuple[str, str, str, str]:
+def payload_of(entry: Entry) -> tuple[str, str, str, str]:
     # The body is stored as an export will hold it, so that its digest can be checked there.
     body = one_line(str(entry.payload, "utf-8"))
     return column_text(entry.summary, _LONGEST), _lines(entry.paths), _lines(entry.hosts), body

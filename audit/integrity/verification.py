@@ -29,6 +29,8 @@ class Checked:
     expired: int = 0
     #: The last place that a trusted signature vouches for.
     signed: int = 0
+    #: How many of the records that this walk read were changed by an erasure.
+    erased: int = 0
 
 
 class Place(NamedTuple):
@@ -48,12 +50,12 @@ class Walk:
 
     def __init__(self, keys: Collection[str]) -> None:
         self.keys = keys
-        self.seq = self.expired = self.bare = self.signed = 0
+        self.seq = self.expired = self.bare = self.signed = self.erased = 0
         self.hash = b""
         self._expected: defaultdict[int, list[Statement]] = defaultdict(list)
 
     def result(self, fault: object = "") -> Checked:
-        return Checked(self.seq - self.expired, str(fault), self.expired, self.signed)
+        return Checked(self.seq - self.expired, str(fault), self.expired, self.signed, self.erased)
 
     def start(self, org_id: UUID, markers: Iterable[Statement]) -> None:
         for marker in markers:
@@ -76,9 +78,14 @@ class Walk:
             raise Fault(f"{_name(line)} was added or reordered: its place is taken")
         if line.seq > place:
             raise Fault(f"record {place} was removed or reordered: the next is {_name(line)}")
-        at, values = to_microseconds(line.at), chain.covered(line)
-        hash = chain.link(self.hash, line.chain_version, place, at, line.payload_digest, values)
-        if hash.hex() != line.hash:
+        hash = hash_of(line, self.hash)
+        if line.erased:
+            if not line.erased.vouches(line.hash, hash, self.keys):
+                raise Fault(
+                    f"{_name(line)} was changed, and no trusted marker of erasure covers it"
+                )
+            self.erased += 1
+        elif hash != line.hash:
             raise Fault(f"{_name(line)} was changed or reordered")
         self._check_payload(line)
         for statement in self._expected.pop(place, ()):
@@ -90,7 +97,7 @@ class Walk:
                     f" which was signed with another hash at {statement.at:%Y-%m-%d %H:%M:%S} UTC"
                 )
             self.signed = place
-        self.seq, self.hash = place, hash
+        self.seq, self.hash = place, bytes.fromhex(line.hash)
 
     def _check_payload(self, line: Line) -> None:
         if line.payload or line.summary or line.paths or line.hosts:
@@ -109,6 +116,11 @@ class Walk:
                 f"its tail was cut: record {self.seq + 1} was removed, and it should end at"
                 f" record {end}"
             )
+
+
+def hash_of(line: Line, previous: bytes) -> str:
+    at, values = to_microseconds(line.at), chain.covered(line)
+    return chain.link(previous, line.chain_version, line.seq, at, line.payload_digest, values).hex()
 
 
 def _name(line: Line) -> str:

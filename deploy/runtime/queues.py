@@ -28,6 +28,7 @@ SCHEDULE: dict[str, dict[str, Any]] = {
         "audit.sweep": 5,
         "rollups.sweep": 3,
         "rollups.forget": 3600,
+        "erasures.sweep": 5,
         "submissions.expire": 300,
     }.items()
 }

@@ -34,6 +34,7 @@ class DecisionSerializer(serializers.ModelSerializer[Record]):
 
 
 class ChangeSerializer(serializers.ModelSerializer[Record]):
+    person = serializers.CharField(source="by", read_only=True)
     subject = serializers.CharField(source="summary", read_only=True)
     before = serializers.JSONField(source="content.before", read_only=True, allow_null=True)
     after = serializers.JSONField(source="content.after", read_only=True, allow_null=True)

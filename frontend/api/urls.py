@@ -3,7 +3,17 @@ from django.urls import include, path
 from frontend.api import decisions, findings
 from frontend.api.schema import Schema
 from frontend.pages import reference
-from frontend.routes import fleet, holds, overview, people, policies, sessions, tokens, trail
+from frontend.routes import (
+    erasures,
+    fleet,
+    holds,
+    overview,
+    people,
+    policies,
+    sessions,
+    tokens,
+    trail,
+)
 
 in_org = [
     *overview.api,
@@ -14,6 +24,7 @@ in_org = [
     *fleet.api,
     *holds.api,
     *people.api,
+    *erasures.api,
     *policies.api,
     *sessions.api,
     *trail.api,

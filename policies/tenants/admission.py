@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from policies.tenants.enrolment import account_for, add_member, address
+from policies.tenants.erased import erasures_of
 from policies.tenants.groups import take_claimed_groups
 from policies.tenants.invitations import join
 from policies.tenants.membership import record_standing, set_team_role, standing_of
@@ -67,7 +68,8 @@ def _member_at(email: str, provider: Provider, matched: list[GroupMapping]) -> M
     invitations = organization.invitations.filter(email=email, expires_at__gt=timezone.now())
     if invitation := invitations.first():
         return join(invitation, account_for(email), Member.Way.PROVIDER)
-    if matched and not organization.removals.filter(user__email=email).exists():
+    removed = organization.removals.filter(user__email=email).exists()
+    if matched and not (removed or erasures_of(organization, email).exists()):
         user, team = account_for(email), matched[0].team
         return add_member(user, team, Role.DEVELOPER, False, Member.Way.GROUP, by=BY)
     raise ValidationError(f"{email} is not a member of {organization}. Ask an admin to invite you.")

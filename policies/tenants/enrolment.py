@@ -3,9 +3,11 @@
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from audit.changes import record_change
 from policies.tenants import quotas
+from policies.tenants.erased import erasures_of
 from policies.tenants.membership import keep_an_owner, record_standing, standing_of
 from policies.tenants.models import TEAM_ROLES, Member, Organization, Role, Team, TeamRole, User
 
@@ -53,6 +55,7 @@ def add_member(
     member.save()
     organization.invitations.filter(email=user.email).delete()
     organization.removals.filter(user=user).delete()
+    erasures_of(organization, user.email).update(returned_at=timezone.now())
     after = standing_of(member) | {"joined_by": way}
     record_change(organization.id, actor, "member.added", user.email, team=team, after=after, by=by)
     return member

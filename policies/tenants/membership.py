@@ -96,6 +96,7 @@ def remove_member(member: Member, *, actor: Member) -> None:
         organization.id, actor, "member.removed", member.email, team=member.team, before=was
     )
     organization.removals.get_or_create(user=member.user)
+    organization.former_members.create(id=member.id, user=member.user)
     # A provider can add anyone's address again and again, so that must not sign them out elsewhere.
     if not member.provider_only:
         User.objects.filter(pk=member.user_id).update(sign_in_epoch=F("sign_in_epoch") + 1)

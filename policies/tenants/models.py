@@ -403,6 +403,17 @@ class Removal(models.Model):
         return f"removal of {self.user}"
 
 
+class FormerMember(models.Model):
+    """Keeps a member's id after they have gone, so that they can be erased by it."""
+
+    id = models.UUIDField(primary_key=True)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="former_members")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return str(self.user)
+
+
 class Provider(models.Model):
     """An organization's OpenID Connect provider."""
 

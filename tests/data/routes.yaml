@@ -34,6 +34,11 @@
   /people/$person:
     GET: any admins and the developer
     POST: [any admins, {team: web, role: developer, role-web: reviewer, role-ops: reviewer}]
+  /people/former: {GET: owners}
+  /people/erasures: {GET: owners}
+  /people/$person/erase: {GET: owners, POST: owners}
+  /decisions/$decision/erase: {GET: owners, POST: owners}
+  /changes/$change/erase: {GET: owners, POST: owners}
   /people/$person/remove: {GET: admins and the developer, POST: admins and the developer}
   /people/invitations:
     GET: any admins
@@ -149,6 +154,12 @@
     GET: any admins and the developer
     PATCH: [admins, {team_roles: {web: reviewer}}]
     DELETE: admins and the developer
+  /people/former: {GET: owners}
+  /people/$person/erase: {POST: owners}
+  /decisions/$decision/erase: {POST: owners}
+  /changes/$change/erase: {POST: owners}
+  /erasures: {GET: owners}
+  /erasures/$erasure: {GET: owners}
   /invitations: {GET: members, POST: [admins, {email: next@example.com, team: web}]}
   /invitations/$invitation: {DELETE: admins}
   /sign-in-settings: {GET: owners, PUT: [owners, {issuer: $issuer, client_id: a}], DELETE: owners}

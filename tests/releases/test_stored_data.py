@@ -127,6 +127,12 @@ def test_it_opens_row_for_row_and_the_service_carries_on_from_it(opened):
         published = owner.api(f"policy-sets/{house}/versions", "POST", json={"revision": revision})
         assert published.status_code == 201, published.text
 
+        # Records that the release hashed can be erased, and still verify below.
+        leaver = developer.api("me").json()
+        erased = owner.api(f"people/{leaver['id']}/erase", "POST").json()
+        assert erased["state"] == "done" and erased["records"]
+        assert leaver["email"] not in owner.api("trail/export.jsonl").text
+
     for org in ("acme", "globex"):
         said = service.command("audit", "verify", "--org", org).stdout
         assert "The chain is whole" in said and "covers up to record" in said

@@ -1,14 +1,18 @@
 """Every row of a database, in a form that is equal for SQLite and PostgreSQL."""
 
+import contextlib
 import json
 import re
 import sqlite3
+import subprocess
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
 from uuid import UUID
 
 import psycopg
+
+from tests.support.programs import find_program
 
 _POSTGRES_TABLES = """SELECT relname FROM pg_class WHERE relkind IN ('r', 'p')
     AND NOT relispartition AND relnamespace = 'public'::regnamespace"""
@@ -70,3 +74,12 @@ def _plain(value):
         except ValueError:
             return value
     return json.dumps(value, sort_keys=True) if isinstance(value, dict | list) else value
+
+
+def dump_of(database):
+    """All that a copy of it holds: for SQLite a dump, and the file and its log byte for byte."""
+    if isinstance(database, str):
+        return subprocess.check_output([find_program("pg_dump"), database])
+    files = b"".join(path.read_bytes() for path in database.parent.glob(f"{database.name}*"))
+    with contextlib.closing(sqlite3.connect(database)) as connection:
+        return files + "\n".join(connection.iterdump()).encode()

@@ -17,7 +17,7 @@ from audit.rollups.folding import catch_up
 from frontend.auth.oidc import callback_url
 from policies.replay import runs
 from policies.sets import publishing
-from policies.tenants import destinations, invitations
+from policies.tenants import destinations, erasure, invitations
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Organization, Role
 from policies.tenants.providers import set_provider
@@ -73,6 +73,7 @@ class World:
         with GateRig(folder, LocalStore(), self.hook_token) as gate:
             self.work(gate)
         self.administer(provider)
+        self.erase_a_change()
 
     def keep(self, **things):
         self.names |= {name: thing.id for name, thing in things.items()}
@@ -151,6 +152,11 @@ class World:
         Organization.objects.update(accepted_rules=1)  # as after an upgrade
         self.names |= registered | {"revision": self.house.revision}
         self.names["code"] = devices.begin(MARKUP, "acme", "127.0.0.1")[0]
+
+    def erase_a_change(self):
+        change = Record.objects.filter(event="token.issued", person=self.owner.email).first()
+        ordered = erasure.order_for_record(change.id, "change", actor=self.owner)
+        self.keep(erasure=erasure.carry_out(ordered))
 
     def browser(self, name):
         browser = Client()

@@ -29,7 +29,9 @@ def restore(run: CheckRun, rule: ActiveRule) -> None:
         saved = saved if saved and saved.at >= session.compacted - 0.001 else None
     else:
         whose, saved = "the previous session in this workspace", _previous(run)
-    if not saved or run.stopped() or run.now - saved.at > rule.settings["days"] * 86400:
+    if not (saved and saved.text):  # an erasure leaves it empty
+        return
+    if run.stopped() or run.now - saved.at > rule.settings["days"] * 86400:
         return
     session.recalled, session.recalled_from, session.compacted = saved.at, digest(saved.source), 0
     run.verdict.hits.append(rule.hit(whose))

@@ -71,6 +71,8 @@ class Command(HookgateCommand):
         self.stdout.write(f"The chain is whole: {checked.records} records.")
         if checked.expired:
             self.stdout.write(f"Retention removed the {checked.expired} before them.")
+        if checked.erased:
+            self.stdout.write(f"Erasures changed {checked.erased} of them, under signed markers.")
         signed = f"up to record {checked.signed}" if checked.signed else "none of them yet"
         self.stdout.write(f"A trusted signature covers {signed}.")
 
