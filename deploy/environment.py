@@ -191,6 +191,14 @@ def outbound_proxy() -> str:
     )
 
 
+def slack_api_url() -> str:
+    url = setting("SLACK_API_URL") or "https://slack.com/api"
+    with suppress(ValueError):
+        if (parts := urlsplit(url)).scheme in ("http", "https") and parts.hostname:
+            return url.rstrip("/") + "/"
+    raise ImproperlyConfigured("HOOKGATE_SLACK_API_URL must look like https://slack.com/api.")
+
+
 def hold_seconds() -> float:
     with suppress(ValueError):
         if 0 <= (seconds := float(setting("HOLD_SECONDS") or 120)) <= 3600:

@@ -15,6 +15,7 @@ HOOKGATE_LOG_FORMAT = environment.log_format()
 HOOKGATE_HOLD_SECONDS = environment.hold_seconds()
 HOOKGATE_OUTBOUND_ALLOW = environment.outbound_allow()
 HOOKGATE_OUTBOUND_PROXY = environment.outbound_proxy()
+HOOKGATE_SLACK_API_URL = environment.slack_api_url()
 
 SECRET_KEY = environment.secret_key(HOOKGATE_DATA_DIR)
 DATABASES = {"default": environment.database(HOOKGATE_DATA_DIR)}

@@ -11,7 +11,7 @@ from approvals.decision.demands import Demand
 from audit import clock
 from audit.ingest.entries import new_id
 from audit.models import Finding
-from policies.tenants.models import Organization, Team, User
+from policies.tenants.models import Member, Organization, Team, User
 
 
 class Approval(models.Model):
@@ -300,6 +300,7 @@ class Channel(models.Model):
         SLACK = "slack"
         TEAMS = "teams", "Microsoft Teams"
         WEBHOOK = "webhook", "Signed webhook"
+        SLACK_APP = "slack_app", "Slack app, with buttons"
 
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="channels")
@@ -364,3 +365,69 @@ class NoticeGroup(models.Model):
 
     def __str__(self) -> str:
         return f"{self.waiting} for {self.channel}"
+
+
+class SlackApp(models.Model):
+    """The organization's own app, installed in one Slack workspace."""
+
+    organization = models.OneToOneField(Organization, models.CASCADE, related_name="+")
+    workspace_id = models.TextField()
+    workspace = models.TextField()
+    sealed_token = models.TextField()
+    sealed_signing_secret = models.TextField()
+
+    def __str__(self) -> str:
+        return f"the Slack app in {self.workspace}"
+
+
+class SlackLink(models.Model):
+    """The Slack user who acts as a member."""
+
+    app = models.ForeignKey(SlackApp, models.CASCADE, related_name="links")
+    member = models.OneToOneField(Member, models.CASCADE, related_name="+")
+    #: Empty until the member's code has been typed in Slack.
+    slack_user = models.TextField(blank=True)
+    code_digest = models.TextField(blank=True)
+    code_expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["app", "slack_user"], condition=~Q(slack_user=""), name="one_slack_link"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.member} in Slack"
+
+
+class SlackMessage(models.Model):
+    """A request's message in Slack, which is kept up to date."""
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="+")
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="+")
+    #: Slack's id of the channel, and of the message in it.
+    conversation = models.TextField()
+    ts = models.TextField()
+    #: What it is headed while the request is pending.
+    title = models.TextField()
+    #: How the request stood when the message was posted, or its last update was queued.
+    stage = models.TextField()
+    #: The request has closed, so no further update will be due.
+    settled = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=Q(settled=False), name="slack_to_watch")]
+
+    def __str__(self) -> str:
+        return f"{self.ts} in {self.conversation}"
+
+
+class SlackRequest(models.Model):
+    """A signed request that has been taken, and is refused if it comes again."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    at = models.DateTimeField(default=clock.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.digest

@@ -4,6 +4,7 @@ from celery import shared_task
 
 from approvals.holds import alerts, approval_requests
 from approvals.holds.notifications import delivery, groups
+from approvals.holds.slack import incoming, posting
 from audit import cursors
 from audit.support.lanes import Lane
 
@@ -13,6 +14,7 @@ lane = Lane("notices", threads=128, connections=2)
 @shared_task(name="holds.notify")
 def notify() -> None:
     """Send the notifications that are due."""
+    posting.queue_updates()
     _start_deliveries()
     for org_id in alerts.organizations_due():
         lane.add(org_id, _alert, org_id)
@@ -35,6 +37,7 @@ def sweep() -> None:
     notify.delay()  # during an upgrade, an older scheduler starts only this task
     approval_requests.sweep()
     groups.forget()
+    incoming.forget()
 
 
 @shared_task(name="holds.deliver")

@@ -61,7 +61,8 @@ class NewChannelSerializer(SubscriptionSerializer):
         default="",
         allow_blank=True,
         max_length=2000,
-        help_text="A URL or an email address. With none, email goes to whoever can decide.",
+        help_text="A URL, a Slack channel's ID for the Slack app, or an email address."
+        " With none, email goes to whoever can decide.",
     )
     team = serializers.CharField(required=False, allow_null=True, help_text="By default, all.")
     name = serializers.CharField(default="", allow_blank=True, max_length=channels.NAME_LIMIT)

@@ -67,7 +67,8 @@ class ChannelForm(forms.Form):
         required=False,
         max_length=2000,
         label="Address",
-        help_text="A URL or an email address. With none, email goes to whoever can decide.",
+        help_text="A URL, a Slack channel's ID for the Slack app, or an email address."
+        " With none, email goes to whoever can decide.",
     )
 
     def __init__(self, member: Member, data: Any = None) -> None:
@@ -75,7 +76,10 @@ class ChannelForm(forms.Form):
         if not settings.HOOKGATE_SENDS_EMAIL:
             kinds = [one for one in Channel.Kind.choices if one[0] != Channel.Kind.EMAIL]
             self.fields["kind"].widget.choices = kinds
-            self.fields["target"].help_text = "A URL. This service is not set up to send email."
+            self.fields["target"].help_text = (
+                "A URL, or a Slack channel's ID for the Slack app."
+                " This service is not set up to send email."
+            )
         everywhere = member.holds(Role.ADMIN)
         self.fields["team"] = forms.ModelChoiceField(
             teams_run_by(member),

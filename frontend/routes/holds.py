@@ -6,7 +6,7 @@ from frontend.api import exceptions as exceptions_api
 from frontend.api import freezes as freezes_api
 from frontend.api import reports as reports_api
 from frontend.api import tables
-from frontend.pages import approvals, channels, exceptions, freezes, reports
+from frontend.pages import approvals, channels, exceptions, freezes, reports, slack
 
 pages = [
     path("approvals", approvals.inbox, name="approvals"),
@@ -25,6 +25,10 @@ pages = [
     path("channels", channels.listing, name="channels"),
     path("channels/<uuid:id>", channels.act, name="channel"),
     path("channels/<uuid:id>/topics", channels.topics, name="channel-topics"),
+    path("slack", slack.setup, name="slack"),
+    path("slack/disconnect", slack.disconnect, name="disconnect-slack"),
+    path("slack/link", slack.link, name="slack-link"),
+    path("slack/requests", slack.from_slack),
 ]
 api = [
     path("approvals", approvals_api.ApprovalList.as_view()),

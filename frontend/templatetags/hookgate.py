@@ -1,38 +1,27 @@
-import json
 import re
-import unicodedata
 from datetime import datetime
-from typing import Any
 
 from django import template
 from django.conf import settings
 from django.utils.html import escape, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
+from approvals.holds.call_text import fields, unseen
 from approvals.holds.common import was_stopped
 from frontend.overview.totals import Band
 
 register = template.Library()
 register.filter(was_stopped)
+register.filter(fields)
 
 _DIFF_TAGS = {"+": "ins", "-": "del", "@": "i"}
-_HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"}
-#: Unicode's default-ignorable code points outside those categories, and the blank Braille cell.
-_BLANK = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
-    "\ufff0-\ufff8\U000e0000-\U000e0fff]"
-)
 
 
 @register.filter
 def visible(value: object) -> SafeString:
     """An agent's text, escaped, with control, bidirectional and invisible characters spelt out."""
     text = str(escape(value))
-    marks = {
-        ord(char): f'<mark class="unseen">U+{ord(char):04X}</mark>'
-        for char in set(text) - set(" \n\t")
-        if unicodedata.category(char) in _HIDDEN_CATEGORIES or _BLANK.match(char)
-    }
+    marks = {ord(char): f'<mark class="unseen">U+{ord(char):04X}</mark>' for char in unseen(text)}
     return mark_safe(text.translate(marks))
 
 
@@ -40,17 +29,6 @@ def visible(value: object) -> SafeString:
 def prose(text: str) -> SafeString:
     """What a person wrote, with its line breaks. Older notes are stored with CRLF."""
     return mark_safe("<br>".join(map(visible, re.split(r"\r?\n", text))))
-
-
-@register.filter
-def fields(value: Any) -> list[tuple[str, str]]:
-    """JSON data as names and texts, so that a command shows as it was typed."""
-    pairs = value.items() if isinstance(value, dict) else [("", value)]
-    return [
-        (name, item if isinstance(item, str) else json.dumps(item, indent=2, ensure_ascii=False))
-        for name, item in pairs
-        if name or item != ""
-    ]
 
 
 @register.filter

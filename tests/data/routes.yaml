@@ -29,6 +29,9 @@
     POST: [admins, {kind: slack, target: "https://chat.example.com/a", team: web}]
   /channels/$channel: {POST: [admins, {action: remove}]}
   /channels/$channel/topics: {GET: admins, POST: [admins, {finding: "on"}]}
+  /slack: {GET: members, POST: [owners, {signing_secret: abcdefabcdefabcdefabcdefabcdefab}]}
+  /slack/disconnect: {POST: owners}
+  /slack/link: {POST: members}
   /people: {GET: members}
   /people/export.csv: {GET: members}
   /people/$person:

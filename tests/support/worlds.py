@@ -6,7 +6,7 @@ from rest_framework.test import APIClient
 from approvals.analysis import pipeline
 from approvals.fleet import devices
 from approvals.holds import exceptions, freezes, reports, reviews
-from approvals.holds.models import Approval
+from approvals.holds.models import Approval, SlackApp
 from approvals.holds.notifications import channels
 from approvals.mcp.servers import register_server
 from approvals.sessions.stores import LocalStore
@@ -14,6 +14,7 @@ from approvals.simulation.replay import advance
 from audit.findings import analyze_batch
 from audit.models import Finding, Record
 from audit.rollups.folding import catch_up
+from audit.support.encryption import seal
 from frontend.auth.oidc import callback_url
 from policies.replay import runs
 from policies.sets import publishing
@@ -145,6 +146,13 @@ class World:
             destination=destinations.add_destination(
                 owner, kind="webhook", url=address, format="jsonl"
             )[0],
+        )
+        SlackApp.objects.create(
+            organization=owner.organization,
+            workspace_id="T1",
+            workspace=MARKUP,
+            sealed_token=seal("xoxb-made-up"),
+            sealed_signing_secret=seal("0" * 32),
         )
         registered = provider.register(callback_url("acme"))
         set_provider(**registered, groups=[(MARKUP, team, Role.DEVELOPER)], actor=owner)

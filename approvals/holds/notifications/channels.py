@@ -1,6 +1,7 @@
 """Adds, changes, tries and removes notification channels."""
 
 import base64
+import re
 import secrets
 from typing import Any
 
@@ -11,7 +12,7 @@ from django.core.validators import validate_email
 from django.db import transaction
 
 from approvals.holds.common import clean_text
-from approvals.holds.models import Channel
+from approvals.holds.models import Channel, SlackApp
 from approvals.holds.notifications import announcements, subscriptions
 from approvals.holds.notifications.notices import Notice, inert
 from audit.changes import record_change
@@ -22,6 +23,11 @@ from policies.tenants.access import require
 from policies.tenants.models import Member, Role, Team
 
 NAME_LIMIT = 100
+#: An id, by itself or as Slack's "Copy link" gives it, or a name.
+_SLACK_CHANNEL = re.compile(
+    r"(?:https://[\w.-]+/archives/)?(?P<id>[CG](?=[A-Z]*[0-9])[A-Z0-9]{6,20})/?|#[\w.-]{1,80}",
+    re.IGNORECASE,
+)
 
 
 @transaction.atomic
@@ -46,6 +52,8 @@ def add_channel(
         if target:
             validate_email(target)
         label = target or "whoever can decide"
+    elif kind == Channel.Kind.SLACK_APP:
+        label = target = _slack_channel(target, actor)
     else:
         check_url(target)
         label = httpx2.URL(target).host
@@ -98,6 +106,15 @@ def rename_channel(channel: Channel, name: str, *, actor: Member) -> None:
         record_change(
             org_id, actor, "channel.renamed", str(channel), team=team, before=before, after=after
         )
+
+
+def _slack_channel(target: str, actor: Member) -> str:
+    actor.organization.lock()  # so that the app is not disconnected meanwhile
+    if not SlackApp.objects.filter(organization=actor.organization).exists():
+        raise ValidationError("An owner must first connect the Slack app, under Inbox → Slack.")
+    if not (found := _SLACK_CHANNEL.fullmatch(target)):
+        raise ValidationError("Enter the Slack channel's ID, such as C0123456789, or its #name.")
+    return found["id"].upper() if found["id"] else target.lower()
 
 
 def _clean_name(name: str, actor: Member) -> str:

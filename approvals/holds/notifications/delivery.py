@@ -13,6 +13,8 @@ from approvals.holds.models import Channel, Delivery
 from approvals.holds.notifications import notices
 from approvals.holds.notifications.announcements import as_of_now
 from approvals.holds.notifications.notices import Notice
+from approvals.holds.slack import posting
+from approvals.holds.slack.api import SlackError
 from audit import clock
 from audit.ingest.entries import first_id_at
 from audit.support import outbound, wrong_key
@@ -79,8 +81,11 @@ def deliver(channel_id: UUID, topic: str = "") -> bool:
     if not row.filter(due_at__lte=now).update(due_at=now + LEASE, attempts=F("attempts") + 1):
         return False
     notice = as_of_now(msgspec.convert(delivery.notice, Notice), channel.organization_id)
-    with without_database():
-        failure = _send(channel.kind, target, secret, notice)
+    if channel.kind == Channel.Kind.SLACK_APP:
+        failure = _send_by_app(channel, target, notice)
+    else:
+        with without_database():
+            failure = _send(channel.kind, target, secret, notice)
     if failure:
         _back_off(delivery, failure)
     else:
@@ -120,6 +125,14 @@ def _send(kind: str, target: str, secret: str, notice: Notice) -> _Failure | Non
         return None
     pauses = reply.status not in _BAD_MESSAGE or bool(reply.retry_after)
     return _Failure(f"It answered with HTTP {reply.status}.", pauses, reply.retry_after)
+
+
+def _send_by_app(channel: Channel, target: str, notice: Notice) -> _Failure | None:
+    try:
+        posting.send(channel, target, notice)
+    except SlackError as error:
+        return _Failure(str(error), error.pauses_channel, error.retry_after)
+    return None
 
 
 def _mail(recipients: list[str], notice: Notice) -> _Failure | None:

@@ -37,6 +37,8 @@ ACCOUNT_STEPS = {
 }
 #: No real organization has these, and tests/deploy/demo goes through them.
 DEMO_ONLY = ["/orgs/demo/demo/remove"]
+#: Only a signature opens these, and tests/approvals/holds/slack goes through them.
+SIGNED = ["/orgs/acme/slack/requests"]
 
 
 def patterns(of, prefix=""):
@@ -50,7 +52,7 @@ def sent_to_sign_in(answer):
 
 
 def test_every_route_is_walked(world):
-    urls = [*ACCOUNT_STEPS, *DEMO_ONLY, *(call.url(world) for call in CALLS)]
+    urls = [*ACCOUNT_STEPS, *DEMO_ONLY, *SIGNED, *(call.url(world) for call in CALLS)]
     assert {resolve(urlsplit(url).path).route for url in urls} == set(patterns(get_resolver()))
 
 

@@ -1,0 +1,1 @@
+"""The Slack app: held calls as messages, decided by their buttons."""
