@@ -30,3 +30,4 @@ if BACKEND == "embedded":  # a file, since the gate's threads have connections o
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 INSTALLED_APPS.append("tests.audit.flushing")
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+HOOKGATE_SLACK_API_URL = ""  # nothing is sent, unless a test names its stand-in

@@ -42,7 +42,7 @@ def may_approve(approval: Approval, member: Member, *, in_browser: bool) -> list
         demands = [one for one in approval.demanded if one.self_approval]
         why_not = "This is your own call, so someone else has to approve it."
     else:  # the agent could have read the token
-        demands, why_not = [], "Nobody approves their own call with a token."
+        demands, why_not = [], "Nobody approves their own call with a token, or from Slack."
     if not demands:
         raise PermissionDenied(why_not)
     require_unfrozen(member)
@@ -51,7 +51,13 @@ def may_approve(approval: Approval, member: Member, *, in_browser: bool) -> list
 
 @transaction.atomic
 def approve(
-    approval: Approval, note: str = "", minutes: int = 0, *, actor: Member, in_browser: bool
+    approval: Approval,
+    note: str = "",
+    minutes: int = 0,
+    *,
+    actor: Member,
+    in_browser: bool,
+    via: str = "",
 ) -> Approval:
     """Add an approval. With `minutes`, the same call can be repeated for that long."""
     demands = may_approve(approval, actor, in_browser=in_browser)
@@ -73,18 +79,18 @@ def approve(
         approval.lasting = minutes > 0
         _decide(approval, Approval.State.APPROVED, timedelta(minutes=minutes) or DECISION_LIFE)
     event = "approved" if complete else "seconded"
-    record_event(approval, actor, event, note=vote.note, minutes=minutes)
+    record_event(approval, actor, event, note=vote.note, minutes=minutes, **_way(via))
     return approval
 
 
 @transaction.atomic
-def reject(approval: Approval, note: str = "", *, actor: Member) -> Approval:
+def reject(approval: Approval, note: str = "", *, actor: Member, via: str = "") -> Approval:
     """Any one reviewer of the team can say no, and so can the developer."""
     _require_requester_or_reviewer(approval, actor)
     approval = _still_pending(approval)
     vote = approval.votes.create(voter=actor.user, approves=False, note=clean_text(note, actor))
     _decide(approval, Approval.State.REJECTED, DECISION_LIFE)
-    record_event(approval, actor, "rejected", note=vote.note)
+    record_event(approval, actor, "rejected", note=vote.note, **_way(via))
     return approval
 
 
@@ -98,6 +104,11 @@ def withdraw(approval: Approval, *, actor: Member) -> None:
     approval.ending, approval.ended_by = Approval.Ending.WITHDRAWN, actor.user
     close(approval)
     record_event(approval, actor, "withdrawn")
+
+
+def _way(via: str) -> dict[str, str]:
+    """For the trail: the outside service that vouched for the actor, if one did."""
+    return {"via": via} if via else {}
 
 
 def _require_requester_or_reviewer(approval: Approval, actor: Member) -> None:
