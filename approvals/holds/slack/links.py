@@ -40,7 +40,6 @@ def _present(app: SlackApp, link: SlackLink | None) -> Member | None:
 @transaction.atomic
 def new_code(*, actor: Member) -> str:
     """It replaces any earlier code. A link that exists stays until the code is used."""
-    require_unfrozen(actor)
     actor.organization.lock()
     if not (app := app_of(actor.organization)):
         raise ValidationError("No Slack app is connected.")

@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.test import Client
 from django.urls import resolve
 from django.utils import timezone
@@ -103,8 +103,6 @@ def test_a_code_that_is_late_or_whose_member_is_frozen_links_nobody(
     assert "Unlink that first" in send(slack.type(link(owner), line)).text
     freezes.freeze("person", reviewer.email, "In doubt.", actor=owner)
     assert "freeze on you" in send(slack.type("U1", line)).text
-    with pytest.raises(PermissionDenied):
-        links.new_code(actor=reviewer)
     SlackLink.objects.update(code_expires_at=timezone.now())
     assert "out of date" in send(slack.type("U1", line)).text
     assert not links.link_of(reviewer)
