@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from approvals.analysis.tally import Stored
 from audit.findings import finding_for
 from audit.models import Finding
-from audit.redaction.secrets import SHAPES
+from audit.redaction.shapes import SHAPES
 from policies.engine.rules import ActiveRule
 
 _PROMPT_RULES = ("secrets.prompt", "secrets.prompt-block")

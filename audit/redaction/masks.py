@@ -10,7 +10,8 @@ import re2
 from audit.redaction import certainty
 from audit.redaction.certainty import AROUND
 from audit.redaction.redactor import Redactor, fingerprint
-from audit.redaction.secrets import SHAPES, Found, find_shapes
+from audit.redaction.secrets import Found, find_shapes
+from audit.redaction.shapes import SHAPES
 from audit.redaction.surroundings import is_secret_field
 
 #: Without its brackets, which a shell command may have escaped.

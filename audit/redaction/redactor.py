@@ -11,6 +11,7 @@ import msgspec
 from django.utils.crypto import salted_hmac
 
 from audit.ingest.entries import SecretNote
+from audit.redaction.certainty import AROUND, is_real_password
 from audit.redaction.personal import mask_personal, may_be_personal
 from audit.redaction.secrets import (
     Found,
@@ -33,6 +34,10 @@ VALUE_LIMIT, DEPTH_LIMIT = 1000, 24
 _MARGIN = 8 * 1024
 _LONGEST_PERSONAL = 320
 NOTE_LIMIT = 50
+#: In what is cut off, this many finds are looked at, and this much text is searched for passwords.
+_DROPPED_FINDS, _DROPPED_TEXT = 2000, 256 * 1024
+#: How many of the arguments before one can say that it is a secret.
+_ARGUMENTS = 4
 #: With more brackets than this, data could be nested too deeply for its readers.
 _BRACKETS = 200
 _HOST = re.compile(rb"\w+://.*|[a-z0-9.-]+\.[a-z]{2,6}")
@@ -87,10 +92,22 @@ class Redactor:
             kept = self._clean(name, value, data)
         if self._cut:
             self.clipped[name] = {"size": len(data), "hash": fingerprint(self.org_id, data)}
-            # What is dropped needs no redacting, but a credential in it is still worth a finding.
-            for found in islice(find_shapes(data), NOTE_LIMIT):
-                self._note(found.kind, data[found.start : found.end])
+            self._note_dropped(value, data)
         return kept
+
+    def _note_dropped(self, value: Any, data: bytes) -> None:
+        """What is dropped needs no redacting, but findings and look-ups need its credentials."""
+        for found in islice(find_shapes(data), _DROPPED_FINDS):
+            self._note(found.kind, data[found.start : found.end])
+        left = _DROPPED_TEXT
+        for text in islice(_strings(value), VALUE_LIMIT):
+            if not STRING_FLOOR < len(text) <= left:
+                continue
+            left, one = left - len(text), text.encode()
+            for start, end, kind in self.find(one)[:_DROPPED_FINDS]:
+                secret, before = one[start:end], one[max(start - AROUND, 0) : start]
+                if kind == "custom" or is_real_password(secret, before, one[end : end + AROUND]):
+                    self._note(kind, secret)
 
     def derived(self, value: Any) -> Any:
         """Redact and clip JSON data that was worked out from the parts."""
@@ -155,11 +172,12 @@ class Redactor:
             if isinstance(value, dict) and name.lower() == "value":
                 label = str(value.get("name") or value.get("key") or field)[:200]
             elif not name:
-                # In a list of arguments, the program and the word before say what this one is.
+                # In a list of arguments, the program and the words before say what this one is.
                 last = kept[-1][1] if kept else ""
                 label = last if _is_word(last) and last.startswith("--") else field
                 if self._part and _is_word(last) and _is_word(program := kept[0][1]):
-                    before = f"{program} {last} " if len(kept) > 1 else f"{program} "
+                    words = [word for _, word in kept[1:][-_ARGUMENTS:] if _is_word(word)]
+                    before = " ".join([program, *words, ""])
             name = name and self._string(name, "")
             kept.append((name, self._walk(item, label, depth + 1, before)))
         return dict(kept) if isinstance(value, dict) else [item for _, item in kept]
@@ -221,8 +239,13 @@ class Redactor:
     def _note(self, kind: str, secret: bytes) -> None:
         if len(self._known) < 4 * NOTE_LIMIT:
             self._known.setdefault(secret, kind)
-        if self._part and len(self._notes) < NOTE_LIMIT:
-            self._notes[SecretNote(kind, fingerprint(self.org_id, secret), self._part)] = None
+        if not self._part or len(self._notes) >= NOTE_LIMIT:
+            return
+        # A token within a wider find, such as a cookie, is noted as it would be looked up.
+        tokens = () if kind in ("private-key", "custom") else islice(find_shapes(secret), 10)
+        for start, end, name in list(tokens) or [Found(0, len(secret), kind)]:
+            note = SecretNote(name, fingerprint(self.org_id, secret[start:end]), self._part)
+            self._notes[note] = None
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -238,7 +261,7 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 def _is_word(word: object) -> bool:
-    return isinstance(word, str) and re.fullmatch(r"[\w./-]{1,100}", word, re.ASCII) is not None
+    return isinstance(word, str) and re.fullmatch(r"[\w./:-]{1,100}", word, re.ASCII) is not None
 
 
 def _distinctive(secret: bytes) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import re2
 
+from audit.redaction.shapes import SHAPES
 from audit.redaction.surroundings import HINTS, find_passwords
 
 
@@ -16,63 +17,6 @@ class Found(NamedTuple):
     end: int
     kind: str
 
-
-#: Credentials that their own shape gives away. Where two shapes overlap, the first names it.
-SHAPES = {
-    # Only its start: `_KEY_END` finds the rest.
-    "private-key": (
-        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
-        r"(?:(?:\s|\\+[nr])*[A-Za-z0-9+/]|(?:[^A-Za-z]|\\[nr])*(?:MII|[A-Za-z0-9+/]{32}))"
-    ),
-    "aws-access-key": r"\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
-    "github-token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{22,}",
-    "gitlab-token": r"gl(?:pat|rt|dt|ptt|cbt|oas)-[\w.-]{20,}",
-    "slack-token": r"xox[abeprs]-[A-Za-z0-9-]{10,}|xapp-\d-[A-Za-z0-9-]{10,}",
-    "slack-webhook": r"hooks\.slack\.com/(?:services|workflows|triggers)/[A-Za-z0-9/]{20,}",
-    "discord-webhook": r"discord(?:app)?\.com/api/webhooks/\d+/[\w-]{20,}",
-    "anthropic-key": r"\bsk-ant-[\w-]{20,}",
-    "openai-key": r"\bsk-(?:proj|svcacct|admin|or-v1)-[\w-]{20,}|\bsk-[A-Za-z0-9]{32,}",
-    "xai-key": r"\bxai-[A-Za-z0-9]{40,}",
-    "groq-key": r"\bgsk_[A-Za-z0-9]{40,}",
-    "stripe-key": r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|\bwhsec_[A-Za-z0-9+/=]{24,}",
-    "google-key": r"\bAIza[\w-]{35,}|\bya29\.[\w.-]{30,}|\bGOCSPX-[\w-]{20,}",
-    "npm-token": r"\bnpm_[A-Za-z0-9]{36,}",
-    "pypi-token": r"\bpypi-Ag[\w-]{30,}",
-    "docker-token": r"\bdckr_(?:pat|oat)_[\w-]{20,}",
-    "huggingface-token": r"\bhf_[A-Za-z0-9]{30,}",
-    "sendgrid-key": r"\bSG\.[\w-]{16,}\.[\w-]{30,}",
-    "twilio-key": r"\bSK[0-9a-f]{32}\b",
-    "digitalocean-token": r"\bdo[opr]_v1_[0-9a-f]{64}",
-    "shopify-token": r"\bshp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}",
-    "databricks-token": r"\bdapi[0-9a-f]{32}",
-    "vault-token": r"\bhv[sbr]\.[\w-]{24,}",
-    "putty-key": r"Private-Lines: \d+(?:(?:\s|\\[nr])+[A-Za-z0-9+/=]{8,})+",
-    "azure-secret": r"\b[\w~.]{3}\dQ~[\w~.-]{31,34}",
-    "atlassian-token": r"\bAT[AC]TT3[\w=-]{40,}",
-    "linear-key": r"\blin_(?:api|oauth)_[A-Za-z0-9]{32,}",
-    "notion-token": r"\bntn_[A-Za-z0-9]{40,}",
-    "grafana-token": r"\bgl(?:sa|c)_[\w+/=]{32,}",
-    "sentry-token": r"\bsntry[su]_[\w+/=]{32,}",
-    "postman-key": r"\bPMAK-[0-9a-f]{24}-[0-9a-f]{34}",
-    "doppler-token": r"\bdp\.(?:pt|st|sa|ct)\.[\w.-]{40,}",
-    "terraform-token": r"\b[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{40,}",
-    "pulumi-token": r"\bpul-[0-9a-f]{40}",
-    "supabase-key": r"\bsbp_[0-9a-f]{40}|\bsb_secret_[\w-]{20,}",
-    "planetscale-token": r"\bpscale_(?:tkn|pw|oauth)_[\w.=-]{32,}",
-    "rubygems-key": r"\brubygems_[0-9a-f]{48}",
-    "replicate-token": r"\br8_[A-Za-z0-9]{37,}",
-    "perplexity-key": r"\bpplx-[A-Za-z0-9]{40,}",
-    "square-token": r"\bsq0(?:atp|csp)-[\w-]{22,}",
-    "mailgun-key": r"\bkey-[0-9a-f]{32}\b",
-    "mailchimp-key": r"\b[0-9a-f]{32}-us\d\d?\b",
-    "newrelic-key": r"\bNRAK-[A-Z0-9]{27}",
-    "tailscale-key": r"\btskey-[a-z]+-[\w-]{20,}",
-    "telegram-token": r"\d{8,10}:AA[\w-]{33}",
-    "1password-token": r"\bops_eyJ[\w+/=-]{40,}",
-    "age-key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
-    "hookgate-token": r"hg[hald]_[\w-]{40,}",
-    "jwt": r"\beyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*",
-}
 
 _SHAPES = {kind: re2.compile(one.replace(r"\b", "").encode()) for kind, one in SHAPES.items()}
 _FREE = "|".join(shape for shape in SHAPES.values() if not shape.startswith(r"\b"))

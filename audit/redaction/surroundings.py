@@ -25,6 +25,26 @@ _MARK = r"""\\?["']?"""  # perhaps a quotation mark, perhaps escaped
 _LATER = r"\b(?:[^\n;|&]|\\\n)*?\s"  # further on in the same command
 #: A line's start, perhaps behind a line number or a file name.
 _LINE = r"(?m)(?:^|[\t :→]|\\n)"
+_GAP = r"(?:[ \t]|\\\r?\n)+"  # between two words of a command
+#: What says that a setting's name and its value follow, as two words.
+_SETTERS = (
+    r"ENV|(?i:setx(?:\.exe)?)|setenv|set -[gUxl]+|defaults write \S+|git config|git -C \S+ config"
+    r"|(?:config(?:ure)?|conf|secrets?|env|variables?|vars|settings?)[ :]set"
+    r"|(?:poetry|composer|bundle|npm|pnpm|yarn) (?:config|set)|(?i:config set)"
+)
+_OPTIONS = (
+    rf"(?:{_GAP}(?:(?:--(?:profile|location|host|stack|project|app|env|file)|-h) \S+"
+    rf"|--?[a-zA-Z][a-z-]*(?:=\S+)?|/[Mm]))*{_GAP}"
+)
+#: A setting's name, perhaps behind a registry's address.
+_SETTING = rf"""{_MARK}(?:[^\s;&|]*[:/\]])?{_NAME}{_MARK}"""
+#: A command that reads a credential from its standard input.
+_READER = (
+    r"(?:sudo -S|chpasswd|-stdin|--with-token|--with-api-key"
+    r"|--passphrase-fd[ =]0| login -|(?:(?:auth|vault|bao|docker|podman|registry|cli|wandb) login"
+    r"|\bsecrets? (?:set|put|create|versions add)|\bpass insert"
+    r"|secret-tool store|\benv add)(?:[ \t]|$))"
+)
 _CRUMB = r"""[\w.-]+=[^\s"'\\;&|<>]*"""
 
 #: Programs, and what stands before the password that each is given.
@@ -38,7 +58,12 @@ _FLAGS = {
     r"ldap(?:search|add|modify|delete)": r"-w[ \t]+",
     "ssh-keygen": r"-[NP][ \t]+",
     "openssl": r"(?:-k[ \t]+|['\"]?pass:)",
-    "gh secret set": r"(?:-b|--body)[ \t=]+",
+    "secret set": r"(?:-b|--body|--value)[ \t=]+",
+    "secretsmanager": r"--secret-string[ \t=]+",
+    "add-(?:generic|internet)-password": r"-w[ \t]+",
+    "doctl auth": r"-t[ \t]+",
+    "nuget": r"(?:-k|(?i:-?(?:set)?apikey))[ \t]+",
+    "cmdkey": "/pass:",
 }
 
 #: Patterns by kind of credential. In each, the last group that matches is the value.
@@ -70,15 +95,25 @@ _CONTEXTS = {
         rf"<{_NAME}>([^\s<]+)</",
         rf"\b(?:name|key){_MARK}[:=] ?{_MARK}{_NAME}{_MARK}[,\s]+"
         rf"{_MARK}value{_MARK}[:=] ?{_VALUE}",
-        r"\b(?:define|setdefault|[sS]etenv|getenv|environ\.get|setProperty)"
-        rf"""\(["']{_NAME}["'], ?{_QUOTED}""",
-        rf"(?:\s--?|\b(?:ENV|setx|setenv|set -g?x|config(?:ure)? set) ){_NAME}[ \t]+"
-        rf"(?:pass:)?{_VALUE}",
+        # A name and its value as two arguments, in any language.
+        r"(?:\b(?:define|getenv|environ\.get|header)|(?:\b|_)(?i:set|put)\w*|\.(?i:env|add\w*))"
+        rf"""\(\s*(?:\\?["']|:){_NAME}{_MARK},\s*{_QUOTED}""",
+        rf"""["']--{_NAME}\\?["'],\s*{_QUOTED}""",
+        rf"\s--?{_NAME}[ \t]+(?:pass:)?{_VALUE}",
+        rf"\b(?:{_SETTERS}){_OPTIONS}{_SETTING}{_GAP}(?:--secret )?{_VALUE}",
+        rf"(?i:\s(?:--?(?:name|key|path)|-n|/v){_GAP}|\b(?:Set|New)-Item ){_SETTING}"
+        rf"(?:{_LATER}|{_GAP})(?i:--?value|/d)[ \t=]+{_VALUE}",
+        rf"\b(?:(?:vault|bao) login|snyk auth|(?:add-)?authtoken|set-password \S+) {_VALUE}",
+        rf"\bconfig{_OPTIONS}(?:(?:github-oauth|\w+-token)\.\S+|http-basic\.\S+ \S+) {_VALUE}",
         *(rf"\b(?:{program}){_LATER}{flag}{_VALUE}" for program, flag in _FLAGS.items()),
         rf"\bcurl{_LATER}(?:-[a-zA-Z]*u|--user)[ \t=]*"
         rf"""(?:["'][^\s:"']*:([^\s"']+)|[^\s:"']*:{_VALUE})""",
-        rf"\b(?:echo|printf)(?: -n| '?%s'?)? {_VALUE} *\| *"
-        r"(?:sudo -S|(?:sudo )?chpasswd|[^\n;|&]*(?:-stdin|--with-token))",
+        rf"""\b(?:echo|printf|Write-Output)(?: -[neE]+| ["']?%s(?:\\n)?["']?)? {_VALUE}"""
+        rf" *\|\s*[^\n;|&]*{_READER}",
+        rf"(?m)(?:^|[;(] *){_QUOTED} *\|\s*[^\n;|&]*{_READER}",  # PowerShell needs no `echo`
+        rf"{_READER}[^\n;|&<]*<<<[ \t]*{_VALUE}",
+        rf"""{_READER}[^\n;|&<]*< *<\((?:echo|printf)(?: -n)? (?:{_QUOTED}|([^\s"'`;&|<>)]+))""",
+        rf"""{_READER}[^\n;|&<]*<<-? ?["']?\w+["']?\r?\n\s*([^\s"'`]+)\r?\n\s*\w+(?:\s|\z)""",
         rf"\b(?:ConvertTo-SecureString(?: -String)?|requirepass) {_VALUE}",
         r"(?i)\b(?:identified by|(?:with|encrypted|(?:create|alter) (?:user|role) [^;\n]*?)"
         r" password)\s+'([^'\n]+)'",
@@ -96,8 +131,9 @@ _ANY_OF = {
 #: Text that matches none of these holds nothing that the patterns would find, even as JSON.
 HINTS = (
     rf"(?i:{_WORDS}|authorization|bearer|cookie|identified by|(?:sig|signature|key)=)",
-    rf"""(?:{_DOUBTFUL}|pass)(?:[\\"'\] ]|\\t)*[:=>]|(?:{_DOUBTFUL})[\\"' ]""",
+    rf"""(?:{_DOUBTFUL}|pass)(?:[\\"'\] ]|\\t)*[:=>]|(?:{_DOUBTFUL})[\\"' ,]""",
     r"://[^\s]*@|@tcp|curl|sudo -S|-stdin|SecureString|requirepass",
+    r" login|pass insert|env add|snyk auth|github-oauth|http-basic",
     *_FLAGS,
 )
 
@@ -111,7 +147,7 @@ _SWITCHES = (b"no-", b"with-", b"ask-", b"use-", b"show-")
 _NOT_A_VALUE = re2.compile(
     rb"(?s)\$[A-Za-z_]\w*[,)]?|\$(?:[({]|env:).*|%\w+%"
     rb"|\{(?:[{%].*|.*\}.?|\w*:?)|<.*>|\[(?:.*\].?)?|\*+|\.\*.*|\.\.\.|[=(|>$].?"
-    rb"|(?:~|\.\.?|/(?:[a-z]+|Users))/.*|id=.*,(?:src|env)=.*|--?[a-z][a-z-]*|\d{1,3}[,)]?"
+    rb"|(?:~|\.\.?|/(?:[a-z]+|Users))/.*|id=.*,(?:src|env)=.*|--?[a-z][a-z-]*|-method=.*|-|[yYn]|\d{1,3}[,)]?"
     rb"|(?i:true|false|none|null|nil|undefined|yes|no|str|string|bytes|int|bool|bearer|basic)[,;)]*"
 )
 # The same for what a program's source has in place of a quoted value.

@@ -10,7 +10,7 @@ from django.db.models import Min, QuerySet
 
 from audit.ingest.entries import first_id_at
 from audit.models import Finding, Record
-from audit.redaction.secrets import SHAPES
+from audit.redaction.shapes import SHAPES
 from policies.engine.calls import Call
 
 #: After this long without an event, the gate has forgotten a session.
