@@ -175,6 +175,25 @@ class RecordCheckout(models.Model):
         return f"{self.repo} on {self.branch}"
 
 
+class RecordSecret(models.Model):
+    """An index of records by the fingerprints in their `secrets`."""
+
+    pk = models.CompositePrimaryKey("record_id", "fingerprint")
+    record = models.ForeignKey(
+        Record, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
+    org_id = models.UUIDField()
+    fingerprint = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["org_id", "fingerprint", "record"], name="record_by_secret")
+        ]
+
+    def __str__(self) -> str:
+        return self.fingerprint
+
+
 class Chain(models.Model):
     """The end of an organization's hash chain. Whoever appends holds this row's lock."""
 

@@ -18,6 +18,7 @@ covers(models.Finding, "org_id", person=_findings, record=_findings, related=mad
 covers(models.Verification, "org_id")
 covers(models.Destination, "org_id")
 exempt(models.Record, models.Payload, models.RecordCheckout, why="`erasure.records` rewrites them.")
+exempt(models.RecordSecret, why="`erasure.records` removes the rows of what it erases.")
 exempt(models.Erasure, why="It keeps an id and a keyed hash, to recognize records that come late.")
 exempt(models.TrailSettings, why="A pattern that was changed would stop hiding what it hides.")
 exempt(

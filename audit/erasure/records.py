@@ -15,12 +15,12 @@ from audit.erasure.entries import erased
 from audit.erasure.subjects import Subject
 from audit.export.lines import Line, lines_of
 from audit.ingest.entries import Entry, to_microseconds
-from audit.ingest.traces import checkout_in
+from audit.ingest.traces import checkout_in, is_erased
 from audit.integrity import chain, checkpoints
 from audit.integrity.signing import ErasureMarker, sign_erasure
 from audit.integrity.triggers import ERASABLE
 from audit.integrity.verification import Fault, Walk, hash_of
-from audit.models import Checkpoint, Payload, Permit, Record, RecordCheckout
+from audit.models import Checkpoint, Payload, Permit, Record, RecordCheckout, RecordSecret
 
 #: One step looks through at most this many records, and rewrites at most that many.
 SPAN, BATCH = 5000, 300
@@ -94,6 +94,8 @@ def _rewrite(line: Line, subject: Subject, previous: bytes, keys: set[str]) -> b
     )
     named = dict(zip(("summary", "paths", "hosts", "body"), texts, strict=True))
     Payload.objects.filter(record_id=line.id).update(**named)
+    if line.secrets and is_erased(texts[-1]):
+        RecordSecret.objects.filter(record_id=line.id).delete()
     if any(was := line.checkout) and (now := checkout_in(texts[-1])) != was:
         indexed = RecordCheckout.objects.filter(record_id=line.id)
         if any(now):

@@ -23,6 +23,10 @@ class _Checkout(msgspec.Struct):
     branch: str = ""
 
 
+class _Erased(msgspec.Struct):
+    erased: str = ""
+
+
 _decode = msgspec.json.Decoder(_Payload).decode
 _decode_checkout = msgspec.json.Decoder(_Checkout).decode
 
@@ -36,6 +40,11 @@ def checkout_in(body: str) -> tuple[str, str]:
     except (msgspec.DecodeError, RecursionError):
         return "", ""
     return found.repo, found.branch
+
+
+def is_erased(body: str) -> bool:
+    """Whether this is what an erasure left in the place of a payload."""
+    return '"erased"' in body and bool(msgspec.json.decode(body, type=_Erased).erased)
 
 
 def _effects_in(body: str) -> _Effects:

@@ -14,8 +14,8 @@ from django.db import transaction
 from audit import postgres
 from audit.erasure.entries import on_arrival
 from audit.ingest.entries import Entry, column_text, one_line
-from audit.ingest.traces import actions_in, checkout_in
-from audit.models import Chain, Payload, Record, RecordAction, RecordCheckout
+from audit.ingest.traces import actions_in, checkout_in, is_erased
+from audit.models import Chain, Payload, Record, RecordAction, RecordCheckout, RecordSecret
 
 #: Each record notes the version that hashed it. Changing `COVERED` needs a new version.
 CHAIN_VERSION = 1
@@ -31,6 +31,7 @@ _RECORD_COLUMNS = (*COVERED, "seq", "at", "payload_digest", "chain_version", "ha
 _PAYLOAD_COLUMNS = ("record_id", "org_id", "seq", "summary", "paths", "hosts", "body")
 _ACTION_COLUMNS = ("record_id", "org_id", "action", "target")
 _CHECKOUT_COLUMNS = ("record_id", "org_id", "repo", "branch")
+_SECRET_COLUMNS = ("record_id", "org_id", "fingerprint")
 _IDS = [COVERED.index(name) for name in ("org_id", "team_id", "person_id")]
 _JSON = [COVERED.index(name) for name in ("policy_versions", "secrets")]
 _NAIVE_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001  (SQLite holds UTC with no zone)
@@ -64,6 +65,7 @@ def append(org_id: UUID, entries: Sequence[Entry]) -> range:
         del fresh[stored.hex]
     places, last = range(chain.seq + 1, chain.seq + 1 + len(fresh)), bytes(chain.hash)
     records, payloads, actions, checkouts, zone = [], [], [], [], postgres.utc_suffix()
+    secrets = []
     for seq, (id, entry) in zip(places, fresh.items(), strict=True):
         texts, values = payload_of(entry), _storable(covered(entry))
         digested = digest(*texts)
@@ -80,6 +82,11 @@ def append(org_id: UUID, entries: Sequence[Entry]) -> range:
             actions.append((id, _hex(entry.org_id.int), *pair))
         if any(names := checkout_in(texts[-1])):
             checkouts.append((id, _hex(entry.org_id.int), *(_lines([name]) for name in names)))
+        if entry.secrets and not is_erased(texts[-1]):
+            for one in {note.fingerprint for note in entry.secrets}:
+                secrets.append((id, _hex(entry.org_id.int), one))
+    if secrets:
+        postgres.insert(RecordSecret, _SECRET_COLUMNS, secrets)
     if checkouts:
         postgres.insert(RecordCheckout, _CHECKOUT_COLUMNS, checkouts)
     if actions:

@@ -19,6 +19,7 @@ from audit.models import (
     Record,
     RecordAction,
     RecordCheckout,
+    RecordSecret,
     TrailSettings,
 )
 
@@ -123,6 +124,7 @@ def _delete(org_id: UUID, kind: Kind, after: int, through: int) -> None:
         findings = Finding.objects.filter(org_id=org_id, record_id__in=some)
         if kind == Kind.RECORDS:
             RecordAction.objects.filter(record_id__in=some).delete()
+            RecordSecret.objects.filter(record_id__in=some).delete()
             Record.objects.filter(id__in=some).delete()
             findings.delete()
         else:

@@ -242,7 +242,7 @@ class Redactor:
         if not self._part or len(self._notes) >= NOTE_LIMIT:
             return
         # A token within a wider find, such as a cookie, is noted as it would be looked up.
-        tokens = () if kind in ("private-key", "custom") else islice(find_shapes(secret), 10)
+        tokens = () if kind == "custom" else islice(find_shapes(secret), 10)
         for start, end, name in list(tokens) or [Found(0, len(secret), kind)]:
             note = SecretNote(name, fingerprint(self.org_id, secret[start:end]), self._part)
             self._notes[note] = None

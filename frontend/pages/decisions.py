@@ -18,6 +18,7 @@ from audit.postgres import TooSlow
 from audit.search import READ_WHOLE
 from frontend.overview.chart import chart_of
 from frontend.pages.base import org_page, problems_in, show, takes
+from frontend.pages.secrets import instead_of_search
 from frontend.queries import downloads
 from frontend.queries.filters import ChangeFilter, DecisionFilter, RecordFilter
 from frontend.queries.paging import PageForm, search_page
@@ -47,6 +48,8 @@ def _decisions(request: HttpRequest) -> DecisionFilter:
 def _results(
     request: HttpRequest, member: Member, template: str, form: RecordFilter
 ) -> HttpResponse:
+    if elsewhere := instead_of_search(request, member):
+        return elsewhere
     if "" in request.GET.values():  # a submitted form names every field, which is no link to share
         query = QueryDict(mutable=True)
         query.update({key: str(value) for key, value in request.GET.items() if value})

@@ -10,7 +10,8 @@ from django.utils.text import get_text_list
 
 from audit.ingest.entries import first_id_at
 from audit.integrity import checkpoints
-from audit.models import Checkpoint, Record, RecordAction, RecordCheckout
+from audit.models import Checkpoint, Erasure, Record, RecordAction, RecordCheckout
+from audit.redaction.secrets import find_shapes
 from policies.tenants.access import teams_for
 from policies.tenants.models import Member, Role
 
@@ -33,11 +34,23 @@ _ALWAYS = datetime.fromtimestamp(0, UTC)
 def gaps_in(member: Member, chosen: dict[str, Any], *, of_calls: bool = False) -> list[str]:
     """A sentence for each reason why matches may be missing. Only calls lose their text."""
     gaps = [_expired_records(member, chosen)]
+    if any(find_shapes(chosen.get("q", "").encode(errors="replace"))):
+        gaps.append("Secrets are not stored, so no search finds one. A reviewer can look it up.")
     if of_calls:
         if needs := [what for name, what in _IN_PAYLOADS.items() if name in chosen]:
             by = get_text_list(list(needs), "or")
             gaps += [_expired_text(member, chosen, by), _never_stored(member, chosen, by)]
         gaps += [_not_indexed(member, chosen, *index) for index in _INDEXES]
+    return list(filter(None, gaps))
+
+
+def gaps_in_lookup(member: Member) -> list[str]:
+    """Fingerprints are on the records, so they are found where text is not."""
+    gaps = [_expired_records(member, {})]
+    if Erasure.objects.filter(org_id=member.organization_id).exists():
+        gaps.append("There has been an erasure, and the records that it erased are not found.")
+    if not member.holds(Role.REVIEWER):
+        gaps.append("Only your own records and those of the teams that you review were searched.")
     return list(filter(None, gaps))
 
 

@@ -1,12 +1,15 @@
 from django.urls import path
 
 from frontend.api import decisions as decisions_api
+from frontend.api import secrets as secrets_api
 from frontend.api import trail as trail_api
-from frontend.pages import decisions, timeline, trail
+from frontend.pages import decisions, secrets, timeline, trail
 
 pages = [
     path("decisions/volume", decisions.volume, name="volume"),
     path("decisions/export.<slug:ending>", decisions.export, name="export-decisions"),
+    path("secrets/lookup", secrets.lookup, name="secret-lookup"),
+    path("search", secrets.search, name="search"),
     path("timeline", timeline.timeline, name="timeline"),
     path("changes", decisions.changes, name="changes"),
     path("changes/<uuid:id>", decisions.change, name="change"),
@@ -18,6 +21,7 @@ pages = [
 ]
 api = [
     path("decisions/export.<slug:ending>", trail_api.DecisionExport.as_view()),
+    path("secrets/lookup", secrets_api.SecretLookup.as_view()),
     path("changes", decisions_api.ChangeList.as_view()),
     path("changes/<uuid:id>", decisions_api.ChangeDetail.as_view()),
     path("changes/export.<slug:ending>", trail_api.ChangeExport.as_view()),

@@ -8,6 +8,7 @@ from django.utils.html import format_html, format_html_join
 
 from frontend.auth.scope import memberships
 from frontend.overview.waiting import MOST, waiting_for
+from frontend.queries.secrets import may_look_up
 from policies.onboarding import demo
 from policies.teams.new_rules import awaiting
 from policies.tenants.access import runs_a_team
@@ -47,7 +48,7 @@ GROUPS = {
         Link(
             "Inbox", "approvals", ("exceptions", "reports", "freezes", "channels"), waiting="inbox"
         ),
-        Link("Findings", "findings", ("reviews",), waiting="findings"),
+        Link("Findings", "findings", ("reviews", "secrets", "search"), waiting="findings"),
     ],
     "Policy": [
         Link("Policies", "policies", ("replays", "new-rules")),
@@ -136,3 +137,6 @@ def new_rules_notice(member: Member) -> dict[str, Any]:
 @register.filter
 def is_demo(organization: Organization) -> bool:
     return demo.is_demo(organization)
+
+
+register.filter(may_look_up)

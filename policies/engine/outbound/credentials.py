@@ -35,13 +35,30 @@ _PROVIDERS = {
     "rubygems": ("rubygems.org", "gem"),
     "digitalocean": ("digitalocean.com", "doctl"),
     "planetscale": ("planetscale.com psdb.cloud", "pscale"),
+    "alibaba": ("aliyuncs.com alibabacloud.com", "aliyun ossutil"),
+    "artifactory": ("jfrog.io", "jf jfrog"),
+    "brevo": ("brevo.com sendinblue.com", ""),
+    "fly": ("fly.io machines.dev", "flyctl"),
+    "frameio": ("frame.io", ""),
+    "intra42": ("42.fr", ""),
+    "sonar": ("sonarcloud.io sonarqube.us", "sonar-scanner"),
+    "teams": ("office.com", ""),
 }
 #: Providers that companies run themselves, under the product's name.
-_SELF_HOSTED = ("gitlab", "vault", "grafana", "sentry")
+_SELF_HOSTED = (
+    "gitlab",
+    "vault",
+    "grafana",
+    "sentry",
+    "artifactory",
+    "sonar",
+    "octopus",
+    "sourcegraph",
+)
 #: Kinds that were found by what stands around them.
 BY_SURROUNDINGS = ("password", "url-password", "auth-header")
 #: Nothing in these says who issued them.
-_ANYONES = (*BY_SURROUNDINGS, "jwt", "custom", "hookgate-token")
+_ANYONES = (*BY_SURROUNDINGS, "jwt", "custom", "hookgate-token", "openshift-token")
 
 _FIELD = (
     r"(?:(?:access|refresh|id|auth|api|private|client|app|bot|subscription)[_-]?)?"

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from approvals.analysis.pipeline import catch_up
+from approvals.analysis.pipeline import analyze
+from audit.findings import analyze_batch
 from audit.models import Finding
 from audit.redaction.redactor import Redactor, fingerprint
 from audit.redaction.secrets import may_hold_secret
-from tests.support.hooks import bash, pre
+from tests.support.hooks import bash, post, pre
 
 SECRET = "Zq8" + "vK2mPx7Lw"
 SHELL = [
@@ -95,12 +96,14 @@ def test_arguments_given_as_a_list_are_read_as_a_command():
 def test_no_trace_answer_or_finding_keeps_the_value(gate, owner):
     calls = [bash(one.replace("@@", SECRET)) for one in SHELL]
     calls += [pre("PowerShell", {"command": one.replace("@@", SECRET)}) for one in POWERSHELL]
+    calls += [post(call["tool_name"], call["tool_input"]) for call in calls]
     for call in calls:
         answer = gate.post(call)
         payload = gate.record(answer).payload
         kept = answer.text + payload.body + payload.summary + payload.paths + payload.hosts
         assert SECRET.lower() not in kept.lower(), call
-    catch_up(owner.organization_id)
+    while analyze_batch(owner.organization_id, "analysis", analyze):
+        pass
     assert Finding.objects.exists()
     assert SECRET not in str(list(Finding.objects.values()))
 

@@ -33,6 +33,7 @@ ONLY_ADD_OR_ACT = {
     *("trail|url", "unassign-policy", "withdraw-invitation", "verify-trail", "automatic-freezes"),
     *("convert-token", "remove-account", "rotate-account", "rotate-token", "service-accounts"),
     *("disconnect-slack", "slack", "slack-link"),
+    "secret-lookup",
     "account-zone",  # one value, which only its own person can set
 }
 #: Red buttons that need no question: an answer to a request, a change that can be taken back, or
