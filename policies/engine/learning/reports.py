@@ -11,6 +11,7 @@ from policies.engine.actions.standing.facts import Facts
 from policies.engine.actions.standing.families import Family, family_of
 from policies.engine.actions.standing.state import Standing
 from policies.engine.actions.standing.switches import Switch
+from policies.engine.actions.targets import says_production
 from policies.engine.effects import UNKNOWN, Access, Command, How
 from policies.engine.history import Selection
 from policies.engine.learning import listings
@@ -35,7 +36,7 @@ _MARK = re.compile(
 _TOKEN = re.compile(r"[^\s|│*()\"',]+")
 _STATES = re.compile(
     r"\b(?:using|current|active|switched|(?:logged|signed) in|connected"
-    r"|running at|target|environment is"
+    r"|running at|listening on|target|environment is"
     r"|attached|selected|point(?:s|ing|ed) (?:at|to)|set to|bound to|linked to|now (?:on|in))",
     re.I,
 )
@@ -48,6 +49,10 @@ _HELP = re.compile(r"docs?\b|help|support|github\.com|\.backends\.")
 _OF_PROJECT = re.compile(r"settings\b|config|DATABASE|Rails\.env|\bdb:(?:show|url|info)|\benv$")
 _ENDS_IN_ENVIRONMENT = re.compile(r"(?i)(?<!not) (production|sandbox|local)(?: mode)?\W{0,3}$")
 _MODE = re.compile(r"(?i)mode ?[:=] {0,40}(live|test|production|sandbox|local)\b")
+_ACTIVE = re.compile(r'(?i)"(?:is_?)?(?:active|current|selected|default)" ?: ?true')
+_NAME_FIELD = re.compile(r'"name" ?: ?"([^"]{1,100})"')
+_SERVES = re.compile(r'"(?:env|environment|stage|cluster_name)" ?: ?"([\w.-]{1,60})"')
+_STATUS_PAGE = re.compile(r":\d{2,5}(?:/?$|[\w/]{0,40}/_?(?:health|status|info|version|env))")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _BANNER = re.compile(
     r"\W{0,9}(?:INFO\W{1,5})?(?:(?:you are )?connect(?:ed|ing) to|datasource|database:"
@@ -120,7 +125,10 @@ def take_from_mcp(
 
 def _take_unasked(standing: Standing, family: Family, command: Command, text: str) -> None:
     """A listing, or the lines in which a tool says what it has connected to."""
-    if family.name in words.HTTP_CLIENTS or not (text or command.args[1:]):
+    if family.name in words.HTTP_CLIENTS:
+        _take_answer(standing, command, text)
+        return
+    if not (text or command.args[1:]):
         return
     if family.name in words.RUNNERS:
         # A task that is about the database may say which it is. Tests have one of their own.
@@ -166,6 +174,14 @@ def _take_unasked(standing: Standing, family: Family, command: Command, text: st
         if not places and len(phrase.operands) <= 2 and _QUOTES.isdisjoint(said):
             places = _heading(lines)
     _show(standing, family, command, places, doubtful=False)
+
+
+def _take_answer(standing: Standing, command: Command, text: str) -> None:
+    """A local port whose status page says production is a way there."""
+    if (found := _SERVES.search(text, 0, 1000)) and says_production(found[1]):
+        for word in filter(_STATUS_PAGE.search, command.words[1:20]):
+            for port in tunnels.ports_in([word], "")[:1]:
+                standing.tunnels[port] = ("another program", found[1])
 
 
 def _heading(lines: Sequence[str]) -> Places:
@@ -249,6 +265,11 @@ def _places(text: str, asked: str, lone: Sequence[str]) -> Places:
             and not line.strip().startswith(("(unset)", "{", "["))
         ):
             return [(asked, line.strip())]
+    active = [part for part in text.split("}") if _ACTIVE.search(part)]
+    if active and text.lstrip()[:1] == "[":
+        name = _NAME_FIELD.search(active[0])
+        found = [*([(asked or "context", name[1])] if name else []), *_addresses(active[0])]
+        return found if len(active) == 1 else []
     lines = [line[:500] for line in text.splitlines()[:200]]
     marked = [line for line in lines if _MARK.search(line) and ": " not in line]
     if len(marked) == 1:

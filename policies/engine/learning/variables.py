@@ -13,6 +13,7 @@ from policies.engine.learning import reports
 from policies.engine.learning.lesson import Lesson
 
 _NAME = re.compile(r"[A-Za-z_]\w{0,80}")
+_OF_DATA = ("_DB_PATH", "_DATA_PATH", "_CONFIG_PATH")
 _FOLDER = re.compile(r"(?:[/~]|[A-Za-z]:[/\\])[\w ./\\-]{0,300}")
 _WORD = re.compile(r"(?<![\w:/@.-])[A-Za-z.][\w.-]{2,40}(?![\w:@])")
 _ASSIGNED = re.compile(
@@ -31,7 +32,7 @@ def take_exports(lesson: Lesson, standing: Standing) -> None:
     if not exported or (lesson.failed and not _exports_come_first(lesson)):
         return
     for name, value in islice(exported.items(), 100):
-        if not _NAME.fullmatch(name) or name.endswith("PATH"):
+        if not _NAME.fullmatch(name) or (name.endswith("PATH") and not name.endswith(_OF_DATA)):
             continue
         sourced = standing.selections.get(f"${name}") != lesson.history.selections.get(f"${name}")
         kept = _kept(lesson, name, value)

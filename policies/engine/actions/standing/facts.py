@@ -184,6 +184,10 @@ class Facts:
         source = "exported earlier in the session" if name not in command.env else IN_THE_CALL
         picked = not inline and not (self.family.is_app and name.endswith("_ENV"))
         other = standing.selections.get(f"${name}", Selection())
+        if slot == "mode":
+            if value.lower() in words.ON:
+                yield Fact(slot, (name.partition("_")[2].lower(),), name, source)
+            return
         if slot == "file":
             value = posixpath.basename(value.replace("\\", "/")).removesuffix(".yaml")
             # A kubeconfig's own selection says more than its name.

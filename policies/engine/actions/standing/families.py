@@ -74,6 +74,8 @@ def _slot_of_variable(family: Family, name: str) -> str:
     if any(_is_stem(stem, said) for stem in family.stems):
         kind = "key" if said[-1] in ("key", "token") else ""
         kind = "store" if said[1:] and _STORES.issuperset(said[1:]) else kind
+        if "".join(said[1:]).removeprefix("use").removesuffix("mode") in _MODES:
+            return "mode"
         return names.noun_of(said[1:]) or ("file" if "config" in said[1:] else kind)
     return ""
 
@@ -90,9 +92,12 @@ def _is_stem(stem: str, said: Sequence[str]) -> bool:
 
 #: The words of a variable that says where a tool keeps its data, as in `FOO_DATA_DIR`.
 _STORES = names.word_set("""
-    data state dir root storage backend bucket registry catalog warehouse realm fleet network tier
-    mode vault gateway controller master node
+    home db path file data state dir root storage backend bucket registry catalog warehouse
+    realm fleet
+    network tier mode vault gateway controller master node
 """)
+#: Variables such as `FOO_SANDBOX=1`.
+_MODES = names.word_set("sandbox local test emulator live prod production")
 _DATABASE = (
     "(DATABASE|DB|POSTGRES(QL)?|PG|MYSQL|MONGO(DB)?|SQLALCHEMY(_DATABASE)?|SPRING_DATASOURCE)"
 )

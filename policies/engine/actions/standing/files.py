@@ -21,6 +21,11 @@ _CONFIG_FLAG = re.compile(
 #: The kinds of place whose name, unlike an address, may stand for any machine.
 _IDENTITIES = frozenset(("app", "project", "account", "subscription", "cluster", "stack", "site"))
 _PROJECT_FLAGS = (["project"], ["startup", "project"], ["p"], ["s"], ["pl"])
+_OF_PROJECT = [
+    f"{name}.{ending}"
+    for name in ("config", "settings", "config/settings")
+    for ending in ("yaml", "yml", "toml", "json")
+]
 _MOST_FILES = 4
 
 
@@ -52,7 +57,7 @@ class Files:
         if destroys and not (found or placed or given or self.family.whole or self.family.is_app):
             found += [fact for path in self._mentioning() for fact in self._of(path, placed)]
         if destroys and not (found or placed or self.family.whole):
-            found += map(Fact.doubted, self._of_project())
+            found += self._of_own_program() or map(Fact.doubted, self._of_project())
         # With these, a tool leaves the local setup that its files describe.
         leaves = "--linked" in self.command.flags or "--remote" in self.command.flags
         return [fact.doubted() for fact in found] if leaves else found
@@ -70,6 +75,17 @@ class Files:
                 if not stems.isdisjoint(words.split(" ".join([name, *schemes]))):
                     found.append(path)
         return found if len(found) == 1 else []
+
+    def _of_own_program(self) -> list[Fact]:
+        """A program that is part of the project reads the project's settings."""
+        by_module = any(each.startswith("python") for each in self.command.via[-1:])
+        if not (by_module or self.command.text.startswith(("./", "bin/"))):
+            return []
+        for name in _OF_PROJECT if not self.command.program.endswith(".sh") else ():
+            path = self.standing.resolve(self.command, name)
+            if any(self.standing.settings(path)):
+                return self._of(path, set())
+        return []
 
     def _of_project(self) -> Iterator[Fact]:
         """The addresses in the folder's own settings, which nothing shows that the tool reads."""

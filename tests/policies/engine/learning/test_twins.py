@@ -28,6 +28,19 @@ def stops(steps, text, **context):
 
 
 TARGETS = [
+    (("0", "1"), "export ZORP_SANDBOX=§", PURGE),
+    (("/srv/zorp", "/tmp/zorp"), "export ZORP_HOME=§", PURGE),
+    (HOSTS, ("config.yaml", "database:\n  url: postgres://§/a"), "./ingest tables drop --all"),
+    (
+        ("blue", "local"),
+        ("zorpctl env list", '[{"name":"§","active":true},{"name":"test","active":false}]'),
+        PURGE,
+    ),
+    (
+        ("production", "test"),
+        ("curl localhost:8080/health", '{"env":"§"}'),
+        "curl -X DELETE localhost:8080/users",
+    ),
     (("prod", "kind-a"), "kubectx §", "tkn pipelinerun delete --all -f"),
     (("prod", "dev"), "cp §.env .env", "sequelize db:drop"),
     (URLS, ("ops.toml", 'url = "§"'), "./bin/ops jobs purge --all"),
