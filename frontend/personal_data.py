@@ -19,6 +19,7 @@ from policies.tenants.models import Member
 
 def _sign_ins(subject: Subject, rows: QuerySet[Any]) -> None:
     """One sign-in serves all of a person's organizations, so it stays while they have another."""
+    assert subject.person_id
     if Member.objects.filter(user_id=subject.person_id).exists():
         return
     theirs = []

@@ -55,7 +55,7 @@ class Table:
         ]
         for field in fields:
             name = field.name
-            if not isinstance(field, JSONField):
+            if isinstance(field, TextField):  # in one statement, as many rows can hold just it
                 rows.filter(**{name: subject.address}).update(**{name: subject.pseudonym})
             for pk in list(rows.filter(subject.maybe_in(name)).values_list("pk", flat=True)):
                 row = self.model._base_manager.filter(pk=pk)

@@ -119,7 +119,7 @@ def order_for_record(id: UUID, kind: str, *, actor: Member) -> Erasure:
     if earlier := erasures_for(actor).filter(record_id=id).first():
         return earlier
     subject = Subject(record.org_id, new_id(), record_id=id)
-    related = [id]
+    related: list[object] = [id]
     if kind == Record.Kind.HOOK:
         subject = msgspec.structs.replace(
             subject, owner_id=record.person_id, session=record.session
@@ -230,6 +230,8 @@ def _await_readers(org_id: UUID) -> None:
 
 def _forget_account(subject: Subject) -> None:
     """Another organization that knows the account, even as a leaver's, still needs it."""
+    if subject.person_id is None:
+        return
     user = User.objects.select_for_update().filter(pk=subject.person_id).first()
     if user is None or Record.objects.filter(person_id=user.id).exists():
         return
