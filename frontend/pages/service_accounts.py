@@ -42,7 +42,7 @@ class AccountForm(forms.Form):
             self.fields["org_wide"] = forms.BooleanField(
                 required=False,
                 initial=not token or token.member.holds(Role.ADMIN),
-                label="It reads and publishes for every team, not only for its own",
+                label="Its scopes reach every team, not only its own",
             )
         if not token:
             self.fields["expires_at"] = Expiry()

@@ -42,7 +42,7 @@ class RotationForm(forms.Form):
 
 
 class TokenForm(forms.Form):
-    name = forms.CharField(max_length=100, help_text="Where it will live, such as a laptop or CI.")
+    name = forms.CharField(max_length=100, help_text="Where it will live, such as a laptop.")
     kind = forms.ChoiceField(
         choices=[(Token.Kind.HOOK, "Hook: for an agent"), (Token.Kind.API, "API: for a script")]
     )
