@@ -46,7 +46,10 @@ GROUPS = {
         Link("Overview", "organization", ("", "checklist")),
         Link("Decisions", "decisions", ("timeline",)),
         Link(
-            "Inbox", "approvals", ("exceptions", "reports", "freezes", "channels"), waiting="inbox"
+            "Inbox",
+            "approvals",
+            ("exceptions", "reports", "freezes", "channels", "slack"),
+            waiting="inbox",
         ),
         Link("Findings", "findings", ("reviews", "secrets", "search"), waiting="findings"),
     ],
