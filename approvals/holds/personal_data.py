@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from approvals.holds import models
 from approvals.holds.models import RuleException
-from audit.erasure.registry import covers, made_from_it
+from audit.erasure.registry import covers, exempt, made_from_it
 from audit.erasure.subjects import ERASED, Subject
 
 
@@ -86,3 +86,10 @@ covers(models.Freeze, _ORG, person=_freezes)
 covers(models.Channel, _ORG, person=_channels)
 for model in (models.Delivery, models.NoticeGroup):
     covers(model, f"channel__{_ORG}", person=_notices, record=_notices)
+exempt(models.SlackLink, why="It goes with the membership, which an erasure ends first.")
+exempt(
+    models.SlackApp,
+    models.SlackMessage,
+    models.SlackRequest,
+    why="They hold a workspace's name, credentials, messages' ids and digests.",
+)

@@ -122,15 +122,16 @@ def _press(app: SlackApp, press: _Press) -> None:
         conversation=where.channel_id,
         ts=where.message_ts,
     ).first()
+    workspace = press.user.team_id or (press.team and press.team.id)
+    member = links.member_for(app, press.user.id) if workspace == app.workspace_id else None
 
     def refuse(
         text: str, link: str = link_to(organization.slug, "approvals", action.value)
     ) -> None:
         if channel := posted.channel if posted else channels.first():
-            posting.queue_reply(channel, where.channel_id, press.user.id, text, link)
+            person = member.email if member else ""
+            posting.queue_reply(channel, where.channel_id, press.user.id, text, link, person=person)
 
-    workspace = press.user.team_id or (press.team and press.team.id)
-    member = links.member_for(app, press.user.id) if workspace == app.workspace_id else None
     if not member:
         refuse("Link your Slack account in Hookgate, then press again.", page_of(organization))
     elif not posted or action.action_id not in (messages.APPROVE, messages.REJECT):

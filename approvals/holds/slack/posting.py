@@ -57,9 +57,15 @@ def queue_updates() -> None:
                 announcements.queue([Channel(pk=channel_id)], Notice(_UPDATE, str(pk), "", {}, ""))
 
 
-def queue_reply(channel: Channel, conversation: str, user: str, text: str, link: str) -> None:
+def queue_reply(
+    channel: Channel, conversation: str, user: str, text: str, link: str, *, person: str
+) -> None:
     """Tell one person, and nobody else in the channel, why their press did nothing."""
-    data = {"conversation": conversation, "user": user}
+    data = {
+        "conversation": conversation,
+        "user": user,
+        "person": person,
+    }  # by which erasure finds it
     announcements.queue([channel], Notice(_REPLY, "", notices.inert(text), {}, link, data=data))
 
 

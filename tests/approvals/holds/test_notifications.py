@@ -27,7 +27,8 @@ from tests.support.programs import free_port
 from tests.support.receivers import Receiver
 
 HOSTILE = (
-    f"deploy '<!channel> @here <at>x</at> *b* [a](https://example.com)\nBcc: x \u202e' {AWS_KEY}"
+    "deploy '<!channel> @here <at>x</at> *b* [a](https://example.com)\nBcc: x \u202e';"
+    f" echo {AWS_KEY}"
 )
 
 

@@ -1,11 +1,12 @@
 import pytest
 
 from approvals.holds import freezes, tasks
-from approvals.holds.models import Approval, SlackRequest, Vote
+from approvals.holds.models import Approval, Delivery, SlackLink, SlackRequest, Vote
 from approvals.holds.notifications.channels import add_channel
 from approvals.holds.slack import incoming, installation, links
 from audit import clock
 from audit.models import Record
+from policies.tenants import erasure
 from policies.tenants.enrolment import enrol
 from policies.tenants.membership import remove_member
 from policies.tenants.models import Role
@@ -134,3 +135,18 @@ def test_another_organization_s_app_decides_nothing_of_ours(slack, ask, send):
     for org in ("rival", "acme"):
         send(slack.press("URIVAL", "Approve", message), org)
     assert not Vote.objects.exists() and len(slack.replies) == 2
+
+
+def test_erasing_a_person_leaves_no_trace_of_their_slack_user(slack, ask, link, owner, dev):
+    body, headers = slack.press(user := link(dev), "Approve", ask())
+    incoming.receive("acme", body.encode(), headers)
+
+    def stored():
+        changes = [one.content for one in Record.objects.filter(kind="change")]
+        return f"{changes} {list(SlackLink.objects.values())} {list(Delivery.objects.values())}"
+
+    assert stored().count(user) == 3
+    erasure.carry_out(erasure.order_for_person(dev.id, actor=owner))
+    assert user not in stored()
+    tasks.notify()
+    assert "deploy prod" not in words(slack.messages[0])
