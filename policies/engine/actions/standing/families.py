@@ -93,8 +93,7 @@ def _is_stem(stem: str, said: Sequence[str]) -> bool:
 #: The words of a variable that says where a tool keeps its data, as in `FOO_DATA_DIR`.
 _STORES = names.word_set("""
     home db path file data state dir root storage backend bucket registry catalog warehouse
-    realm fleet
-    network tier mode vault gateway controller master node
+    realm fleet network tier mode vault gateway controller master node
 """)
 #: Variables such as `FOO_SANDBOX=1`.
 _MODES = names.word_set("sandbox local test emulator live prod production")
