@@ -18,10 +18,11 @@ from audit.support.encryption import CannotUnseal, seal
 _PERSONAL = (
     *("approval.", "exception.", "report.", "freeze.", "finding.", "token."),
     *("member.signed-", "member.password-", "member.two-step-", "member.recovery-"),
+    *("slack.linked", "slack.unlinked"),
 )
 #: The fields of such a change that hold ids, times and fixed words. Any other text goes.
 _NO_TEXT = frozenset(
-    ("id", "approval", "exception", "report", "freeze", "decision", "rule", "rules", "at")
+    ("id", "approval", "exception", "report", "freeze", "decision", "rule", "rules", "at", "via")
 ) | {"state", "severity", "scope", "kind", "owner", "steps", "policy_set", "fingerprint", "erased"}
 _NAMES = ("person", "service", "host", "session", "subagent", "workspace", "tool", "call_id")
 _ADDRESS = re2.compile(r"[a-z0-9_][a-z0-9._+'-]*@[a-z0-9.-]*[a-z0-9]")
