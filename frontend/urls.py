@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import include, path, re_path
 
 from frontend.pages import decisions, errors, home
 from frontend.routes import (
@@ -12,6 +12,7 @@ from frontend.routes import (
     tokens,
     trail,
 )
+from frontend.scim.endpoint import endpoint as scim
 
 in_org = [
     path("decisions", decisions.listing, name="decisions"),
@@ -33,5 +34,6 @@ urlpatterns = [
     *people.site,
     *fleet.site_pages,
     path("api/v1/", include("frontend.api.urls")),
+    re_path(r"^scim/v2/(?P<org>[-\w]+)(?P<path>/.*)?$", scim),
 ]
 handler500 = errors.server_error

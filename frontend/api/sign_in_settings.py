@@ -8,8 +8,9 @@ from frontend.api.base import OrgView, Strict
 from frontend.api.people import team_named
 from frontend.auth.oidc import callback_url
 from policies.tenants.access import require
+from policies.tenants.mappings import MAX_GROUPS
 from policies.tenants.models import Provider, Role
-from policies.tenants.providers import MAX_GROUPS, provider_of, remove_provider, set_provider
+from policies.tenants.providers import provider_of, remove_provider, set_provider
 
 
 class GroupMappingSerializer(Strict):

@@ -3,6 +3,7 @@
 from allauth.account.utils import get_next_redirect_url
 from allauth.decorators import rate_limit
 from django import forms
+from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -14,7 +15,7 @@ from frontend.auth.oidc import Client
 from frontend.auth.scope import IDENTITY, checks_scope
 from frontend.pages.base import errors_shown_on, post_data
 from frontend.submissions.middleware import repeatable
-from policies.tenants.admission import admit
+from policies.tenants.admission import OVERAGE, admit, groups_withheld
 from policies.tenants.models import Provider
 
 
@@ -61,4 +62,7 @@ def callback(request: HttpRequest, org: str) -> HttpResponse:
         add_refusals("sign-in", provider.organization_id)
         context = {"problems": error.messages, "slug": org}
         return render(request, "account/provider_refused.html", context, status=403)
-    return sign_in(request, identity.member, "provider", {IDENTITY: str(identity.id)}, next)
+    response = sign_in(request, identity.member, "provider", {IDENTITY: str(identity.id)}, next)
+    if groups_withheld(provider, claims):
+        messages.warning(request, f"{OVERAGE} You keep the team, roles and groups that you had.")
+    return response

@@ -6,11 +6,11 @@ from frontend.pages.headers import View
 
 
 def without_trailing_slash(get_response: View) -> View:
-    """No route ends in a slash, but people type one."""
+    """No route ends in a slash, but people type one. SCIM takes either, with no redirect."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         path = request.path.rstrip("/")
-        if path == request.path or not is_valid_path(path):
+        if path == request.path or path.startswith("/scim/") or not is_valid_path(path):
             return get_response(request)
         query = iri_to_uri(request.META.get("QUERY_STRING", ""))
         address = escape_uri_path(path) + (query and f"?{query}")

@@ -5,12 +5,20 @@ from allauth.mfa.totp import views as totp
 from django.urls import path, re_path
 from django.views.generic import RedirectView
 
+from frontend.api import directory as directory_api
 from frontend.api import people as people_api
 from frontend.api import sign_in_settings as settings_api
 from frontend.api import tables
 from frontend.auth import accounts
 from frontend.auth.scope import checks_scope
-from frontend.pages import account, invitations, people, provider_sign_in, sign_in_settings
+from frontend.pages import (
+    account,
+    directory,
+    invitations,
+    people,
+    provider_sign_in,
+    sign_in_settings,
+)
 
 pages = [
     path("people", people.listing, name="people"),
@@ -19,6 +27,7 @@ pages = [
     path("people/<uuid:id>/remove", people.remove, name="remove-person"),
     path("people/invitations", people.invite, name="invitations"),
     path("people/invitations/<uuid:id>/withdraw", people.withdraw, name="withdraw-invitation"),
+    path("directory", directory.edit, name="directory"),
     path("sign-in-settings", sign_in_settings.edit, name="sign-in-settings"),
     path("sign-in-settings/remove", sign_in_settings.remove, name="remove-provider"),
     path("sign-in/callback", provider_sign_in.callback, name="provider-callback"),
@@ -63,5 +72,6 @@ api = [
     path("people/<uuid:id>", people_api.PersonDetail.as_view()),
     path("invitations", people_api.InvitationList.as_view()),
     path("invitations/<uuid:id>", people_api.InvitationDetail.as_view()),
+    path("directory", directory_api.Directory.as_view()),
     path("sign-in-settings", settings_api.SignInSettings.as_view()),
 ]

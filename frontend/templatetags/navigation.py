@@ -67,6 +67,7 @@ GROUPS = {
     ],
     "Organization": [
         Link("People", "people"),
+        Link("Directory", "directory", shown_to=owners),
         Link("Sign-in", "sign-in-settings", shown_to=owners),
         Link("Changes", "changes"),
         Link("Trail", "trail", shown_to=org_readers),

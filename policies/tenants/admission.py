@@ -7,14 +7,17 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from audit.changes import record_change
 from policies.tenants.enrolment import account_for, add_member, address
 from policies.tenants.erased import erasures_of
 from policies.tenants.groups import take_claimed_groups
 from policies.tenants.invitations import join
-from policies.tenants.membership import record_standing, set_team_role, standing_of
+from policies.tenants.mappings import give_roles, mappings_of, matching
+from policies.tenants.membership import record_standing, standing_of
 from policies.tenants.models import GroupMapping, Member, Provider, ProviderIdentity, Role
 
 BY = "sign-in provider"
+OVERAGE = "The provider did not list your groups, as Entra ID does for someone in more than 200."
 
 
 def admit(provider: Provider, claims: Mapping[str, Any]) -> ProviderIdentity:
@@ -27,26 +30,25 @@ def admit(provider: Provider, claims: Mapping[str, Any]) -> ProviderIdentity:
         provider.organization.lock()
         if not Provider.objects.filter(pk=provider.pk).exists():
             raise ValidationError("The organization's provider has changed. Try again.")
-        mappings = list(provider.groups.select_related("team"))
-        matched = [mapping for mapping in mappings if mapping.group in groups]
+        mappings = mappings_of(provider.organization)
+        claimed = [one for one in mappings if one.provider_id and one.group in groups]
+        withheld = groups_withheld(provider, claims)
         identity = provider.identities.filter(subject=subject).first()
         if identity is None:
-            member = _member_at(_email(provider, claims), provider, matched)
+            member = _member_at(_email(provider, claims), provider, claimed, withheld)
             identity = provider.identities.create(subject=subject, member=member)
-        before = standing_of(identity.member)
-        _follow_groups(identity.member, mappings, matched)
-        if not _is_withheld(provider.groups_claim, claims):
-            take_claimed_groups(identity.member, groups)
-        record_standing(identity.member, before, None, BY)
+        member = identity.member
+        in_a_group = _keep(member, mappings) if withheld else _follow(member, mappings, groups)
     # Outside the transaction, so that the roles which they have lost stay lost.
-    if identity.member.joined_by == Member.Way.GROUP and not matched:
-        raise ValidationError(f"You are no longer in a group of {provider.organization}.")
+    if member.joined_by == Member.Way.GROUP and not in_a_group:
+        refusal = f"You are no longer in a group of {provider.organization}."
+        raise ValidationError([OVERAGE, refusal] if withheld else refusal)
     return identity
 
 
-def _is_withheld(name: str, claims: Mapping[str, Any]) -> bool:
+def groups_withheld(provider: Provider, claims: Mapping[str, Any]) -> bool:
     """OpenID Connect's way to say that a claim is too large to send, and not that it is empty."""
-    elsewhere = claims.get("_claim_names")
+    name, elsewhere = provider.groups_claim, claims.get("_claim_names")
     return name not in claims and isinstance(elsewhere, dict) and name in elsewhere
 
 
@@ -59,7 +61,9 @@ def _email(provider: Provider, claims: Mapping[str, Any]) -> str:
     return address(email)
 
 
-def _member_at(email: str, provider: Provider, matched: list[GroupMapping]) -> Member:
+def _member_at(
+    email: str, provider: Provider, matched: list[GroupMapping], withheld: bool
+) -> Member:
     organization = provider.organization
     if member := organization.members.filter(user__email=email).first():
         if provider.identities.filter(member=member).exists():
@@ -72,15 +76,26 @@ def _member_at(email: str, provider: Provider, matched: list[GroupMapping]) -> M
     if matched and not (removed or erasures_of(organization, email).exists()):
         user, team = account_for(email), matched[0].team
         return add_member(user, team, Role.DEVELOPER, False, Member.Way.GROUP, by=BY)
-    raise ValidationError(f"{email} is not a member of {organization}. Ask an admin to invite you.")
+    refusal = f"{email} is not a member of {organization}. Ask an admin to invite you."
+    raise ValidationError([OVERAGE, refusal] if withheld else refusal)
 
 
-def _follow_groups(
-    member: Member, mappings: list[GroupMapping], matched: list[GroupMapping]
-) -> None:
+def _follow(member: Member, mappings: list[GroupMapping], groups: list[Any]) -> bool:
+    """Replace what the provider's groups give. Returns whether a mapping names one of theirs."""
+    before = standing_of(member)
+    take_claimed_groups(member, groups)
+    matched = matching(member, mappings, claimed=groups)
     if matched:
         member.team = matched[0].team
         member.save(update_fields=["team"])
-    for team in {mapping.team for mapping in mappings}:
-        roles = [Role(mapping.role) for mapping in matched if mapping.team == team]
-        set_team_role(member, team, max(roles, key=Role.values.index, default=None))
+    give_roles(member, {one.team for one in mappings if one.provider_id}, matched)
+    record_standing(member, before, None, BY)
+    return bool(matched)
+
+
+def _keep(member: Member, mappings: list[GroupMapping]) -> bool:
+    """Change nothing. Returns False if the groups that were last known would not let them in."""
+    why = {"why": "The provider's groups claim was too large to send, so nothing was changed."}
+    org_id, team = member.organization_id, member.team
+    record_change(org_id, None, "member.groups-kept", member.email, team=team, after=why, by=BY)
+    return bool(matching(member, mappings)) or not member.places.filter(by_provider=True).exists()

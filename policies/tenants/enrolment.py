@@ -8,6 +8,7 @@ from django.utils import timezone
 from audit.changes import record_change
 from policies.tenants import quotas
 from policies.tenants.erased import erasures_of
+from policies.tenants.mappings import follow_directory
 from policies.tenants.membership import keep_an_owner, record_standing, standing_of
 from policies.tenants.models import TEAM_ROLES, Member, Organization, Role, Team, TeamRole, User
 
@@ -53,6 +54,8 @@ def add_member(
     member = organization.members.create(user=user, team=team, joined_by=way)
     _set_role(member, role, org_wide)
     member.save()
+    if organization.directory_users.filter(key=user.email).exclude(places=None).exists():
+        follow_directory(member)
     organization.invitations.filter(email=user.email).delete()
     organization.removals.filter(user=user).delete()
     erasures_of(organization, user.email).update(returned_at=timezone.now())

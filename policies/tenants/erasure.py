@@ -25,7 +25,15 @@ from audit.models import Chain, Cursor, Erasure, Record, TrailSettings
 from audit.support.encryption import seal
 from policies.tenants.access import records_for, reloaded, require
 from policies.tenants.membership import remove_member
-from policies.tenants.models import FormerMember, Member, Organization, Removal, Role, User
+from policies.tenants.models import (
+    DirectoryUser,
+    FormerMember,
+    Member,
+    Organization,
+    Removal,
+    Role,
+    User,
+)
 
 log = logging.getLogger(__name__)
 
@@ -236,7 +244,8 @@ def _forget_account(subject: Subject) -> None:
     if user is None or Record.objects.filter(person_id=user.id).exists():
         return
     if not any(
-        model.objects.filter(user=user).exists() for model in (Member, Removal, FormerMember)
+        model.objects.filter(user=user).exists()
+        for model in (Member, Removal, FormerMember, DirectoryUser)
     ):
         user.delete()
 

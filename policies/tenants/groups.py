@@ -7,9 +7,10 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
-from policies.tenants.models import Group, GroupMember, Member
+from policies.tenants.models import DirectoryPlace, Group, GroupMember, Member
 
 MAX_GROUPS, NAME_LENGTH = 1000, 200
+NAME_RULE = f"A group's name is one line of up to {NAME_LENGTH} characters."
 
 
 def groups_of(member: Member) -> list[str]:
@@ -41,8 +42,12 @@ def set_groups(member: Member, names: Iterable[str]) -> None:
     """An admin's whole list. Call it under the organization's lock."""
     wanted = _by_key(names)
     if not all(map(_is_name, wanted.values())):
-        text = f"A group's name is one line of up to {NAME_LENGTH} characters."
-        raise ValidationError({"groups": text})
+        raise ValidationError({"groups": NAME_RULE})
+    kept = member.places.filter(by_directory=True).exclude(group__key__in=wanted)
+    if place := kept.first():
+        raise ValidationError(
+            {"groups": f"{place.group} comes from the directory. Change it there."}
+        )
     if len(wanted) > MAX_GROUPS:
         raise ValidationError({"groups": f"A person may be in {MAX_GROUPS:,} groups at most."})
     _replace(member, wanted, by_provider=False)
@@ -58,6 +63,29 @@ def take_claimed_groups(member: Member, claimed: Iterable[object]) -> None:
     _replace(member, wanted, by_provider=True)
 
 
+def take_directory_groups(member: Member) -> None:
+    """Put the member in the groups that the directory lists them in, and in no other of its."""
+    listed = DirectoryPlace.objects.filter(
+        person__organization_id=member.organization_id, person__key=member.user.email
+    )
+    wanted = dict(listed.values_list("group__key", "group__name"))
+    held = dict(member.places.filter(by_directory=True).values_list("group__key", "group_id"))
+    _leave(member, [id for key, id in held.items() if key not in wanted])
+    if joined := {key: name for key, name in wanted.items() if key not in held}:
+        if len(wanted) > MAX_GROUPS:
+            raise ValidationError(f"A person may be in {MAX_GROUPS:,} groups at most.")
+        _join(member, joined, by_provider=False)
+        member.places.filter(group__key__in=joined).update(by_directory=True)
+
+
+def group_name(name: str) -> str:
+    """The name as it is stored."""
+    names = list(_by_key([name]).values())
+    if not (names and _is_name(names[0])):
+        raise ValidationError(NAME_RULE)
+    return names[0]
+
+
 def _is_name(name: str) -> bool:
     return len(name) <= NAME_LENGTH and name.isprintable()
 
@@ -68,21 +96,28 @@ def _by_key(names: Iterable[str]) -> dict[str, str]:
 
 
 def _replace(member: Member, wanted: dict[str, str], by_provider: bool) -> None:
-    groups = member.organization.groups
     held = {one.group.key: one for one in member.places.select_related("group")}
     left = [
         one.group_id
         for key, one in held.items()
-        if key not in wanted and (one.by_provider or not by_provider)
+        if key not in wanted and not one.by_directory and (one.by_provider or not by_provider)
     ]
-    member.places.filter(group_id__in=left).delete()
-    groups.filter(id__in=left, members=None).delete()
-    joined = wanted.keys() - held.keys()
-    Group.objects.bulk_create(
-        (Group(organization=member.organization, key=key, name=wanted[key]) for key in joined),
-        ignore_conflicts=True,
-    )
-    GroupMember.objects.bulk_create(
+    _leave(member, left)
+    _join(member, {key: name for key, name in wanted.items() if key not in held}, by_provider)
+
+
+def _leave(member: Member, ids: list[UUID]) -> None:
+    if ids:
+        member.places.filter(group_id__in=ids).delete()
+        member.organization.groups.filter(id__in=ids, members=None).delete()
+
+
+def _join(member: Member, names: dict[str, str], by_provider: bool) -> None:
+    organization = member.organization
+    groups = (Group(organization=organization, key=key, name=name) for key, name in names.items())
+    Group.objects.bulk_create(groups, ignore_conflicts=True)
+    places = (
         GroupMember(group=group, member=member, by_provider=by_provider)
-        for group in groups.filter(key__in=joined)
+        for group in organization.groups.filter(key__in=names)
     )
+    GroupMember.objects.bulk_create(places, ignore_conflicts=True)

@@ -87,6 +87,11 @@ def remove_member(member: Member, *, actor: Member) -> None:
         raise PermissionDenied(f"Removing {member} needs the right to give every role they hold.")
     if actor != member:
         require_unfrozen(actor, unless=Role.OWNER)
+    end_membership(member, actor)
+
+
+def end_membership(member: Member, actor: Member) -> None:
+    """The caller has checked the actor's right, and called `announce_change`."""
     keep_an_owner(member, None)
     leaving.send(Member, member=member, actor=actor)
     for token in member.tokens.filter(revoked_at=None):

@@ -179,6 +179,8 @@ class Member(models.Model):
         PROVIDER = "provider"
         #: Let in by a group at the provider, and only while they are in one.
         GROUP = "group"
+        #: Provisioned over SCIM.
+        DIRECTORY = "directory"
         #: Not a person, but the row through which a service account acts.
         SERVICE = "service"
 
@@ -211,7 +213,7 @@ class Member(models.Model):
 
     @property
     def provider_only(self) -> bool:
-        return self.joined_by in (self.Way.PROVIDER, self.Way.GROUP)
+        return self.joined_by in (self.Way.PROVIDER, self.Way.GROUP, self.Way.DIRECTORY)
 
     @cached_property
     def _team_roles(self) -> dict[uuid.UUID, Role]:
@@ -243,7 +245,7 @@ class TeamRole(models.Model):
 
 
 class Group(models.Model):
-    """People whom rules can name together. It gives no role."""
+    """People whom rules can name together. Only a `GroupMapping` makes it give a role."""
 
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="groups")
@@ -267,6 +269,8 @@ class GroupMember(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, related_name="places")
     #: The sign-in provider said so, and its next word can take it back.
     by_provider = models.BooleanField(default=False)
+    #: The directory says so, and nobody else can take it back.
+    by_directory = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["group", "member"], name="one_place")]
@@ -433,7 +437,8 @@ class Provider(models.Model):
 
 
 class GroupMapping(models.Model):
-    provider = models.ForeignKey(Provider, models.CASCADE, related_name="groups")
+    #: A provider's row goes by its claims and by the directory. Any other goes by the directory.
+    provider = models.ForeignKey(Provider, models.CASCADE, null=True, related_name="groups")
     group = models.CharField(max_length=200)
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
     #: The role within that team. No group can make an owner.
@@ -459,3 +464,63 @@ class ProviderIdentity(models.Model):
 
     def __str__(self) -> str:
         return self.subject
+
+
+class DirectoryUser(models.Model):
+    """A person as the directory describes them. It outlasts the membership of an inactive one."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="directory_users")
+    #: The `userName` in lower case. The member with this address is the person.
+    key = models.TextField()
+    #: None while the `userName` is no address.
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    external_id = models.TextField(blank=True)
+    #: SCIM's attributes, as they were sent.
+    attributes = models.JSONField()
+    #: Their team while no mapping gives them one.
+    team = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="+")
+    #: What reactivation gives back: how they had joined, and the groups that admins gave them.
+    joined_by = models.TextField(choices=Member.Way, default=Member.Way.DIRECTORY)
+    own_groups = models.JSONField(default=list)
+    created_at = models.DateTimeField(auto_now_add=True)
+    modified_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "key"], name="user_name")]
+        indexes = [models.Index(fields=["organization", "external_id"], name="external_id")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class DirectoryGroup(models.Model):
+    """A group as the directory describes it. Its active people are in the `Group` of that name."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="directory_groups")
+    name = models.CharField(max_length=200)
+    #: The name in lower case.
+    key = models.TextField()
+    external_id = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    modified_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "key"], name="display_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class DirectoryPlace(models.Model):
+    group = models.ForeignKey(DirectoryGroup, models.CASCADE, related_name="places")
+    person = models.ForeignKey(DirectoryUser, models.CASCADE, related_name="places")
+    #: What came with the person's id, such as `display`.
+    attributes = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["group", "person"], name="one_listing")]
+
+    def __str__(self) -> str:
+        return f"{self.person} in {self.group}"

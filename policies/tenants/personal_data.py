@@ -18,7 +18,10 @@ covers(models.Removal, "organization_id", person=delete_theirs("user_id"))
 covers(models.FormerMember, "organization_id")
 covers(models.Group, "organization_id")
 covers(models.ServiceAccount, "organization_id")
-covers(models.GroupMapping, "provider__organization_id")
+covers(models.GroupMapping, "team__organization_id")
+covers(models.DirectoryUser, "organization_id", person=delete_theirs("user_id"))
+covers(models.DirectoryGroup, "organization_id")
+covers(models.DirectoryPlace, "group__organization_id")
 covers(models.Token, "member__organization_id")
 exempt(
     *(models.Member, models.TeamRole, models.SignInLink, models.ProviderIdentity),

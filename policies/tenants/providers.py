@@ -9,9 +9,8 @@ from audit.changes import record_change
 from audit.support.encryption import seal
 from policies.tenants.access import reloaded, require
 from policies.tenants.discovery import discover
+from policies.tenants.mappings import remapping
 from policies.tenants.models import GroupMapping, Member, Organization, Provider, Role, Team
-
-MAX_GROUPS = 200
 
 
 def provider_of(organization: Organization) -> Provider | None:
@@ -38,8 +37,7 @@ def set_provider(
         issuer = discover(issuer).issuer
     except ValidationError as error:
         raise ValidationError({"issuer": error.messages}) from None
-    with transaction.atomic():
-        organization.lock()
+    with remapping(actor):
         require(reloaded(actor), Role.OWNER)
         provider = provider_of(organization)
         before = provider and _described(provider)
@@ -84,7 +82,8 @@ def remove_provider(*, actor: Member) -> None:
             )
         was = _described(provider)
         record_change(actor.organization_id, actor, "provider.removed", provider.issuer, before=was)
-        provider.delete()
+        with remapping(actor):
+            provider.delete()
 
 
 def _described(provider: Provider) -> dict[str, object]:

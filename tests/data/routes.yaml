@@ -47,6 +47,7 @@
     GET: any admins
     POST: [admins, {email: next@example.com, team: web, role: developer}]
   /people/invitations/$invitation/withdraw: {POST: admins}
+  /directory: {GET: owners, POST: [owners, {form-TOTAL_FORMS: 1, form-INITIAL_FORMS: 0, form-0-group: leads, form-0-team: web, form-0-role: admin}]}
   /sign-in-settings:
     GET: owners
     POST:
@@ -167,6 +168,7 @@
   /erasures/$erasure: {GET: owners}
   /invitations: {GET: members, POST: [admins, {email: next@example.com, team: web}]}
   /invitations/$invitation: {DELETE: admins}
+  /directory: {GET: owners, PUT: [owners, {mappings: [{group: leads, team: web, role: admin}]}]}
   /sign-in-settings: {GET: owners, PUT: [owners, {issuer: $issuer, client_id: a}], DELETE: owners}
   /policy-sets: {GET: members, POST: [any admins, {source: "name: second"}]}
   /policy-sets/check: {POST: [any admins, {source: "name: second"}]}

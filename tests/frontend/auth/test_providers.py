@@ -13,6 +13,7 @@ from policies.tenants.groups import groups_of
 from policies.tenants.invitations import invite
 from policies.tenants.membership import remove_member, standing_of
 from policies.tenants.models import Member, Provider, Role, User
+from tests.support.directories import Directory
 from tests.support.providers import running_provider
 from tests.support.receivers import Receiver
 from tests.support.sign_ins import (
@@ -271,3 +272,28 @@ def test_an_outage_that_the_provider_reports_is_named():
     state = parse_qs(urlsplit(begin(browser := Client())).query)["state"][0]
     answer = browser.get("/orgs/acme/sign-in/callback", {"state": state, "error": "server_error"})
     assert "trouble of its own" in answer.text
+
+
+def test_too_many_groups_to_send_keeps_roles_and_says_why(arrive):
+    overage = {"_claim_names": {"groups": "src1"}}
+    assert "more than 200" in arrive("lead@example.com", **overage).answer.text
+    arrive("lead@example.com", groups=["web-leads"])
+    browser = arrive("lead@example.com", **overage)
+    assert "more than 200" in browser.get(browser.answer.url, follow=True).text
+    assert standing("lead@example.com")["team_roles"] == {"web": "admin"}
+    assert Record.objects.get(event="member.groups-kept").summary == "lead@example.com"
+    arrive("lead@example.com", groups=["other"])
+    assert not reaches(arrive("lead@example.com", **overage), "acme")
+
+
+def test_sign_in_and_the_directory_share_mappings(arrive, owner):
+    scim = Directory(owner)
+    ann = scim.add("ann@example.com")
+    group = scim.add_group("web-leads", ann)
+    assert reaches(browser := arrive("ann@example.com", groups=[]), "acme")
+    assert standing("ann@example.com")["team_roles"] == {"web": "admin"}
+    scim.send("DELETE", group)
+    assert standing("ann@example.com")["team_roles"] == {}
+    scim.set(ann, active=False)
+    assert not reaches(browser, "acme")
+    assert not reaches(arrive("ann@example.com", groups=["web-leads"]), "acme")

@@ -39,6 +39,8 @@ ACCOUNT_STEPS = {
 DEMO_ONLY = ["/orgs/demo/demo/remove"]
 #: Only a signature opens these, and tests/approvals/holds/slack goes through them.
 SIGNED = ["/orgs/acme/slack/requests"]
+#: It has errors and methods of its own, and tests/frontend/scim goes through who may use it.
+SCIM = "/scim/v2/acme/Users"
 
 
 def patterns(of, prefix=""):
@@ -52,7 +54,7 @@ def sent_to_sign_in(answer):
 
 
 def test_every_route_is_walked(world):
-    urls = [*ACCOUNT_STEPS, *DEMO_ONLY, *SIGNED, *(call.url(world) for call in CALLS)]
+    urls = [*ACCOUNT_STEPS, *DEMO_ONLY, SCIM, *SIGNED, *(call.url(world) for call in CALLS)]
     assert {resolve(urlsplit(url).path).route for url in urls} == set(patterns(get_resolver()))
 
 

@@ -1,0 +1,1 @@
+"""The people and groups that an organization's directory provisions."""
