@@ -215,3 +215,13 @@ def test_it_outlives_the_text_and_goes_with_the_record(owner, ask):
     assert retention.expire(org_id, later)
     assert not RecordSecret.objects.exists()
     assert "Retention has removed" in ask(secret=TOKEN).json()["notices"][0]
+
+
+@pytest.mark.parametrize("whole_person", [False, True])
+def test_an_erased_record_is_no_longer_found(owner, ask, api_as, whole_person):
+    developer = enrol("acme", "data", "bob@example.com", Role.DEVELOPER)
+    kept, gone = held(owner), held(developer)
+    what = f"people/{developer.id}" if whole_person else f"decisions/{gone}"
+    assert api_as(owner).post(f"/api/v1/orgs/acme/{what}/erase").status_code == 200
+    assert [str(row.record_id) for row in RecordSecret.objects.all()] == [kept]
+    assert "erasure" in ask(secret=TOKEN).json()["notices"][0]
