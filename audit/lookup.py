@@ -58,7 +58,8 @@ class Sighting:
             return []
         kinds = {note["kind"] for note in self.notes}
         seen = record.content.get("trace", {}).get("effects", {}).get("disclosures", ())
-        places = [one.get("to") for one in seen if type(one) is dict and one.get("kind") in kinds]
+        ours = (one for one in seen if type(one) is dict and one.get("kind") in kinds)
+        places: list[str] = [one.get("to", "") for one in ours]
         if not places and hasattr(record, "payload"):
             places = record.payload.hosts.split()
         if not places and record.tool.startswith("mcp__"):

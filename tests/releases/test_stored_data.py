@@ -99,6 +99,10 @@ def test_it_opens_row_for_row_and_the_service_carries_on_from_it(opened):
                 new = now[old.get("id") or old["slug"]]
                 assert fields_of(old, new, MOVING.get(path, ())) == old, path
 
+        found = owner.api("secrets/lookup", "POST", json={"secret": hooks.AWS_KEY})
+        (held,) = found.json()["results"]
+        assert (held["summary"], held["masked"]) == ("env", False)
+
         # The journal ships, and goes on to the SIEM, whose address and secret were sealed.
         eventually(lambda: len(owner.listed("decisions", session="late")) == 3)
         late = {row["id"]: row["verdict"] for row in owner.listed("decisions", session="late")}

@@ -46,14 +46,8 @@ _PROVIDERS = {
 }
 #: Providers that companies run themselves, under the product's name.
 _SELF_HOSTED = (
-    "gitlab",
-    "vault",
-    "grafana",
-    "sentry",
-    "artifactory",
-    "sonar",
-    "octopus",
-    "sourcegraph",
+    *("gitlab", "vault", "grafana", "sentry"),
+    *("artifactory", "sonar", "octopus", "sourcegraph"),
 )
 #: Kinds that were found by what stands around them.
 BY_SURROUNDINGS = ("password", "url-password", "auth-header")
@@ -77,7 +71,7 @@ _IN_CODE = re.compile(
 _USER = re.compile(r"([a-z][\w+:.-]{0,30})://[^\s/@]{0,200}\Z")
 _WEB_SCHEME = re.compile(r"(?:git\+)?(?:https?|s?ftps?|smtps?|imaps?|wss?|socks\w*)")
 #: A webhook's address is the secret, and Telegram takes its token in the path.
-_IN_PATH = re.compile(r"https://(?:api\.telegram\.org/(?:file/)?bot)?")
+_IN_PATH = re.compile(r"https://(?:api\.telegram\.org/(?:file/)?bot|[\w-]{1,63}\.)?")
 _VAULT = re.compile(r"https?://vault[.-][^/]*/v1/")
 #: Flags and fields whose value is a message, whatever it looks like.
 _SAID = frozenset(
