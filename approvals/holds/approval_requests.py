@@ -150,7 +150,7 @@ def _requester(approval: Approval) -> Person:
     return Person(approval.person_id, str(approval.person))
 
 
-def record_event(approval: Approval, actor: Actor, event: str, **facts: object) -> None:
+def record_event(approval: Approval, actor: Actor | None, event: str, **facts: object) -> None:
     record_change(
         approval.organization_id,
         actor,

@@ -235,13 +235,13 @@ def revoke(exception: RuleException, *, actor: Member) -> None:
     end(exception, actor)
 
 
-def end(exception: RuleException, actor: Member) -> None:
-    ending = {"ended_at": exception.ended_at or timezone.now(), "ended_by": actor.user}
+def end(exception: RuleException, actor: Member | None) -> None:
+    ending = {"ended_at": exception.ended_at or timezone.now(), "ended_by": actor and actor.user}
     _move(exception, [State.PENDING, State.APPROVED], State.REVOKED, actor, **ending)
 
 
 def _move(
-    exception: RuleException, old: list[State], new: State, actor: Member, **changes: object
+    exception: RuleException, old: list[State], new: State, actor: Member | None, **changes: object
 ) -> None:
     exception.organization.announce_change()
     moved = RuleException.objects.filter(pk=exception.pk, state__in=old).update(
@@ -269,7 +269,7 @@ def spend(org_id: UUID, ids: Sequence[str], person: Person, session: str) -> boo
 
 
 def _record(
-    exception: RuleException, actor: Actor, event: str, session: str = "", **facts: object
+    exception: RuleException, actor: Actor | None, event: str, session: str = "", **facts: object
 ) -> None:
     record_change(
         exception.organization_id,

@@ -10,7 +10,8 @@ from approvals.decision.demands import Demand
 from approvals.holds.access import approvals_for, may_meet
 from approvals.holds.models import Approval, Report, RuleException
 from audit.models import Finding
-from policies.tenants.models import Member, Role, Team
+from policies.tenants.models import Member, Role, Team, Token
+from policies.tenants.tokens import working
 
 #: A larger count is shown as this with a plus, and findings are not counted further.
 MOST = 99
@@ -51,8 +52,11 @@ def waiting_for(member: Member) -> Counts:
 
 def _approvals(member: Member) -> int:
     """The held calls that they could approve. A flood of like requests comes back as one row."""
-    pending = approvals_for(member).filter(
-        state=Approval.State.PENDING, expires_at__gt=timezone.now()
+    theirs = Token.objects.filter(working(), shown_to=member.user).values("member__user_id")
+    pending = (
+        approvals_for(member)
+        .exclude(person_id__in=theirs)
+        .filter(state=Approval.State.PENDING, expires_at__gt=timezone.now())
     )
     unvoted = pending.exclude(votes__voter=member.user).prefetch_related(None)
     kinds = unvoted.values_list("team_id", "person_id", "demands").annotate(Count("id"))

@@ -49,7 +49,7 @@ def gaps_in_lookup(member: Member) -> list[str]:
     gaps = [_expired_records(member, {})]
     if Erasure.objects.filter(org_id=member.organization_id).exists():
         gaps.append("There has been an erasure, and the records that it erased are not found.")
-    if not member.holds(Role.REVIEWER):
+    if not member.holds(Role.AUDITOR):
         gaps.append("Only your own records and those of the teams that you review were searched.")
     return list(filter(None, gaps))
 

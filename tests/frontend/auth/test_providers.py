@@ -88,6 +88,14 @@ def test_groups_set_the_team_and_roles_each_time(arrive):
     assert standing(email)["team_roles"] == {}
 
 
+def test_a_group_makes_an_auditor_unless_another_gives_more(arrive, configured, owner, api_as):
+    groups = [*GROUPS, {"group": "audit", "team": "web", "role": "auditor"}]
+    api_as(owner).put(API, configured | {"groups": groups}, format="json")
+    for claimed, role in ((["audit"], "auditor"), (["audit", "web-leads"], "admin")):
+        arrive("new@example.com", groups=claimed)
+        assert standing("new@example.com")["team_roles"] == {"web": role}
+
+
 def test_removal_ends_the_sign_in_and_a_group_does_not_undo_it(arrive, owner):
     browser = arrive("new@example.com", groups=["analysts"])
     remove_member(Member.objects.get(user__email="new@example.com"), actor=owner)

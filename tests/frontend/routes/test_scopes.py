@@ -42,6 +42,13 @@ def test_a_scope_opens_its_routes_and_no_others(world, account, scope):
         )
 
 
+@pytest.mark.parametrize("scope", Scope.values)
+def test_only_its_own_scope_opens_scim(world, account, scope):
+    account([scope])
+    answer = world.api("robot").get("/scim/v2/acme/Users")
+    assert answer.status_code == (200 if scope == Scope.SCIM else 403)
+
+
 def test_scopes_together_open_no_more_than_each_does(world, account):
     account(Scope.values)
     served = {short(call) for call in GUARDED if call.send(world, "robot").status_code < 400}

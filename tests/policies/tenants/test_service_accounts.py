@@ -11,6 +11,7 @@ from rest_framework.test import APIClient
 from approvals.holds import freezes, reviews
 from approvals.holds.models import Approval
 from audit.models import Record
+from frontend.overview.waiting import waiting_for
 from policies.sets import publishing
 from policies.tenants.enrolment import enrol
 from policies.tenants.membership import remove_member
@@ -153,6 +154,7 @@ def test_a_held_call_is_approved_by_someone_who_never_had_the_token(gate, owner,
     secret = create_account("CI", owner.team, ["hooks"], actor=owner)[1]
     gate.post(DEPLOY, token=secret)
     approval, reviewer = Approval.objects.get(), member(Role.REVIEWER)
+    assert [waiting_for(one).approvals for one in (owner, reviewer)] == [0, 1]
     with pytest.raises(PermissionDenied, match="your own call"):
         reviews.approve(approval, actor=owner, in_browser=True)
     answer = post(api := api_as(reviewer), f"approvals/{approval.id}/approve").json()
