@@ -105,6 +105,11 @@ class Record(models.Model):
     def branch(self) -> str:
         return str(self.content.get("branch", ""))
 
+    @property
+    def identity(self) -> dict[str, str] | None:
+        """How the caller's identity was established."""
+        return self.content.get("identity")
+
     @cached_property
     def content(self) -> dict[str, Any]:
         """The payload's data; empty once the payload is gone."""

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
 import importlib.util
+from functools import cache
 from importlib.abc import InspectLoader
 from typing import cast
 
 MODULES = """
-    addresses agents bundle cli codex connection context doctor files home hooks install jsonc login
+    addresses agents bundle cli codex connection context doctor
+    enrolment files home hooks install jsonc login
     merge options relay service settings_file setup_problems transport usage windows_relay
 """
 _QUOTES = "'" * 3
@@ -58,6 +61,12 @@ def script() -> str:
         for name in names
     )
     return _HEAD + "".join(parts) + _TAIL
+
+
+@cache
+def version() -> str:
+    """The start of the script's SHA-256, so that no change can go without a new version."""
+    return hashlib.sha256(script().encode()).hexdigest()[:8]
 
 
 def source(name: str) -> str:

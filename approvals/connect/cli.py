@@ -48,6 +48,8 @@ def _install(options: Namespace) -> None:
             yield f"NOT GUARDED YET: {problem}"
 
     with _revoking_unused_tokens(saved):
+        if options.enrol:
+            _pass_on(saved, done=[agent.name for agent in agents])
         _each(agents, connect)
     script = shlex.quote(str(home.script()))
     print(f"\nStart a new session in each agent. To check them: python3 {script} doctor")
@@ -70,7 +72,25 @@ def _token(options: Namespace) -> None:
     saved, _ = connection_for(options)
     with _revoking_unused_tokens(saved):
         home.save(home.TOKEN_ONLY, saved, {})
+        if options.enrol:
+            _pass_on(saved, done=[home.TOKEN_ONLY])
     print(saved.connection.token)
+
+
+def _pass_on(new: home.Saved, done: list[str]) -> None:
+    """Enrolling revoked the machine's token, so whatever else uses it needs the new one."""
+    for name, earlier in home.load_all().items():
+        if name in done or not earlier.signed_in or earlier.connection.url != new.connection.url:
+            continue
+        renewed = replace(earlier, connection=new.connection)
+        try:
+            if name in AGENTS:
+                list(install.install(AGENTS[name], renewed))
+            else:
+                home.save(name, renewed, {})
+            print(f"The new token was also saved for {name}.", file=sys.stderr)
+        except (ConnectError, OSError) as error:
+            print(f"Warning: {name} did not get the new token. {error}", file=sys.stderr)
 
 
 def _undo(options: Namespace) -> None:

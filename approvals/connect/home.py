@@ -20,7 +20,7 @@ TOKEN_ONLY = "managed"
 class Saved:
     connection: Connection
     settings_path: str = ""
-    #: The token came from the browser, so nothing else uses it.
+    #: The token was made for this machine, so nothing else uses it.
     signed_in: bool = False
     #: What was chosen on the command line, which later runs keep.
     chose_closed: bool | None = None

@@ -11,8 +11,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from . import ConnectError, addresses, home, login, service
+from . import ConnectError, addresses, bundle, enrolment, home, login, service
 from .agents import AGENTS
 from .connection import TOKEN_VARIABLE, Connection
 
@@ -37,7 +38,14 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--ca", metavar="FILE", help="trust this authority, for a local or company certificate")
     add("--print", action="store_true", help="print one agent's settings, and write nothing")
     add("--relay", action="store_true", help="use curl even where http hooks would work")
-    add("--sign-in", action="store_true", help="sign in afresh, although a token is saved")
+    way = parser.add_mutually_exclusive_group().add_argument
+    way("--sign-in", action="store_true", help="sign in afresh, although a token is saved")
+    way("--enrol", metavar="EMAIL", help=f"get this person's token with {enrolment.KEY_VARIABLE}")
+    way("--ci", action="store_true", help="trade this CI job's OIDC token for a hook token")
+    add("--key-file", metavar="FILE", help="with --enrol: read the key here (-: standard input)")
+    add("--machine", metavar="NAME", help="with --enrol: a lasting name (default: the host's)")
+    add("--audience", help="with --ci: what to ask GitHub for (default: the service's address)")
+    add("--version", action="version", version=bundle.version())
     add("--no-browser", action="store_true", help="only print the sign-in link")
     add("--undo", action="store_true", help=argparse.SUPPRESS)
     failing = parser.add_mutually_exclusive_group().add_argument
@@ -57,7 +65,23 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         parser.error("--print needs one agent")
     options.action = actions[0] if actions else "print" if options.print else "install"
     options.agents = [AGENTS[name] for name in names]
+    _check_unattended(parser, options)
     return options
+
+
+def _check_unattended(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    if options.enrol is not None and "@" not in options.enrol:
+        parser.error("--enrol takes the person's email address")
+    if not options.enrol and (options.key_file or options.machine):
+        parser.error("--key-file and --machine go with --enrol")
+    if options.audience and not options.ci:
+        parser.error("--audience goes with --ci")
+    if options.ci and not options.org:
+        parser.error("--ci needs --org")
+    if options.enrol and options.action not in ("install", "token"):
+        parser.error("--enrol replaces this machine's token, so it goes with connecting or token")
+    if options.ci and options.action not in ("install", "token", "print"):
+        parser.error("--ci goes with connecting, token or --print")
 
 
 def asked_for(options: argparse.Namespace) -> home.Saved:
@@ -70,7 +94,9 @@ def asked_for(options: argparse.Namespace) -> home.Saved:
     last = next((one for one in earlier if one.connection.url == url), home.Saved(Connection(url)))
     to = Connection(
         url,
-        token="" if options.sign_in else _given_token() or last.connection.token,
+        token=""
+        if options.sign_in or options.enrol or options.ci
+        else _given_token() or last.connection.token,
         ca=last.connection.ca if options.ca is None else options.ca and _checked_ca(options.ca),
         fail_closed=last.connection.fail_closed,
         hold_seconds=last.connection.hold_seconds,
@@ -84,11 +110,18 @@ def connection_for(options: argparse.Namespace) -> tuple[home.Saved, str]:
     """Signs in if needed and fetches the team's settings. Also returns why, if that failed."""
     saved = asked_for(options)
     to = saved.connection
+    if options.enrol or options.ci:
+        to = replace(to, token=enrolment.token_for(to, options))
+        try:
+            return home.Saved(_with_team_settings(to, options), signed_in=True), ""
+        except service.Unreachable as error:  # the earlier token is gone, so this one must be kept
+            warn(f"{error} Going on without the team's choice of failing open or closed.")
+            return home.Saved(to, signed_in=True), str(error)
     if to.url.startswith("http:") and not addresses.is_loopback(to.hostname):
         warn(f"{to.url} is not https, so the token and every call cross the network in the clear.")
     if to.token:
         try:
-            return replace(saved, connection=_with_team_settings(to, options.org)), ""
+            return replace(saved, connection=_with_team_settings(to, options)), ""
         except ConnectError as error:
             refused = service.is_bad_token(error) and not options.print
             if not (refused or isinstance(error, _WrongOrganization)):
@@ -98,7 +131,7 @@ def connection_for(options: argparse.Namespace) -> tuple[home.Saved, str]:
                 raise ConnectError(f"{error} Unset {TOKEN_VARIABLE} to sign in.") from error
     to = replace(to, token="")
     to = replace(to, token=login.sign_in(to, options.org, open_browser=not options.no_browser))
-    return home.Saved(_with_team_settings(to, options.org), signed_in=True), ""
+    return home.Saved(_with_team_settings(to, options), signed_in=True), ""
 
 
 def warn(text: str) -> None:
@@ -109,8 +142,12 @@ class _WrongOrganization(ConnectError):
     """The token is good, but not for the organization that was named."""
 
 
-def _with_team_settings(to: Connection, org: str) -> Connection:
-    told = service.ask(to, "GET", service.CONNECTION_API)
+def _with_team_settings(to: Connection, options: argparse.Namespace) -> Connection:
+    org, headers = options.org, {"Authorization": f"Bearer {to.token}"}
+    if options.action in ("install", "token"):  # these leave a copy of this script
+        headers["Hookgate-Script"] = bundle.version()
+        headers["Hookgate-Host"] = quote(to.host, errors="replace")
+    told = service.send(to, "GET", service.CONNECTION_API, None, headers)
     if not told.keys() >= {"person", "org", "team", "on_error", "hold_seconds"}:
         raise service.Unreachable(f"{to.url} did not answer as Hookgate does. Check the address.")
     if org not in ("", told["org"]):

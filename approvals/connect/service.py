@@ -62,6 +62,8 @@ def send(
         return answer
     if isinstance(answer, dict) and 400 <= status < 500 and answer.keys() >= {"error", "detail"}:
         raise Refused(status, answer["error"], answer["detail"])
+    if isinstance(answer, dict) and answer.get("error") == "unavailable":
+        raise Unreachable(f"{to.url} cannot do this now. {answer.get('detail')}")
     raise Unreachable(
         f"{to.url} answered with HTTP {status}, and not as Hookgate does. Check the address,"
         " and that no proxy redirects it or asks for a sign-in."

@@ -17,6 +17,17 @@ from policies.engine.rules import Policy
 from policies.sets.compiled import PolicySource
 
 
+class Proof(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How an identity was established. It is a record's `identity`."""
+
+    method: str
+    #: The enrol key, or the trust rule.
+    by: str = ""
+    #: A CI job's subject, and the id of its run.
+    subject: str = ""
+    run: str = ""
+
+
 class Identity(msgspec.Struct, frozen=True):
     token_id: UUID
     team_id: UUID
@@ -27,6 +38,7 @@ class Identity(msgspec.Struct, frozen=True):
     groups: tuple[str, ...] = ()
     #: When the token stops working, in seconds since 1970. Zero is never.
     expires_at: float = 0
+    proof: Proof | None = None
 
 
 class Caller(msgspec.Struct, frozen=True):

@@ -85,6 +85,8 @@ def record_of(
         payload["context"] = hook.context.as_sent()
     if not keep_text:
         payload = _without_text(payload, caller.policy)
+    if proof := caller.identity.proof:  # a job's subject can name a branch, which is free text
+        payload["identity"] = proof if keep_text else msgspec.structs.replace(proof, subject="")
     if repo:
         payload["repo"] = repo
     if branch:

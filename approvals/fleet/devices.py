@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals.fleet.models import DeviceCode
+from approvals.fleet.models import DeviceCode, Machine
 from policies.tenants.models import Member, Token
 from policies.tenants.tokens import check_room_for_token, digest, issue_token
 
@@ -67,8 +67,9 @@ def claim(secret: str) -> tuple[str, str]:
     with transaction.atomic():
         if not codes.delete()[0]:  # of two claims at once, only one deletes the row
             return EXPIRED, ""
-        _, token = issue_token(code.member, Token.Kind.HOOK, code.host, actor=code.member)
-    return code.state, token
+        token, given = issue_token(code.member, Token.Kind.HOOK, code.host, actor=code.member)
+        Machine.objects.create(token=token, name=token.name, way=Machine.Way.SIGNED_IN)
+    return code.state, given
 
 
 def _live() -> QuerySet[DeviceCode]:

@@ -15,6 +15,7 @@ from django.db import connection
 
 from approvals.decision.inputs import Caller, Identity
 from approvals.decision.overrides import Overrides
+from approvals.fleet.proofs import RELATED, proof_of
 from approvals.gate.database import Database, DatabaseAway
 from approvals.holds.overrides import load_overrides
 from policies.sets.compiled import OrgPolicy, compiled
@@ -201,8 +202,9 @@ def _fetch(org_id: UUID, slug: str, revision: int) -> OrgSnapshot:
             token.name if token.service_team_id else "",
             groups.get(token.member_id, ()),
             token.expires_at.timestamp() if token.expires_at else 0,
+            proof=proof_of(token),
         )
-        for token in tokens.select_related("member__user")
+        for token in tokens.select_related("member__user", *RELATED)
     }
     return OrgSnapshot(
         org_id, slug, revision, load_org_policy(org_id), load_overrides(org_id), identities

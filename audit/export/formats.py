@@ -28,6 +28,7 @@ COLUMNS = (
 )
 #: These follow, and are read from the payload.
 CHECKOUT = ("repo", "branch")
+IDENTITY = ("identity", "identity_by")
 _columns = attrgetter(*COLUMNS)
 
 
@@ -72,6 +73,9 @@ def as_json(line: Line, format: str) -> str:
 
 def render(groups: Iterable[list[Line]], format: str) -> Iterator[str]:
     if format == "csv":
-        rows = ([(*_columns(line), *line.checkout) for line in lines] for lines in groups)
-        return as_csv(COLUMNS + CHECKOUT, rows)
+        rows = (
+            [(*_columns(line), *line.checkout, *line.identity) for line in lines]
+            for lines in groups
+        )
+        return as_csv(COLUMNS + CHECKOUT + IDENTITY, rows)
     return ("".join(as_json(line, format) + "\n" for line in lines) for lines in groups)

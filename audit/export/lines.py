@@ -8,7 +8,7 @@ from uuid import UUID
 import msgspec
 from django.db.models import QuerySet
 
-from audit.ingest.traces import checkout_in
+from audit.ingest.traces import checkout_in, identity_in
 from audit.integrity.chain import COVERED
 from audit.integrity.signing import ErasureMarker, Statement
 from audit.models import Record
@@ -65,6 +65,12 @@ class Line(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fiel
     def checkout(self) -> tuple[str, str]:
         """The repository and the branch."""
         return checkout_in(str(self.payload, "utf-8"))
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """How the caller's identity was established, and by which key or trust rule."""
+        found = identity_in(str(self.payload, "utf-8"))
+        return found.get("method", ""), found.get("by", "")
 
     @property
     def content(self) -> dict[str, Any]:

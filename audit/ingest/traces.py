@@ -47,6 +47,21 @@ def is_erased(body: str) -> bool:
     return '"erased"' in body and bool(msgspec.json.decode(body, type=_Erased).erased)
 
 
+class _Identified(msgspec.Struct):
+    identity: dict[str, str] = {}
+
+
+_decode_identity = msgspec.json.Decoder(_Identified).decode
+
+
+def identity_in(body: str) -> dict[str, str]:
+    """How the caller's identity was established, if the payload says."""
+    try:
+        return _decode_identity(body).identity if body else {}
+    except (msgspec.DecodeError, RecursionError):
+        return {}
+
+
 def _effects_in(body: str) -> _Effects:
     try:
         return _decode(body).trace.effects

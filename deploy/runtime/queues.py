@@ -20,6 +20,7 @@ SCHEDULE: dict[str, dict[str, Any]] = {
     for task, seconds in {
         "policies.sweep": 3,
         "policies.expire": 600,
+        "fleet.expire": 600,
         "replay.sweep": 10,
         "holds.notify": 1,
         "holds.sweep": 3,

@@ -17,10 +17,21 @@ from frontend.queries.paging import search_page
 from policies.tenants.access import decisions_for, records_for
 
 
+class IdentitySerializer(serializers.Serializer[None]):
+    method = serializers.CharField(
+        help_text="`signed-in`, `enrolled`, `ci-job`, `service-account`, `personal-token` or"
+        " `service-token`."
+    )
+    by = serializers.CharField(required=False, help_text="The enrol key, or the trust rule.")
+    subject = serializers.CharField(required=False, help_text="Of a CI job's OIDC token.")
+    run = serializers.CharField(required=False, help_text="The CI system's id for the run.")
+
+
 class DecisionSerializer(serializers.ModelSerializer[Record]):
     summary = serializers.CharField(read_only=True)
     repo = serializers.CharField(read_only=True, help_text="As host/owner/name. Empty if unknown.")
     branch = serializers.CharField(read_only=True, help_text="Empty if unknown.")
+    identity = IdentitySerializer(read_only=True, allow_null=True, help_text="Null if unknown.")
     payload = serializers.DictField(source="content", read_only=True)
 
     class Meta:
@@ -29,7 +40,7 @@ class DecisionSerializer(serializers.ModelSerializer[Record]):
             *("id", "seq", "at", "event", "verdict", "enforced", "answer", "rule", "summary"),
             *("team", "person", "service", "client", "host", "session", "subagent", "workspace"),
             *("tool", "call_id", "policy_versions", "duration_us", "secrets", "payload"),
-            *("repo", "branch"),
+            *("repo", "branch", "identity"),
         )
 
 

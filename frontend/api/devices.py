@@ -1,6 +1,8 @@
 """What the connect script asks for. These routes belong to no organization."""
 
+import re
 from typing import cast
+from urllib.parse import unquote
 
 from allauth.core.internal.httpkit import get_client_ip
 from django.conf import settings
@@ -11,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.throttling import AnonRateThrottle
 
-from approvals.fleet import devices
+from approvals.fleet import devices, machines
 from approvals.fleet.models import DeviceCode
 from frontend.api.authentication import HookToken
 from frontend.api.base import ApiView, Strict
@@ -92,6 +94,9 @@ class ConnectionView(ApiView):
     @extend_schema(responses=ConnectionSerializer)
     def get(self, request: Request) -> Response:
         """Whose hook token this is, and what their team chose."""
+        if re.fullmatch("[0-9a-f]{8}", version := request.headers.get("Hookgate-Script", "")):
+            host = unquote(request.headers.get("Hookgate-Host", ""))
+            machines.note_script(cast(Token, request.auth), host * host.isprintable(), version)
         return Response(ConnectionSerializer(request.auth).data)
 
     @extend_schema(responses={204: None})

@@ -61,9 +61,9 @@ GROUPS = {
     ],
     "Agents": [
         Link("Connect", "connect"),
-        Link("Coverage", "coverage"),
+        Link("Coverage", "coverage", ("machines",)),
         Link("MCP servers", "mcp-servers"),
-        Link("Tokens", "tokens", ("service-accounts",)),
+        Link("Tokens", "tokens", ("service-accounts", "trust-rules")),
     ],
     "Organization": [
         Link("People", "people"),

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from typing import Protocol, TypeVar
 from urllib.parse import urlsplit
 
 import httpx2
@@ -14,6 +15,14 @@ WELL_KNOWN = "/.well-known/openid-configuration"
 OUTAGE = "The provider is having trouble of its own ({}). Try again in a few minutes."
 
 
+class Named(Protocol):
+    issuer: str
+
+
+T = TypeVar("T")
+Described = TypeVar("Described", bound=Named)
+
+
 class Discovered(msgspec.Struct):
     issuer: str
     authorization_endpoint: str
@@ -24,28 +33,39 @@ class Discovered(msgspec.Struct):
 
 
 def discover(issuer: str) -> Discovered:
-    base = issuer.removesuffix(WELL_KNOWN).rstrip("/")
-    check_url(base)
-    _require_tls(base)
-    try:
-        reply = exchange("GET", base + WELL_KNOWN, None, {})
-        check_for_outage(reply)
-        if reply.status_code != 200:
-            raise ValidationError(f"{base}{WELL_KNOWN} answered with HTTP {reply.status_code}.")
-        found = msgspec.json.decode(reply.content, type=Discovered)
-    except OutboundError as error:
-        raise ValidationError(str(error)) from None
-    except (msgspec.MsgspecError, RecursionError, UnicodeError):
-        raise ValidationError(f"{base}{WELL_KNOWN} does not describe a provider.") from None
-    if found.issuer.rstrip("/") != base:
-        raise ValidationError(f"The provider calls its issuer {found.issuer[:200]!a}. Enter that.")
+    found = describe(issuer, Discovered)
     for url in (
         found.authorization_endpoint,
         found.token_endpoint,
-        found.userinfo_endpoint or base,
+        found.userinfo_endpoint or found.issuer,
     ):
-        _require_tls(url)
+        require_tls(url)
     return found
+
+
+def describe(issuer: str, shape: type[Described]) -> Described:
+    """The fields of `shape` from the issuer's discovery document."""
+    base = issuer.removesuffix(WELL_KNOWN).rstrip("/")
+    check_url(base)
+    require_tls(base)
+    found = fetch(base + WELL_KNOWN, shape, "does not describe a provider")
+    if found.issuer.rstrip("/") != base:
+        raise ValidationError(f"The provider calls its issuer {found.issuer[:200]!a}. Enter that.")
+    return found
+
+
+def fetch(url: str, shape: type[T], otherwise: str) -> T:
+    check_url(url)
+    try:
+        reply = exchange("GET", url, None, {})
+        check_for_outage(reply)
+        if reply.status_code != 200:
+            raise ValidationError(f"{url} answered with HTTP {reply.status_code}.")
+        return msgspec.json.decode(reply.content, type=shape)
+    except OutboundError as error:
+        raise ValidationError(str(error)) from None
+    except (msgspec.MsgspecError, RecursionError, UnicodeError):
+        raise ValidationError(f"{url} {otherwise}.") from None
 
 
 def check_for_outage(reply: httpx2.Response) -> None:
@@ -57,7 +77,7 @@ def check_for_outage(reply: httpx2.Response) -> None:
         raise OutboundError(OUTAGE.format(f"HTTP {reply.status_code}"))
 
 
-def _require_tls(url: str) -> None:
+def require_tls(url: str) -> None:
     """Refuse plain HTTP. TLS is what vouches for an ID token and hides the client's secret."""
     with suppress(ValueError):
         parts = urlsplit(url)

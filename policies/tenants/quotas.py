@@ -51,6 +51,9 @@ CHANNELS = Quota(5_000, "notification channels", "Remove one first.")
 #: Each notice is sent to all of its team's channels, and to all of those for every team.
 TEAM_CHANNELS = Quota(50, "notification channels for the same teams", "Remove one first.")
 DESTINATIONS = Quota(10, "destinations", "Remove one first.")
+TRUST_RULES = Quota(
+    1_000, "trust rules", "Remove one, or cover several repositories with a pattern."
+)
 MCP_SERVERS = Quota(200, "MCP servers", "Remove one first.")
 EXCEPTIONS = Quota(5_000, "exceptions in force", "Revoke some, or change the rule.")
 FREEZES = Quota(5_000, "freezes on people and sessions", "Lift some, or freeze the team.")

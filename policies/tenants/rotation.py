@@ -17,6 +17,8 @@ OVERLAP_HOURS, MOST_OVERLAP_HOURS = 24, 30 * 24
 
 def require_rotator(token: Token, actor: Member | None) -> None:
     """Whoever rotates a token is shown the new one, so they must be able to do all that it can."""
+    if token.member.is_service and hasattr(token.member.account, "trust_rule"):
+        raise PermissionDenied("A CI job's token is not rotated. Each job gets its own.")
     if token.member.is_service:
         require_account_rotator(token.member.account, actor)
     elif actor and actor != token.member:

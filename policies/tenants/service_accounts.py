@@ -32,9 +32,9 @@ _RESERVED = {"command line", "hookgate"}
 
 
 def accounts_for(member: Member) -> QuerySet[ServiceAccount]:
-    """The accounts of the teams that the member runs."""
+    """The accounts of the teams that the member runs, except those that trust rules own."""
     accounts = member.organization.service_accounts.filter(member__team__in=teams_run_by(member))
-    accounts = accounts.select_related("member__team", "member__user")
+    accounts = accounts.filter(trust_rule=None).select_related("member__team", "member__user")
     return accounts.prefetch_related("member__tokens__service_team")
 
 
@@ -61,7 +61,7 @@ def create_account(
     """The new account and its token's secret. By default it reaches as far as its maker."""
     team.organization.announce_change()
     actor = actor and reloaded(actor)
-    account = _new_account(name, team, scopes, org_wide, actor)
+    account = new_account(name, team, scopes, org_wide, actor)
     kind = Token.Kind.HOOK if Scope.HOOKS in scopes else Token.Kind.API
     return account, mint(account.member, kind, account.name, team, expires_at, actor)[1]
 
@@ -97,7 +97,7 @@ def convert_token(
         raise ValidationError(f"The token would escape a freeze on {maker} or on their session.")
     if org_wide is None and not (maker.holds(Role.ADMIN) or OWNERS_SCOPES.intersection(scopes)):
         org_wide = False
-    account = _new_account(name or token.name, token.team, scopes, org_wide, actor)
+    account = new_account(name or token.name, token.team, scopes, org_wide, actor)
     was, token.member, token.name, token.shown_to = (
         str(token),
         account.member,
@@ -129,7 +129,7 @@ def remove_account(account: ServiceAccount, *, actor: Member | None) -> None:
     member.delete()
 
 
-def _new_account(
+def new_account(
     name: str, team: Team, scopes: Collection[str], org_wide: bool | None, actor: Member | None
 ) -> ServiceAccount:
     organization = team.organization

@@ -13,6 +13,12 @@
   /connect: {GET: members}
   /connect/claude: {GET: members}
   /coverage: {GET: members}
+  /machines: {GET: members}
+  /machines/$machine/revoke: {POST: admins and the developer}
+  /trust-rules:
+    GET: any admins
+    POST: [admins, {name: a, team: web, issuer: $issuer, subject: "repo:acme/a:*", minutes: 5}]
+  /trust-rules/$trust_rule/remove: {POST: admins}
   /approvals: {GET: members}
   /approvals/export.csv: {GET: members}
   /approvals/rules: {GET: members}
@@ -212,6 +218,12 @@
     POST: [org admins, {kind: webhook, url: "https://siem.example.com/b"}]
   /trail/destinations/$destination: {GET: org admins, DELETE: org admins}
   /tokens: {GET: members, POST: [members, {name: a, kind: hook}]}
+  /machines: {GET: members}
+  /machines/$machine: {DELETE: admins and the developer}
+  /trust-rules:
+    GET: members
+    POST: [admins, {name: a, team: web, issuer: $issuer, subject: "repo:acme/a:*"}]
+  /trust-rules/$trust_rule: {GET: admins, DELETE: admins}
   /tokens/$token: {DELETE: admins and the developer}
   /tokens/$token/rotate: {POST: the developer}
   /tokens/$service_token/convert: {POST: [admins, {name: b}]}
@@ -221,6 +233,8 @@
 
 /api/v1:
   /connection: {GET: agents, DELETE: agents}
+  /enrolments: {POST: [services, {email: peer@example.com, machine: laptop}]}
+  /job-tokens: {POST: [anyone, {org: acme, id_token: $id_token}]}
   /device-codes: {POST: [anyone, {host: laptop}]}
   /device-codes/claim: {POST: [anyone, {device_code: hgd_unknown}]}
   /schema: {GET: anyone}

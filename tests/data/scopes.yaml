@@ -6,6 +6,7 @@ hooks:
 audit:read:
   - GET overview
   - GET coverage
+  - GET machines
   - GET decisions
   - GET decisions/export.ocsf
   - GET decisions/$decision
@@ -51,4 +52,5 @@ policy:publish:
   - DELETE policy-sets/$set/teams/web
   - PUT policy-sets/$set/baseline
 scim: []
-enrol: []
+enrol:
+  - POST /api/v1/enrolments

@@ -37,6 +37,7 @@ AUDIENCES = {
     "members": _MEMBERS,
     "accounts": _MEMBERS | {"stranger"},
     "the developer": {"developer"},
+    "services": set(),
     "agents": {"agent"},
     "anyone": _MEMBERS | {"stranger", "agent", "nobody"},
 }

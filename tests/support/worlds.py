@@ -4,7 +4,7 @@ from django.test import Client
 from rest_framework.test import APIClient
 
 from approvals.analysis import pipeline
-from approvals.fleet import devices
+from approvals.fleet import devices, machines, trust_rules
 from approvals.holds import exceptions, freezes, reports, reviews
 from approvals.holds.models import Approval, SlackApp
 from approvals.holds.notifications import channels
@@ -26,6 +26,7 @@ from policies.tenants.service_accounts import create_account
 from policies.tenants.tokens import issue_token
 from tests.support import hooks
 from tests.support.gates import GateRig
+from tests.support.issuers import Issuer
 
 #: In everything that an agent sends or a person types.
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -75,6 +76,8 @@ class World:
             self.work(gate)
         self.administer(provider)
         self.erase_a_change()
+
+        self.roll_out()
 
     def keep(self, **things):
         self.names |= {name: thing.id for name, thing in things.items()}
@@ -165,6 +168,15 @@ class World:
         change = Record.objects.filter(event="token.issued", person=self.owner.email).first()
         ordered = erasure.order_for_record(change.id, "change", actor=self.owner)
         self.keep(erasure=erasure.carry_out(ordered))
+
+    def roll_out(self):
+        owner, team = self.owner, self.developer.team
+        key = create_account(f"mdm {MARKUP}", owner.team, ["enrol"], actor=owner)[0].member
+        self.keep(machine=machines.enrol_machine(self.developer.email, MARKUP, actor=key)[0])
+        with Issuer() as issuer:  # its keys stay cached
+            terms = issuer.url, f"repo:acme/{MARKUP}", MARKUP
+            self.keep(trust_rule=trust_rules.add_rule(f"ci {MARKUP}", team, *terms, actor=owner))
+            self.names["id_token"] = issuer.token(sub=terms[1], aud=MARKUP)
 
     def browser(self, name):
         browser = Client()

@@ -92,7 +92,7 @@ def test_a_route_serves_its_audience_and_nobody_else(world, call):
             assert {"error", "detail"} <= answer.json().keys()
         if who in ("nobody", "agent") or call.audience == "agents":
             assert answer.status_code == 401 if call.in_api else sent_to_sign_in(answer)
-        elif who == "stranger":
+        elif who == "stranger" and call.audience != "services":
             assert answer.status_code == 404
         elif call.in_api or call.method == "GET":
             assert answer.status_code in (403, 404), who
