@@ -16,7 +16,7 @@ from audit.support.encryption import CannotUnseal, seal
 
 #: These changes are about a person and their calls, where the others are about the organization.
 _PERSONAL = (
-    *("approval.", "exception.", "report.", "freeze.", "finding.", "token."),
+    *("approval.", "exception.", "report.", "freeze.", "finding.", "token.", "machine."),
     *("member.signed-", "member.password-", "member.two-step-", "member.recovery-"),
     *("slack.linked", "slack.unlinked"),
 )
@@ -65,7 +65,7 @@ def _change(
     if itself or (personal and (theirs or named or quotes)):
         left = {name: _without_text(part) for name, part in content.items()}
         # Other subjects name a rule and a person. A token is named after its machine.
-        if not (itself or entry.event.startswith(("finding.", "token."))):
+        if not (itself or entry.event.startswith(("finding.", "token.", "machine."))):
             left["subject"] = content.get("subject")
         return left | {"erased": str(subject.id)}
     if theirs and isinstance(after := content.get("after"), dict) and after.get("note"):

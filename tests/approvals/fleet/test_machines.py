@@ -120,3 +120,12 @@ def test_each_record_says_how_its_identity_was_established(ask, key, gate, owner
     assert (row["identity"], row["identity_by"]) == ("enrolled", "Jamf")
     for format in ("jsonl", "ocsf"):
         assert json.dumps(shown, separators=(",", ":")) in exported(format)
+
+
+def test_erasing_a_person_leaves_no_name_of_their_machine(ask, dev, owner, api_as):
+    for _ in range(2):
+        ask(machine="devs-own-mac")
+    api = api_as(owner)
+    assert api.post(f"/api/v1/orgs/acme/people/{dev.id}/erase").status_code < 300
+    assert api.get(MACHINES).json()["results"] == []
+    assert b"devs-own-mac" not in b"".join(api.get("/api/v1/orgs/acme/trail/export.jsonl"))
