@@ -77,7 +77,8 @@ def test_metadata_only_keeps_just_a_repository_that_the_machine_reported(gate, o
     set_switches(owner.team, {"metadata_only": True}, actor=owner)
     gate.catch_up()
     record = gate.record(report(gate))
-    assert record.content == {"metadata_only": True, "repo": "github.com/acme/shop"}
+    kept = {"repo": "github.com/acme/shop", "identity": {"method": "personal-token"}}
+    assert record.content == {"metadata_only": True, **kept}
     ran(gate, f"git remote set-url origin {PAY}")
     assert checkout(gate, gate.post(bash("ls"))) == ("", "")
 
