@@ -18,6 +18,7 @@ from audit.support.encryption import CannotUnseal, seal
 _PERSONAL = (
     *("approval.", "exception.", "report.", "freeze.", "finding.", "token.", "machine."),
     *("member.signed-", "member.password-", "member.two-step-", "member.recovery-"),
+    *("slack.linked", "slack.unlinked", "directory-user."),
     *("slack.linked", "slack.unlinked"),
 )
 #: The fields of such a change that hold ids, times and fixed words. Any other text goes.

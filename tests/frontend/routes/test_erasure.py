@@ -8,6 +8,7 @@ from approvals.analysis import pipeline
 from approvals.holds import approval_requests, exceptions
 from approvals.holds.models import Approval, Channel, Report, RuleException
 from approvals.holds.notifications import channels
+from audit.changes import record_change
 from audit.erasure import records
 from audit.export.formats import WholeTrail, render
 from audit.findings import analyze_batch
@@ -83,6 +84,8 @@ def test_a_person_goes_from_every_table_and_the_chain_verifies(world, settings):
     publishing.publish_to(named, [world.developer.team], "", actor=owner)
     channels.add_channel("email", ADDRESS, None, actor=owner)
     issue_token(world.developer, "hook", f"{PRIVATE}-laptop", actor=world.developer)
+    linked = {"slack_user": PRIVATE}
+    record_change(org.id, world.developer, "slack.linked", ADDRESS, after=linked)
     (mention,) = stored(call_of(world.people["peer"], "git log --author Developer@Example.com"))
     earlier = verify(org.id).erased
     hashes = dict(Record.objects.values_list("id", "hash"))
