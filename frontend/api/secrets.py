@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from audit.lookup import Sighting
 from frontend.api.base import OrgView, Strict
-from frontend.queries.secrets import Answer, look_up, require_reviewer
+from frontend.queries.secrets import Answer, look_up, require_reader
 
 
 class LookupSerializer(Strict):
@@ -75,7 +75,7 @@ class SecretLookup(OrgView):
     @extend_schema(responses=LookupAnswerSerializer)
     def post(self, request: Request, org: str) -> Response:
         """The records that held a secret, oldest first. The look-up is recorded."""
-        require_reviewer(self.member)
+        require_reader(self.member)
         given = LookupSerializer.checked(request.data)
         secret, named = given.get("secret", ""), given.get("fingerprint", "")
         answer = look_up(self.member, secret, named, given.get("after"))

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from audit.lookup import Sighting
 from frontend.pages.base import org_page, show, takes
 from frontend.queries.parameters import cleaned
-from frontend.queries.secrets import look_up, may_look_up, require_reviewer, secret_in
+from frontend.queries.secrets import look_up, may_look_up, require_reader, secret_in
 from policies.tenants.models import Member
 
 
@@ -34,7 +34,7 @@ class Prefilled(forms.Form):
 @org_page
 @takes(Prefilled)
 def lookup(request: HttpRequest, member: Member) -> HttpResponse:
-    require_reviewer(member)
+    require_reader(member)
     try:
         if request.method != "POST":
             return show(request, member, "findings/lookup.html", **cleaned(Prefilled(request.GET)))

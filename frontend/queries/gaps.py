@@ -50,7 +50,7 @@ def gaps_in_lookup(member: Member) -> list[str]:
     if Erasure.objects.filter(org_id=member.organization_id).exists():
         gaps.append("There has been an erasure, and the records that it erased are not found.")
     if not member.holds(Role.AUDITOR):
-        gaps.append("Only your own records and those of the teams that you review were searched.")
+        gaps.append("Only your own records and those of your role's teams were searched.")
     return list(filter(None, gaps))
 
 

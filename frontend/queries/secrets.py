@@ -32,18 +32,18 @@ class Answer:
 
 
 def may_look_up(member: Member) -> bool:
-    return member.holds(Role.REVIEWER) or bool(member.teams_as(Role.REVIEWER))
+    return member.holds(Role.AUDITOR) or bool(member.teams_as(Role.AUDITOR))
 
 
-def require_reviewer(member: Member) -> None:
+def require_reader(member: Member) -> None:
     if not may_look_up(member):
-        raise PermissionDenied("This needs the reviewer role in a team or the whole organization.")
+        raise PermissionDenied("This needs the auditor or the reviewer role.")
 
 
 @sensitive_variables()
 def look_up(member: Member, secret: str, given: str, after: UUID | None = None) -> Answer:
     """Find a secret or the `given` fingerprints, and record that. No error repeats either."""
-    require_reviewer(member)
+    require_reader(member)
     org_id, secret, given = member.organization_id, secret.strip(), given.strip()
     if bool(secret) == bool(given):
         raise ValidationError("Give either a secret or a fingerprint.")

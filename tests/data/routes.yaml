@@ -89,7 +89,7 @@
   /mcp-servers/$server/reconnect: {POST: org admins}
   /mcp-servers/$server/remove: {POST: org admins}
   /reviews: {GET: members}
-  /secrets/lookup: {GET: any reviewers, POST: [any reviewers, {secret: made-up-9}]}
+  /secrets/lookup: {GET: any readers of a team, POST: [any readers of a team, {secret: made-up-9}]}
   /search: {POST: [members, {q: pytest}]}
   /decisions: {GET: members}
   /decisions/volume: {GET: members}
@@ -204,7 +204,7 @@
     DELETE: org admins
   /mcp-servers/$server/reconnect: {POST: org admins}
   /reviews: {GET: members}
-  /secrets/lookup: {POST: [any reviewers, {secret: made-up-9}]}
+  /secrets/lookup: {POST: [any readers of a team, {secret: made-up-9}]}
   /changes: {GET: members}
   /changes/$change: {GET: readers}
   /changes/export.csv: {GET: members}

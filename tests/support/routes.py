@@ -32,7 +32,7 @@ AUDIENCES = {
     "any admins and the developer": _ADMINS | {"other admin", "developer"},
     "reviewers": _REVIEWERS,
     "reviewers and the developer": _REVIEWERS | {"developer"},
-    "any reviewers": _REVIEWERS | {"other admin"},
+    "any readers of a team": _REVIEWERS | _AUDITORS | {"other admin"},
     "readers": _REVIEWERS | _AUDITORS | {"developer"},
     "members": _MEMBERS,
     "accounts": _MEMBERS | {"stranger"},

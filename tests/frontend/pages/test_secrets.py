@@ -142,7 +142,7 @@ def test_each_sees_what_their_role_can_read(owner, ask):
     assert [one["id"] for one in found(ask(secret=TOKEN))] == [ours, theirs]
     answer = ask(reviewer, secret=TOKEN)
     assert [one["id"] for one in found(answer)] == [theirs]
-    assert "teams that you review" in answer.json()["notices"][0]
+    assert "Only your own records" in answer.json()["notices"][0]
     assert ask(developer, secret=TOKEN).status_code == 403
 
 
