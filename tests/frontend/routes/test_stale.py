@@ -34,6 +34,7 @@ ONLY_ADD_OR_ACT = {
     *("convert-token", "remove-account", "rotate-account", "rotate-token", "service-accounts"),
     *("disconnect-slack", "slack", "slack-link"),
     "secret-lookup",
+    *("erase-change", "erase-decision", "erase-person"),
     "account-zone",  # one value, which only its own person can set
 }
 #: Red buttons that need no question: an answer to a request, a change that can be taken back, or
@@ -41,6 +42,7 @@ ONLY_ADD_OR_ACT = {
 UNASKED = {
     *("approval", "device", "exception", "policy", "unassign-policy"),
     *("discard-draft", "remove-person", "remove-provider"),
+    *("erase-change", "erase-decision", "erase-person"),
 }
 
 
