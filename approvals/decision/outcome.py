@@ -20,6 +20,8 @@ from policies.engine.effects import Effects, ToolKind
 from policies.engine.paths import Place
 from policies.engine.verdicts import Hit, Outcome, Verdict
 
+#: How a hold ended if an allowance for its session released the call.
+ALLOWED = "allowed"
 _NOTHING_TO_SAY, _NO_OPINION = Wording(), Answer()
 
 
@@ -123,7 +125,7 @@ def after_hold(
 ) -> Decision:
     """A held call's last decision. If it is approved, `remarks` go to the model as a note."""
     wording, extra = held.wording, dict[str, Any](approval=approval) if approval else {}
-    if approval and approval["state"] == "approved":
+    if approval and approval["state"] in ("approved", ALLOWED):
         context = "\n\n".join(filter(None, [wording.context, *remarks]))
         wording = wording._replace(outcome=Outcome.PASS, context=context)
         if held.verdict and held.verdict.exempted:

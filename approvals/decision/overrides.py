@@ -5,6 +5,7 @@ from uuid import UUID
 
 import msgspec
 
+from approvals.decision.demands import Demand
 from policies.engine.calls import Exemption
 from policies.engine.verdicts import Hit, Outcome
 
@@ -32,8 +33,11 @@ class Grant(msgspec.Struct, frozen=True):
     #: The key of the call that it was asked for, and the rules that stopped that call.
     call_key: str = ""
     call_rules: tuple[str, ...] = ()
-    #: It covers that call alone, so `exemption` does not apply to others.
+    #: It covers that call or `session` alone, so `exemption` does not apply to others.
     exact: bool = False
+    #: For an allowance: its session, and the demands that its approvers met.
+    session: str = ""
+    demands: tuple[Demand, ...] = ()
 
     def for_the_call(self) -> list[Exemption]:
         id, locked_too = self.exemption.id, self.exemption.locked_too

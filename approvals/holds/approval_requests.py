@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from uuid import UUID
 
@@ -12,11 +12,14 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from approvals.holds.common import Person
-from approvals.holds.models import Approval
+from approvals.holds.models import Approval, ApproverGroup
 from approvals.holds.notifications import announcements
 from audit.changes import Actor, record_change
+from policies.tenants.access import groups_named
 
 PENDING_LIFE = timedelta(hours=4)
+#: When a request escalates, unless one of its rules says otherwise.
+ESCALATE_MINUTES = 10
 #: How long a closed request keeps its copy of the call.
 TEXT_LIFE = timedelta(hours=24)
 #: The most requests that one person can have waiting.
@@ -68,10 +71,29 @@ def _request(wanted: Approval, other_keys: Sequence[str]) -> Standing:
     if own.filter(state=Approval.State.PENDING).count() >= PENDING_LIMIT:
         return Standing(Status.TOO_MANY)
     wanted.expires_at = timezone.now() + PENDING_LIFE
+    wanted.escalates_at = _escalation_time(wanted)
     wanted.save(force_insert=True)
+    put_to(wanted, [name for one in wanted.demanded for name in one.approvers])
     announcements.announce_approval(wanted)
     record_event(wanted, _requester(wanted), "requested", demands=wanted.demands)
     return Standing(Status.WAITING, wanted.id)
+
+
+def _escalation_time(approval: Approval) -> datetime | None:
+    """The latest that a rule asks for, so that no rule lets another's approvers in early."""
+    asked = [one.escalation.after for one in approval.demanded if one.escalation]
+    if not (asked or any(one.needs_others for one in approval.demanded)):
+        return None
+    minutes = max((after or ESCALATE_MINUTES for after in asked), default=ESCALATE_MINUTES)
+    return approval.created_at + timedelta(minutes=minutes)
+
+
+def put_to(approval: Approval, approvers: Sequence[str]) -> None:
+    """Let the members of the groups among these see the request."""
+    ApproverGroup.objects.bulk_create(
+        ApproverGroup(organization_id=approval.organization_id, approval=approval, key=key)
+        for key in groups_named(approvers)
+    )
 
 
 @transaction.atomic

@@ -1,6 +1,6 @@
 """Requests, grants and ends exceptions, which let someone past a rule for a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from functools import cache
 from uuid import UUID
@@ -10,6 +10,8 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from approvals.decision.demands import Demand, demand_of
+from approvals.holds.access import may_revoke
 from approvals.holds.common import (
     AlreadyDecided,
     Person,
@@ -52,18 +54,28 @@ def rules_named(team: Team, *ids: str) -> list[ActiveRule]:
     return [one for one in policy_of(team).rules if one.id in ids and not one.rule.check]
 
 
+def demands_now(rules: Iterable[ActiveRule]) -> set[Demand]:
+    """What these rules would demand of a call that they held now."""
+    return {demand for one in rules if (demand := demand_of(one.hit()))}
+
+
 class Suspensions:
-    """Finds the active exceptions that a later lock has stopped. It reads the policy once."""
+    """Finds the active exceptions that a later lock has stopped, or allowances a change of terms.
+
+    It reads the policy once.
+    """
 
     def __init__(self) -> None:
         self._policy_of_org = cache(load_org_policy)
 
     def of(self, exception: RuleException) -> list[str]:
         """The rules that it no longer lets anything past."""
-        if exception.standing != "active" or exception.locked_too:
+        if exception.standing != "active" or (exception.locked_too and not exception.session):
             return []
         policy = self._policy_of_org(exception.organization_id).policy_for(exception.team_id)
-        locked = {one.id for one in policy.rules if one.locked}
+        if exception.session and not set(exception.allowed) <= demands_now(policy.rules):
+            return [exception.rule]
+        locked = {one.id for one in policy.rules if one.locked and not exception.locked_too}
         return [rule for rule in exception.rules if rule in locked]
 
 
@@ -148,7 +160,7 @@ def ask_for_exception(
     wanted.save()
     announcements.announce_exception(wanted)
     facts = {name: getattr(wanted, name) for name in (*_TERMS, "call_rules")}
-    _record(wanted, actor, "requested", record.session if record else "", **facts)
+    record_event(wanted, actor, "requested", record.session if record else "", **facts)
     return wanted
 
 
@@ -230,7 +242,7 @@ def refuse(exception: RuleException, note: str = "", *, actor: Member) -> None:
 @transaction.atomic
 def revoke(exception: RuleException, *, actor: Member) -> None:
     """End it early, or withdraw the request."""
-    if actor.user_id != exception.requester_id:
+    if not may_revoke(exception, actor):
         require(actor, Role.REVIEWER, exception.team)
     end(exception, actor)
 
@@ -250,7 +262,7 @@ def _move(
     exception.refresh_from_db()
     if not moved:
         raise AlreadyDecided(f"This exception is already {exception.state}.")
-    _record(exception, actor, new, note=exception.note, expires_at=exception.expires_at)
+    record_event(exception, actor, new, note=exception.note, expires_at=exception.expires_at)
 
 
 @transaction.atomic
@@ -264,11 +276,11 @@ def spend(org_id: UUID, ids: Sequence[str], person: Person, session: str) -> boo
         if exception.uses == exception.max_uses:
             exception.ended_at = timezone.now()
         exception.save(update_fields=["uses", "ended_at"])
-        _record(exception, person, "used", session, uses=exception.uses)
+        record_event(exception, person, "used", session, uses=exception.uses)
     return True
 
 
-def _record(
+def record_event(
     exception: RuleException, actor: Actor | None, event: str, session: str = "", **facts: object
 ) -> None:
     record_change(
@@ -277,6 +289,6 @@ def _record(
         f"exception.{event}",
         str(exception),
         team=exception.team,
-        session=session,
+        session=session or exception.session,
         after={"exception": exception.id, **facts},
     )

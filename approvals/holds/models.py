@@ -1,6 +1,7 @@
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
+from uuid import UUID
 
 import msgspec
 from django.db import models
@@ -27,6 +28,8 @@ class Approval(models.Model):
         WITHDRAWN = "withdrawn"
         #: Its person left the organization.
         CANCELLED = "cancelled"
+        #: Its rules were allowed for its session, so the call needs no approval of its own.
+        ALLOWED = "allowed"
 
     id = models.UUIDField(primary_key=True, default=new_id)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="approvals")
@@ -64,6 +67,9 @@ class Approval(models.Model):
     #: How it was cut short, if it was, and by whom. `state` keeps what had been decided.
     ending = models.TextField(choices=Ending, blank=True, db_default="", default="")
     ended_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    #: When it escalates if it is still pending. Null once that has been seen to.
+    escalates_at = models.DateTimeField(null=True, blank=True)
+    escalated_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [
@@ -75,6 +81,9 @@ class Approval(models.Model):
             models.Index(fields=["organization", "state", "id"], name="approval_by_state"),
             models.Index(fields=["person", "created_at"], name="approval_by_person"),
             models.Index(fields=["expires_at"], condition=~Q(body=""), name="approval_to_sweep"),
+            models.Index(
+                fields=["escalates_at"], condition=Q(state="pending"), name="approval_to_escalate"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -95,7 +104,7 @@ class Approval(models.Model):
 
     @property
     def standing(self) -> str:
-        """Its state, unless it has since been `withdrawn` or `cancelled`, or ran out `unused`."""
+        """Its state, unless it has since come to an `Ending`, or ran out `unused`."""
         if self.ending or self.is_open:
             return self.ending or self.state
         if self.state == self.State.PENDING:
@@ -103,8 +112,31 @@ class Approval(models.Model):
         return "unused" if self.state == self.State.APPROVED and not self.uses else self.state
 
     @property
+    def escalate_to(self) -> list[str]:
+        return list(dict.fromkeys(name for one in self.demanded for name in one.escalate_to))
+
+    @property
+    def allowance_ids(self) -> list[UUID]:
+        return [one.id for one in self.allowances.all()]
+
+    @property
     def agent_waiting(self) -> bool:
         return self.standing == self.State.PENDING and self.held_until > timezone.now()
+
+
+class ApproverGroup(models.Model):
+    """A group that a request is put to, and whose members can therefore see it."""
+
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="+", db_index=False)
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="+")
+    #: As in `Group.key`. The group need not exist yet.
+    key = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["organization", "key"], name="approvals_of_group")]
+
+    def __str__(self) -> str:
+        return self.key
 
 
 class Vote(models.Model):
@@ -117,6 +149,9 @@ class Vote(models.Model):
     minutes = models.PositiveIntegerField(default=0)
     note = models.TextField(blank=True)
     at = models.DateTimeField(default=timezone.now)
+    #: The rule that the voter would allow for the whole session, if any, and for how long.
+    session_rule = models.TextField(blank=True, db_default="", default="")
+    session_minutes = models.IntegerField(db_default=0, default=0)
 
     class Meta:
         ordering = ["id"]
@@ -169,13 +204,18 @@ class RuleException(models.Model):
     #: When it was revoked or used up, and who revoked it. `expires_at` keeps what was granted.
     ended_at = models.DateTimeField(null=True, blank=True)
     ended_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    #: For an allowance: the one session that it covers, and the request whose approvers gave it.
+    session = models.TextField(blank=True, db_default="", default="")
+    approval = models.ForeignKey(
+        Approval, models.CASCADE, null=True, blank=True, related_name="allowances"
+    )
 
     def __str__(self) -> str:
         return f"{self.rule} for {self.team if self.whole_team else self.requester}"
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        """A gate that predates `exact` takes a row with no pattern to waive the whole rule."""
-        path, self.path = self.path, _NO_PATH if self.exact else self.path
+        """A gate that predates `exact` or `session` takes no pattern to waive the whole rule."""
+        path, self.path = self.path, _NO_PATH if self.exact or self.session else self.path
         try:
             super().save(*args, **kwargs)
         finally:
@@ -184,14 +224,22 @@ class RuleException(models.Model):
     @classmethod
     def from_db(cls, *args: Any, **kwargs: Any) -> Self:
         exception = super().from_db(*args, **kwargs)
-        if vars(exception).get("path") == _NO_PATH and exception.exact:
+        if vars(exception).get("path") == _NO_PATH and (exception.exact or exception.session):
             exception.path = ""
         return exception
 
     @property
     def scope(self) -> str:
         """What it covers, in a few words."""
+        if self.session:
+            return "one session"
         return "one exact call" if self.exact else self.command or self.path or "the whole rule"
+
+    @property
+    def allowed(self) -> list[Demand]:
+        """For an allowance, the terms that were met. It does not waive the rule on any others."""
+        demands = self.approval.demanded if self.approval else []
+        return [one for one in demands if one.rule == self.rule]
 
     @property
     def rules(self) -> list[str]:
@@ -281,6 +329,7 @@ class Freeze(models.Model):
 
 class Topic(models.TextChoices):
     APPROVAL = "approval", "Held calls"
+    ESCALATION = "escalation", "Held calls that go unanswered"
     EXCEPTION = "exception", "Requests for exceptions"
     REPORT = "report", "Wrong blocks"
     FINDING = "finding", "Findings"

@@ -30,9 +30,14 @@ def load_overrides(org_id: UUID) -> Overrides:
             one.max_uses is not None,
             one.call_key,
             tuple(one.call_rules),
-            one.exact,
+            one.exact or bool(one.session),
+            one.session,
+            tuple(one.allowed),
         )
-        for one in in_force(org_id).order_by("id")
+        for one in in_force(org_id)
+        .select_related("approval")
+        .defer("approval__body")
+        .order_by("id")
     ]
     return Overrides(tuple(freezes), tuple(exceptions))
 

@@ -62,6 +62,11 @@ def in_words(exception: RuleException) -> str:
             "This exact call, in the same folder, and nothing else. Another argument or a change"
             " to a script that it runs makes it another call."
         )
+    if exception.session:
+        return (
+            f"Every call that {rule} alone would hold, in one session of {exception.requester}."
+            " Other sessions and other people are held as before."
+        )
     if not (command or path):
         return f"Everything that {rule} stops, whatever the command, file or folder."
     on_path = f"on any path that fits `{path}`, whether it reads, writes or deletes"

@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from approvals.decision.demands import Demand
-from approvals.holds.access import may_meet
+from approvals.holds.access import demands_open_to, may_stop
 from approvals.holds.approval_requests import close, record_event
 from approvals.holds.common import AlreadyDecided, clean_text, require_still_here
 from approvals.holds.models import Approval
@@ -35,8 +35,8 @@ def is_own(approval: Approval, member: Member) -> bool:
 def may_approve(approval: Approval, member: Member, *, in_browser: bool) -> list[Demand]:
     """The demands that this member's approval counts towards. Raises if there are none."""
     if not is_own(approval, member):
-        require(member, Role.REVIEWER, approval.team)
-        demands = [one for one in approval.demanded if may_meet(one, member, approval.team)]
+        if not (demands := demands_open_to(member, approval)):
+            require(member, Role.REVIEWER, approval.team)
         why_not = "The rule names who may approve this, and you are not among them."
     elif in_browser:
         demands = [one for one in approval.demanded if one.self_approval]
@@ -85,8 +85,8 @@ def approve(
 
 @transaction.atomic
 def reject(approval: Approval, note: str = "", *, actor: Member, via: str = "") -> Approval:
-    """Any one reviewer of the team can say no, and so can the developer."""
-    _require_requester_or_reviewer(approval, actor)
+    """Any one approver or reviewer of the team can say no, and so can the developer."""
+    _require_a_say(approval, actor)
     approval = _still_pending(approval)
     vote = approval.votes.create(voter=actor.user, approves=False, note=clean_text(note, actor))
     _decide(approval, Approval.State.REJECTED, DECISION_LIFE)
@@ -96,8 +96,8 @@ def reject(approval: Approval, note: str = "", *, actor: Member, via: str = "") 
 
 @transaction.atomic
 def withdraw(approval: Approval, *, actor: Member) -> None:
-    """Take back an approval that can still be used."""
-    _require_requester_or_reviewer(approval, actor)
+    """Take back an approval that can still be used. An allowance is revoked by itself."""
+    _require_a_say(approval, actor)
     approval = Approval.objects.select_for_update().get(pk=approval.pk)
     if approval.state != Approval.State.APPROVED or not approval.is_open:
         raise AlreadyDecided("There is no approval in force to withdraw.")
@@ -111,8 +111,8 @@ def _way(via: str) -> dict[str, str]:
     return {"via": via} if via else {}
 
 
-def _require_requester_or_reviewer(approval: Approval, actor: Member) -> None:
-    if actor.user_id != approval.person_id:
+def _require_a_say(approval: Approval, actor: Member) -> None:
+    if not may_stop(approval, actor):
         require(actor, Role.REVIEWER, approval.team)
 
 

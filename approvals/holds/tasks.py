@@ -2,7 +2,7 @@ from uuid import UUID
 
 from celery import shared_task
 
-from approvals.holds import alerts, approval_requests
+from approvals.holds import alerts, approval_requests, escalation
 from approvals.holds.notifications import delivery, groups
 from approvals.holds.slack import incoming, posting
 from audit import cursors
@@ -33,9 +33,10 @@ def _start_deliveries() -> None:
 
 @shared_task(name="holds.sweep")
 def sweep() -> None:
-    """Close the requests that have run out."""
+    """Close the requests that have run out, and escalate those that nobody has answered."""
     notify.delay()  # during an upgrade, an older scheduler starts only this task
     approval_requests.sweep()
+    escalation.sweep()
     groups.forget()
     incoming.forget()
 

@@ -7,7 +7,7 @@ from rest_framework.generics import ListAPIView, RetrieveAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals.holds import reviews
+from approvals.holds import allowances, reviews
 from approvals.holds.access import approvals_for
 from approvals.holds.models import Approval, Vote
 from approvals.holds.statistics import figures_by_rule
@@ -21,7 +21,7 @@ class VoteSerializer(serializers.ModelSerializer[Vote]):
 
     class Meta:
         model = Vote
-        fields = ("person", "approves", "minutes", "note", "at")
+        fields = ("person", "approves", "minutes", "note", "at", "session_rule", "session_minutes")
 
 
 class ApprovalSerializer(serializers.ModelSerializer[Approval]):
@@ -32,7 +32,12 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     agent_waiting = serializers.BooleanField()
     standing = serializers.CharField(
         help_text="`state`, unless it has since been `withdrawn`, `cancelled` because its person"
-        " left, or has run out `unused`."
+        " left, `allowed` with the rest of its session, or has run out `unused`."
+    )
+    allowances = serializers.ListField(
+        source="allowance_ids",
+        child=serializers.UUIDField(),
+        help_text="The exceptions by which its approvers allowed a rule for its session.",
     )
 
     class Meta:
@@ -41,6 +46,7 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
             *("id", "state", "rule", "demands", "person", "service", "team", "client", "host"),
             *("session", "workspace", "tool", "summary", "payload", "votes", "agent_waiting"),
             *("live", "lasting", "uses", "created_at", "decided_at", "expires_at", "standing"),
+            *("escalated_at", "allowances"),
         )
 
 
@@ -50,6 +56,18 @@ class ApproveSerializer(NoteSerializer):
         min_value=0,
         max_value=reviews.MINUTES_LIMIT,
         help_text="Let the same call be repeated for this long, instead of once.",
+    )
+
+
+class AllowSerializer(NoteSerializer):
+    minutes = serializers.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=allowances.MINUTES_LIMIT,
+        help_text=f"By default {allowances.DEFAULT_MINUTES}.",
+    )
+    rule = serializers.CharField(
+        required=False, max_length=200, help_text="Needed if several rules hold the call."
     )
 
 
@@ -70,7 +88,7 @@ class Approvals(OrgView):
     lookup_field = "id"
 
     def get_queryset(self) -> QuerySet[Approval]:
-        return approvals_for(self.member)
+        return approvals_for(self.member).prefetch_related("allowances")
 
 
 class ApprovalList(Approvals, ListAPIView[Approval]):
@@ -87,6 +105,16 @@ class Approve(Approvals, Action):
 
     def act(self, found: Approval, **given: Any) -> None:
         reviews.approve(found, **given, actor=self.member, in_browser=False)
+
+
+@extend_schema(request=AllowSerializer)
+class AllowSession(Approvals, Action):
+    """Approve the call, and allow one of its rules for its session for some minutes."""
+
+    body = AllowSerializer
+
+    def act(self, found: Approval, **given: Any) -> None:
+        allowances.allow(found, **given, actor=self.member, in_browser=False)
 
 
 @extend_schema(request=NoteSerializer)

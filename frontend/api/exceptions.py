@@ -33,7 +33,7 @@ class ExceptionSerializer(serializers.ModelSerializer[RuleException]):
         allow_null=True, help_text="`expires_at`, unless it was revoked or used up before that."
     )
     suspended_for = serializers.SerializerMethodField(
-        help_text="Its rules that were locked after it was granted, and that it no longer waives."
+        help_text="Its rules that it no longer waives, as after a lock."
     )
 
     class Meta:
@@ -42,7 +42,7 @@ class ExceptionSerializer(serializers.ModelSerializer[RuleException]):
             *("id", "state", "standing", "rule", "command", "path", "team", "whole_team"),
             *("requester", "reason", "approver", "note", "hours", "max_uses", "uses"),
             *("decision", "created_at", "expires_at", "exact", "rules", "covers"),
-            *("ends_at", "suspended_for"),
+            *("ends_at", "suspended_for", "session", "approval"),
         )
 
     def get_covers(self, exception: RuleException) -> str:

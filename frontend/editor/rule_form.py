@@ -58,10 +58,10 @@ SIDES = ("match", "unless")
 CAUGHT, LEFT = "caught", "pass"
 _TEXTS = (
     *("id", "effect", "mark", "reason", "instead"),
-    *("when", "locked", "approvals", "self_approval"),
+    *("when", "locked", "approvals", "self_approval", "escalate_after"),
 )
-_LISTS = ("profiles", "approvers")
-_REVIEW_ONLY = ("approvers", "approvals", "self_approval")
+_LISTS = ("profiles", "approvers", "escalate_to")
+_REVIEW_ONLY = ("approvers", "approvals", "self_approval", "escalate_after", "escalate_to")
 _SWITCHES = ("locked", "self_approval")
 _OTHER_CALLS = ("powershell", "tool", "prompt")
 _STOPS = ("deny", "review", "ask")

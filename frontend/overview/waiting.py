@@ -59,13 +59,17 @@ def _approvals(member: Member) -> int:
         .filter(state=Approval.State.PENDING, expires_at__gt=timezone.now())
     )
     unvoted = pending.exclude(votes__voter=member.user).prefetch_related(None)
-    kinds = unvoted.values_list("team_id", "person_id", "demands").annotate(Count("id"))
+    kinds = unvoted.values_list("team_id", "person_id", "demands").annotate(
+        Count("id"), Count("escalated_at")
+    )
     total = 0
-    for team_id, person_id, demands, count in kinds:
+    for team_id, person_id, demands, count, escalated in kinds:
         team = Team(id=team_id, organization_id=member.organization_id)
-        if any(
-            one.self_approval if person_id == member.user_id else may_meet(one, member, team)
-            for one in msgspec.convert(demands, list[Demand])
-        ):
+        demanded = msgspec.convert(demands, list[Demand])
+        if person_id == member.user_id:
+            total += count * any(one.self_approval for one in demanded)
+        elif any(may_meet(one, member, team) for one in demanded):
             total += count
+        elif any(may_meet(one, member, team, escalated=True) for one in demanded):
+            total += escalated
     return total

@@ -2,14 +2,16 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods, require_safe
 
-from approvals.holds import reviews
-from approvals.holds.access import approvals_for
+from approvals.holds import allowances, reviews
+from approvals.holds.access import approvals_for, may_stop
+from approvals.holds.exceptions import Suspensions
 from approvals.holds.models import Approval
 from approvals.holds.statistics import PERIOD, figures_by_rule
 from frontend.pages.base import org_page, show, takes, unchanged, version_of
@@ -25,9 +27,12 @@ INBOX_LIMIT = 100
 
 
 class DecisionForm(forms.Form):
-    #: The action is `reject`, `withdraw`, or the minutes to approve for (0 approves once).
-    action = forms.RegexField(r"^(reject|withdraw|[0-9]{1,4})\Z")
+    #: The action is `reject`, `withdraw`, `allow`, or the minutes to approve for (0 for once).
+    action = forms.RegexField(r"^(reject|withdraw|allow|[0-9]{1,4})\Z")
     note = forms.CharField(required=False)
+    #: What `allow` allows for the session.
+    rule = forms.CharField(required=False, max_length=200)
+    minutes = forms.IntegerField(required=False, min_value=1, max_value=allowances.MINUTES_LIMIT)
 
 
 @require_safe
@@ -80,6 +85,12 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
             reviews.reject(approval, note, actor=member)
         elif action == "withdraw":
             reviews.withdraw(approval, actor=member)
+        elif action == "allow":
+            minutes = form.cleaned_data["minutes"] or allowances.DEFAULT_MINUTES
+            terms = note, minutes, form.cleaned_data["rule"]
+            if not allowances.allow(approval, *terms, actor=member, in_browser=True):
+                text = "You approved this call. Allowing the rule takes two people who choose that."
+                messages.info(request, text)
         else:
             reviews.approve(approval, note, int(action), actor=member, in_browser=True)
         return redirect(request.path)
@@ -93,6 +104,8 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         why_not = "You have approved it. It needs another person too." if voted else ""
     except PermissionDenied as refusal:
         why_not = str(refusal)
+    can_allow = approval.standing == Approval.State.PENDING and not why_not
+    suspensions = Suspensions()
     steps = decisions_for(member).filter(
         session=approval.session,
         person_id=approval.person_id,
@@ -107,6 +120,10 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         version=version,
         why_not=why_not,
         reviews=member.holds(Role.REVIEWER, approval.team),
+        reads=member.user_id == approval.person_id or member.holds(Role.AUDITOR, approval.team),
+        may_stop=may_stop(approval, member),
+        allowable=allowances.allowable(approval, member) if can_allow else [],
+        allowances=[(one, suspensions.of(one)) for one in approval.allowances.all()],
         unmet=reviews.unmet(approval),
         steps=list(steps.order_by("-id")[:LAST_STEPS])[::-1] if approval.session else [],
     )
@@ -136,5 +153,6 @@ def _standing(approval: Approval) -> tuple[object, ...]:
         approval.is_open,
         approval.uses,
         approval.agent_waiting,
+        approval.escalated_at,
         votes,
     )

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_safe
 
 from approvals.holds import exceptions, reach
-from approvals.holds.access import exceptions_for
+from approvals.holds.access import exceptions_for, may_revoke
 from frontend.pages.base import org_page, post_data, show, takes
 from frontend.queries.lists import ExceptionFilter
 from frontend.queries.paging import PageForm, page_of
@@ -116,6 +116,7 @@ def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
         locked=locked,
         suspended_for=exceptions.Suspensions().of(exception),
         why_not=why_not,
+        may_revoke=may_revoke(exception, member),
         reviews=member.holds(Role.REVIEWER, exception.team),
         record=decisions_for(member).filter(id=exception.record_id).first()
         if exception.record_id

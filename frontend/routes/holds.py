@@ -35,6 +35,7 @@ api = [
     path("approvals/export.csv", tables.ApprovalTable.as_view()),
     path("approvals/<uuid:id>", approvals_api.ApprovalDetail.as_view()),
     path("approvals/<uuid:id>/approve", approvals_api.Approve.as_view()),
+    path("approvals/<uuid:id>/allow-session", approvals_api.AllowSession.as_view()),
     path("approvals/<uuid:id>/reject", approvals_api.Reject.as_view()),
     path("approvals/<uuid:id>/withdraw", approvals_api.Withdraw.as_view()),
     path("approval-figures", approvals_api.Figures.as_view()),

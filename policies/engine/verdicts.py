@@ -49,6 +49,9 @@ class Hit:
     approvers: tuple[str, ...] = ()
     approvals: int = 1
     self_approval: bool = False
+    #: After how many minutes an unanswered request escalates, and who may then approve too.
+    escalate_after: int = 0
+    escalate_to: tuple[str, ...] = ()
 
 
 class NoteKind(Enum):

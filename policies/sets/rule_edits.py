@@ -10,7 +10,8 @@ from policies.sets.yaml_edits import data_of, keyword, rewritten, rows_of, updat
 #: Where a new key goes among a rule's others.
 _ORDER = (
     *("id", "effect", "mark", "reason", "instead", "profiles", "locked", "approvers", "approvals"),
-    *("self_approval", "aliases", "settings", "match", "unless", "when", "tests"),
+    *("self_approval", "escalate_after", "escalate_to"),
+    *("aliases", "settings", "match", "unless", "when", "tests"),
 )
 _RANKS = {name: rank for rank, name in enumerate(_ORDER)}
 

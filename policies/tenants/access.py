@@ -55,9 +55,19 @@ def acts_through(member: Member, user_id: UUID, since: datetime) -> bool:
     return shown.exclude(revoked_at__lt=since).exclude(expires_at__lt=since).exists()
 
 
+def groups_named(approvers: Collection[str]) -> set[str]:
+    return {name.removeprefix("group:") for name in approvers if name.startswith("group:")}
+
+
 def is_approver(member: Member, approvers: Collection[str], team: Team) -> bool:
-    """Whether a rule with these `approvers` takes the member's word on a call of the team's."""
-    if not member.holds(Role.REVIEWER, team):
+    """Whether a rule with these `approvers` takes the member's word on a call of the team's.
+
+    An address or a role narrows the team's reviewers. A group's members need no role.
+    """
+    reviews, groups = member.holds(Role.REVIEWER, team), groups_named(approvers)
+    if groups and team.organization_id == member.organization_id and groups & member.group_keys:
+        return reviews or member.role != Role.AUDITOR  # which is a promise to change nothing
+    if not reviews:
         return False
     roles = [Role(name[5:]) for name in approvers if name.startswith("role:")]
     named = member.email in approvers or any(member.holds(role, team) for role in roles)

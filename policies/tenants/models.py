@@ -219,6 +219,10 @@ class Member(models.Model):
     def _team_roles(self) -> dict[uuid.UUID, Role]:
         return {grant.team_id: Role(grant.role) for grant in self.team_roles.all()}
 
+    @cached_property
+    def group_keys(self) -> frozenset[str]:
+        return frozenset(group.key for group in self.groups.all())
+
     def holds(self, role: Role, team: Team | None = None) -> bool:
         """Whether they have at least this role in the team, or else across the organization."""
         if team is None:

@@ -139,6 +139,7 @@
   /approvals/export.csv: {GET: members}
   /approvals/$approval: {GET: readers}
   /approvals/$approval/approve: {POST: reviewers}
+  /approvals/$approval/allow-session: {POST: reviewers}
   /approvals/$approval/reject: {POST: reviewers and the developer}
   /approvals/$approved/withdraw: {POST: reviewers and the developer}
   /approval-figures: {GET: members}

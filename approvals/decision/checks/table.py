@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from approvals.clients import events
 from approvals.decision.checks import (
+    allowances,
     context,
     exact,
     facts,
@@ -87,6 +88,8 @@ def run_checks(run: CheckRun, meter: Meter | None) -> None:
         view = _view(run, granted)
         run.verdict = judge(policy, run.call, run.effects, view, meter)
         if run.verdict.hits:
+            if granted:
+                allowances.apply_allowances(run, view, granted, meter)
             exact.apply_exact(run, view, granted, meter)
             _defer_notes(run)
     active = policy.scope(run.call.workspace, run.call.history.repos).active

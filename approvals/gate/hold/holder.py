@@ -10,7 +10,7 @@ import msgspec
 from django.utils import timezone
 
 from approvals.decision.inputs import Caller, Hook
-from approvals.decision.outcome import Decision, Hold, after_hold, deny_unjudged
+from approvals.decision.outcome import ALLOWED, Decision, Hold, after_hold, deny_unjudged
 from approvals.gate.database import Database, DatabaseAway
 from approvals.gate.hold.room import WaitingRoom, Wake
 from approvals.gate.http.asgi import Receive
@@ -43,6 +43,7 @@ _RETRY = (
     "The request stays open, and exactly the same call will pass once it is approved."
     " Tell the developer, and go on with other work meanwhile."
 )
+_ANSWERED = (Status.APPROVED, Status.REJECTED)
 _NO_ANSWER = "Hookgate's database or Redis did not answer in time."
 _ENDINGS: dict[Status | Wake, str] = {
     Wake.TIMEOUT: f"Nobody has approved it yet. {_RETRY}",
@@ -97,13 +98,19 @@ class Holder:
                     await self._snapshots.settled(min(1, request.time_left / 2), org_id)
                 elif wake != Wake.CHANGED:
                     break
-                if overruling := await self._overruling(request, hook, held, decide_again):
+                newer = await self._newer(request, hook, decide_again)
+                if newer and (overruling := _overruling(held, newer)):
                     noted = _noted(standing, "overruled")
                     return after_hold(request.caller, hook, *overruling, noted)
-                if wake == Wake.DECIDED:
+                allowed = newer is not None and _is_allowed(request.caller, held, newer)
+                if wake == Wake.DECIDED or allowed:
                     seconds = min(COLLECT_SECONDS, request.time_left)
                     given = (org_id, standing.approval_id)
                     standing = await self._decisions.change(org_id, seconds, collect, *given)
+                    # What people said of this very call comes first.
+                    if newer and allowed and standing.status not in _ANSWERED:
+                        held = msgspec.structs.replace(held, verdict=newer.verdict)
+                        return after_hold(request.caller, hook, held, [], _noted(standing, ALLOWED))
         except DatabaseAway as error:
             wake, cause = Wake.AWAY, str(error)
         except (Busy, TimeoutError):
@@ -143,30 +150,38 @@ class Holder:
             granted = caller.overrides.exceptions
             return not any(one.limited for one in granted if one.exemption.id in ids)
 
-    async def _overruling(
-        self,
-        request: Request,
-        hook: Hook,
-        held: Decision,
-        decide_again: Callable[[Caller], Awaitable[Decision]],
-    ) -> tuple[Decision, list[str]] | None:
-        """A denial, and remarks on it, if something newer than the call forbids it."""
+    async def _newer(
+        self, request: Request, hook: Hook, decide_again: Callable[[Caller], Awaitable[Decision]]
+    ) -> Decision | None:
+        """The call's decision as it would be now, if anything that bears on it has changed."""
         caller = self._snapshots.now(request.caller)
         if caller is request.caller:
             return None
         if caller is None:
             denial = Hit(BAD_TOKEN.rule, Outcome.DENY, BAD_TOKEN.reason)
-            return deny_unjudged(request.caller, hook, request.at, denial), []
+            return deny_unjudged(request.caller, hook, request.at, denial)
         earlier, request.caller = request.caller, caller
         if caller.policy is earlier.policy and caller.overrides == earlier.overrides:
             return None  # something else has changed, such as a token
-        newer = await decide_again(caller)
-        if newer.hold and held.hold and set(newer.hold.demands) - set(held.hold.demands):
-            return newer, ["The policy changed while it was held. Send the call again."]
-        binding = newer.verdict.binding if newer.verdict else None
-        # A check's denial does not count, since its changes to the session are not stored.
-        denied = binding and binding.outcome == Outcome.DENY and binding.rule not in CHECKS
-        return (newer, []) if denied else None
+        return await decide_again(caller)
+
+
+def _overruling(held: Decision, newer: Decision) -> tuple[Decision, list[str]] | None:
+    """A denial, and remarks on it, if something newer than the call forbids it."""
+    if newer.hold and held.hold and set(newer.hold.demands) - set(held.hold.demands):
+        return newer, ["The policy changed while it was held. Send the call again."]
+    binding = newer.verdict.binding if newer.verdict else None
+    # A check's denial does not count, since its changes to the session are not stored.
+    denied = binding and binding.outcome == Outcome.DENY and binding.rule not in CHECKS
+    return (newer, []) if denied else None
+
+
+def _is_allowed(caller: Caller, held: Decision, newer: Decision) -> bool:
+    """Whether allowances for its session now let the call past all that held it."""
+    used = newer.verdict.exempted if newer.verdict and not newer.hold else ()
+    grants = [one for one in caller.overrides.exceptions if one.exemption.id in used]
+    allowed = {demand for one in grants for demand in one.demands}
+    return held.hold is not None and set(held.hold.demands) <= allowed
 
 
 async def _hang_up(receive: Receive) -> None:

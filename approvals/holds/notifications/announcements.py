@@ -1,6 +1,6 @@
 """Queues notifications as rows, in the transaction of what they announce."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import timedelta
 from uuid import UUID
 
@@ -9,13 +9,14 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals.holds.access import may_meet
+from approvals.holds.access import demands_open_to
 from approvals.holds.models import Approval, Channel, Delivery, Freeze, Report, RuleException, Topic
 from approvals.holds.notifications import groups
 from approvals.holds.notifications.notices import Notice, inert
 from approvals.holds.notifications.subscriptions import concerned, subscribers
 from audit import clock
 from audit.models import Finding
+from policies.tenants.access import groups_named
 from policies.tenants.models import Member, Organization, Role
 
 #: The most requests by one person that are announced in a period, so that an agent in a loop cannot
@@ -28,24 +29,48 @@ def link_to(org: str, section: str, object_id: UUID) -> str:
 
 
 def announce_approval(approval: Approval) -> None:
-    team = approval.team
-    demands = [one for one in approval.demanded if not one.self_approval or one.approvals > 1]
+    # A developer who only has to confirm was told so by their own agent.
+    if any(one.needs_others for one in approval.demanded) and _within_burst(approval, "created_at"):
+        _announce_call(approval, "approval.requested", "A call is waiting for approval")
+
+
+def escalation_channels(approval: Approval) -> list[Channel]:
+    """Those to tell that the request is unanswered. Call it before the request is marked."""
+    channels = _channels_for(approval, Topic.ESCALATION)
+    return channels if channels and _within_burst(approval, "escalated_at", BURST - 1) else []
+
+
+def announce_escalation(approval: Approval, channels: Sequence[Channel]) -> None:
+    title = "Escalated: a call is still waiting for approval"
+    _announce_call(approval, "approval.escalated", title, channels)
+
+
+def _within_burst(approval: Approval, when: str, most: int | None = None) -> bool:
+    most = BURST if most is None else most
     recent = Approval.objects.filter(
         organization_id=approval.organization_id,
         person_id=approval.person_id,
-        created_at__gt=timezone.now() - BURST_PERIOD,
+        **{f"{when}__gt": timezone.now() - BURST_PERIOD},
     )
-    # A developer who only has to confirm was told so by their own agent.
-    if demands and recent[: BURST + 1].count() <= BURST:
-        _announce(
-            approval,
-            "approval.requested",
-            "A call is waiting for approval",
-            {"Call": "" if approval.private else f"{approval.tool} {approval.summary}"},
-            {"tool": approval.tool, "call": "" if approval.private else approval.summary},
-            str(approval.person),
-            lambda member: any(may_meet(one, member, team) for one in demands),
-        )
+    return recent[: most + 1].count() <= most
+
+
+def _announce_call(
+    approval: Approval, event: str, title: str, channels: Sequence[Channel] | None = None
+) -> None:
+    escalated = approval.escalated_at is not None
+    _announce(
+        approval,
+        event,
+        title,
+        {"Call": "" if approval.private else f"{approval.tool} {approval.summary}"},
+        {"tool": approval.tool, "call": "" if approval.private else approval.summary},
+        approval.person.email,
+        lambda member: any(
+            escalated or one.needs_others for one in demands_open_to(member, approval)
+        ),
+        channels,
+    )
 
 
 def announce_exception(exception: RuleException) -> None:
@@ -69,11 +94,13 @@ def _announce(
     data: dict[str, str],
     by: str,
     can_decide: Callable[[Member], bool] = lambda member: True,
+    channels: Sequence[Channel] | None = None,
 ) -> None:
-    team = subject.team
-    topic, rules = event.partition(".")[0], _rules_of(subject)
-    if not (channels := concerned(subscribers(team.organization_id, topic), team.id, rules)):
+    team, topic = subject.team, event.partition(".")[0]
+    if not (channels := _channels_for(subject, topic) if channels is None else channels):
         return
+    demands = subject.demanded if isinstance(subject, Approval) else []
+    named = groups_named([name for one in demands for name in (*one.approvers, *one.escalate_to)])
     facts = {"Rule": subject.rule, "Who": by, "Team": team.slug, **facts}
     about = {"organization": team.organization.slug, "team": team.slug, "person": by}
     notice = Notice(
@@ -84,7 +111,7 @@ def _announce(
         link_to(team.organization.slug, f"{topic}s", subject.id),
         tuple(
             member.email
-            for member in _reviewers(team.organization, team.id)
+            for member in _reviewers(team.organization, team.id, named)
             if member.email != by and can_decide(member)
         ),
         {**about, "rule": subject.rule, **data},
@@ -92,10 +119,15 @@ def _announce(
     queue(channels, notice)
 
 
+def _channels_for(subject: Approval | RuleException | Report, topic: str) -> list[Channel]:
+    subscribed = subscribers(subject.organization_id, topic)
+    return concerned(subscribed, subject.team_id, _rules_of(subject))
+
+
 def as_of_now(notice: Notice, org_id: UUID) -> Notice:
     """A notice can be sent long after it was queued. If its request is over, it says so."""
     ours = {"organization": org_id, "pk": notice.id}
-    if notice.event == "approval.requested":
+    if notice.event.startswith("approval."):
         request: Approval | RuleException | None = Approval.objects.filter(**ours).first()
         title = "A call was held for approval"
     elif notice.event == "exception.requested":
@@ -172,12 +204,16 @@ def _inert(facts: dict[str, str]) -> dict[str, str]:
     return {name: inert(text) for name, text in facts.items() if text}
 
 
-def _reviewers(organization: Organization, team_id: UUID | None) -> Iterable[Member]:
+def _reviewers(
+    organization: Organization, team_id: UUID | None, or_in_groups: Collection[str] = ()
+) -> Iterable[Member]:
     deciding = [role for role in Role if role.covers(Role.REVIEWER)]
     of_team = Q(team_roles__team=team_id, team_roles__role__in=deciding) if team_id else Q()
-    members = organization.members.filter(Q(role__in=deciding) | of_team)
+    grouped = Q(groups__key__in=or_in_groups) if or_in_groups else Q()
+    members = organization.members.filter(Q(role__in=deciding) | of_team | grouped)
     active = members.filter(user__is_active=True).distinct()
-    return active.select_related("user").prefetch_related("team_roles")
+    active = active.select_related("user").prefetch_related("team_roles")
+    return active.prefetch_related("groups") if or_in_groups else active
 
 
 def queue(channels: Iterable[Channel], notice: Notice) -> None:

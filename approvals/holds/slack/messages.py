@@ -22,6 +22,7 @@ _ENDINGS = {
     "rejected": "Rejected",
     "expired": "Expired: nobody decided in time",
     "unused": "Approved, but the approval ended unused",
+    "allowed": "Its rule was allowed for the whole session",
     "withdrawn": "The approval was withdrawn",
     "cancelled": "Cancelled: its person has left",
 }
@@ -130,6 +131,8 @@ def _progress(approval: Approval) -> list[str]:
         for demand in reviews.unmet(approval):
             people = f"{demand.approvals} people" if demand.approvals > 1 else "one person"
             among = f" among {', '.join(demand.approvers)}" if demand.approvers else ""
+            if among and approval.escalated_at and demand.escalate_to:
+                among += f" or {', '.join(demand.escalate_to)}"
             if among or demand.approvals > 1:
                 lines.append(f"It needs {people}{among}.")
     return list(map(inert, lines))

@@ -36,6 +36,8 @@ MAX_TOOL_PATTERNS = 5000
 MAX_ENVIRONMENTS = 500
 MAX_WRAPPERS = 100
 MAX_MARKS = 100
+#: In minutes. A request expires an hour later.
+MAX_ESCALATE_AFTER = 180
 _MOST_PROBLEMS = 50
 
 _T = TypeVar("_T")
@@ -52,7 +54,7 @@ _TOOL_NAME = re.compile(r"[\w*?@][\w*?@.+:-]*")
 _NEVER_LOCAL = "always-unknown"
 _EMAIL = re.compile(r"[^\s@,:<>*]+@[^\s@,:<>*]+")
 _ROLES = ("role:reviewer", "role:admin", "role:owner")
-_REVIEW_KEYS = ("approvers", "approvals", "self_approval")
+_REVIEW_KEYS = ("approvers", "approvals", "self_approval", "escalate_after", "escalate_to")
 _RULE_KEYS = (
     *("id", "effect", "reason", "instead", "profiles", "aliases", "locked", "settings"),
     *("match", "unless", "when", "tests", "mark", *_REVIEW_KEYS),
@@ -249,17 +251,39 @@ def _review_terms(fields: dict[str, Node], effect: Outcome) -> dict[str, Any]:
     approvers = tuple(dict.fromkeys(map(_approver, rows_of(fields, "approvers"))))
     approvals = int(fields["approvals"].choice(("1", "2"))) if "approvals" in fields else 1
     own = "self_approval" in fields and fields["self_approval"].boolean()
-    if len(approvers) == 1 and approvals == 2 and not own and approvers[0] not in _ROLES:
+    later = tuple(dict.fromkeys(map(_approver, rows_of(fields, "escalate_to"))))
+    one_person = len(approvers) == 1 and _EMAIL.fullmatch(approvers[0])
+    if one_person and approvals == 2 and not own:
         raise fields["approvals"].refuse("Two people must approve, but `approvers` names one.")
-    return {"approvers": approvers, "approvals": approvals, "self_approval": own}
+    return {
+        "approvers": approvers,
+        "approvals": approvals,
+        "self_approval": own,
+        "escalate_after": _minutes(fields["escalate_after"]) if "escalate_after" in fields else 0,
+        "escalate_to": later,
+    }
+
+
+def _minutes(node: Node) -> int:
+    text = node.text(20)
+    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= MAX_ESCALATE_AFTER):
+        raise node.refuse(f"Give a whole number of minutes, from 1 to {MAX_ESCALATE_AFTER}.")
+    return int(text)
 
 
 def _approver(node: Node) -> str:
     if isinstance(node.value, dict) and list(node.value) == ["role"]:
         raise node.refuse("Write a role with no space, as in `role:admin`.")
+    if isinstance(node.value, dict) and list(node.value) == ["group"]:
+        raise node.refuse("Write a group with no space, as in `group:on-call`.")
     text = node.text(254).lower()
+    if text.startswith("group:"):
+        if not (name := text.removeprefix("group:").strip()) or not name.isprintable():
+            raise node.refuse("Name the group on one line, as in `group:on-call`.")
+        return f"group:{name}"
     if text not in _ROLES and not _EMAIL.fullmatch(text):
-        raise node.refuse(f"`{text}` is not an email address or a role.{suggestion(text, _ROLES)}")
+        hint = suggestion(text, _ROLES) or " Write a group as in `group:on-call`."
+        raise node.refuse(f"`{text}` is not an email address or a role.{hint}")
     return text
 
 

@@ -65,7 +65,7 @@ class Rule:
     unless: tuple[Clause, ...]
     when: Condition | None
     tests: tuple[Example, ...]
-    #: Email addresses and `role:` names, in lower case. Empty means any reviewer.
+    #: Email addresses, `role:` and `group:` names, in lower case. Empty means any reviewer.
     approvers: tuple[str, ...] = ()
     approvals: int = 1
     self_approval: bool = False
@@ -76,6 +76,9 @@ class Rule:
     #: What it marks the session with. A rule whose effect is `pass` does nothing else.
     mark: str = ""
     when_line: int = 0
+    #: Minutes, or 0 for the service's default. `escalate_to` is written like `approvers`.
+    escalate_after: int = 0
+    escalate_to: tuple[str, ...] = ()
 
     def is_named_by(self, pattern: str) -> bool:
         """Whether the pattern is the rule's id, one of its aliases, or a glob for its id."""

@@ -86,6 +86,8 @@ class ActiveRule:
             approvers=self.rule.approvers,
             approvals=self.rule.approvals,
             self_approval=self.rule.self_approval,
+            escalate_after=self.rule.escalate_after,
+            escalate_to=self.rule.escalate_to,
         )
 
 
