@@ -21,6 +21,7 @@ def load_overrides(org_id: UUID) -> Overrides:
         )
         for one in Freeze.objects.filter(organization_id=org_id, lifted_at=None)
     ]
+    granted = in_force(org_id).select_related("approval").defer("approval__body")
     exceptions = [
         Grant(
             Exemption(str(one.id), one.rule, one.command, one.path, one.locked_too),
@@ -34,10 +35,7 @@ def load_overrides(org_id: UUID) -> Overrides:
             one.session,
             tuple(one.allowed),
         )
-        for one in in_force(org_id)
-        .select_related("approval")
-        .defer("approval__body")
-        .order_by("id")
+        for one in granted.order_by("id")
     ]
     return Overrides(tuple(freezes), tuple(exceptions))
 

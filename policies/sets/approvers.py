@@ -28,9 +28,8 @@ def approver_flaws(
     places = bound or list(organization.teams.all())
     known: dict[object, list[str]] = {}
     for rule in rules:
-        if (
-            terms := (rule.approvers, rule.escalate_to, rule.approvals, rule.self_approval)
-        ) not in known:
+        terms = rule.approvers, rule.escalate_to, rule.approvals, rule.self_approval
+        if terms not in known:
             known[terms] = list(_lacks(rule, reviewers, places, bool(bound)))
         yield from (Flaw(rule.line, f"`{rule.id}`: {text}") for text in known[terms])
 

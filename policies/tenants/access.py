@@ -66,7 +66,7 @@ def is_approver(member: Member, approvers: Collection[str], team: Team) -> bool:
     """
     reviews, groups = member.holds(Role.REVIEWER, team), groups_named(approvers)
     if groups and team.organization_id == member.organization_id and groups & member.group_keys:
-        return reviews or member.role != Role.AUDITOR  # which is a promise to change nothing
+        return reviews or not member.holds(Role.AUDITOR, team)  # its auditors decide nothing
     if not reviews:
         return False
     roles = [Role(name[5:]) for name in approvers if name.startswith("role:")]

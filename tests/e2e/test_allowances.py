@@ -14,18 +14,13 @@ def test_one_press_releases_a_sessions_calls_until_it_is_ended(service, new_page
         eventually(lambda: len(owner.waiting()) == 3)
         page.goto(f"{service.url}/orgs/acme/approvals/{owner.waiting()[0]['id']}")
         page.get_by_label("For how long").select_option("5")
-        page.screenshot(path="/var/tmp/wt/approvers-a.png", full_page=True)  # SHOT
         page.get_by_role("button", name="Allow for this session").click()
         assert [decision(one.result(30)) for one in answers] == ["pass"] * 3
     assert decision(dev.hook(bash("touch d"))) == "pass"
-    page.set_viewport_size({"width": 1100, "height": 700})  # SHOT
-    page.screenshot(path="/var/tmp/wt/approvers-b.png", full_page=True)  # SHOT
 
     page.get_by_role("link", name="in this session").click()
     expect(page.get_by_text("Other sessions and other people are held")).to_be_visible()
     (allowance,) = owner.listed("exceptions")
     assert owner.api(f"exceptions/{allowance['id']}/revoke", "POST").is_success
     eventually(lambda: decision(dev.hook(bash("touch e"), params={"timeout": 1})) == "deny")
-    page.goto(f"{service.url}/orgs/acme/approvals/{owner.waiting()[0]['id']}")  # SHOT
-    page.screenshot(path="/var/tmp/wt/approvers-c.png", full_page=True)  # SHOT
     assert not complaints

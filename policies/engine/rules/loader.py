@@ -282,7 +282,7 @@ def _approver(node: Node) -> str:
             raise node.refuse("Name the group on one line, as in `group:on-call`.")
         return f"group:{name}"
     if text not in _ROLES and not _EMAIL.fullmatch(text):
-        hint = suggestion(text, _ROLES) or " Write a group as in `group:on-call`."
+        hint = f"{suggestion(text, _ROLES)} Write a group as in `group:on-call`."
         raise node.refuse(f"`{text}` is not an email address or a role.{hint}")
     return text
 

@@ -48,7 +48,7 @@ def test_it_releases_the_sessions_waiting_calls_and_no_others(gate, reviewer):
     elsewhere = gate.hold(call("deploy e", "s2"))
     eventually(lambda: gate.app.room.held == 5)
     allowance = allowed(Approval.objects.get(summary="deploy a"), reviewer, "Go on.", 5)
-    assert "Go on." in told(first.result(30))
+    assert "Go on." in told(first.result(30))["additionalContext"]
     assert [one.result(30).json() for one in others] == [{}, {}]
     record = gate.record(others[0].result())
     assert record.content["approval"]["state"] == "allowed"
@@ -132,7 +132,7 @@ def test_a_lock_suspends_it_and_leaves_it_to_organization_admins(gate, owner, re
         owner.organization, source + " match: {command: deploy}}", actor=owner
     )
     publishing.publish(stored, actor=owner)
-    publishing.assign(stored, None, actor=owner)
+    publishing.set_baseline(stored, True, actor=owner)
     assert verdict_on(gate, "deploy b") == "deny"
     assert exceptions.Suspensions().of(allowance) == ["deploys"]
     with pytest.raises(PermissionDenied, match="locked"):

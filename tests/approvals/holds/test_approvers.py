@@ -43,7 +43,7 @@ def house(publish, settings):
 
 
 def person(name, *groups, role=Role.DEVELOPER, org="acme"):
-    set_groups(member := enrol(org, "sre", f"{name}@example.com", role), groups)
+    set_groups(member := enrol(org, "sre", f"{name}@example.com", role, org_wide=True), groups)
     return member
 
 
