@@ -86,6 +86,7 @@ covers(models.Freeze, _ORG, person=_freezes)
 covers(models.Channel, _ORG, person=_channels)
 for model in (models.Delivery, models.NoticeGroup):
     covers(model, f"channel__{_ORG}", person=_notices, record=_notices)
+exempt(models.ApproverGroup, why="It holds a group's name, as a policy wrote it.")
 exempt(models.SlackLink, why="It goes with the membership, which an erasure ends first.")
 exempt(
     models.SlackApp,

@@ -14,6 +14,7 @@ from django.test.utils import CaptureQueriesContext
 from approvals.simulation.replay import advance
 from audit.models import Record
 from frontend.editor.rule_form import RuleForm
+from policies.engine.rules import load_policy_set
 from policies.engine.rules.conditions import Condition
 from policies.models import StoredSet
 from policies.packs import builtin_sets
@@ -501,8 +502,11 @@ def test_the_examples_in_the_help_are_sound_conditions():
 
 def test_fields_that_the_effect_hides_do_not_block_saving(editor):
     review = {"rule.effect": "review", "rule.approvers": "role:admin", "rule.approvals": "2"}
+    review |= {"rule.escalate_after": "5", "rule.escalate_to": "group:On call\r\n"}
     editor.send(review, live=True)
     assert "approvers" in editor.source
+    rule = load_policy_set(editor.source).rules[0]
+    assert (rule.escalate_after, rule.escalate_to) == (5, ("group:on call",))
     editor.send({"rule.effect": "deny"}, live=True)
     assert editor.send(do="save").status_code == 200
     assert draft() == SOURCE

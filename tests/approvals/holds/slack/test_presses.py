@@ -1,6 +1,7 @@
 import pytest
+from django.db.models import F
 
-from approvals.holds import freezes, tasks
+from approvals.holds import escalation, freezes, tasks
 from approvals.holds.models import Approval, Delivery, SlackLink, SlackRequest, Vote
 from approvals.holds.notifications.channels import add_channel
 from approvals.holds.slack import incoming, installation, links
@@ -8,6 +9,7 @@ from audit import clock
 from audit.models import Record
 from policies.tenants import erasure
 from policies.tenants.enrolment import enrol
+from policies.tenants.groups import set_groups
 from policies.tenants.membership import remove_member
 from policies.tenants.models import Role
 from tests.support.hooks import bash, decision
@@ -150,3 +152,20 @@ def test_erasing_a_person_leaves_no_trace_of_their_slack_user(slack, ask, link, 
     assert user not in stored()
     tasks.notify()
     assert "deploy prod" not in words(slack.messages[0])
+
+
+def test_a_group_decides_from_an_escalations_message(slack, ask, link, send, publish, owner, gate):
+    terms = "approvers: [group:on-call], escalate_to: [group:leads], match: {command: deploy}"
+    publish(f"name: house\nrules: [{{id: deploys, effect: review, reason: Look., {terms}}}]")
+    gate.catch_up()
+    add_channel("slack_app", CHANNEL, topics=["escalation"], actor=owner)
+    set_groups(lead := enrol("acme", "sre", "lead@example.com", Role.DEVELOPER), ["leads"])
+    user, first = link(lead), ask()
+    send(slack.press(user, "Approve", first))
+    assert not Vote.objects.exists()
+    Approval.objects.update(escalates_at=F("created_at"))
+    escalation.sweep()
+    tasks.notify()
+    assert "Escalated" in words(slack.messages[1])
+    send(slack.press(user, "Approve", slack.messages[1]))
+    assert Approval.objects.get().state == "approved"
