@@ -155,4 +155,5 @@ def test_data_nested_as_deeply_as_the_gate_reads_can_be_read_back(gate):
 def test_an_ordinary_record_is_cleared_in_one_pass(gate):
     record = gate.record(gate.post(bash("git status && pytest tests/test_app.py")))
     assert record.content["trace"]["outcome"] == "pass"
-    assert not may_hold_secret(record.payload.body.encode())
+    # The identity is our own words, which are added after that pass.
+    assert not may_hold_secret(json.dumps(record.content | {"identity": None}).encode())
