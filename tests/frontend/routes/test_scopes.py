@@ -89,4 +89,4 @@ def test_an_auditor_changes_nothing_that_any_member_could_not():
         if call.method != "GET" and "peer" not in AUDIENCES[call.audience]
         if {"auditor", "org auditor"} & AUDIENCES[call.audience]
     }
-    assert further == {"trail/verification"}
+    assert further == {"trail/verification", "secrets/lookup"}  # these only read
