@@ -112,11 +112,12 @@ def connection_for(options: argparse.Namespace) -> tuple[home.Saved, str]:
     to = saved.connection
     if options.enrol or options.ci:
         to = replace(to, token=enrolment.token_for(to, options))
+        ours = not options.ci  # a job's token is left to expire
         try:
-            return home.Saved(_with_team_settings(to, options), signed_in=True), ""
+            return home.Saved(_with_team_settings(to, options), signed_in=ours), ""
         except service.Unreachable as error:  # the earlier token is gone, so this one must be kept
             warn(f"{error} Going on without the team's choice of failing open or closed.")
-            return home.Saved(to, signed_in=True), str(error)
+            return home.Saved(to, signed_in=ours), str(error)
     if to.url.startswith("http:") and not addresses.is_loopback(to.hostname):
         warn(f"{to.url} is not https, so the token and every call cross the network in the clear.")
     if to.token:

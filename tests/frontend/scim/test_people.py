@@ -9,9 +9,7 @@ from policies.tenants.enrolment import enrol
 from policies.tenants.invitations import invite
 from policies.tenants.membership import remove_member, standing_of, update_member
 from policies.tenants.models import Invitation, Member, Role, User
-from policies.tenants.tokens import issue_token
 from tests.support.directories import USER
-from tests.support.hooks import bash, decision
 from tests.support.sign_ins import reaches
 
 
@@ -22,17 +20,6 @@ def member(email, org="acme"):
 @pytest.fixture
 def dev(owner):
     return enrol("acme", "data", "dev@example.com", Role.REVIEWER)
-
-
-def test_600_are_provisioned_and_a_leavers_agent_is_denied(gate, scim, owner):
-    paths = [scim.add(f"p{number}@example.com") for number in range(600)]
-    assert owner.organization.members.count() == scim.get("Users")["totalResults"] == 601
-    gate.token = issue_token(member("p7@example.com"), "hook", "laptop", actor=None)[1]
-    gate.catch_up()
-    assert decision(gate.post(bash("ls"))) == "pass"
-    scim.patch(paths[7], {"op": "Replace", "path": "active", "value": "False"})
-    gate.catch_up()
-    assert decision(gate.post(bash("ls"))) == "deny"
 
 
 def test_a_member_is_found_and_taken_up_by_address(scim, dev):

@@ -7,8 +7,10 @@ import pytest
 from scim2_client.engines.httpx2 import SyncSCIMClient
 from scim2_tester import Status, check_server
 
-from tests.support.directories import PATCH
+from tests.support.directories import PATCH, USER
 from tests.support.hooks import bash, decision
+from tests.support.laptops import Laptop
+from tests.support.programs import eventually
 
 
 @pytest.fixture(scope="module")
@@ -43,3 +45,23 @@ def test_deactivation_ends_a_call_that_is_waiting(http, people):
         assert decision(held.result(10)) == "deny"
     assert owner.listed("approvals", state="pending") == []
     assert decision(dev.hook(bash("ls"))) == "deny"
+
+
+def test_600_are_provisioned_and_a_leavers_enrolled_machine_is_denied(
+    service, http, people, tmp_path
+):
+    wanted = [{"schemas": [USER], "userName": f"p{number}@corp.example"} for number in range(600)]
+    ids = [http.post("Users", json=one).json()["id"] for one in wanted]
+    everyone = {"filter": 'userName ew "@corp.example"'}
+    assert http.get("Users", params=everyone).json()["totalResults"] == 600
+    account = {"name": "intune", "team": "web", "scopes": ["enrol"]}
+    key = people[1].api("service-accounts", "POST", json=account).json()["token"]
+    laptop, enrol = Laptop(service, tmp_path), ("codex", "--enrol", "p7@corp.example")
+    done = laptop.run(*enrol, HOOKGATE_ENROL_KEY=key)
+    assert done.returncode == 0 and laptop.allowed(), done.stderr
+
+    off = {"op": "Replace", "path": "active", "value": "False"}
+    http.patch(f"Users/{ids[7]}", json={"schemas": [PATCH], "Operations": [off]})
+    eventually(lambda: not laptop.allowed())
+    assert "no active person" in laptop.run(*enrol, HOOKGATE_ENROL_KEY=key).stderr
+    assert people[1].listed("machines") == []
