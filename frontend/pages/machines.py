@@ -19,9 +19,7 @@ from policies.tenants.tokens import revoke_token
 class MachineFilter(forms.Form):
     q = forms.CharField(required=False)
     team = forms.ChoiceField(required=False)
-    outdated = forms.TypedChoiceField(
-        choices=[("", "Any"), ("true", "Outdated")], coerce=bool, empty_value=False, required=False
-    )
+    outdated = forms.ChoiceField(choices=[("", "Any"), ("true", "Outdated")], required=False)
 
 
 @require_safe
@@ -33,7 +31,9 @@ def listing(request: HttpRequest, member: Member) -> HttpResponse:
     form.fields["team"] = forms.ChoiceField(choices=teams, required=False)
     if not form.is_valid():
         raise ValidationError(form.errors.as_data())
-    page = page_of(machines_for(member, **form.cleaned_data), request.GET)
+    given = form.cleaned_data
+    found = machines_for(member, given["team"], given["q"], bool(given["outdated"]))
+    page = page_of(found, request.GET)
     return show(
         request, member, "connect/machines.html", form=form, page=page, version=bundle.version()
     )
