@@ -35,6 +35,8 @@ class Subject(msgspec.Struct, frozen=True, dict=True):
     session: str = ""
     #: The ids of that record and of the requests made from it. A change that names one quotes it.
     related: tuple[str, ...] = ()
+    #: The addresses that the person's account had before it was renamed.
+    former: tuple[str, ...] = ()
 
     @property
     def pseudonym(self) -> str:
@@ -42,9 +44,16 @@ class Subject(msgspec.Struct, frozen=True, dict=True):
 
     @cached_property
     def _spellings(self) -> list[str]:
-        name, _, domain = self.address.rpartition("@")
-        names = dict.fromkeys([name, name.replace("+", "%2b")])
-        return [f"{one}{at}{domain}" for one in names for at in _AT_SIGNS] if name else []
+        return [
+            f"{one}{at}{domain}"
+            for name, _, domain in self._parts
+            for one in dict.fromkeys([name, name.replace("+", "%2b")])
+            for at in _AT_SIGNS
+        ]
+
+    @property
+    def _parts(self) -> list[tuple[str, str, str]]:
+        return [one.rpartition("@") for one in (self.address, *self.former) if "@" in one]
 
     @cached_property
     def _mention(self) -> re.Pattern[str]:
@@ -54,7 +63,7 @@ class Subject(msgspec.Struct, frozen=True, dict=True):
     def maybe_in(self, *columns: str) -> Q:
         """A filter for the rows worth reading. It lets through more than `without` finds."""
         # SQLite holds a JSON column with every character outside ASCII escaped.
-        needles = [self.address.rpartition("@")[0].rpartition("+")[2]] if self.address else []
+        needles = [name.rpartition("+")[2] for name, _, _ in self._parts]
         needles = [f"{one}{at}" for one in needles for at in (*_AT_SIGNS, "\\uff20")]
         tests = (Q(**{f"{name}__icontains": one}) for name in columns for one in needles)
         return reduce(or_, tests, Q(pk__in=[]))

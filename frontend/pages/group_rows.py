@@ -29,7 +29,7 @@ class GroupForm(forms.Form):
     def __init__(self, *args: Any, teams: dict[str, Team], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["team"] = forms.TypedChoiceField(
-            choices=[(slug, slug) for slug in teams], coerce=teams.__getitem__
+            choices=[(slug, slug) for slug in teams], coerce=teams.get
         )
         self.order_fields(["group", "team", "role"])
 

@@ -27,7 +27,7 @@ class Users:
         listed = organization.directory_users.filter(_narrowed(wanted, "username"))
         others = people.unlisted_members(organization)
         if "id" in wanted:
-            others = others.filter(id=_id(wanted["id"]))
+            others = others.filter(Q(id=_id(wanted["id"])))
         if "username" in wanted:
             others = others.filter(user__email=people.key_of(wanted["username"]))
         if "externalid" in wanted:

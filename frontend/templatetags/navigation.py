@@ -67,7 +67,6 @@ GROUPS = {
     ],
     "Organization": [
         Link("People", "people"),
-        Link("Directory", "directory", shown_to=owners),
         Link("Sign-in", "sign-in-settings", shown_to=owners),
         Link("Changes", "changes"),
         Link("Trail", "trail", shown_to=org_readers),

@@ -24,6 +24,7 @@ from audit.integrity import checkpoints
 from audit.models import Chain, Cursor, Erasure, Record, TrailSettings
 from audit.support.encryption import seal
 from policies.tenants.access import records_for, reloaded, require
+from policies.tenants.directory.people import former_addresses
 from policies.tenants.membership import remove_member
 from policies.tenants.models import (
     DirectoryUser,
@@ -111,7 +112,8 @@ def order_for_person(id: UUID, *, actor: Member) -> Erasure:
         return earlier
     if member := actor.organization.members.filter(user=user).first():
         remove_member(member, actor=actor)
-    subject = Subject(actor.organization_id, new_id(), user.id, user.email)
+    former = former_addresses(user, actor.organization)
+    subject = Subject(actor.organization_id, new_id(), user.id, user.email, former=former)
     stand_in = User(id=subject.id, email=subject.pseudonym, is_active=False)
     stand_in.set_unusable_password()
     stand_in.save()

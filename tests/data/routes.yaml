@@ -53,7 +53,7 @@
     GET: any admins
     POST: [admins, {email: next@example.com, team: web, role: developer}]
   /people/invitations/$invitation/withdraw: {POST: admins}
-  /directory: {GET: owners, POST: [owners, {form-TOTAL_FORMS: 1, form-INITIAL_FORMS: 0, form-0-group: leads, form-0-team: web, form-0-role: admin}]}
+  /people/directory: {GET: owners, POST: [owners, {form-TOTAL_FORMS: 1, form-INITIAL_FORMS: 0, form-0-group: leads, form-0-team: web, form-0-role: admin}]}
   /sign-in-settings:
     GET: owners
     POST:

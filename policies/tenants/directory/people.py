@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
 from audit.changes import record_change
+from audit.models import Record
 from policies.tenants import quotas
 from policies.tenants.enrolment import account_for, add_member, address
 from policies.tenants.erased import erasures_of
@@ -107,6 +108,18 @@ def delete_person(entry: DirectoryUser, *, actor: Member) -> None:
     subject = entry.user.email if entry.user else entry.key
     record_change(entry.organization_id, actor, "directory-user.deleted", subject)
     entry.organization.directory_users.filter(pk=entry.pk).delete()
+
+
+def former_addresses(user: User, organization: Organization) -> tuple[str, ...]:
+    """Those that the directory has moved the account from, and that no account has taken since."""
+    changes = Record.objects.filter(org_id=organization.id, kind=Record.Kind.CHANGE)
+    had = {user.email}
+    for record in changes.filter(event="member.renamed").select_related("payload").order_by("-seq"):
+        if (change := record.content).get("subject") in had:
+            had.add(change["before"]["email"])
+    return tuple(
+        sorted(had - set(User.objects.filter(email__in=had).values_list("email", flat=True)))
+    )
 
 
 def _member_of(entry: DirectoryUser) -> Member | None:

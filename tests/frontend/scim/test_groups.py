@@ -86,7 +86,7 @@ def test_a_bad_mapping_changes_nothing(put, owner, api_as, bad):
 
 def test_the_page_saves_rows_and_a_stale_one_is_refused(scim, put, owner):
     scim.add_group("<b>leads</b>", scim.add("ann@example.com"))
-    browser, page = Client(), "/orgs/acme/directory"
+    browser, page = Client(), "/orgs/acme/people/directory"
     browser.force_login(owner.user)
     form = {"form-TOTAL_FORMS": 1, "form-INITIAL_FORMS": 0, "initial-rows": ""}
     form |= {"form-0-group": "<b>leads</b>", "form-0-team": "data", "form-0-role": "admin"}

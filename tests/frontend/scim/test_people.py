@@ -117,10 +117,13 @@ def test_a_name_that_is_no_address_is_nobody_until_it_is_one(scim, owner, api_as
 
 
 def test_erasure_reaches_the_directory_which_cannot_undo_it(scim, owner, api_as):
-    path = scim.add("ann@example.com", displayName="Ann Other")
+    path = scim.add("maiden@example.com", displayName="Ann Other")
+    scim.set(path, userName="ann@example.com")
     group, id = scim.add_group("ops", path), member("ann@example.com").id
     scim.set(path, active=False)
     assert api_as(owner).post(f"/api/v1/orgs/acme/people/{id}/erase").status_code < 300
     assert scim.send("GET", path).status_code == 404 and not scim.get(group).get("members")
     assert scim.send("POST", "Users", {"userName": "ann@example.com"}).status_code == 400
     assert not User.objects.filter(email="ann@example.com").exists()
+    trail = repr([(one.summary, one.content) for one in Record.objects.all()])
+    assert [text for text in ("maiden", "ann@", "Ann Other") if text in trail] == []
