@@ -1,5 +1,7 @@
 """The approvals, exceptions, reports and freezes that a member can see: own, or their teams'."""
 
+from typing import Any
+
 from django.db.models import Q, QuerySet
 
 from approvals.decision.demands import Demand
@@ -12,7 +14,7 @@ def _or_read(member: Member, own: Q) -> Q:
     return Q() if member.holds(Role.AUDITOR) else own | Q(team__in=member.teams_as(Role.AUDITOR))
 
 
-def _put_to_groups_of(member: Member) -> QuerySet[ApproverGroup, dict[str, object]]:
+def _put_to_groups_of(member: Member) -> QuerySet[ApproverGroup, Any]:
     """The ids of the requests that name one of the member's groups."""
     keys = member.groups.values("key")
     named = ApproverGroup.objects.filter(organization=member.organization_id, key__in=keys)
