@@ -74,7 +74,9 @@ def test_the_default_covers_the_call_and_no_other(gate, excepted, owner, metadat
         excepted(call)
         assert passes(gate, call | {"session_id": "later"}), call
         assert not passes(gate, other) and not passes(gate, call | {"cwd": "/home/dev/b"}), other
-    assert set(RuleException.objects.values_list("uses", "command", "path")) == {(1, "", "")}
+    assert {(one.uses, one.command, one.path) for one in RuleException.objects.all()} == {
+        (1, "", "")
+    }
 
 
 def test_a_changed_script_is_another_call(gate, excepted):
