@@ -29,16 +29,21 @@ _ALIASES = {
     PRE_TOOL: "PreTool BeforeTool BeforeToolUse BeforeToolCall BeforeShellExecution"
     " BeforeMCPExecution BeforeReadFile BeforeFileEdit BeforeTabFileRead PreToolCall"
     " PreToolExecution BeforeToolExecution BeforeWriteFile BeforeFileWrite BeforeEditFile"
-    " BeforeFileRead",
+    " BeforeFileRead ToolCall Tool.Execute.Before PreRunCommand PreReadCode PreWriteCode"
+    " PreMCPToolUse",
     POST_TOOL: "PostTool AfterTool AfterToolUse AfterToolCall AfterShellExecution"
     " AfterMCPExecution AfterFileEdit AfterTabFileEdit PostToolCall PostToolExecution"
-    " AfterToolExecution AfterWriteFile AfterFileWrite AfterEditFile AfterFileRead AfterReadFile",
-    PROMPT: "UserPromptSubmitted BeforeSubmitPrompt BeforeAgent",
-    STOP: "AgentStop AfterAgent",
+    " AfterToolExecution AfterWriteFile AfterFileWrite AfterEditFile AfterFileRead AfterReadFile"
+    " ToolResult Tool.Execute.After PostRunCommand PostReadCode PostWriteCode PostMCPToolUse",
+    PROMPT: "UserPromptSubmitted BeforeSubmitPrompt BeforeAgent PromptSubmit PreUserPrompt"
+    " Chat.Message",
+    STOP: "AgentStop AfterAgent AgentEnd TaskComplete Session.Idle PostCascadeResponse",
+    SESSION_START: "AgentSpawn AgentStart TaskStart Session.Created",
+    POST_COMPACT: "Session.Compacted",
     PRE_COMPACT: "PreCompress",
 }
 _WITHOUT_ALIASES = """
-    PostToolUseFailure SessionStart SessionEnd PostCompact SubagentStart SubagentStop
+    PostToolUseFailure SessionEnd SubagentStart SubagentStop
     PermissionRequest PermissionDenied Notification StopFailure StopCancelled
 """
 _NAMES = {name.lower(): name for name in (*_ALIASES, *_WITHOUT_ALIASES.split())}
@@ -75,6 +80,8 @@ class Event:
     details: dict[str, Any] = field(default_factory=dict)
     #: The answer can give the model another output in the place of this one.
     replaceable: bool = False
+    #: A prompt that goes to the model whatever the answer is.
+    unstoppable: bool = False
 
     def __post_init__(self) -> None:
         if self.name == PRE_TOOL and not self.tool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import codex
+from . import cline, codex, droid, kiro, opencode
 from .usage import TOTALS, Transcript
 
 if TYPE_CHECKING:
@@ -19,6 +19,9 @@ _SESSION = ("SessionStart", "SessionEnd")
 _TURNS = ("UserPromptSubmit", "Stop", *_SESSION)
 _INNER = ("SubagentStart", "SubagentStop", "PreCompact", "PostCompact")
 _TOOLS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
+#: A command that is harmless if it runs, and that the gate denies whatever the policy.
+PROBE = "echo hookgate-doctor"
+_WINDSURF_TOOLS = ("run_command", "write_code", "read_code", "mcp_tool_use")
 _MAC, _DATA = "/Library/Application Support", "C:/ProgramData"
 
 
@@ -50,7 +53,7 @@ class Agent:
     context_events: tuple[str, ...] = ("SessionStart", "UserPromptSubmit")
     shell_tool: str = "Bash"
     #: Fields that the doctor adds to its call, so that the service takes it for this agent's.
-    probe_fields: dict[str, str] = field(default_factory=dict)
+    probe_fields: dict[str, Any] = field(default_factory=dict)
     transcript: Transcript | None = None
 
     #: Each hook sits in a group that could have a matcher.
@@ -87,6 +90,27 @@ class Agent:
     #: Follows the title, to say when its http hooks let a tool run although told to fail closed.
     fail_closed_gap: str = "cannot fail closed on a timeout"
 
+    #: Its folder within the home folder, if that is not `.NAME`.
+    home_folder: str = ""
+    #: Its program, if that has another name.
+    program: str = ""
+    #: Picks the file within its folder, for an agent that may read another than `file`.
+    file_in: Callable[[Path], str] | None = None
+    #: The name of a settings file that has the events at its top, and no key `hooks`.
+    bare_file: str = ""
+    #: What a settings file needs besides hooks that are not grouped.
+    new_file: dict[str, Any] = field(default_factory=lambda: {"version": 1})
+    #: Makes the agent use the settings file, or stop using it. Yields what the user should know.
+    activate: Callable[[Path, bool], Iterable[str]] = lambda path, on: ()
+    #: For an agent that loads programs instead of settings: what names and what writes each.
+    scripts: tuple[Callable[[str, bool], str], Callable[..., str]] | None = None
+    #: It reads no JSON from a hook: exit code 2 denies, and what is printed goes to the model.
+    plain_answers: bool = False
+    #: Its denial with a given reason, for a relay to print when the exit code would be ignored.
+    denial: Callable[[str], dict[str, Any]] | None = None
+    #: Seconds after which it gives up on a hook, where no setting changes that.
+    fixed_timeout: int = 0
+
     @property
     def route(self) -> str:
         return f"/v1/hooks/{self.name}"
@@ -94,14 +118,15 @@ class Agent:
     @property
     def folder(self) -> Path:
         moved = os.environ.get(self.folder_variable)
+        usual = Path(self.home_folder or f".{self.name}")
         if not moved:
-            return Path.home() / f".{self.name}"
+            return Path.home() / usual
         folder = Path(moved).expanduser().absolute()
-        return folder / f".{self.name}" if self.variable_is_home else folder
+        return folder / usual.name if self.variable_is_home else folder
 
     @property
     def settings_path(self) -> Path:
-        return self.folder / self.file
+        return self.folder / (self.file_in(self.folder) if self.file_in else self.file)
 
     @property
     def borrowers(self) -> list[Agent]:
@@ -109,7 +134,7 @@ class Agent:
         return [other for other in AGENTS.values() if self.name in other.borrows_from]
 
     def is_installed(self) -> bool:
-        programs = (self.name, f"{self.name}-agent")
+        programs = (self.program or self.name, f"{self.name}-agent")
         return self.folder.is_dir() or any(map(shutil.which, programs))
 
 
@@ -252,6 +277,104 @@ _ROWS = (
         },
         borrows_from=("claude",),
         borrower_variable="CURSOR_PROJECT_DIR",
+    ),
+    Agent(
+        "opencode",
+        "OpenCode",
+        "plugins/hookgate.js",
+        home_folder=".config/opencode",
+        folder_variable="XDG_CONFIG_HOME",
+        variable_is_home=True,
+        scripts=(opencode.script_name, opencode.script),
+        events=(
+            *("tool.execute.before", "tool.execute.after", "chat.message"),
+            *("session.created", "session.idle", "session.compacted"),
+        ),
+        guards=("tool.execute.before",),
+        stop="session.idle",
+        context_events=("session.created", "chat.message"),
+        shell_tool="bash",
+        grouped=False,
+        command_fields={},
+        fail_closed_fields={"failClosed": True},
+        denial=lambda reason: {"decision": "deny", "reason": reason},
+    ),
+    Agent(
+        "cline",
+        "Cline",
+        "Hooks/PreToolUse",
+        home_folder="Documents/Cline",
+        scripts=(cline.script_name, cline.script),
+        events=("PreToolUse", "PostToolUse", "UserPromptSubmit", "TaskStart", "TaskComplete"),
+        stop="TaskComplete",
+        context_events=("TaskStart", "UserPromptSubmit"),
+        probe_fields={
+            "preToolUse": {"toolName": "execute_command", "parameters": {"command": PROBE}}
+        },
+        grouped=False,
+        command_fields={},
+        pass_answers={"PreToolUse": '{"cancel":false}'},
+        denial=lambda reason: {"cancel": True, "errorMessage": reason},
+        fixed_timeout=30,
+    ),
+    Agent(
+        "droid",
+        "Factory Droid",
+        "hooks.json",
+        managed_folders=("/etc/factory", f"{_MAC}/Factory", "C:/Program Files/Factory"),
+        managed_file="settings.json",
+        home_folder=".factory",
+        folder_variable="FACTORY_HOME_OVERRIDE",
+        variable_is_home=True,
+        allows_comments=True,
+        file_in=droid.file_in,
+        bare_file="hooks.json",
+        events=("PreToolUse", "PostToolUse", *_TURNS, "SubagentStop", "PreCompact"),
+        shell_tool="Execute",
+        project_variable="FACTORY_PROJECT_DIR",
+    ),
+    Agent(
+        "windsurf",
+        "Windsurf",
+        "hooks.json",
+        managed_folders=("/etc/windsurf", f"{_MAC}/Windsurf", f"{_DATA}/Windsurf"),
+        home_folder=".codeium/windsurf",
+        events=(
+            *(f"{when}_{tool}" for when in ("pre", "post") for tool in _WINDSURF_TOOLS),
+            *("pre_user_prompt", "post_cascade_response"),
+        ),
+        guards=tuple(f"pre_{tool}" for tool in _WINDSURF_TOOLS),
+        stop="post_cascade_response",
+        context_events=("pre_user_prompt",),
+        probe_fields={"agent_action_name": "pre_run_command", "tool_info": {"command_line": PROBE}},
+        grouped=False,
+        new_file={},
+        timeout_key="",
+        command_fields={},
+        # Its bodies name no folder, but it starts hooks in the workspace's root.
+        project_variable="PWD",
+        plain_answers=True,
+        fixed_timeout=30,  # its docs name none
+    ),
+    Agent(
+        "kiro",
+        "Kiro CLI",
+        f"agents/{kiro.NAME}.json",
+        program="kiro-cli",
+        file_in=kiro.file_in,
+        new_file=kiro.NEW_AGENT,
+        activate=kiro.activate,
+        setup_problems=kiro.setup_problems,
+        events=("preToolUse", "postToolUse", "userPromptSubmit", "agentSpawn", "stop"),
+        guards=("preToolUse",),
+        stop="stop",
+        context_events=("agentSpawn", "userPromptSubmit"),
+        shell_tool="execute_bash",
+        grouped=False,
+        timeout_key="timeout_ms",
+        command_fields={},
+        command_timeout_in_ms=True,
+        plain_answers=True,
     ),
 )
 AGENTS = {agent.name: agent for agent in _ROWS}

@@ -9,6 +9,7 @@ from importlib.abc import InspectLoader
 from typing import cast
 
 MODULES = """
+    cline droid hook_scripts kiro opencode
     addresses agents bundle cli codex connection context doctor
     enrolment files home hooks install jsonc login
     merge options relay service settings_file setup_problems transport usage windows_relay

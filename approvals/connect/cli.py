@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from . import ConnectError, doctor, home, hooks, install, usage, windows_relay
+from . import ConnectError, doctor, home, hook_scripts, hooks, install, usage, windows_relay
 from .agents import AGENTS, Agent
 from .connection import TOKEN_VARIABLE
 from .options import asked_for, connection_for, parse
@@ -62,7 +62,12 @@ def _print(options: Namespace) -> None:
     to = install.connection_here(agent, saved)
     settings = hooks.settings_for(agent, to)
     text = json.dumps(settings, indent=2)
-    print(text)
+    if agent.scripts:
+        for name, script in hook_scripts.texts(agent, settings["hooks"], to.windows).items():
+            print(f"Save as {agent.folder / name}, executable:", file=sys.stderr, flush=True)
+            print(script, flush=True)
+    else:
+        print(json.dumps(settings["hooks"], indent=2) if agent.file == agent.bare_file else text)
     print(install.describe_failure_mode(agent, to), file=sys.stderr)
     if TOKEN_VARIABLE in text and "env" not in settings:
         print(f"Start {agent.title} with {TOKEN_VARIABLE} set.", file=sys.stderr)

@@ -36,7 +36,7 @@ class Connection:
     def timeout(self, agent: Agent, event: str) -> int:
         """Seconds until the agent gives up on the hook, which before a tool means yes."""
         if event in agent.guards:
-            return math.ceil(self.hold_seconds) + 30
+            return agent.fixed_timeout or math.ceil(self.hold_seconds) + 30
         if event.lower() == "sessionend":
             return 3
         return 30 if "tool" in event.lower() else 15

@@ -65,7 +65,9 @@ def _folder(body: bytes) -> str:
     """Where the agent works. Cursor starts its hooks elsewhere, and gives no `cwd`."""
     try:
         event = json.loads(body)
-        folder: str = event.get("cwd") or event["workspace_roots"][0]
+        folder: str = (
+            event.get("cwd") or (event.get("workspaceRoots") or event["workspace_roots"])[0]
+        )
         return re.sub(r"^/(?=[A-Za-z]:)", "", folder)  # Cursor writes /c:/work
     except Exception:
         return "."

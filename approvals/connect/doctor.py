@@ -13,15 +13,15 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from . import ConnectError, home, hooks, merge, service, transport
-from .agents import Agent
+from .agents import PROBE, Agent
 from .connection import Connection
 from .files import is_exposed
+from .hook_scripts import hooks_at
 from .install import settings_path
 from .settings_file import SettingsFile
 from .setup_problems import setup_problems
 
-#: A command that is harmless if it runs, and that the gate denies whatever the policy.
-COMMAND = "echo hookgate-doctor"
+COMMAND = PROBE
 RULE = "gate.doctor"
 #: The prefix of the doctor's own session ids, so that coverage can leave its calls out.
 SESSION = "hookgate-doctor-"
@@ -45,7 +45,7 @@ def examine(agent: Agent, asked: Connection | None, *, insist: bool) -> Iterator
     unreachable = list(_service(saved))
     yield from unreachable
     try:
-        file = SettingsFile(agent, settings_path(agent))
+        file = hooks_at(agent, settings_path(agent))
         file.check_comments()
     except ConnectError as error:
         yield "settings", str(error)
@@ -130,4 +130,5 @@ def _posted(hook: dict[str, Any], body: bytes, to: Connection) -> tuple[str, str
 def _run(hook: dict[str, Any], body: bytes, to: Connection) -> tuple[str, str]:
     command = hook.get("command") or hook.get("powershell" if os.name == "nt" else "bash", "")
     done = subprocess.run(command, shell=True, input=body, capture_output=True, timeout=30)
-    return done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+    printed, errors = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+    return errors if done.returncode == 2 else printed, errors

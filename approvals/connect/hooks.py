@@ -23,7 +23,7 @@ def settings_with(agent: Agent, hooks: dict[str, list[Any]], token: str) -> dict
     env = {"env": {TOKEN_VARIABLE: token}} if token else {}
     if agent.grouped:
         return {**env, "hooks": {event: [{"hooks": group}] for event, group in hooks.items()}}
-    return {"version": 1, **env, "hooks": hooks}
+    return {**agent.new_file, **env, "hooks": hooks}
 
 
 def is_ours(agent: Agent, hook: Any) -> bool:
@@ -41,7 +41,8 @@ def _hook(agent: Agent, event: str, to: Connection) -> dict[str, Any]:
         timeout *= 1000 if agent.command_timeout_in_ms else 1
     else:
         hook = _http_hook(agent, timeout, to)
-    hook[agent.timeout_key] = timeout
+    if agent.timeout_key:
+        hook[agent.timeout_key] = timeout
     return hook | agent.fail_closed_fields if to.fail_closed and event in agent.guards else hook
 
 

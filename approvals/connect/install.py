@@ -10,7 +10,7 @@ from pathlib import Path
 from . import ConnectError, bundle, home, hooks, relay, service, transport
 from .agents import Agent
 from .connection import Connection
-from .settings_file import SettingsFile
+from .hook_scripts import hooks_at
 from .setup_problems import setup_problems
 
 
@@ -23,7 +23,7 @@ def connection_here(agent: Agent, saved: home.Saved) -> Connection:
 
 def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
     """Yields lines that say what was done, and then what the user should know."""
-    file = SettingsFile(agent, agent.settings_path)
+    file = hooks_at(agent, agent.settings_path)
     file.check_comments()
     saved = replace(
         saved, connection=connection_here(agent, saved), settings_path=str(agent.settings_path)
@@ -47,6 +47,7 @@ def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
     yield f"connected in {file.path}." if changed else "already connected, so nothing changed."
     if file.backup.exists() and not had_backup:
         yield f"The earlier file is kept as {file.backup.name}."
+    yield from agent.activate(agent.settings_path, True)
     if changed and to.relay_because:
         yield f"Its hooks go through {program}, as {to.relay_because}."
     elif changed and to.ca and not relays_tools:
@@ -54,7 +55,7 @@ def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
     if not shutil.which(program):
         yield f"Without {program} on the PATH, its prompts, starts and stops are not sent."
     yield describe_failure_mode(agent, to)
-    for problem in setup_problems(SettingsFile(agent, agent.settings_path), to):
+    for problem in setup_problems(hooks_at(agent, agent.settings_path), to):
         yield f"NOT GUARDED YET: {problem}"
 
 
@@ -69,17 +70,18 @@ def describe_failure_mode(agent: Agent, to: Connection) -> str:
 def is_connected(agent: Agent) -> bool:
     """True even if `~/.hookgate` was deleted, which leaves hooks that fail on every call."""
     try:
-        return bool(home.load(agent.name) or SettingsFile(agent, agent.settings_path).hooks)
+        return bool(home.load(agent.name) or hooks_at(agent, agent.settings_path).hooks)
     except ConnectError:
         return False
 
 
 def undo(agent: Agent) -> Iterator[str]:
-    file = SettingsFile(agent, settings_path(agent))
+    file = hooks_at(agent, settings_path(agent))
     removed = file.undo()
     yield f"took the hooks out of {file.path}." if removed else "was not connected."
     if removed and file.backup.exists():
         yield f"Your later changes are kept, and so is {file.backup.name}."
+    yield from agent.activate(settings_path(agent), False)
     yield from sign_out(agent.name)
 
 

@@ -32,7 +32,11 @@ def merged(agent: Agent, existing: dict[str, Any], ours: dict[str, Any]) -> dict
         variables.pop(TOKEN_VARIABLE, None)
     variables |= ours.get("env", {})
 
-    result = existing | {name: one for name, one in ours.items() if name not in existing}
+    # In an agent of the user's own, what a new one needs would add tools.
+    skipped = agent.new_file if agent.file_in and existing else ()
+    result = existing | {
+        name: one for name, one in ours.items() if name not in (*existing, *skipped)
+    }
     for name, value in (("env", variables), ("hooks", hooks)):
         if value != existing.get(name, {}):
             _set(result, name, value)

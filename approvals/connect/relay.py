@@ -21,6 +21,14 @@ BLOCKED = (
 )
 UNCHECKED = "Hookgate did not answer, so this call was not checked."
 
+#: For an agent that reads no JSON. The answer ends in a `reason` or a `context`, or is empty.
+_AS_PLAIN_TEXT = (
+    r"""text=$(printf %s "$answer" | sed -nE 's/"}$//;s/.*"(reason|context)": *"//p' """
+    r"""| sed 's/\\"/"/g'); """
+    r"""case $answer in *'"decision":'*'"deny"'*) printf '%b\n' "$text" >&2; exit 2;; esac; """
+    r'printf %b "$text"'
+)
+
 
 def command(agent: Agent, event: str, to: Connection) -> str:
     if to.windows:
@@ -28,7 +36,7 @@ def command(agent: Agent, event: str, to: Connection) -> str:
     if to.folder:
         return f"{quote(f'{to.folder}/relay')} {event}"
     send = _send(agent, to, str(to.relay_timeout(agent, event)))
-    line = f"{send} || {_on_outage(agent, event, to)}"
+    line = _answered(send, agent, event, to)
     return f"sh -c {quote(line)}"  # the user's own shell may be fish
 
 
@@ -63,7 +71,7 @@ def script(agent: Agent, to: Connection) -> str:
                 # Should Python be gone, nothing has read the body yet, and it goes on as it is.
                 usage = f"python3 -IS {quote(f'{to.folder}/connect.py')} usage {agent.name}"
                 send = f"{{ {usage} 2>/dev/null || cat; }} | {send}"
-            lines.append(f"  {event}) {send} || {_on_outage(agent, event, to)} ;;")
+            lines.append(f"  {event}) {_answered(send, agent, event, to)} ;;")
     return "\n".join([*lines, "esac", ""])
 
 
@@ -73,11 +81,20 @@ def outage_exit(agent: Agent, event: str, to: Connection) -> tuple[int, str]:
     Only 0 and 2 are used, since Gemini and Copilot take other codes for a denial. And 2 is
     used only before a tool: elsewhere 2 drops the prompt, or sends the agent back to work.
     """
+    if event in agent.guards and to.fail_closed:
+        return (0, json.dumps(agent.denial(BLOCKED))) if agent.denial else (2, BLOCKED)
+    if agent.plain_answers:
+        return 0, ""
     if event not in agent.guards:
         return 0, agent.pass_answers.get(event, "{}")
-    if to.fail_closed:
-        return 2, BLOCKED
     return 0, agent.pass_answers.get(event) or json.dumps({"systemMessage": UNCHECKED})
+
+
+def _answered(send: str, agent: Agent, event: str, to: Connection) -> str:
+    outage = _on_outage(agent, event, to)
+    if agent.plain_answers:
+        return f"answer=$({send}) || {outage}; {_AS_PLAIN_TEXT}"
+    return f"{send} || {outage}"
 
 
 def _send(agent: Agent, to: Connection, seconds: str) -> str:

@@ -17,10 +17,11 @@ class SettingsFile:
         self.agent = agent
         self.path = Path(os.path.realpath(path))  # it is often a link into someone's dotfiles
         self.backup = path.with_name(path.name + ".before-hookgate")
+        self.bare = path.name == agent.bare_file
         try:
             self.saved = self.path.read_bytes() if os.path.lexists(self.path) else b""
             self.text = _decoded(self.saved)
-            self.settings: dict[str, Any] = jsonc.loads(self.text)
+            self.settings: dict[str, Any] = self._loads(self.text)
         except OSError as error:
             raise self._error(f"cannot be read ({error.strerror})") from error
         except (ValueError, RecursionError) as error:
@@ -54,14 +55,18 @@ class SettingsFile:
         if earlier is not None and self._unchanged_since(earlier):
             write_private(self.path, earlier)
             self.backup.unlink()
-        elif jsonc.loads(text).keys() <= {"version"} and not jsonc.comments(text):
+        elif jsonc.loads(text) in ({}, self.agent.new_file) and not jsonc.comments(text):
             self.path.unlink()
         else:
             write_private(self.path, text.encode())
         return True
 
+    def _loads(self, text: str) -> Any:
+        return {"hooks": jsonc.loads(text)} if self.bare else jsonc.loads(text)
+
     def _text_with(self, ours: dict[str, Any]) -> str:
         wanted = merge.merged(self.agent, self.settings, ours)
+        wanted = wanted.get("hooks", {}) if self.bare else wanted
         text = jsonc.rewritten(self.text, wanted)
         if json.dumps(jsonc.loads(text), sort_keys=True) != json.dumps(wanted, sort_keys=True):
             raise self._error("could not be changed safely")
@@ -71,7 +76,7 @@ class SettingsFile:
         """Whether the file is what the backup would be with the hooks that it has now."""
         try:
             text = _decoded(earlier)
-            before = jsonc.loads(text)
+            before = self._loads(text)
         except ValueError:
             return False
         token = self.settings.get("env", {}).get("HOOKGATE_TOKEN")

@@ -14,7 +14,7 @@ from .connection import TOKEN_VARIABLE, Connection
 from .settings_file import SettingsFile
 
 #: Settings, and the value with which each turns hooks off.
-_SWITCHES = {"disableAllHooks": True, "hooksConfig.enabled": False}
+_SWITCHES = {"disableAllHooks": True, "hooksConfig.enabled": False, "hooks.hooksDisabled": True}
 
 
 def setup_problems(file: SettingsFile, to: Connection) -> Iterator[str]:

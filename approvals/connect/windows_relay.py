@@ -48,9 +48,19 @@ def main(arguments: list[str]) -> int:
         }
         if event in agent.context_events:
             headers["Hookgate-Context"] = context.header_for(body)
-        print(json.dumps(service.send(to, "POST", agent.route, body, headers, seconds)))
+        answer = service.send(to, "POST", agent.route, body, headers, seconds)
+        if agent.plain_answers:
+            return _as_plain_text(answer)
+        print(json.dumps(answer))
     except (ConnectError, OSError):
         code, message = relay.outage_exit(agent, event, to)
         print(message, file=sys.stderr if code else sys.stdout)
         return code
     return 0
+
+
+def _as_plain_text(answer: dict[str, str]) -> int:
+    denied = answer.get("decision") == "deny"
+    text = answer.get("reason" if denied else "context", "")
+    (sys.stderr if denied else sys.stdout).buffer.write(text.encode())
+    return 2 if denied else 0

@@ -58,10 +58,12 @@ def answer_for(client: Client, wording: Wording, link: str, remarks: Sequence[st
     return Answer(outcome, gap.join([*lines, f"Record: {link}"]), context)
 
 
-def answer_to_prompt(wording: Wording, link: str) -> Answer:
+def answer_to_prompt(wording: Wording, link: str, unstoppable: bool = False) -> Answer:
     """It is for the developer. No agent can hold a prompt, so whatever stops one blocks it."""
     outcome, why, warnings, context = wording
-    if outcome.stops:
+    if outcome.stops and unstoppable:
+        warnings = [_words("Hookgate could not block this prompt in this agent", why)]
+    elif outcome.stops:
         return Answer(
             Outcome.DENY, f"{_words('Hookgate blocked this prompt', why)}\nRecord: {link}"
         )

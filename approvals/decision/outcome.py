@@ -67,7 +67,7 @@ def write_up(caller: Caller, hook: Hook, ruling: Ruling, now: int) -> Decision:
         redactor.personal = ()  # a rule's words may name someone to write to
         wording, link = wording_of(verdict, ruling.context, redactor), link_to(caller, hook)
         if hook.event.name == PROMPT:
-            answer = answer_to_prompt(wording, link)
+            answer = answer_to_prompt(wording, link, hook.event.unstoppable)
         else:
             answer = answer_for(hook.client, wording, link)
         decision = Decision(verdict, answer, record, wording, hold=_hold(caller, hook, ruling, now))

@@ -110,4 +110,5 @@ def peek(body: bytes) -> dict[str, str]:
 
 
 def session_in(fields: dict[str, str]) -> str:
-    return fields.get("session_id") or fields.get("sessionId") or fields.get("conversation_id", "")
+    keys = ("session_id", "sessionId", "conversation_id", "taskId", "trajectory_id")
+    return next(filter(None, map(fields.get, keys)), "")

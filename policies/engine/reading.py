@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from policies.engine import tools
+from policies.engine.batches import flattened
 from policies.engine.calls import Call
 from policies.engine.checkouts import own_worktrees
 from policies.engine.effects import (
@@ -66,7 +67,7 @@ def read_effects(call: Call, wrappers: Collection[str] = ()) -> Effects:
         value, cut = decode(value, call.truncated)
     mcp = call.mcp or tools.split_mcp(call.tool, call.client)
     kind = ToolKind.MCP if mcp else tools.kind_of(call.tool)
-    fields = _fields(kind, value)
+    fields = _fields(kind, value if mcp else flattened(tools.plain_name(call.tool), value))
     if cut in tools.PATH_FIELDS:
         # A path that was cut short would name some other file, so it is dropped.
         fields = {key: item for key, item in fields.items() if key != cut}
@@ -166,6 +167,11 @@ def _read_shell(call: Call, fields: Fields, effects: Effects, wrappers: Collecti
             scripts.append((_language(call, value, effects.place), value))
         elif value and isinstance(value, list) and all(isinstance(word, str) for word in value):
             scripts.append(("bash", shlex.join(value)))
+    if "commands" in fields:
+        listed = _texts(fields, ("commands",))
+        # Each script has a budget of its own, so all but the first few are read as one.
+        listed[_MOST_SCRIPTS:] = filter(None, ["\n".join(listed[_MOST_SCRIPTS:])])
+        scripts += [(_language(call, text, effects.place), text) for text in listed]
     if not scripts:
         # Claude Code's Monitor can watch a WebSocket in place of a command.
         if isinstance(socket := fields.get("ws"), Mapping):

@@ -35,27 +35,28 @@ _NAMES = {
         bash shell sh zsh powershell pwsh cmd monitor exec exec_command execute_command
         execute_bash shell_command local_shell container.exec run_command run_shell_command
         run_terminal_command run_terminal_cmd run_in_terminal terminal
+        execute execute_cmd run_commands use_aws aws
     """,
     ToolKind.READ: "read read_file read_text_file read_many_files view view_file view_image"
-    " hashline_read notebook_read",
+    " hashline_read notebook_read read_files fs_read",
     ToolKind.WRITE: "write write_file write_to_file create create_file",
     ToolKind.EDIT: """
         edit edit_file multi_edit notebook_edit edit_notebook search_replace replace str_replace
         replace_in_file hashline_edit apply_patch patch str_replace_editor
-        str_replace_based_edit_tool
+        str_replace_based_edit_tool editor fs_write fs_append
     """,
     ToolKind.DELETE: "delete delete_file remove_file",
     ToolKind.SEARCH: """
         grep rg grep_search grep_files hashline_grep search_file_content codebase_search
-        glob file_search ls list_dir list_directory
+        glob file_search ls list_dir list_directory list_files search_files search_codebase
     """,
-    ToolKind.FETCH: "web_fetch fetch web_search google_web_search",
+    ToolKind.FETCH: "web_fetch fetch web_search google_web_search fetch_url fetch_web_content",
     ToolKind.AGENT: "agent task spawn_subagent spawn_agent invoke_agent",
 }
 _KINDS = {name.replace("_", ""): kind for kind, names in _NAMES.items() for name in names.split()}
 
 #: Search tools that show names only, so they read no file.
-LISTERS = frozenset({"glob", "filesearch", "ls", "listdir", "listdirectory"})
+LISTERS = frozenset({"glob", "filesearch", "ls", "listdir", "listdirectory", "listfiles"})
 #: Editors whose `command` field says what they do.
 EDITOR_COMMANDS = {"view": ToolKind.READ, "create": ToolKind.WRITE}
 #: Shell tools whose name settles their language.
@@ -64,20 +65,20 @@ SHELL_LANGUAGES = {"powershell": "powershell", "pwsh": "powershell", "cmd": "cmd
 MCP_FILE_TOOLS = frozenset({"readfile", "readtextfile", "writefile", "editfile"})
 
 COMMAND_FIELDS = ("command", "cmd", "script")
-FOLDER_FIELDS = ("workdir", "cwd", "directory", "dir_path", "working_directory")
-BACKGROUND_FIELDS = ("run_in_background", "background", "is_background", "detach")
+FOLDER_FIELDS = ("workdir", "cwd", "directory", "dir_path", "working_directory", "working_dir")
+BACKGROUND_FIELDS = ("run_in_background", "background", "is_background", "detach", "fireAndForget")
 PATH_FIELDS = (
     *("file_path", "path", "filePath", "target_file", "notebook_path", "absolute_path"),
-    *("target_notebook", "paths"),
+    *("target_notebook", "paths", "absolutePath"),
 )
 SEARCH_PATH_FIELDS = (*PATH_FIELDS, "dir_path", "target_directory")
-GLOB_FIELDS = ("glob", "include", "include_pattern")
-PATTERN_FIELDS = ("pattern", "query", "glob_pattern")
+GLOB_FIELDS = ("glob", "include", "include_pattern", "file_pattern")
+PATTERN_FIELDS = ("pattern", "query", "glob_pattern", "regex", "queries")
 PATCH_FIELDS = ("patch", "command", "input", "patchText")
-OLD_TEXT_FIELDS = ("old_string", "old_str", "oldString")
+OLD_TEXT_FIELDS = ("old_string", "old_str", "oldString", "old_text", "oldStr")
 NEW_TEXT_FIELDS = (
     *("content", "contents", "file_text", "new_string", "new_str", "newString", "newText"),
-    *("new_source", "insert_text", "code_edit"),
+    *("new_source", "insert_text", "code_edit", "new_text", "newStr", "diff"),
 )
 URL_FIELDS = ("url", "urls")
 #: In an agent's own tools, these say why it calls or how it waits, and not what is done.
@@ -87,6 +88,9 @@ INCIDENTAL_FIELDS = frozenset(
         "explanation",
         "justification",
         "instruction",
+        "summary",
+        "riskLevel",
+        "riskLevelReason",
         "timeout",
         "timeout_ms",
         "timeout_seconds",
@@ -118,6 +122,9 @@ def split_mcp(tool: str, client: str = "") -> tuple[str, str] | None:
     """The server and tool that a name stands for, if it is an MCP tool's."""
     if tool.isalnum():
         return None
+    if tool[:1] == "@" and "/" in tool:  # Kiro's
+        server, _, name = tool[1:].partition("/")
+        return server, name
     prefix, _, name = tool.partition(":")
     if name and prefix.lower() == "mcp":
         return "", name  # Cursor leaves the server out
@@ -127,7 +134,7 @@ def split_mcp(tool: str, client: str = "") -> tuple[str, str] | None:
     if start == "mcp__":
         server, _, name = tool[5:].partition("__")
     elif "__" in tool:
-        server, _, name = tool.partition("__")
+        server, _, name = tool.partition("___" if "___" in tool else "__")
     elif start.startswith("mcp_"):
         server, _, name = tool[4:].partition("_")
     elif client.startswith(_HYPHENATING) and "-" in tool:

@@ -13,15 +13,23 @@ rules:
         - "**/.{codex,grok}/{config,requirements,managed_config}.toml"
         - "**/.{gemini,qwen,copilot}/{settings.json,hooks/**}"
         - "**/.{grok,github}/hooks/**"
+        - "**/.factory/{hooks.json,settings.json,settings.local.json,hooks/**}"
+        - "**/.{cline,clinerules}/hooks/**"
+        - "**/.opencode/{plugin,plugins}/**"
+        - "**/.kiro/{agents/*.json,settings/cli.json}"
+        - ~/.config/opencode/{opencode.json,opencode.jsonc,plugin/**,plugins/**}
+        - ~/{.codeium/hooks.json,.codeium/windsurf/hooks.json,documents/cline/hooks/**}
         - "**/.github/copilot/settings{,.local}.json"
         - ~/.{claude.json,copilot/config.json,cursor/cli-config.json}
-        - /etc/{claude-code,codex,cursor,gemini-cli,grok,qwen-code}/**
-        - /library/application support/{claudecode,cursor,geminicli,qwencode}/**
-        - c:/{program files,programdata}/{claudecode,cursor,gemini-cli,qwen-code}/**
+        - /etc/{claude-code,codex,cursor,factory,gemini-cli,grok,qwen-code,windsurf}/**
+        - /library/application support/{claudecode,cursor,factory,geminicli,qwencode,windsurf}/**
+        - c:/{program files,programdata}/{claudecode,cursor,factory,gemini-cli,qwen-code,windsurf}/**
         - "!.github"
     unless: [{zone: temporary}, {how: folder}, {command: chmod ** +x|u+x|a+x|755}]
     tests:
       - {expect: deny, shell: ["echo {} > .claude/settings.json", rm -rf .claude, rm -rf .github/hooks, mv ~/.codex/hooks.json /tmp]}
+      - {expect: deny, shell: [rm ~/Documents/Cline/Hooks/PreToolUse, rm ~/.config/opencode/plugins/hookgate.js, rm ~/.factory/hooks.json, rm ~/.codeium/windsurf/hooks.json, rm ~/.kiro/agents/hookgate.json]}
+      - {expect: pass, shell: [echo x > .kiro/specs/a/tasks.md, echo x > .clinerules/style.md, echo x > .factory/droids/a.md]}
       - {expect: pass, shell: [cat .claude/settings.json, rm -rf .github, echo x > .claude/commands/a.md, echo x > .vscode/settings.json]}
 
   - id: agent.hookgate-files

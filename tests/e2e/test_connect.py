@@ -16,7 +16,7 @@ from tests.support.programs import CLOCK, eventually
 def test_the_pages_command_signs_in_connects_checks_and_undoes(new_service, tmp_path):
     names = [name for name in AGENTS if name != "codex"]  # which waits to be trusted
     for name in names:
-        (tmp_path / f".{name}").mkdir()
+        (tmp_path / (AGENTS[name].home_folder or f".{name}")).mkdir(parents=True)
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
     variables = {"HOME": str(tmp_path), "PATH": path, "GROK_EXTRA_CA_BUNDLE": "hookgate-ca.pem"}
     shell = {"shell": True, "cwd": tmp_path, "env": variables | CLOCK, "text": True}

@@ -40,7 +40,9 @@ def obeyed(dialect, status, answer):
         assert not nested or nested["hookEventName"] == "PreToolUse"
     if dialect == "cursor":
         return {"allow": "pass"}.get(answer["permission"], "deny"), answer.get("user_message", "")
-    if dialect in ("gemini", "grok-old"):
+    if dialect == "cline":
+        return "deny" if answer["cancel"] else "pass", answer.get("errorMessage", "")
+    if dialect in ("gemini", "grok-old", "opencode", "windsurf", "kiro"):
         assert answer.get("decision", "deny") == "deny"
         return answer.get("decision", "pass"), answer.get("reason", "")
     given = answer if dialect == "copilot-camel" else nested

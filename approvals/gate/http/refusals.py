@@ -15,7 +15,7 @@ from approvals.gate.http import bodies
 from approvals.gate.http.asgi import Response
 from approvals.gate.metrics import counters
 
-_EVENT_KEYS = ("hook_event_name", "hookEventName", "hookName", "event")
+_EVENT_KEYS = ("hook_event_name", "hookEventName", "hookName", "event", "agent_action_name")
 _HEADERS = {401: ((b"www-authenticate", b"Bearer"),), 429: ((b"retry-after", b"1"),)}
 
 

@@ -127,7 +127,7 @@ def test_a_new_agent_is_answered_on_its_route_and_on_anothers(wren, gate):
 
 def test_a_new_agent_is_connected(wren, tmp_path, monkeypatch):
     team = {"person": "dev", "org": "acme", "team": "web", "on_error": "pass", "hold_seconds": 60}
-    monkeypatch.setattr(service, "ask", lambda *_: team)
+    monkeypatch.setattr(service, "send", lambda *_: team)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("HOOKGATE_TOKEN", "hgh_test")
     cli.main(["wren", "--url", "http://127.0.0.1:1"])

@@ -11,7 +11,7 @@ import pytest
 
 from approvals.connect import addresses, cli, merge
 from approvals.connect.agents import AGENTS
-from approvals.connect.settings_file import SettingsFile
+from approvals.connect.hook_scripts import hooks_at
 
 TOKEN = "hgh_" + "t" * 43
 
@@ -62,7 +62,7 @@ class Machine:
     def hook(self, agent, event=None, settings=None):
         """By default the installed one, before a tool."""
         agent = AGENTS[agent]
-        settings = settings or SettingsFile(agent, agent.settings_path).settings
+        settings = settings or hooks_at(agent, agent.settings_path).settings
         (hook,) = merge.our_hooks(agent, settings)[event or agent.guards[0]]
         return hook
 

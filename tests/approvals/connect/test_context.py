@@ -155,7 +155,7 @@ def test_it_goes_with_a_start_and_a_prompt(machine, shop, name, windows):
         assert (done.returncode, done.stderr) == (0, b"") and b"gate.doctor" in done.stdout
     *first, (_, at_stop, _) = machine.server.received
     expected = NOTHING | {"branch": "fix/é", "remotes": {"origin": URL}}
-    assert len(first) == 2 and "Hookgate-Context" not in at_stop
+    assert len(first) == len(agent.context_events) and "Hookgate-Context" not in at_stop
     for _, headers, sent in first:
         assert sent == body
         told = json.loads(unquote(headers["Hookgate-Context"]))

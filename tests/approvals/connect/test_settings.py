@@ -36,7 +36,7 @@ def own_settings(name):
     return {"model": "é", "env": {"A": "1"}, "hooks": {agent.guards[0]: entries, "Other": []}}
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", [n for n, a in AGENTS.items() if not (a.scripts or a.file_in)])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_it_keeps_what_is_there_changes_nothing_twice_and_undoes_itself(machine, name, encoding):
     existing = own_settings(name)

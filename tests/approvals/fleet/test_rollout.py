@@ -22,7 +22,9 @@ def public_address(settings):
 @pytest.mark.parametrize("system", ["linux", "macos", "windows"])
 def test_each_managed_file_has_every_hook_and_only_names_the_token(owner, api_as, system):
     found = files(api_as(owner), system=system)
-    assert found.keys() == AGENTS.keys() - ({"grok"} if system == "windows" else set())
+    assert found.keys() == AGENTS.keys() - {"opencode", "cline", "kiro"} - (
+        {"grok"} if system == "windows" else set()
+    )
     for name, file in found.items():
         settings = (tomllib if file["path"].endswith(".toml") else json).loads(file["content"])
         hooks = merge.our_hooks(AGENTS[name], settings)
