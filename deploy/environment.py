@@ -17,6 +17,7 @@ from django.core.exceptions import ImproperlyConfigured
 DEFAULT_URL = "http://127.0.0.1:8000"
 #: Where `serve` notes its address, so that commands run beside it print links that work.
 ADDRESS_FILE = "address"
+_SQLITE_FILE = "hookgate.sqlite3"
 #: A connection that died silently must not hang the threads that follow the database.
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
@@ -26,14 +27,30 @@ _POSTGRES_OPTIONS = {
     "tcp_user_timeout": 30_000,
 }
 
+#: Set before the settings load, for a command that must leave no folder or key behind.
+leave_no_trace = False
+
 
 def setting(name: str) -> str:
     return os.environ.get(f"HOOKGATE_{name}", "").strip()
 
 
-def data_dir() -> Path:
+def _folder() -> Path:
     folder = Path(setting("DATA_DIR") or platformdirs.user_data_dir("hookgate"))
-    folder = folder.expanduser().resolve()
+    return folder.expanduser().resolve()
+
+
+def has_database() -> bool:
+    try:
+        return bool(setting("DATABASE_URL")) or (_folder() / _SQLITE_FILE).exists()
+    except OSError:  # loading the settings says what is wrong with the folder
+        return True
+
+
+def data_dir() -> Path:
+    folder = _folder()
+    if leave_no_trace:
+        return folder
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -49,6 +66,8 @@ def secret_key(folder: Path) -> str:
     path = folder / "secret-key"
     try:
         if not path.exists():
+            if leave_no_trace:
+                return secrets.token_urlsafe(48)
             # Linked into place whole, so that processes starting together agree on one key.
             with tempfile.NamedTemporaryFile("w", dir=folder) as file, suppress(FileExistsError):
                 file.write(secrets.token_urlsafe(48))
@@ -77,7 +96,7 @@ def database(folder: Path) -> dict[str, Any]:
     if not url:
         return {
             "ENGINE": "django.db.backends.sqlite3",
-            "NAME": folder / "hookgate.sqlite3",
+            "NAME": folder / _SQLITE_FILE,
             "OPTIONS": {
                 # Writers queue for the lock up front, which stands in for row locks.
                 "transaction_mode": "IMMEDIATE",

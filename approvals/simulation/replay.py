@@ -64,7 +64,7 @@ def advance(replay_id: UUID) -> bool:
 class _Turn:
     def __init__(self, replay: Replay) -> None:
         self.replay, self.comparisons = replay, _comparisons(replay)
-        self._org_id = replay.policy_set.organization_id
+        self._org_id = cast(UUID, replay.organization_id)
         #: As they are now: records do not name them.
         self.groups = groups_by_person(self._org_id)
         self.events = events_in(
@@ -214,12 +214,18 @@ def _key(record: Record) -> str:
 
 
 def _comparisons(replay: Replay) -> dict[UUID, Comparison]:
-    stored = replay.policy_set
     published = msgspec.json.decode(replay.published, type=OrgPolicy)
-    draft = with_draft(published, stored.name, replay.source, stored.baseline)
-    sets = [
-        parsed(one.sets[stored.name][1]) for one in (published, draft) if stored.name in one.sets
-    ]
+    if stored := replay.policy_set:
+        name, draft = (
+            stored.name,
+            with_draft(published, stored.name, replay.source, stored.baseline),
+        )
+    else:
+        name, draft = (
+            parsed(replay.source).name,
+            msgspec.json.decode(replay.planned, type=OrgPolicy),
+        )
+    sets = [parsed(one.sets[name][1]) for one in (published, draft) if name in one.sets]
     return {
         team.id: Comparison(published.source_for(team.id), draft.source_for(team.id), sets)
         for team in replay.teams.all()

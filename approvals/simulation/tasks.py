@@ -18,7 +18,7 @@ lane = Lane("replays", threads=2)
 @shared_task(name=runs.TASK)
 def advance(replay_id: str) -> None:
     wanted = Replay.objects.filter(id=replay_id)
-    if org_id := wanted.values_list("policy_set__organization", flat=True).first():
+    if org_id := wanted.values_list("organization", flat=True).first():
         lane.add(org_id, _take_turn, UUID(replay_id))
 
 

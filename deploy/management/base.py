@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
-from django.db import Error
+from django.db import Error, connection
 from django.urls import reverse
 
 from approvals.health import database
@@ -37,6 +37,14 @@ class HookgateCommand(BaseCommand):
 
 
 def organization_named(slug: str) -> Organization:
+    name = connection.settings_dict["NAME"]
+    if isinstance(name, Path) and not name.exists():  # connecting would make an empty one
+        raise CommandError(
+            f"There is no organization {slug!r} here, as {name.parent} holds no database, and"
+            " nothing was changed. `policy plan`, `policy apply` and `explain` reach a service"
+            " with --url. On the server, use the settings that `serve` has."
+            " `hookgate bootstrap` makes a new database."
+        )
     migrate()
     if found := Organization.objects.filter(slug=slug).first():
         return found

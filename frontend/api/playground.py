@@ -13,6 +13,7 @@ from policies.engine.history import CONTEXT_KEYS
 from policies.engine.rules.examples import MAX_STEPS
 from policies.sets.publishing import sets_for
 from policies.tenants.access import people_for
+from policies.tenants.models import Scope
 
 
 def _text(longest: int, help_text: str) -> serializers.CharField:
@@ -51,6 +52,12 @@ class NewTrialSerializer(Strict):
     context = serializers.DictField(  # type: ignore[assignment]
         required=False, help_text=f"What the machine reports: {', '.join(CONTEXT_KEYS)}."
     )
+    seen = serializers.ListField(
+        child=serializers.CharField(max_length=1000),
+        required=False,
+        max_length=100,
+        help_text="Paths that the session has read.",
+    )
     marks = _names("The session's marks, besides those that its steps set.")
     usage = serializers.DictField(
         child=serializers.IntegerField(min_value=0, max_value=2**53 - 1),
@@ -88,6 +95,8 @@ class TrialSerializer(serializers.Serializer[Any]):
 
 
 class Playground(OrgView):
+    scopes = {"POST": Scope.POLICY_CHECK}
+
     @extend_schema(request=NewTrialSerializer, responses=TrialSerializer)
     def post(self, request: Request, **_: str) -> Response:
         """Judge a call. It is not run, and nothing is stored."""

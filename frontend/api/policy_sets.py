@@ -118,7 +118,8 @@ class Sets(OrgView):
     def teams_in(self, given: dict[str, Any]) -> list[Team]:
         slugs = {slug.lower() for slug in given.pop("teams")}
         if len(teams := list(teams_for(self.member).filter(slug__in=slugs))) < len(slugs):
-            raise serializers.ValidationError({"teams": ["There is no such team."]})
+            missing = min(slugs - {team.slug for team in teams})[:100]
+            raise serializers.ValidationError({"teams": [f"There is no such team: {missing!a}."]})
         return teams
 
     def as_it_stands(self) -> Response:

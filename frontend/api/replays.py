@@ -15,6 +15,7 @@ from policies.replay.models import Replay, Result
 
 
 class ReplaySerializer(serializers.ModelSerializer[Replay]):
+    policy_set = serializers.UUIDField(source="policy_set_id")
     teams = serializers.ListField(source="teams.all", child=serializers.CharField())
     outdated = serializers.BooleanField(help_text="The draft has changed since.")
     unseen_rules = serializers.ListField(

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from frontend.api import decisions, findings
+from frontend.api.policy_files import PolicySchema
 from frontend.api.schema import Schema
 from frontend.pages import reference
 from frontend.routes import (
@@ -34,5 +35,6 @@ urlpatterns = [
     path("orgs/<slug:org>/", include(in_org)),
     *fleet.site_api,
     path("schema", Schema.as_view(), name="api-schema"),
+    path("policy-schema.json", PolicySchema.as_view()),
     path("reference", reference.public),
 ]

@@ -59,6 +59,7 @@ def listing(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 @takes(ResultFilter, PageForm)
 def detail(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     replay = get_object_or_404(runs.replays_for(member), id=id)
+    assert replay.policy_set  # only a plan's replay has none
     if "HX-Request" in request.headers:
         response = show_set(
             request, member, replay.policy_set, "replays/_progress.html", replay=replay

@@ -2,6 +2,7 @@ from django.urls import path
 
 from frontend.api import new_rules as new_rules_api
 from frontend.api import playground as playground_api
+from frontend.api import policy_files as files_api
 from frontend.api import policy_sets as sets_api
 from frontend.api import replays as replays_api
 from frontend.api import tools as tools_api
@@ -40,6 +41,9 @@ pages = [
 api = [
     path("policy-sets", sets_api.SetList.as_view()),
     path("policy-sets/check", sets_api.Check.as_view()),
+    path("policy-sets/apply", files_api.Apply.as_view()),
+    path("policy-sets/plan", files_api.NewPlan.as_view()),
+    path("plan-replays/<uuid:id>", files_api.PlanReplay.as_view()),
     path("policy-sets/<uuid:id>", sets_api.SetDetail.as_view()),
     path("policy-sets/<uuid:id>/draft", sets_api.Draft.as_view()),
     path("policy-sets/<uuid:id>/draft/rules/<str:rule>", sets_api.DraftRule.as_view()),

@@ -15,11 +15,17 @@ class Replay(models.Model):
         FAILED = "failed"
 
     id = models.UUIDField(primary_key=True, default=new_id)
-    policy_set = models.ForeignKey(StoredSet, models.CASCADE, related_name="replays")
+    organization = models.ForeignKey(
+        "tenants.Organization", models.CASCADE, null=True, related_name="replays"
+    )
+    #: Null for a plan's replay: its text is no set's draft, and the set may not exist yet.
+    policy_set = models.ForeignKey(StoredSet, models.CASCADE, null=True, related_name="replays")
     author = models.TextField()
     #: The draft, and the organization's `OrgPolicy` as JSON, as they were when it started.
     source = models.TextField()
     published = models.TextField()
+    #: For a plan, the `OrgPolicy` that applying its file would give.
+    planned = models.TextField(blank=True, default="", db_default="")
     teams = models.ManyToManyField("tenants.Team", related_name="+")
     days = models.PositiveIntegerField()
     #: Rules that the draft changes, but whose effect a replay cannot show.
@@ -37,7 +43,7 @@ class Replay(models.Model):
         indexes = [models.Index(fields=["state", "advanced_at"], name="replay_by_state")]
 
     def __str__(self) -> str:
-        return f"replay of {self.policy_set}"
+        return f"replay of {self.policy_set or 'a plan'}"
 
     @property
     def running(self) -> bool:
@@ -49,7 +55,7 @@ class Replay(models.Model):
 
     @property
     def outdated(self) -> bool:
-        return self.source != self.policy_set.draft
+        return self.policy_set is not None and self.source != self.policy_set.draft
 
 
 class PlayedSession(models.Model):

@@ -18,6 +18,6 @@ def _drop(subject: Subject, rows: QuerySet[Any]) -> None:
     rows.exclude(replay__state=Replay.State.RUNNING).delete()
 
 
-covers(Replay, "policy_set__organization_id", person=_cancel, record=_cancel)
-covers(PlayedSession, "replay__policy_set__organization_id", person=_drop, record=_drop)
-covers(Result, "replay__policy_set__organization_id")
+covers(Replay, "organization_id", person=_cancel, record=_cancel)
+covers(PlayedSession, "replay__organization_id", person=_drop, record=_drop)
+covers(Result, "replay__organization_id")

@@ -14,6 +14,7 @@ from policies.tenants.access import decisions_for
 from policies.tenants.models import Member
 
 FILTERS = ("kind", "rule", "team", "person", "published", "draft")
+MOST_RULES = 20
 
 
 @dataclass
@@ -54,6 +55,20 @@ def report_on(replay: Replay) -> Report:
         by_person=_tally(changes, "person"),
         by_reason=reasons,
     )
+
+
+def totals_of(replay: Replay) -> dict[str, Any]:
+    """All that a plan shows. It names no call and no person, as its reader may not see those."""
+    found = report_on(replay)
+    progress = ("state", "days", "done", "total", "capped", "unseen_rules")
+    counts = ("stricter", "looser", "unchanged", "not_judged", "by_reason")
+    return {
+        "id": str(replay.id),
+        "teams": sorted(team.slug for team in replay.teams.all()),
+        **{name: getattr(replay, name) for name in progress},
+        **{name: getattr(found, name) for name in counts},
+        "by_rule": found.by_rule[:MOST_RULES],
+    }
 
 
 def _tally(changes: Iterable[Any], field: str) -> list[dict[str, Any]]:

@@ -1,19 +1,117 @@
 """Applies a policy file, without losing what people have saved in the set's draft."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from audit.changes import record_change
 from policies.engine.rules import PolicyError
 from policies.models import StoredSet
 from policies.sets import publishing
+from policies.sets.compiled import parsed
 from policies.sets.merge import merged
 from policies.sets.rule_edits import id_of, rules_in, with_test
-from policies.sets.yaml_edits import data_of, keyword, rows_of, tidy, value_of
-from policies.tenants.models import Organization
+from policies.sets.vetting import vet, warnings_of
+from policies.sets.yaml_edits import data_of, keyword, rows_of, tidy, value_of, with_line_feeds
+from policies.tenants.models import Member, Organization, Team
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a set is to apply, besides where it does."""
+
+    teams: Sequence[Team] = ()
+    workspace_glob: str = ""
+    repo_glob: str = ""
+    dry_run: bool = False
+    baseline: bool | None = None
+
+    def assign(self, stored: StoredSet, actor: Member | None) -> None:
+        if self.baseline is not None:
+            publishing.set_baseline(stored, self.baseline, actor=actor)
+        if (self.workspace_glob or self.repo_glob or self.dry_run) and not self.teams:
+            raise ValidationError(
+                "--workspace, --repo and --dry-run describe an assignment: give --team too."
+            )
+        for team in self.teams:
+            publishing.assign(
+                stored,
+                team,
+                workspace_glob=self.workspace_glob,
+                repo_glob=self.repo_glob,
+                dry_run=self.dry_run,
+                actor=actor,
+            )
+
+
+@dataclass(frozen=True)
+class Applied:
+    name: str
+    version: int | None
+    changed: bool
+    standing: str
+    #: What became of work in the draft.
+    remark: str
+    warnings: list[str]
+
+
+def text_of(source: str) -> str:
+    """A file's text as it is stored, whichever system checked it out."""
+    return with_line_feeds(source.removeprefix("\ufeff"))
+
+
+@transaction.atomic
+def apply_and_assign(
+    organization: Organization,
+    source: str,
+    placement: Placement,
+    note: str = "",
+    *,
+    draft: bool = False,
+    replace_draft: bool = False,
+    actor: Member | None,
+) -> Applied:
+    """All that `policy apply` does, on the server or through the API."""
+    publishing.require_an_admin(actor)
+    if draft and (placement.teams or placement.baseline is not None):
+        raise ValidationError("A draft applies to nobody: leave out --team and --baseline.")
+    source = text_of(source)
+    organization.announce_change()
+    old = publishing.find_set(organization.policy_sets.all(), publishing.name_in(source))
+    before = old and (standing(old), old.draft)
+    stored, remark = apply_file(
+        organization,
+        source,
+        note,
+        publish=not draft,
+        replace_draft=replace_draft,
+        baseline=placement.baseline,
+        actor=actor,
+    )
+    if draft:
+        vetted = vet(parsed(source), organization)
+        warnings = vetted.problems + vetted.warnings
+    else:
+        placement.assign(stored, actor)
+        warnings = warnings_of(stored)
+    now, version = standing(stored), stored.current.number if stored.current else None
+    changed = before != (now, stored.draft)
+    return Applied(stored.name, version, changed, now, remark, list(map(str, warnings)))
+
+
+def standing(stored: StoredSet) -> str:
+    places = ["every team, as a baseline"] if stored.baseline else []
+    for one in stored.assignments.select_related("team").order_by("team__slug", "id"):
+        where = f" in {one.where}" if one.where else ""
+        places.append(f"{one.team}{where}{' (dry run)' if one.dry_run else ''}")
+    if stored.current is None:
+        return f"{stored} is a draft, and has never been published."
+    draft = " Its draft has unpublished changes." if stored.draft != stored.current.source else ""
+    return f"{stored.current} applies to {'; '.join(places) or 'no team yet'}.{draft}"
 
 
 @transaction.atomic
@@ -25,6 +123,7 @@ def apply_file(
     publish: bool = True,
     replace_draft: bool = False,
     baseline: bool | None = None,
+    actor: Member | None = None,
 ) -> tuple[StoredSet, str]:
     """Publish the text, or make it the draft. Also returns what became of work in the draft.
 
@@ -36,13 +135,21 @@ def apply_file(
     draft, base, remark = source, source, ""
     if old and not replace_draft:
         draft, base, remark = _draft_after(old, source, publish)
-    stored = publishing.save_draft(organization, source, actor=None)
+    stored = publishing.save_draft(organization, source, actor=actor)
     if publish:
-        publishing.publish(stored, note, baseline=baseline, actor=None)
+        publishing.publish(stored, note, baseline=baseline, actor=actor)
     stored.applied = "" if publish and base == source else base
     if draft != source:
-        publishing.keep_draft(stored, draft, None)
-    stored.save(update_fields=["applied"])
+        publishing.keep_draft(stored, draft, actor)
+    if old and (old.draft, old.current_id) == (stored.draft, stored.current_id):
+        # Nothing changed, so an editor that someone has open is not stale.
+        stored.revision = old.revision
+        stored.edited_by, stored.edited_at = old.edited_by, old.edited_at
+    stored.save()
+    was = old.draft if old else ""
+    if was != stored.draft and (not publish or (replace_draft and old and old.unpublished)):
+        changed = {"diff": publishing.text_diff(was, stored.draft, "before", "after")}
+        record_change(organization.id, actor, "policy.drafted", stored.name, after=changed)
     return stored, remark
 
 

@@ -178,6 +178,9 @@
   /directory: {GET: owners, PUT: [owners, {mappings: [{group: leads, team: web, role: admin}]}]}
   /sign-in-settings: {GET: owners, PUT: [owners, {issuer: $issuer, client_id: a}], DELETE: owners}
   /policy-sets: {GET: members, POST: [any admins, {source: "name: second"}]}
+  /policy-sets/apply: {POST: [any admins, {source: "name: second"}]}
+  /policy-sets/plan: {POST: [admins, {source: "name: second", teams: [web]}]}
+  /plan-replays/$plan: {GET: admins}
   /policy-sets/check: {POST: [any admins, {source: "name: second"}]}
   /policy-sets/$set: {GET: members}
   /policy-sets/$set/draft: {GET: any admins, PUT: [admins, {source: "name: house", revision: $revision}]}
@@ -239,6 +242,7 @@
   /device-codes: {POST: [anyone, {host: laptop}]}
   /device-codes/claim: {POST: [anyone, {device_code: hgd_unknown}]}
   /schema: {GET: anyone}
+  /policy-schema.json: {GET: anyone}
   /reference: {GET: anyone}
 
 "":

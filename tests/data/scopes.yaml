@@ -35,6 +35,9 @@ audit:read:
 policy:check:
   - GET policy-sets
   - POST policy-sets/check
+  - POST policy-sets/plan
+  - GET plan-replays/$plan
+  - POST playground
   - GET policy-sets/$set
   - GET policy-sets/$set/draft
   - GET policy-sets/$set/diff
@@ -43,6 +46,7 @@ policy:check:
 # It has those of policy:check too.
 policy:publish:
   - POST policy-sets
+  - POST policy-sets/apply
   - PUT policy-sets/$set/draft
   - PUT policy-sets/$set/draft/rules/banned
   - POST policy-sets/$set/draft/discard

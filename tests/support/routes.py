@@ -94,4 +94,4 @@ def _calls():
 
 CALLS = list(_calls())
 #: In the API, but not in its schema.
-SELF_DESCRIPTIONS = ("/api/v1/schema", "/api/v1/reference")
+SELF_DESCRIPTIONS = ("/api/v1/policy-schema.json", "/api/v1/schema", "/api/v1/reference")

@@ -18,6 +18,8 @@ from audit.support.encryption import seal
 from frontend.auth.oidc import callback_url
 from policies.replay import runs
 from policies.sets import publishing
+from policies.sets.applying import Placement
+from policies.sets.planning import plan_file
 from policies.tenants import destinations, erasure, invitations
 from policies.tenants.enrolment import enrol
 from policies.tenants.models import Organization, Role
@@ -137,6 +139,8 @@ class World:
         replay = runs.start(self.house, [team], actor=owner)
         while advance(replay.id):
             pass
+        plan = plan_file(owner.organization, "name: planned", Placement([team]), actor=owner)
+        self.keep(plan=runs.start_planned(owner.organization, plan, actor=owner))
         address = "https://siem.example.com/hook"  # no worker runs, so nothing is sent
         self.keep(
             replay=replay,

@@ -13,6 +13,7 @@ from approvals.holds.overrides import overrides_of
 from approvals.simulation.sessions import caller_under, judge_in
 from approvals.simulation.typed import around
 from deploy.management.base import HookgateCommand, organization_named, read_text, team_named
+from deploy.management.remote import URL_HELP, Exit, Failure, Remote
 from policies.engine.calls import Call, prompt_call
 from policies.engine.paths import is_relative
 from policies.engine.rules import (
@@ -59,6 +60,7 @@ class Command(HookgateCommand):
         parser.add_argument("--policy", action="append", default=[], help="add a policy file")
         parser.add_argument("--org", help="with --team: use that team's published policy")
         parser.add_argument("--team")
+        parser.add_argument("--url", help=f"with --org: {URL_HELP}")
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def handle(self, *args: Any, command: str, tool: str, cwd: str, **options: Any) -> None:
@@ -72,25 +74,59 @@ class Command(HookgateCommand):
             call = prompt_call(text, cwd, workspace)
         else:
             call = Call(tool, _tool_input(tool, text), cwd, workspace)
-        scenario, caller = _scenario(call, options), _caller(options)
-        if options["org"]:
-            members = Member.objects.filter(organization__slug=options["org"])
-            scenario = scenario.with_groups(members)
-        judgement = judge_in(caller, scenario)
+        around_it = _around(options)
+        scenario = around(call, around_it)
+        if options["url"] is None:
+            judgement = _judge_here(scenario, options)
+        else:
+            judgement = _judge_there(scenario, around_it, options)
         if options["json"]:
-            self.stdout.write(json.dumps(asdict(judgement), indent=2))
+            self.stdout.write(json.dumps(judgement, indent=2))
             return
-        self.stdout.write(render_trace(judgement.trace))
-        if judgement.once:
-            self.stdout.write(f"\n{judgement.rule} stops it only once: the same call then passes.")
-        for one in judgement.stopped_steps:
+        self.stdout.write(render_trace(judgement["trace"]))
+        if judgement["once"]:
             self.stdout.write(
-                f"\nStep {one.step} would itself get {one.verdict} by {one.rule}."
+                f"\n{judgement['rule']} stops it only once: the same call then passes."
+            )
+        for one in judgement["stopped_steps"]:
+            self.stdout.write(
+                f"\nStep {one['step']} would itself get {one['verdict']} by {one['rule']}."
                 " It counts here as having run."
             )
 
 
-def _scenario(call: Call, options: dict[str, Any]) -> Scenario:
+def _judge_here(scenario: Scenario, options: dict[str, Any]) -> dict[str, Any]:
+    scenario.call.asker = scenario.call.asker._replace(team=(options["team"] or "").lower())
+    caller = _caller(options)
+    if options["org"]:
+        scenario = scenario.with_groups(Member.objects.filter(organization__slug=options["org"]))
+    return asdict(judge_in(caller, scenario))
+
+
+def _judge_there(
+    scenario: Scenario, around_it: dict[str, Any], options: dict[str, Any]
+) -> dict[str, Any]:
+    if not options["org"] or options["policy"] or options["profile"]:
+        raise Failure(Exit.USAGE, "--url needs --org, and goes without --policy or --profile.")
+    call = scenario.call
+    body = around_it | {
+        "text": json.dumps(call.input if call.prompt else {"tool": call.tool, "input": call.input}),
+        "team": (options["team"] or "").lower(),
+        "client": call.client,
+        "cwd": call.cwd,
+        "workspace": call.workspace,
+        "before": [
+            {key: getattr(step, key) for key in ("tool", "input", "output", "cwd", "failed")}
+            for step in scenario.before
+        ],
+    }
+    given = {key: value for key, value in body.items() if value}
+    trial = Remote(options["url"], options["org"]).ask("playground", given, expect="published")
+    return dict(trial["published"])
+
+
+def _around(options: dict[str, Any]) -> dict[str, Any]:
+    """The session and the asker, under the names that the playground takes."""
     usage = _pairs("--usage", options["usage"])
     if not all(str(tokens).isdecimal() and len(str(tokens)) < 16 for tokens in usage.values()):
         raise CommandError("--usage takes whole numbers, as in input_tokens=9000.")
@@ -100,14 +136,13 @@ def _scenario(call: Call, options: dict[str, Any]) -> Scenario:
     named = [key for key in context if key.startswith("remotes.")]
     if remotes := {key.removeprefix("remotes."): context.pop(key) for key in named}:
         context["remotes"] = remotes
-    given = {
+    as_typed = ("seen", "marks", "person", "groups", "permission_mode", "model", "now")
+    return {
         "before": read_text(options["steps"]) if options["steps"] else options["before"],
         "context": context,
         "usage": {name: int(tokens) for name, tokens in usage.items()},
+        **{name: options[name] for name in as_typed},
     }
-    scenario = around(call, options | given)
-    scenario.call.asker = scenario.call.asker._replace(team=(options["team"] or "").lower())
-    return scenario
 
 
 def _pairs(flag: str, values: list[str]) -> dict[str, Any]:

@@ -1,32 +1,45 @@
+import json
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management import CommandError
 from django.db import transaction
 
+from approvals.simulation.replay import advance
+from deploy.management import plans
 from deploy.management.base import HookgateCommand, organization_named, read_text, team_named
+from deploy.management.remote import URL_HELP, Exit, Failure, Remote
 from policies.ecc import report
 from policies.ecc.hooks import read_hooks
 from policies.ecc.plan import plan_for
 from policies.engine.rules import PolicyError, Problem, check_policy_set
 from policies.engine.rules.model import RULES_VERSION
+from policies.engine.rules.schema import policy_schema
 from policies.models import StoredSet, Version
 from policies.packs import builtin_sets
+from policies.replay import runs
+from policies.replay.models import Replay
+from policies.replay.report import totals_of
 from policies.sets import publishing
-from policies.sets.applying import apply_file
+from policies.sets.applying import Placement, apply_and_assign, standing
 from policies.sets.compiled import parsed
 from policies.sets.effective import known_sets
+from policies.sets.planning import plan_file
 from policies.sets.vetting import vet, warnings_of
 from policies.teams.switches import set_switches
 from policies.tenants.models import Organization
 from policies.tenants.trail import secret_patterns_of
 
+#: A plan as the API gives it, and how to get the latest totals of its replay.
+Planned = tuple[dict[str, Any], Callable[[], dict[str, Any]]]
+
 
 class Command(HookgateCommand):
-    help = "Test, publish, assign and export policy sets."
+    help = "Test, plan, publish, assign and export policy sets."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -44,15 +57,22 @@ class Command(HookgateCommand):
         action("list", "List the sets and where they apply.", named=False)
 
         apply = action("apply", "Publish a policy file, and assign it.", named=False)
-        apply.add_argument("file", metavar="FILE", help="- is standard input")
         apply.add_argument("--note", default="", help="why it changed")
         apply.add_argument("--draft", action="store_true", help="only save it as the draft")
-        apply.add_argument(
-            "--replace-draft", action="store_true", help="drop what people have saved in the draft"
-        )
+        plan = action("plan", "Show what `apply` would change, and replay it.", named=False)
+        plan.add_argument("--days", type=int, default=runs.USUAL_DAYS, help="of calls to replay")
+        plan.add_argument("--wait", type=int, default=600, metavar="SECONDS", help="for the replay")
+        plan.add_argument("--json", action="store_true", help="print JSON instead of Markdown")
+        for reading in (apply, plan):
+            reading.add_argument("file", metavar="FILE", help="- is standard input")
+            reading.add_argument("--url", help=URL_HELP)
+            reading.add_argument(
+                "--replace-draft", action="store_true", help="drop what people saved in the draft"
+            )
+        actions.add_parser("schema", help="Print the JSON Schema of a policy file.")
         publish = action("publish", "Publish a set's draft.")
         publish.add_argument("--note", default="", help="why it changed")
-        for assigning in (apply, action("assign", "Assign a published set.")):
+        for assigning in (apply, plan, action("assign", "Assign a published set.")):
             assigning.add_argument("--team", action="append", default=[], help="can be repeated")
             assigning.add_argument("--workspace", default="", metavar="GLOB", help="only there")
             assigning.add_argument(
@@ -86,7 +106,9 @@ class Command(HookgateCommand):
 
     def handle(self, *args: Any, **given: Any) -> None:
         options = Namespace(**given)
-        organization = organization_named(options.org) if options.org else None
+        # An empty --url, as from a variable that CI did not set, must not mean this machine.
+        here = given.get("url") is None and (options.action != "test" or options.org)
+        organization = organization_named(options.org) if here and "org" in given else None
         getattr(self, f"do_{options.action.replace('-', '_')}")(organization, options)
 
     def do_test(self, organization: Organization | None, options: Namespace) -> None:
@@ -117,35 +139,49 @@ class Command(HookgateCommand):
 
     def do_list(self, organization: Organization, options: Namespace) -> None:
         for stored in organization.policy_sets.select_related("current"):
-            self.stdout.write(_standing(stored))
+            self.stdout.write(standing(stored))
 
-    def do_apply(self, organization: Organization, options: Namespace) -> None:
-        source = read_text(options.file)
-        if options.draft and (options.team or options.baseline is not None):
-            raise CommandError("A draft applies to nobody: leave out --team and --baseline.")
-        with transaction.atomic():
-            stored, remark = apply_file(
-                organization,
-                source,
-                options.note,
-                publish=not options.draft,
-                replace_draft=options.replace_draft,
-                baseline=options.baseline,
+    def do_apply(self, organization: Organization | None, options: Namespace) -> None:
+        given = {"source": read_text(options.file), "replace_draft": options.replace_draft}
+        given |= {"note": options.note, "draft": options.draft}
+        if organization:
+            placement = _placement(organization, options)
+            applied = asdict(
+                apply_and_assign(organization, placement=placement, **given, actor=None)
             )
-            if not options.draft:
-                _assign(stored, options)
-        self.stdout.write(f"{_standing(stored)}\n{remark}".strip())
-        if options.draft:
-            vetted = vet(parsed(source), organization)
-            self._warn(stored.name, vetted.problems + vetted.warnings)
         else:
-            self._warn(stored.name, warnings_of(stored))
+            remote, body = Remote(options.url, options.org), given | _terms(options)
+            try:
+                applied = remote.ask("policy-sets/apply", body, expect="standing")
+            except Failure as error:
+                if error.returncode != Exit.UNAVAILABLE:
+                    raise
+                again = "It is safe to apply the file again, whether or not this took effect."
+                raise Failure(Exit.UNAVAILABLE, f"{error} {again}") from None
+        self.stdout.write(f"{applied['standing']}\n{applied['remark']}".strip())
+        self._warn(applied["name"], applied["warnings"])
+
+    def do_plan(self, organization: Organization | None, options: Namespace) -> None:
+        given = {"source": read_text(options.file), "replace_draft": options.replace_draft}
+        if organization:
+            plan, look = _plan_here(organization, given, options)
+        else:
+            plan, look = _plan_there(Remote(options.url, options.org), given, options)
+        if plan["replay"]:
+            plan["replay"] = plans.follow(plan["replay"], look, options.wait)
+        self.stdout.write(json.dumps(plan, indent=2) if options.json else plans.markdown(plan))
+        if plan["replay"] and plan["replay"]["state"] != Replay.State.DONE:
+            advice = "Check `hookgate status` on the server, or give fewer --days or more --wait."
+            raise Failure(Exit.UNAVAILABLE, f"The replay did not finish. {advice}")
+
+    def do_schema(self, organization: None, options: Namespace) -> None:
+        self.stdout.write(json.dumps(policy_schema(), indent=2))
 
     def _report(self, stored: StoredSet) -> None:
-        self.stdout.write(_standing(stored))
+        self.stdout.write(standing(stored))
         self._warn(stored.name, warnings_of(stored))
 
-    def _warn(self, name: str, warnings: Iterable[Problem]) -> None:
+    def _warn(self, name: str, warnings: Iterable[Problem | str]) -> None:
         for warning in warnings:
             self.stderr.write(f"Warning: {name}, {warning}")
 
@@ -159,13 +195,13 @@ class Command(HookgateCommand):
             raise CommandError("Give --team, --baseline or --no-baseline.")
         stored = _set(organization, options)
         with transaction.atomic():
-            _assign(stored, options)
+            _placement(organization, options).assign(stored, None)
         self._report(stored)
 
     def do_unassign(self, organization: Organization, options: Namespace) -> None:
         stored = _set(organization, options)
         publishing.unassign(stored, team_named(organization, options.team), actor=None)
-        self.stdout.write(_standing(stored))
+        self.stdout.write(standing(stored))
 
     def do_export(self, organization: Organization, options: Namespace) -> None:
         stored = _set(organization, options, team=options.team)
@@ -209,22 +245,40 @@ class Command(HookgateCommand):
         self.stdout.write("\n".join([*lines, "", done]))
 
 
-def _assign(stored: StoredSet, options: Namespace) -> None:
-    if options.baseline is not None:
-        publishing.set_baseline(stored, options.baseline, actor=None)
-    if (options.workspace or options.repo or options.dry_run) and not options.team:
-        raise CommandError(
-            "--workspace, --repo and --dry-run describe an assignment: give --team too."
-        )
-    for slug in options.team:
-        publishing.assign(
-            stored,
-            team_named(stored.organization, slug),
-            workspace_glob=options.workspace,
-            repo_glob=options.repo,
-            dry_run=options.dry_run,
-            actor=None,
-        )
+def _placement(organization: Organization, options: Namespace) -> Placement:
+    teams = [team_named(organization, slug) for slug in options.team]
+    return Placement(teams, options.workspace, options.repo, options.dry_run, options.baseline)
+
+
+def _terms(options: Namespace) -> dict[str, Any]:
+    """A placement as the API takes it."""
+    return {
+        "teams": options.team,
+        "workspace_glob": options.workspace,
+        "repo_glob": options.repo,
+        "dry_run": options.dry_run,
+        "baseline": options.baseline,
+    }
+
+
+def _plan_here(organization: Organization, given: dict[str, Any], options: Namespace) -> Planned:
+    plan = plan_file(organization, placement=_placement(organization, options), **given, actor=None)
+    replay = runs.start_planned(organization, plan, options.days, actor=None)
+
+    def look() -> dict[str, Any]:
+        assert replay
+        advance(replay.id)
+        replay.refresh_from_db()
+        return totals_of(replay)
+
+    shown = {"before": plan.before, "applied": asdict(plan.applied), "diff": plan.diff}
+    return {**shown, "replay": replay and totals_of(replay)}, look
+
+
+def _plan_there(remote: Remote, given: dict[str, Any], options: Namespace) -> Planned:
+    body = given | _terms(options) | {"days": options.days}
+    plan = remote.ask("policy-sets/plan", body, expect="diff")
+    return plan, lambda: remote.ask(f"plan-replays/{plan['replay']['id']}", expect="state")
 
 
 def _set(organization: Organization, options: Namespace, team: str | None = None) -> StoredSet:
@@ -246,14 +300,3 @@ def _version(stored: StoredSet, number: str | None) -> Version:
         return found
     known = ", ".join(versions) or "none"
     raise CommandError(f"{stored} has no version {number or 'yet'}. Its versions are: {known}.")
-
-
-def _standing(stored: StoredSet) -> str:
-    places = ["every team, as a baseline"] if stored.baseline else []
-    for one in stored.assignments.select_related("team").order_by("team__slug"):
-        where = f" in {one.where}" if one.where else ""
-        places.append(f"{one.team}{where}{' (dry run)' if one.dry_run else ''}")
-    if stored.current is None:
-        return f"{stored} is a draft, and has never been published."
-    draft = " Its draft has unpublished changes." if stored.draft != stored.current.source else ""
-    return f"{stored.current} applies to {'; '.join(places) or 'no team yet'}.{draft}"

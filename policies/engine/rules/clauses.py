@@ -59,7 +59,9 @@ from policies.engine.tools import kind_of
 
 _T = TypeVar("_T")
 _WORD = re.compile(r"[\w.-]+")
-_PACKAGE_FIELDS = ("ecosystem", "name", "version", "source")
+PACKAGE_FIELDS = ("ecosystem", "name", "version", "source")
+EVENTS = ("tool", "prompt")
+LANGUAGES = ("sql", "redis", "mongo")
 _WRITING = {ToolKind.WRITE, ToolKind.EDIT}
 _ACCESSES = {
     "writes": (Access.WRITE,),
@@ -174,7 +176,7 @@ def _client(node: Node) -> Test:
 
 
 def _events(node: Node) -> set[str]:
-    return {row.choice(("tool", "prompt")) for row in node.some()}
+    return {row.choice(EVENTS) for row in node.some()}
 
 
 def _event(node: Node) -> Test:
@@ -333,7 +335,7 @@ def _mentions(node: Node) -> Test:
 def _package(node: Node) -> Test:
     """Each row is a glob for the name, or globs for any of a package's fields."""
     rows = [
-        row.fields(_PACKAGE_FIELDS) if isinstance(row.value, dict) else {"name": row}
+        row.fields(PACKAGE_FIELDS) if isinstance(row.value, dict) else {"name": row}
         for row in node.some()
     ]
     if not all(rows):
@@ -383,7 +385,7 @@ _PATH: _Readers = {
 _HOST: _Readers = {"sends": _is("sends"), "executed": _is("executed")}
 _STATEMENT: _Readers = {
     "statement": _statement,
-    "language": _one_of("language", ("sql", "redis", "mongo")),
+    "language": _one_of("language", LANGUAGES),
     "unbounded": _is("unbounded"),
 }
 _UNREADABLE: _Readers = {"unreadable": _one_of("trouble", list(Trouble)), "mentions": _mentions}

@@ -16,11 +16,12 @@ MAX_STEPS = 50
 USUAL_TIME = "2026-06-10 12:00Z"
 
 ASKER_KEYS = ("person", "groups", "team", "permission_mode", "model", "now")
-_TEST_KEYS = (
+TEST_KEYS = (
     *("shell", "powershell", "tool", "input", "prompt", "client", "cwd", "workspace"),
     *("seen", "marks", "recent", "profile", "expect", "before", "context", "usage", *ASKER_KEYS),
 )
-_STEP_KEYS = ("shell", "command", "powershell", "tool", "input", "output", "cwd", "failed")
+STEP_KEYS = ("shell", "command", "powershell", "tool", "input", "output", "cwd", "failed")
+CALL_KEYS = ("shell", "powershell", "tool", "input")
 _SHELL_TOOLS = {
     "shell": ("Bash", "/home/dev/project"),
     "powershell": ("PowerShell", "C:\\Users\\dev\\project"),
@@ -30,7 +31,7 @@ _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
 
 
 def read_examples(node: Node) -> list[Example]:
-    fields = given(node.fields(_TEST_KEYS, required=("expect",)))
+    fields = given(node.fields(TEST_KEYS, required=("expect",)))
     way = _way(node, fields)
     tool, project = _SHELL_TOOLS.get(way, _SHELL_TOOLS["shell"])
     inputs: list[tuple[int, object]]
@@ -83,8 +84,8 @@ def folders(cwd: str, workspace: str, project: str) -> tuple[str, str]:
 
 def read_call(node: Node) -> Call:
     """A command alone, or a mapping with `shell`, `powershell`, or `tool` and `input`."""
-    keys = ("shell", "powershell", "tool", "input")
-    return _call(node, node.fields(keys) if isinstance(node.value, dict) else {"shell": node})
+    fields = node.fields(CALL_KEYS) if isinstance(node.value, dict) else {"shell": node}
+    return _call(node, fields)
 
 
 def _call(node: Node, fields: dict[str, Node]) -> Call:
@@ -112,7 +113,7 @@ def read_steps(rows: list[Node], project: str, tool: str) -> tuple[Step, ...]:
 
 
 def _step(node: Node, project: str, shell: str) -> Step:
-    fields = given(node.fields(_STEP_KEYS)) if isinstance(node.value, dict) else {shell: node}
+    fields = given(node.fields(STEP_KEYS)) if isinstance(node.value, dict) else {shell: node}
     if len(fields.keys() & {"shell", "command", "powershell", "tool"}) != 1:
         raise node.refuse("A step takes one of `shell`, `powershell`, or `tool` with `input`.")
     if "command" in fields:

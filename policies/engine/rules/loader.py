@@ -44,28 +44,29 @@ _T = TypeVar("_T")
 _ID = re.compile(r"[a-z0-9][a-z0-9._:-]*")
 #: It has no dot, so that it cannot pass for the mark of a finding, which is a built-in rule's id.
 _MARK = re.compile(r"[a-z0-9][a-z0-9_-]*")
-_SET_KEYS = (
+SET_KEYS = (
     *("name", "description", "rules", "unless", "lock", "tune", "tests"),
     *("environments", "tools", "wrappers"),
 )
-_BUILTIN_KEYS = ("check", "since", "fallback")
-_TOOL_KEYS = ("name", *Action, "otherwise", "target", "dry_run", "text", "tests")
+BUILTIN_KEYS = ("check", "since", "fallback")
+TOOL_KEYS = ("name", *Action, "otherwise", "target", "dry_run", "text", "tests")
 _TOOL_NAME = re.compile(r"[\w*?@][\w*?@.+:-]*")
-_NEVER_LOCAL = "always-unknown"
+NEVER_LOCAL = "always-unknown"
 _EMAIL = re.compile(r"[^\s@,:<>*]+@[^\s@,:<>*]+")
 _ROLES = ("role:reviewer", "role:admin", "role:owner")
 _REVIEW_KEYS = ("approvers", "approvals", "self_approval", "escalate_after", "escalate_to")
-_RULE_KEYS = (
+RULE_KEYS = (
     *("id", "effect", "reason", "instead", "profiles", "aliases", "locked", "settings"),
     *("match", "unless", "when", "tests", "mark", *_REVIEW_KEYS),
 )
+TUNING_KEYS = ("effect", "settings", "unless")
 _EFFECTS = [outcome for outcome in Outcome if outcome is not Outcome.PASS]
-_TUNED_EFFECTS = [outcome for outcome in _EFFECTS if outcome is not Outcome.ALLOW]
+TUNED_EFFECTS = [outcome for outcome in _EFFECTS if outcome is not Outcome.ALLOW]
 
 
 def load_policy_set(source: str, *, builtin: bool = False) -> PolicySet:
     """Only a `builtin` set may declare rules that the service implements in code."""
-    fields = given(read_document(source).fields(_SET_KEYS, required=("name",)))
+    fields = given(read_document(source).fields(SET_KEYS, required=("name",)))
     problems: list[Problem] = []
 
     def each(nodes: list[Node], read: Callable[[Node], _T]) -> list[_T]:
@@ -140,7 +141,7 @@ def _wrapper(node: Node) -> str:
 
 
 def _tool(node: Node, checked: bool = True) -> Tool:
-    fields = given(node.fields(_TOOL_KEYS, required=("name",)))
+    fields = given(node.fields(TOOL_KEYS, required=("name",)))
     names = tuple(map(_tool_name, fields["name"].some()))
     rows = [
         (Action(key), row) for key in fields if key in list(Action) for row in fields[key].rows()
@@ -148,14 +149,14 @@ def _tool(node: Node, checked: bool = True) -> Tool:
     for _, row in rows if checked else ():
         row.compiled(lambda text: read_forms(f"{names[0]} {text}"))
     otherwise = fields["otherwise"].choice([*Action, "guess"]) if "otherwise" in fields else "guess"
-    target = fields["target"].choice([*Target, _NEVER_LOCAL]) if "target" in fields else ""
+    target = fields["target"].choice([*Target, NEVER_LOCAL]) if "target" in fields else ""
     tests = fields["tests"].fields([*Action, *Target]) if "tests" in fields else {}
     return Tool(
         names=names,
         patterns=tuple((action, row.text()) for action, row in rows),
         otherwise=None if otherwise == "guess" else Action(otherwise),
         target=Target(target) if target in list(Target) else None,
-        never_local=target == _NEVER_LOCAL,
+        never_local=target == NEVER_LOCAL,
         dry_run=tuple(row.text(100) for row in rows_of(fields, "dry_run")),
         text=tuple(row.text(100) for row in rows_of(fields, "text")),
         tests=tuple(
@@ -187,7 +188,7 @@ def _id(node: Node) -> str:
 
 
 def _rule(node: Node, shared_unless: tuple[Clause, ...], builtin: bool) -> Rule:
-    fields = given(node.fields((*_RULE_KEYS, *_BUILTIN_KEYS), required=("id",)))
+    fields = given(node.fields((*RULE_KEYS, *BUILTIN_KEYS), required=("id",)))
     check = "check" in fields and fields["check"].boolean()
     if check and not builtin:
         raise fields["check"].refuse("Only built-in rules can have `check`. Use `match`.")
@@ -288,10 +289,10 @@ def _approver(node: Node) -> str:
 
 
 def _tuning(node: Node) -> Tuning:
-    fields = given(node.fields(("effect", "settings", "unless")))
+    fields = given(node.fields(TUNING_KEYS))
     return Tuning(
         target=Reference(node.key, node.key_line),
-        effect=Outcome(fields["effect"].choice(_TUNED_EFFECTS)) if "effect" in fields else None,
+        effect=Outcome(fields["effect"].choice(TUNED_EFFECTS)) if "effect" in fields else None,
         settings=_settings(fields),
         unless=_unless(fields),
     )
