@@ -11,9 +11,11 @@ FILE = "name: first\nrules:\n  - {id: no-deploy, effect: deny, match: {command: 
 
 @pytest.fixture
 def send(owner, api_as):
+    client = api_as(owner)
+
     def post(action, source=FILE, **more):
         body = {"source": source, "teams": [owner.team.slug], **more}
-        return api_as(owner).post(f"/api/v1/orgs/acme/policy-sets/{action}", body, format="json")
+        return client.post(f"/api/v1/orgs/acme/policy-sets/{action}", body, format="json")
 
     return post
 
