@@ -65,7 +65,7 @@ def own_patterns(patterns: tuple[str, ...]) -> tuple[Any, ...]:
 
 
 def _candidates(data: bytes, own: tuple[Any, ...], until: int) -> Iterator[Found]:
-    if may_hold_secret(data):
+    if not own or may_hold_secret(data):  # without patterns, the caller has looked
         yield from takewhile(lambda found: found.start < until, find_shapes(data))
         # Code can stand between a key's lines, so those are also taken singly.
         for block in _KEY_BLOCK.finditer(data) if b"PRIVATE KEY" in data else ():
@@ -85,6 +85,8 @@ def find_own(data: bytes, own: tuple[Any, ...]) -> Iterator[Found]:
 
 def find_secrets(data: bytes, own: tuple[Any, ...] = (), until: int = sys.maxsize) -> list[Found]:
     """Every credential that starts before `until`, in order. Finds that overlap are joined."""
+    if not own and not may_hold_secret(data):
+        return []
     found = (item for item in _candidates(data, own, until) if item.start < until)
     joined: list[Found] = []
     for item in sorted(found, key=lambda item: item.start):

@@ -9,6 +9,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+import msgspec
+
 from policies.engine.effects import (
     Access,
     Command,
@@ -30,8 +32,7 @@ class OverLimit(Exception):
         self.trouble = trouble
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(msgspec.Struct, frozen=True):
     """How a script that stands in a file was started."""
 
     path: str
@@ -42,6 +43,8 @@ class Source:
     partial: bool = False
     #: Gives another file's resolved path and its text, if the whole of it is known.
     find: Callable[[str], tuple[str, str] | None] = lambda path: None
+    #: Gives the names by which the other known Python files could be imported.
+    modules: Callable[[], list[str]] = list
 
 
 @dataclass(slots=True)

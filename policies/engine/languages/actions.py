@@ -3,7 +3,9 @@
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+import msgspec
+from msgspec.structs import replace
 
 from policies.engine.effects import UNKNOWN, Access, How
 from policies.engine.languages.values import NOTHING, OPAQUE, Trace, Value, derived, listed, literal
@@ -13,14 +15,13 @@ _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:")
 _PERL_MODE = re.compile(r"\s*(\+?>>|\+?>|\+?<|\|-?|-\|)?(?::\S+)?\s*(.*)", re.S)
 
 
-@dataclass(slots=True)
-class Use:
+class Use(msgspec.Struct):
     """One call of a function. A method's object is its first argument."""
 
     trace: Trace
     language: str
     args: Sequence[Value]
-    options: Mapping[str, Value] = field(default_factory=dict)
+    options: Mapping[str, Value] = {}
 
     def arg(self, index: int, *names: str) -> Value:
         for name in names:

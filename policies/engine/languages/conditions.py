@@ -2,7 +2,8 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from policies.engine.effects import UNKNOWN
 from policies.engine.languages.values import OPAQUE, Value, derived, names_in

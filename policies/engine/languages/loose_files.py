@@ -1,7 +1,8 @@
 """Ruby, PHP, R and Go in a file: the reader of one-liners, with the calls of libraries."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from policies.engine.languages import sdks
 from policies.engine.languages.libraries import RUBY

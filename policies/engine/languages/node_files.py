@@ -4,7 +4,9 @@ It adds functions, `if`, `switch` and operators to the reader of one-liners, so 
 run is read.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from policies.engine.effects import How, Trouble
 from policies.engine.languages import conditions as known

@@ -5,7 +5,8 @@ assignments. It steps over whatever else it meets, so nothing hides the calls th
 """
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from policies.engine.languages import actions as do
 from policies.engine.languages import libraries

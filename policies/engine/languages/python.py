@@ -9,7 +9,8 @@ import ast
 import re
 import threading
 import warnings
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from policies.engine.effects import UNKNOWN, Statement
 from policies.engine.languages import actions as do

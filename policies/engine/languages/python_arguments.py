@@ -2,7 +2,8 @@
 
 import ast
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from policies.engine.languages import conditions as known
 from policies.engine.languages.values import NOTHING, OPAQUE, Value, mapping

@@ -4,7 +4,8 @@ import ast
 import sys
 import textwrap
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from policies.engine.effects import How, Trouble
 from policies.engine.languages import conditions as known
@@ -15,6 +16,7 @@ from policies.engine.languages.one_liners import read_loosely
 from policies.engine.languages.python import Reader, parse
 from policies.engine.languages.python_arguments import Function, Parser
 from policies.engine.languages.python_entries import entry_points
+from policies.engine.languages.python_triage import may_reach_out
 from policies.engine.languages.values import (
     NOTHING,
     OPAQUE,
@@ -42,6 +44,8 @@ _CLASS, _OBJECT = "class", "self"
 
 
 def read_python_file(text: str, source: Source) -> list[Step]:
+    if not may_reach_out(text, source):
+        return []
     trace = Trace(text, source)
     trace.reads = How.LOAD
     tree = parse(textwrap.dedent(text) if source.partial else text)

@@ -6,7 +6,8 @@ judged by the address of its own client, and `seen.delete(x)` on a set is no cal
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from policies.engine.effects import UNKNOWN, LibraryCall, Statement
 from policies.engine.languages.values import NOTHING, Trace, Value, derived, names_in
@@ -49,6 +50,15 @@ _FILTERS = re.compile(
 )
 _MONGO = {"dropdatabase": "dropdatabase", "dropcollection": "drop", "drop": "drop"}
 _MOST_OPTIONS = 20
+#: A file in which nothing fits this, in any letter case, makes no call that is recorded here.
+TELLING = "|".join(
+    [
+        _ACTS.pattern.replace("^del$", r"\.del_?\(").replace("stoplogging", "stop_?logging"),
+        _CLOUD.pattern,
+        r"requests|httpx|aiohttp|urllib|\b(?:got|ky)\b|fetch\(|method ?=|exec|\bsync\(|\.sql\b",
+        r"""(?:["']|\n)\s*(?:update|alter|grant|create|insert|select|begin) """,
+    ]
+)
 
 
 def imported(module: str) -> str:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
+
+import msgspec
+from msgspec.structs import replace
 
 from policies.engine.effects import UNKNOWN, Access, Command, How, Trouble, Unreadable
 from policies.engine.steps import (
@@ -29,8 +31,7 @@ _MOST_NAMES = 24
 _MOST_TOKENS = 100_000
 
 
-@dataclass(slots=True)
-class Value:
+class Value(msgspec.Struct):
     """What is known of one value. It is never changed once made, so variables can share it."""
 
     #: A list's items, or the choices of a loop's variable.
@@ -40,7 +41,7 @@ class Value:
     responses: tuple[Request, ...] = ()
     #: The module, function or kind of object that it is.
     name: str = ""
-    fields: Mapping[str, "Value"] = field(default_factory=dict)
+    fields: Mapping[str, "Value"] = {}
     is_list: bool = False
     #: It names what a filter picks under these folders, not the folders themselves.
     filtered: bool = False

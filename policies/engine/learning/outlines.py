@@ -4,6 +4,9 @@ import posixpath
 import re
 import zlib
 from dataclasses import replace
+from functools import lru_cache
+
+import re2
 
 from policies.engine.effects import UNKNOWN
 from policies.engine.history import History, KnownFile
@@ -24,16 +27,21 @@ _SCRIPTS |= {"bat": "::", "cmd": "::", "redis": "#", "cypher": "//"}
 _PROGRAMS = dict.fromkeys(("py", "rb", "pl", "r"), "#")
 _PROGRAMS |= dict.fromkeys(("js", "mjs", "cjs", "ts", "mts", "cts", "php", "go"), "//")
 #: A longer program with none of these does nothing that would be read.
-_ACTS = re.compile(
-    r"(?i)subprocess|system\(|popen|exec|spawn|\.run\(|shutil|rmtree|unlink|rimraf|\brm|remove|delete"
-    r"|drop|truncate|destroy|purge|flush|terminate|upload|\.post\(|\.put\(|\$`"
+_ACTS = re2.compile(
+    rb"(?i)subprocess|system\(|popen|exec|spawn|\.run\(|shutil|rmtree|unlink|rimraf|\brm|remove|delete"
+    rb"|drop|truncate|destroy|purge|flush|terminate|upload|\.post\(|\.put\(|\$`"
 )
 _LIST = re.compile(r"(?:[^\s=:]{1,300}+\n*+){1,200}+")
 #: Inside a string of many lines, what looks like a comment can hold a command or end the string.
 _LIVE = re.compile(r"""\$\(|\*/|["'`]{3}""")
+_COMMENTS = {
+    mark: re.compile(rf"\n[ \t]*+(?!#!){re.escape(mark)}[^\n]*+")
+    for mark in (_SCRIPTS | _PROGRAMS).values()
+}
 _MASK = re.compile(r"\[redacted:([\w-]+)\]")
 
 
+@lru_cache(maxsize=1024)
 def kind_of(path: str) -> str:
     """A task file's name, or another file's ending."""
     name = posixpath.basename(path).lower()
@@ -46,11 +54,20 @@ def is_script(path: str, text: str = "") -> bool:
     return kind in _SCRIPTS or kind in _PROGRAMS or is_task_file(path) or text.startswith("#!")
 
 
+def is_idle_part(path: str, text: str) -> bool:
+    """Whether these lines of a program do nothing, as holds for most that an agent looks at."""
+    return kind_of(path) in _PROGRAMS and not _acts(text)
+
+
+def _acts(text: str) -> bool:
+    return _ACTS.search(text.encode(errors="replace")) is not None
+
+
 def _is_wanted(path: str, text: str, written: bool) -> bool:
     if kind_of(path) == "go" and "func main(" not in text:
         return False
     if kind_of(path) in _PROGRAMS:
-        return len(text) <= _SMALL or bool(_ACTS.search(text))
+        return len(text) <= _SMALL or _acts(text)
     if is_script(path, text) or (kind_of(path) in ("yml", "yaml") and PLAYBOOK.search(text)):
         return True
     if len(text) > _SMALL or posixpath.basename(path).startswith("."):
@@ -63,13 +80,9 @@ def _is_wanted(path: str, text: str, written: bool) -> bool:
 def outlined(lesson: Lesson, path: str, text: str) -> str:
     """Every line stays in its place, so that a denial can name it."""
     mark = (_SCRIPTS | _PROGRAMS).get(kind_of(path), "#")
-    lines = admitted(text).removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
-    kept = ("" if _is_comment(line.lstrip(), mark) else line for line in lines)
-    return _MASK.sub(lambda mask: stand_in(mask[1]), lesson.mask("\n".join(kept)))
-
-
-def _is_comment(line: str, mark: str) -> bool:
-    return line.startswith(mark) and not line.startswith("#!") and not _LIVE.search(line)
+    lines = "\n" + admitted(text).removeprefix("\ufeff").replace("\r\n", "\n")
+    kept = _COMMENTS[mark].sub(lambda line: line[0] if _LIVE.search(line[0]) else "\n", lines)
+    return _MASK.sub(lambda mask: stand_in(mask[1]), lesson.mask(kept[1:]))
 
 
 def known_file(

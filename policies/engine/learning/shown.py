@@ -7,7 +7,14 @@ from dataclasses import replace
 from policies.engine.effects import Access, How, PathEffect, ToolKind
 from policies.engine.history import KnownFile
 from policies.engine.learning.lesson import Lesson
-from policies.engine.learning.outlines import LONGEST, keep, kind_of, known_file, of_outline
+from policies.engine.learning.outlines import (
+    LONGEST,
+    is_idle_part,
+    keep,
+    kind_of,
+    known_file,
+    of_outline,
+)
 from policies.engine.links import follow
 
 _MOST_FILES = 5
@@ -73,7 +80,9 @@ def _is_whole(lesson: Lesson) -> bool:
 
 def _note(lesson: Lesson, path: str, text: str, whole: bool) -> None:
     old = lesson.history.files.get(path) or KnownFile()
-    if old.outline and not old.partial and not whole:
+    if not whole and (
+        (old.outline and not old.partial) or (not old.host and is_idle_part(path, text))
+    ):
         return
     known = known_file(lesson, path, in_place(lesson, text), partial=not whole)
     if known.outline and old.outline and not whole:

@@ -10,7 +10,7 @@ from urllib.parse import unquote_to_bytes
 from policies.engine.calls import Call
 from policies.engine.effects import Content, Disclosure, Effects
 from policies.engine.outbound.credentials import BY_SURROUNDINGS, is_credential
-from policies.engine.outbound.texts import Sending, sendings, writings
+from policies.engine.outbound.texts import Sending, may_send, sendings, writings
 
 Span = tuple[int, int, str]
 #: Given text, the kinds sought, the organization's own patterns, and what to call for each
@@ -45,6 +45,8 @@ def disclosures_of(
     spend: Callable[[int], None],
 ) -> list[Disclosure]:
     found: list[Disclosure] = []
+    if IN_FILES not in sought and not may_send(effects):
+        return found
     written = writings(effects) if IN_FILES in sought else ()
     for sending in chain(sendings(call, effects, spend), written):
         search = _Search(call, sending, sought, detector, spend)

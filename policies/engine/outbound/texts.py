@@ -108,6 +108,16 @@ def sendings(call: Call, effects: Effects, spend: Callable[[int], None]) -> Iter
         yield Sending(Route.PROGRAM, call.tool, _fields(effects.arguments, spend))
 
 
+def may_send(effects: Effects) -> bool:
+    """A cheap first test, which rules out most calls of a shell."""
+    if effects.hosts or effects.library_calls or effects.mcp or not effects.script:
+        return True
+    for command in effects.commands:
+        if command.program not in _LOCAL:
+            return True
+    return effects.kind is not ToolKind.SHELL
+
+
 def writings(effects: Effects) -> Iterator[Sending]:
     for one in effects.paths:
         if one.content:

@@ -80,7 +80,12 @@ def source_of(file: ScriptFile, run: Run) -> Source:
     path, args = scope.variables.get("0", (UNKNOWN,))[0], scope.variables.get("@")
     given = None if args is None or file.partial else tuple(map(plain, args))
     env = {name: plain(value) for name, value in {**scope.inherited, **scope.env}.items()}
-    return Source(plain(path), given, env, file.partial, find)
+
+    def modules() -> list[str]:
+        names = (each.rpartition("/")[2] for each in ledger.known_paths() if each.endswith(".py"))
+        return [name.removesuffix(".py") for name in names if name != path.rpartition("/")[2]]
+
+    return Source(plain(path), given, env, file.partial, find, modules)
 
 
 def _guards_its_variables(text: str) -> bool:

@@ -1,8 +1,10 @@
 """Gives a command's arguments to its parameters, as PowerShell does."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from policies.engine.languages.values import NOTHING, Value, derived, listed
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from policies.engine.effects import UNKNOWN, Access, Command, How
 from policies.engine.languages import actions as do

@@ -5,9 +5,9 @@ Every branch and block is read once, whether or not it would run.
 
 import re
 import threading
-from dataclasses import replace
 
 import tree_sitter_powershell
+from msgspec.structs import replace
 from tree_sitter import Language, Node, Parser
 
 from policies.engine.effects import UNKNOWN, Access, How, Trouble
