@@ -74,19 +74,17 @@ class Agent:
     borrower_variable: str = ""
 
     has_http_hooks: bool = False
+    #: Why it gets the relay, if it is not given http hooks.
+    relayed_because: str = "it has no http hooks"
     #: The events on which it sends no http hook.
     relayed_events: tuple[str, ...] = ()
     needs_https: bool = False
-    #: The variable that must be 1 for its http hooks to reach loopback, even without https.
-    loopback_variable: str = ""
     #: The variables in which it looks for more certificate authorities to trust.
     trust_variables: tuple[str, ...] = ("NODE_EXTRA_CA_CERTS",)
     #: Its http hooks send no headers, so the token goes in the URL.
     token_in_url: bool = False
     #: Its settings have an `env` from which an http hook can take the token.
     sets_variables: bool = False
-    #: An error in an http hook always blocks the tool.
-    http_fails_closed: bool = False
     #: Follows the title, to say when its http hooks let a tool run although told to fail closed.
     fail_closed_gap: str = "cannot fail closed on a timeout"
 
@@ -211,11 +209,7 @@ _ROWS = (
         timeout_key="timeoutSec",
         command_keys=("bash", "powershell"),
         project_variable="COPILOT_PROJECT_DIR",
-        has_http_hooks=True,
-        needs_https=True,
-        loopback_variable="COPILOT_HOOK_ALLOW_LOCALHOST",
-        trust_variables=("SSL_CERT_FILE",),
-        http_fails_closed=True,
+        relayed_because="VS Code loads the same file, and runs only command hooks",
     ),
     Agent(
         "codex",

@@ -52,12 +52,8 @@ def _http_hook(agent: Agent, timeout: int, to: Connection) -> dict[str, Any]:
         address = to.url.replace("://", f"://hook:{secret}@") + agent.route
         query = {"timeout": timeout} | ({"host": to.host} if to.host else {})
         return {"type": "http", "url": f"{address}?{urlencode(query)}"}
-    by_variable = agent.sets_variables or not to.token
-    headers = {
-        "Authorization": f"Bearer ${TOKEN_VARIABLE}" if by_variable else f"Bearer {to.token}",
-        "Hookgate-Timeout": str(timeout),
-    }
+    headers = {"Authorization": f"Bearer ${TOKEN_VARIABLE}", "Hookgate-Timeout": str(timeout)}
     if to.host:
         headers["Hookgate-Host"] = quote(to.host)
     hook = {"type": "http", "url": to.url + agent.route, "headers": headers}
-    return hook | {"allowedEnvVars": [TOKEN_VARIABLE]} if by_variable else hook
+    return hook | {"allowedEnvVars": [TOKEN_VARIABLE]}

@@ -19,13 +19,10 @@ def relay_reason(agent: Agent, to: Connection, private: bool, variables: Mapping
     """Why the agent, started with these variables, would send no http hook to the service."""
     secure = to.url.startswith("https:")
     if not agent.has_http_hooks:
-        return "it has no http hooks"
+        return agent.relayed_because
     if private:
         return "the service has a private address"
-    if agent.loopback_variable and addresses.is_loopback(to.hostname):
-        if variables.get(agent.loopback_variable) != "1":
-            return f"its http hooks refuse loopback unless {agent.loopback_variable}=1"
-    elif agent.needs_https and not secure:
+    if agent.needs_https and not secure:
         return "its http hooks need https"
     bundles = filter(None, map(variables.get, agent.trust_variables))
     if secure and to.ca and not any(_bundle_contains(bundle, to.ca) for bundle in bundles):
@@ -41,11 +38,10 @@ def relay_reason_here(agent: Agent, to: Connection) -> str:
 
 
 def is_relayed(agent: Agent, event: str, to: Connection) -> bool:
-    if to.relay_because or event in agent.relayed_events:
+    if to.relay_because or not agent.has_http_hooks or event in agent.relayed_events:
         return True
     if event in agent.guards and not agent.fail_closed_fields:
-        # Its http hook fails in one fixed way, so the other way needs the relay.
-        return to.fail_closed != agent.http_fails_closed
+        return to.fail_closed  # its http hook can only fail open
     return sends_usage(agent, event, to) or sends_context(agent, event, to)
 
 

@@ -46,10 +46,9 @@ def test_printed_settings_over_plain_http(patient_service, new_account, new_lapt
     assert_guarded(new_laptop(client, new_account(patient_service)).paste_printed_settings())
 
 
-def test_copilots_own_http_hooks_which_fail_closed(service, new_account, new_laptop):
+def test_copilot_fails_closed_by_the_relay(service, new_account, new_laptop):
     laptop = new_laptop("copilot", new_account(service)).connect("--fail-closed")
-    assert "cannot fail closed on a timeout" in laptop.connect_said
-    assert laptop.has_http_hooks()
+    assert not laptop.has_http_hooks()
     assert_guarded(laptop)
 
 

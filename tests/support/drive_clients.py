@@ -115,7 +115,6 @@ RECIPES = {
             "COPILOT_PROVIDER_API_KEY": "dummy",
             "COPILOT_MODEL": "mock",
             "COPILOT_AUTO_UPDATE": "false",
-            "COPILOT_HOOK_ALLOW_LOCALHOST": "1",
             "SSL_CERT_FILE": "{ca}",
         },
         _shell("bash", description="step"),

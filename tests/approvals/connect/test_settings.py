@@ -207,7 +207,7 @@ def test_print_writes_nothing_and_follows_the_team(machine, capsys):
     ("url", "private", "closed", "native"),
     [
         (PUBLIC, False, False, {"claude", "grok", "qwen"}),
-        (PUBLIC, False, True, {"claude", "copilot"}),
+        (PUBLIC, False, True, {"claude"}),
         (PUBLIC, True, False, set()),
         (LOOPBACK, False, False, {"claude", "qwen"}),
         (LOOPBACK, False, True, {"claude"}),
@@ -230,10 +230,15 @@ def test_each_http_hook_carries_the_token_as_its_agent_can(machine):
         return machine.hook(name, "PostToolUse", settings)
 
     assert hook("qwen")["headers"]["Authorization"] == "Bearer $HOOKGATE_TOKEN"
-    assert hook("copilot")["headers"]["Authorization"] == "Bearer hgh_x"
     assert hook("claude")["headers"]["Hookgate-Host"] == "my%20mac"
     address = "https://hook:hgh_x@hookgate.example.com/v1/hooks/grok?timeout=30&host=my+mac"
     assert hook("grok")["url"] == address
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_copilot_gets_only_command_hooks_since_vs_code_runs_no_others(closed):
+    settings = hooks.settings_for(AGENTS["copilot"], Connection(PUBLIC, fail_closed=closed))
+    assert {hook["type"] for (hook,) in settings["hooks"].values()} == {"command"}
 
 
 def test_a_name_is_private_if_any_of_its_addresses_is(monkeypatch):

@@ -41,7 +41,7 @@ def test_the_files_follow_the_team_the_network_and_the_certificate(owner, api_as
     assert "onFailure" not in files(api)["claude"]["content"]
     assert "onFailure" in files(api, team="payments")["claude"]["content"]
     gaps = {name for name, file in files(api, team="payments").items() if file["gap"]}
-    assert gaps == {"claude", "copilot"}
+    assert gaps == {"claude"}
     assert not any(file["gap"] for file in files(api, team="payments", private=True).values())
     assert "exit 2" in files(api, team="payments")["codex"]["content"]
     assert files(api)["grok"]["transport"] == "http"
