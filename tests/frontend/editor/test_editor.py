@@ -378,6 +378,7 @@ def test_a_developer_sees_what_is_published_and_no_draft(client, owner, stored):
 
 def test_lists_make_as_many_queries_for_one_row_as_for_many(signed_in, api_as, owner, stored):
     api, counts = api_as(owner), []
+    api.get("/api/v1/orgs/acme/teams")  # a token's first use is written down
     for rows in (range(1), range(1, 12)):
         for row in rows:
             member = enrol("acme", f"team{row}", f"dev{row}@example.com")
