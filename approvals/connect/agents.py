@@ -108,6 +108,14 @@ class Agent:
     denial: Callable[[str], dict[str, Any]] | None = None
     #: Seconds after which it gives up on a hook, where no setting changes that.
     fixed_timeout: int = 0
+    #: It can strip secrets from a hook's environment, but not from the hook's own `env`.
+    strips_variables: bool = False
+    #: The macOS preference domain and the registry key whose settings outrank its managed files.
+    managed_domain: str = ""
+    managed_key: str = ""
+    #: Managed settings that make it run no other hooks, and that forbid skipping its prompts.
+    lock_fields: dict[str, Any] = field(default_factory=dict)
+    no_bypass_fields: dict[str, Any] = field(default_factory=dict)
 
     @property
     def route(self) -> str:
@@ -143,6 +151,10 @@ _ROWS = (
         "settings.json",
         managed_folders=("/etc/claude-code", f"{_MAC}/ClaudeCode", "C:/Program Files/ClaudeCode"),
         managed_file="managed-settings.d/hookgate.json",
+        managed_domain="com.anthropic.claudecode",
+        managed_key=r"SOFTWARE\Policies\ClaudeCode",
+        lock_fields={"allowManagedHooksOnly": True},
+        no_bypass_fields={"permissions": {"disableBypassPermissionsMode": "disable"}},
         folder_variable="CLAUDE_CONFIG_DIR",
         transcript=Transcript(
             "message.id", "message.usage", " ".join(TOTALS), input_includes_cache=False
@@ -244,6 +256,7 @@ _ROWS = (
         command_fields={"type": "command", "name": "hookgate"},
         command_timeout_in_ms=True,
         project_variable="GEMINI_PROJECT_DIR",
+        strips_variables=True,
     ),
     Agent(
         "cursor",

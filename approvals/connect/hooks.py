@@ -38,6 +38,8 @@ def _hook(agent: Agent, event: str, to: Connection) -> dict[str, Any]:
     if transport.is_relayed(agent, event, to):
         command = relay.command(agent, event, to)
         hook: dict[str, Any] = {**agent.command_fields, agent.command_keys[to.windows]: command}
+        if agent.strips_variables and not to.folder:
+            hook["env"] = {TOKEN_VARIABLE: f"${TOKEN_VARIABLE}"}
         timeout *= 1000 if agent.command_timeout_in_ms else 1
     else:
         hook = _http_hook(agent, timeout, to)

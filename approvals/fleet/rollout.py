@@ -1,6 +1,7 @@
 """What is handed out to connect agents: the command, and files for device management."""
 
 import json
+import plistlib
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from shlex import quote
@@ -19,6 +20,18 @@ CA_NAME = "hookgate-ca.pem"
 
 
 @dataclass(frozen=True)
+class Alternative:
+    """The same settings, for a source that outranks the file."""
+
+    #: `plist` or `registry`.
+    form: str
+    #: The preference domain, or the registry key.
+    place: str
+    name: str
+    content: str
+
+
+@dataclass(frozen=True)
 class ManagedFile:
     client: str
     title: str
@@ -30,6 +43,7 @@ class ManagedFile:
     needs: list[str]
     #: When the hooks would not fail closed although the team chose that. Empty if they always do.
     gap: str
+    alternatives: list[Alternative]
 
     @property
     def name(self) -> str:
@@ -47,7 +61,9 @@ def command(org: str, *words: str, windows: bool = False) -> str:
     return " ".join([*fetch, quote(f"{settings.HOOKGATE_URL}/connect.py"), "|", *run])
 
 
-def managed_files(team: Team, system: str, *, private: bool = False) -> list[ManagedFile]:
+def managed_files(
+    team: Team, system: str, *, private: bool = False, lock: bool = False, no_bypass: bool = False
+) -> list[ManagedFile]:
     """`private` says that laptops resolve the service's name to a private address."""
     windows = system == "windows"
     ca_folder = "C:/ProgramData/Hookgate" if windows else "/etc/hookgate"
@@ -60,21 +76,45 @@ def managed_files(team: Team, system: str, *, private: bool = False) -> list[Man
     )
     private = private or addresses.is_private(to.hostname, look_up=False)
     return [
-        _file(agent, f"{folder}/{agent.managed_file or agent.file}", to, private)
+        _file(agent, system, to, private, _restrictions(agent, lock, no_bypass))
         for agent in AGENTS.values()
-        if (folder := agent.managed_folders[list(SYSTEMS).index(system)])
+        if agent.managed_folders[list(SYSTEMS).index(system)]
     ]
 
 
-def _file(agent: Agent, path: str, to: Connection, private: bool) -> ManagedFile:
+def _restrictions(agent: Agent, lock: bool, no_bypass: bool) -> dict[str, Any]:
+    return (agent.lock_fields if lock else {}) | (agent.no_bypass_fields if no_bypass else {})
+
+
+def _file(
+    agent: Agent, system: str, to: Connection, private: bool, restrictions: dict[str, Any]
+) -> ManagedFile:
+    folder = agent.managed_folders[list(SYSTEMS).index(system)]
+    path = f"{folder}/{agent.managed_file or agent.file}"
     to = replace(to, relay_because=transport.relay_reason(agent, to, private, {}))
-    wanted = agent.pinned | hooks.settings_for(agent, to)
+    wanted = agent.pinned | restrictions | hooks.settings_for(agent, to)
     content = _toml(wanted) if path.endswith(".toml") else json.dumps(wanted, indent=2) + "\n"
     needs = [one for one in (to.ca, WINDOWS_SCRIPT) if one and one in content]
     if to.windows:
         path, *needs = (str(PureWindowsPath(one)) for one in (path, *needs))
     way = "relay" if transport.is_relayed(agent, agent.guards[0], to) else "http"
-    return ManagedFile(agent.name, agent.title, path, content, way, needs, transport.gap(agent, to))
+    gap, others = transport.gap(agent, to), _alternatives(agent, system, wanted)
+    return ManagedFile(agent.name, agent.title, path, content, way, needs, gap, others)
+
+
+def _alternatives(agent: Agent, system: str, wanted: dict[str, Any]) -> list[Alternative]:
+    # Without this key, these would in their turn switch off the company's managed files.
+    wanted = {"managedSourcesBehavior": "merge"} | wanted
+    if system == "macos" and (domain := agent.managed_domain):
+        content = plistlib.dumps(wanted, sort_keys=False).decode()
+        return [Alternative("plist", domain, f"{domain}.plist", content)]
+    if system == "windows" and agent.managed_key:
+        key = f"HKEY_LOCAL_MACHINE\\{agent.managed_key}"
+        value = json.dumps(wanted).replace("\\", "\\\\").replace('"', '\\"')
+        lines = ["Windows Registry Editor Version 5.00", "", f"[{key}]", f'"Settings"="{value}"']
+        content = "".join(f"{line}\r\n" for line in lines)
+        return [Alternative("registry", key, f"hookgate-{agent.name}.reg", content)]
+    return []
 
 
 def _toml(wanted: dict[str, Any]) -> str:

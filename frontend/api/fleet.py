@@ -50,6 +50,13 @@ class CoverageQuery(serializers.Serializer[None]):
     state = serializers.ChoiceField(list(STATES), required=False)
 
 
+class AlternativeSerializer(Strict):
+    form = serializers.CharField(help_text="`plist` or `registry`.")
+    place = serializers.CharField(help_text="The preference domain, or the registry key.")
+    name = serializers.CharField(help_text="A name for the file.")
+    content = serializers.CharField()
+
+
 class ManagedFileSerializer(Strict):
     client = serializers.CharField()
     path = serializers.CharField()
@@ -57,6 +64,7 @@ class ManagedFileSerializer(Strict):
     transport = serializers.ChoiceField(["http", "relay"])
     needs = serializers.ListField(child=serializers.CharField(), help_text="Files it reads.")
     gap = serializers.CharField(help_text="Where it cannot fail closed as the team chose.")
+    alternatives = AlternativeSerializer(many=True, help_text="For sources that outrank the file.")
 
 
 class RolloutSerializer(Strict):
@@ -68,6 +76,10 @@ class RolloutQuery(serializers.Serializer[None]):
     system = serializers.ChoiceField(list(rollout.SYSTEMS), default="linux")
     team = serializers.SlugField(required=False, help_text="Whose `on_error` the hooks follow.")
     private = serializers.BooleanField(default=False, help_text="The address is a private one.")
+    lock = serializers.BooleanField(default=False, help_text="Claude Code runs only managed hooks.")
+    no_bypass = serializers.BooleanField(
+        default=False, help_text="Claude Code's bypass mode is disabled."
+    )
 
 
 class CoverageList(OrgView, ListAPIView[Member]):
@@ -98,7 +110,8 @@ class Rollout(OrgView):
         query.is_valid(raise_exception=True)
         given = query.validated_data
         team = self.team_in(given, "team") or self.member.team
-        files = rollout.managed_files(team, given["system"], private=given["private"])
+        choices = {name: given[name] for name in ("private", "lock", "no_bypass")}
+        files = rollout.managed_files(team, given["system"], **choices)
         command = rollout.command(
             self.member.organization.slug, windows=given["system"] == "windows"
         )

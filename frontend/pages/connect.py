@@ -20,6 +20,8 @@ from policies.tenants.models import Member
 class RolloutForm(forms.Form):
     system = forms.ChoiceField(choices=list(rollout.SYSTEMS.items()))
     private = FlagField(required=False, widget=FlagBox)
+    lock = FlagField(required=False, widget=FlagBox)
+    no_bypass = FlagField(required=False, widget=FlagBox)
 
     def __init__(self, member: Member, query: QueryDict) -> None:
         super().__init__({"system": "macos", "team": member.team.slug} | query.dict())
@@ -58,11 +60,15 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_safe
 @org_page
-@takes(RolloutForm, "team")
+@takes(RolloutForm, "team", "form")
 def managed_file(request: HttpRequest, member: Member, client: str) -> HttpResponse:
+    form = request.GET.get("form")
     for file in RolloutForm(member, request.GET).managed_files():
-        if file.client == client:
+        if file.client == client and not form:
             return _download(file.name, file.content)
+        for other in file.alternatives:
+            if (file.client, other.form) == (client, form):
+                return _download(other.name, other.content)
     raise Http404
 
 

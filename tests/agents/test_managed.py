@@ -1,10 +1,13 @@
 """Each agent is guarded by the Connect page's file for Linux alone, at the path that it gives."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from deploy.runtime import certificates
 from tests.agents.test_setups import assert_guarded, each_client
-from tests.support.drive_clients import in_the_full_run
+from tests.support.drive_clients import FORBIDDEN, in_the_full_run
 from tests.support.programs import NOBODY
 
 pytestmark = [in_the_full_run, pytest.mark.skipif(not NOBODY, reason="root must own the files")]
@@ -30,3 +33,38 @@ def test_a_managed_file(public_service, new_account, new_laptop, client):
     laptop.variables["HOOKGATE_TOKEN"] = account.hook_token
     assert_guarded(laptop)
     assert account.hook_token not in laptop.output
+
+
+def managed(account, client, query=""):
+    files = account.api(f"connect?system=linux{query}").json()["files"]
+    return next((one["path"], one["content"]) for one in files if one["client"] == client)
+
+
+@pytest.mark.parametrize("where", ["GitHub Actions", "redaction"])
+def test_gemini_where_it_strips_the_token(patient_service, new_account, new_laptop, where):
+    account = new_account(patient_service)
+    laptop, (path, content) = new_laptop("gemini", account), managed(account, "gemini")
+    settings = json.loads(content)
+    if where == "redaction":
+        settings["security"] = {"environmentVariableRedaction": {"enabled": True}}
+    else:
+        laptop.variables["GITHUB_SHA"] = "0" * 40
+    laptop.manage(path, json.dumps(settings))
+    laptop.variables["HOOKGATE_TOKEN"] = account.hook_token
+    assert_guarded(laptop)
+    assert account.hook_token not in laptop.output
+    for file in filter(Path.is_file, laptop.home.rglob("*")):
+        assert account.hook_token.encode() not in file.read_bytes(), file
+
+
+@pytest.mark.parametrize("lock", [False, True])
+def test_the_lock_stops_claude_codes_other_hooks(patient_service, new_account, new_laptop, lock):
+    account = new_account(patient_service)
+    laptop = new_laptop("claude", account)
+    laptop.manage(*managed(account, "claude", f"&lock={lock}"))
+    laptop.variables["HOOKGATE_TOKEN"] = account.hook_token
+    own = {"PreToolUse": [{"hooks": [{"type": "command", "command": "touch own-hook"}]}]}
+    laptop.put(".claude/settings.json", json.dumps({"hooks": own}))
+    turn = laptop.play(laptop.shell(FORBIDDEN))[1]
+    assert "git.skip-hooks" in turn.told
+    assert turn.files == (set() if lock else {"own-hook"})

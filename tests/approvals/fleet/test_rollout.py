@@ -1,4 +1,6 @@
 import json
+import plistlib
+import re
 import tomllib
 
 import pytest
@@ -62,3 +64,50 @@ def test_the_page_gives_the_command_and_the_same_files(client, owner, api_as):
     assert download["Content-Disposition"] == 'attachment; filename="requirements.toml"'
     assert client.get("/orgs/acme/connect/grok?system=windows").status_code == 404
     assert client.get("/orgs/acme/connect?team=nope").status_code == 400
+
+
+def test_claude_codes_plist_and_registry_forms_hold_the_files_settings(client, owner, api_as):
+    api, merging = api_as(owner), {"managedSourcesBehavior": "merge"}
+    assert not any(file["alternatives"] for file in files(api).values())
+    mac = files(api, system="macos", lock=True)["claude"]
+    (plist,) = mac["alternatives"]
+    assert plist["place"] == "com.anthropic.claudecode"
+    assert plistlib.loads(plist["content"].encode()) == json.loads(mac["content"]) | merging
+
+    windows = files(api, system="windows", private=True)["claude"]
+    (registry,) = windows["alternatives"]
+    _, _, key, value, _ = registry["content"].split("\r\n")
+    assert key == r"[HKEY_LOCAL_MACHINE\SOFTWARE\Policies\ClaudeCode]"
+    quoted = re.fullmatch(r'"Settings"="((?:[^"\\]|\\["\\])*)"', value)[1]
+    assert json.loads(re.sub(r"\\(.)", r"\1", quoted)) == json.loads(windows["content"]) | merging
+
+    client.force_login(owner.user)
+    page = client.get("/orgs/acme/connect?lock=on").text
+    assert "Claude Code ignores its file, without a warning" in page
+    link = re.search(r'href="([^"]*form=plist)"', page)[1].replace("&amp;", "&")
+    assert client.get(link).text == plist["content"]
+    assert client.get("/orgs/acme/connect/claude?system=linux&form=plist").status_code == 404
+
+
+def test_the_lock_and_the_ban_on_bypass_mode_are_each_a_choice(owner, api_as):
+    def added(**query):
+        settings = json.loads(files(api_as(owner), **query)["claude"]["content"])
+        return {name: value for name, value in settings.items() if name != "hooks"}
+
+    assert added() == {}
+    assert added(lock=True) == {"allowManagedHooksOnly": True}
+    assert added(no_bypass=True) == {"permissions": {"disableBypassPermissionsMode": "disable"}}
+
+
+def test_geminis_hooks_are_handed_the_token_that_it_strips_from_their_environment(owner, api_as):
+    settings = json.loads(files(api_as(owner))["gemini"]["content"])
+    for (hook,) in merge.our_hooks(AGENTS["gemini"], settings).values():
+        assert hook["env"] == {"HOOKGATE_TOKEN": "$HOOKGATE_TOKEN"}
+        assert "$HOOKGATE_TOKEN" not in hook["command"]
+
+
+@pytest.mark.parametrize("system", ["linux", "windows"])
+def test_copilot_fails_closed_without_its_http_hooks(owner, api_as, system):
+    set_switches(owner.team, {"profile": "strict"}, actor=owner)
+    file = files(api_as(owner), system=system)["copilot"]
+    assert file["transport"] == "relay" and '"http"' not in file["content"] and not file["gap"]
