@@ -23,7 +23,7 @@ printf '%s\\n' "$answer"
 
 
 def script_name(event: str, windows: bool) -> str:
-    return f"{event}.ps1" if windows else event
+    return f"Hooks/{event}.ps1" if windows else f"Hooks/{event}"
 
 
 def script(label: str, hooks: dict[str, list[dict[str, Any]]], windows: bool) -> str:
