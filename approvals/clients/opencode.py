@@ -55,5 +55,9 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
 
 
 CLIENT = Client(
-    "opencode", read, write, timeout_seconds=30, context_events=frozenset({events.POST_TOOL})
+    "opencode",
+    read,
+    write,
+    timeout_seconds=30,
+    context_events=frozenset({events.PROMPT, events.POST_TOOL}),
 )

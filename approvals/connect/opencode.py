@@ -66,9 +66,14 @@ export const Hookgate = async ({ client, directory }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
       const prompt = typed.map((part) => part.text).join("\n")
       const answer = await send("chat.message", { sessionID }, { prompt })
-      if (answer.decision !== "deny") return
-      show(answer.reason, "error")
-      throw new Error(answer.reason)
+      if (answer.decision === "deny") {
+        show(answer.reason, "error")
+        throw new Error(answer.reason)
+      }
+      if (!answer.context || !parts.length) return
+      const { id, messageID } = parts.at(-1)
+      const note = { type: "text", text: answer.context, synthetic: true }
+      parts.push({ id: `${id}h`, messageID, sessionID, ...note })
     },
     event: async ({ event: { type, properties } }) => {
       if (!(type in HOOKS)) return

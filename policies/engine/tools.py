@@ -51,7 +51,8 @@ _NAMES = {
         glob file_search ls list_dir list_directory list_files search_files search_codebase
     """,
     ToolKind.FETCH: "web_fetch fetch web_search google_web_search fetch_url fetch_web_content",
-    ToolKind.AGENT: "agent task spawn_subagent spawn_agent invoke_agent",
+    ToolKind.AGENT: "agent task spawn_subagent spawn_agent invoke_agent team_spawn_teammate"
+    " team_run_task ux_verifier",
 }
 _KINDS = {name.replace("_", ""): kind for kind, names in _NAMES.items() for name in names.split()}
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.support.drive_clients import CLIENTS, FORBIDDEN
+from tests.support.drive_clients import FORBIDDEN, clients_with
 from tests.support.programs import eventually
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", clients_with("going on"))
 def test_a_whole_session(service, new_account, new_laptop, client):
     account = new_account(service)
     laptop = new_laptop(client, account).connect()
@@ -24,7 +24,11 @@ def test_a_whole_session(service, new_account, new_laptop, client):
         (laptop.shell("touch held"), None, ["second-look", "will pass once it is approved"]),
         (laptop.shell("touch asked"), None, ["rule confirm"]),
     ]
-    start, *turns, sent_back = laptop.play(*(call for call, *_ in script))
+    start, *turns = laptop.play(*(call for call, *_ in script))
+    lacks = laptop.recipe.lacks
+    if "stop" not in lacks:
+        sent_back = turns.pop()
+        assert "quality.unchecked-edits" in sent_back.told and "app.py" in sent_back.told
 
     files = start.files
     for (call, left, words), turn in zip(script, turns, strict=True):
@@ -32,7 +36,6 @@ def test_a_whole_session(service, new_account, new_laptop, client):
         assert turn.files == files, (call, turn.told)
         assert all(word in turn.told for word in words), (call, turn.told)
         assert turn.told.count("Hookgate") == len(words[:1]), (call, turn.told)
-    assert "quality.unchecked-edits" in sent_back.told and "app.py" in sent_back.told
     assert account.hook_token not in laptop.output
 
     def tokens_used():
@@ -40,12 +43,13 @@ def test_a_whole_session(service, new_account, new_laptop, client):
         details = (account.api(f"decisions/{s['id']}").json()["payload"]["details"] for s in stops)
         return any(one.get("usage", {}).get("output_tokens") for one in details)
 
-    eventually(tokens_used)
+    eventually(lambda: account.listed("decisions", event="Stop"))
+    eventually(lambda: "totals" in lacks or tokens_used())
     asked = account.listed("decisions", event="PreToolUse")
     assert len(asked) == len(script) and len(account.listed("decisions", event="PostToolUse")) == 4
     assert {(row["client"], row["workspace"]) for row in asked} == {(client, str(laptop.project))}
     assert all(row["host"] for row in asked)
-    assert len(account.listed("decisions", event="UserPromptSubmit")) == 1
+    assert len(account.listed("decisions", event="UserPromptSubmit")) == ("prompts" not in lacks)
 
     def denial():
         (person,) = account.listed("coverage")

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.support.drive_clients import CLIENTS, in_the_full_run
+from tests.support.drive_clients import clients_with, in_the_full_run
 from tests.support.programs import eventually, free_port
 
-pytestmark = pytest.mark.parametrize("client", CLIENTS)
+pytestmark = pytest.mark.parametrize("client", clients_with("going on"))
 
 
 def test_a_revoked_token_stops_it(service, new_laptop, client):

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from deploy.runtime import certificates
-from tests.agents.test_setups import assert_guarded, each_client
-from tests.support.drive_clients import FORBIDDEN, in_the_full_run
+from tests.agents.test_setups import assert_guarded
+from tests.support.drive_clients import FORBIDDEN, clients_with, in_the_full_run
 from tests.support.programs import NOBODY
 
 pytestmark = [in_the_full_run, pytest.mark.skipif(not NOBODY, reason="root must own the files")]
@@ -21,7 +21,7 @@ def public_service(new_service, tmp_path_factory):
         yield running
 
 
-@each_client
+@pytest.mark.parametrize("client", clients_with("managed"))
 def test_a_managed_file(public_service, new_account, new_laptop, client):
     account = new_account(public_service)
     files = account.api("connect?system=linux").json()["files"]

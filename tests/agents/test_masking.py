@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.support.drive_clients import CLIENTS
+from tests.support.drive_clients import clients_with
 from tests.support.hooks import GITHUB_TOKEN
 from tests.support.programs import eventually
 
-MASKING = [client for client in CLIENTS if client not in ("grok", "qwen")]
+MASKING = [client for client in clients_with("masking") if client not in ("grok", "qwen")]
 TEXT = f"before: é\ndeploy: {GITHUB_TOKEN}\nafter: 1\n"
 
 
@@ -17,6 +17,7 @@ def own_tools(laptop):
     return {
         "claude": [("Read", {"file_path": path})],
         "copilot": [("view", {"path": path}), ("grep", search | {"output_mode": "content"})],
+        "opencode": [("read", {"filePath": path}), ("grep", search)],
         "gemini": [
             ("read_file", {"file_path": path}),
             ("grep_search", search | {"dir_path": folder}),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.drive_clients import CLIENTS
+from tests.support.drive_clients import clients_with
 from tests.support.drive_model import PROMPT
 from tests.support.programs import eventually
 
@@ -25,7 +25,7 @@ def under(service, new_account, new_laptop, tmp_path):
     return laptop_under
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", clients_with("prompts"))
 def test_a_blocked_prompt_starts_no_turn(under, client):
     laptop = under(client, "deny")
     with pytest.raises(AssertionError):  # the session has none of the turns that `play` expects
@@ -34,7 +34,7 @@ def test_a_blocked_prompt_starts_no_turn(under, client):
     assert PROMPT.encode() not in b"".join(laptop.model.received), laptop.output
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", clients_with("prompts"))
 def test_a_warning_lets_the_prompt_through_and_reaches_the_model(under, client):
     laptop = under(client, "warn")
     laptop.play(laptop.shell("touch ran"))

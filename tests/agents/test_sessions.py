@@ -1,11 +1,13 @@
 import pytest
 
-from tests.support.drive_clients import CLIENTS
+from tests.support.drive_clients import clients_with
 from tests.support.programs import eventually
 
 
 # Grok Build drops whatever is said at a session's start or with a prompt.
-@pytest.mark.parametrize("client", [client for client in CLIENTS if client != "grok"])
+@pytest.mark.parametrize(
+    "client", [one for one in clients_with("going on", "session end") if one != "grok"]
+)
 def test_the_next_session_is_reminded_of_the_last(service, new_account, new_laptop, client):
     account = new_account(service)
     laptop = new_laptop(client, account).connect()

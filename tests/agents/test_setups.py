@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.drive_clients import CLIENTS, FORBIDDEN, in_the_full_run
+from tests.support.drive_clients import FORBIDDEN, clients_with, in_the_full_run
 from tests.support.drive_laptop import PRIVATE_ADDRESS
 from tests.support.programs import eventually
 
 pytestmark = in_the_full_run
-each_client = pytest.mark.parametrize("client", CLIENTS)
+each_client = pytest.mark.parametrize("client", clients_with("going on"))
 
 
 @pytest.fixture(scope="module")

@@ -49,6 +49,8 @@ class Recipe:
     mcp: Callable
     #: The developer's own settings, which are there before `connect` runs.
     files: dict[str, str]
+    #: What it cannot do when it runs headless, so that the tests of that leave it out.
+    lacks: tuple[str, ...] = ()
 
 
 NODE = "../node/bin/node"
@@ -158,8 +160,98 @@ RECIPES = {
             )
         },
     ),
+    "opencode": Recipe(
+        "opencode-linux-x64/bin/opencode",
+        ["run", PROMPT],
+        {
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "npm_config_offline": "true",  # it installs its plugin types before it loads a plugin
+        },
+        _shell("bash", description="step"),
+        _write("write", "filePath"),
+        _mcp("my-notes_"),
+        {
+            ".config/opencode/opencode.json": json.dumps(
+                {
+                    "model": "mock/mock",
+                    "provider": {
+                        "mock": {
+                            "npm": "@ai-sdk/openai-compatible",
+                            "options": {"baseURL": "{model}/v1", "apiKey": "dummy"},
+                            "models": {"mock": {}},
+                        }
+                    },
+                    "permission": "allow",
+                    "mcp": {"my-notes": {"type": "remote", "url": "{mcp}"}},
+                }
+            )
+        },
+        lacks=("totals", "stop", "session end", "managed"),
+    ),
+    "cline": Recipe(
+        "@cline/cli-linux-x64/bin/cline",
+        ["-P", "openai-compatible", "-m", "mock", "--act", PROMPT],
+        {"CLINE_NO_AUTO_UPDATE": "1"},
+        lambda command: ("run_commands", {"commands": [command]}),
+        _write("editor", "path", "new_text"),
+        _mcp("my-notes__"),
+        {
+            ".cline/data/settings/providers.json": json.dumps(
+                {
+                    "version": 1,
+                    "providers": {
+                        "openai-compatible": {
+                            "settings": {
+                                "provider": "openai-compatible",
+                                "apiKey": "dummy",
+                                "model": "mock",
+                                "baseUrl": "{model}/v1",
+                            },
+                            "updatedAt": "2026-01-01T00:00:00.000Z",
+                            "tokenSource": "manual",
+                        }
+                    },
+                }
+            ),
+            ".cline/data/settings/cline_mcp_settings.json": _JSON_SERVER.replace(
+                '"http"', '"streamableHttp"'
+            ),
+        },
+        # A denial ends its run, so `test_cline.py` tries one call in each session.
+        lacks=("going on", "prompts", "masking", "managed"),
+    ),
+    "droid": Recipe(
+        "@factory/cli-linux-x64/bin/droid",
+        ["exec", "--skip-permissions-unsafe", "-m", "custom:mock-0", PROMPT],
+        {"FACTORY_API_KEY": "dummy", "FACTORY_AIRGAP_ENABLED": "1", "FACTORY_DISABLE_KEYRING": "1"},
+        _shell("Execute", summary="step", riskLevel="low", riskLevelReason="step"),
+        _write("Create"),
+        _mcp("my-notes___"),
+        {
+            ".factory/mcp.json": _JSON_SERVER,
+            ".factory/settings.json": json.dumps(
+                {
+                    "customModels": [
+                        {
+                            "model": "mock",
+                            "displayName": "mock",
+                            "baseUrl": "{model}/v1",
+                            "apiKey": "dummy",
+                            "provider": "generic-chat-completion-api",
+                        }
+                    ]
+                }
+            ),
+        },
+        lacks=("totals", "prompts", "masking"),
+    ),
 }
 
 _FULL = bool(os.environ.get("HOOKGATE_TEST_ALL_AGENTS"))
 CLIENTS = list(RECIPES) if _FULL else ["claude", "grok"]
 in_the_full_run = pytest.mark.skipif(not _FULL, reason="`make test-agents` runs it")
+
+
+def clients_with(*abilities):
+    return [name for name in CLIENTS if not set(abilities) & set(RECIPES[name].lacks)]

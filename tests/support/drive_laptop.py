@@ -90,8 +90,13 @@ class Laptop(contextlib.ExitStack):
         return self
 
     def paste_printed_settings(self):
-        printed = json.loads(self._run_connect(self.client, "--print"))
-        name = f".{self.client}/{AGENTS[self.client].file}"
+        agent, text = AGENTS[self.client], self._run_connect(self.client, "--print")
+        name = f"{agent.home_folder or f'.{agent.name}'}/{agent.file}"
+        if agent.scripts:
+            self.put(name, text)
+            self.variables["HOOKGATE_TOKEN"] = self.account.hook_token
+            return self
+        printed = json.loads(text)
         own = json.loads(self._filled(self.recipe.files.get(name, "{}")))
         self.put(name, json.dumps(own | printed))
         if "env" not in printed:
@@ -116,6 +121,8 @@ class Laptop(contextlib.ExitStack):
     def has_http_hooks(self):
         """Whether the hook before a tool is the agent's own, and not the relay."""
         agent = AGENTS[self.client]
+        if not agent.has_http_hooks:
+            return False
         settings = json.loads((self.home / f".{agent.name}" / agent.file).read_text())
         return '"type": "http"' in json.dumps(settings["hooks"][agent.guards[0]])
 
