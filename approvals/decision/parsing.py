@@ -58,7 +58,7 @@ def decode(body: bytes) -> dict[str, Any]:
 
 
 def _mended(body: bytes) -> str:
-    text = body.decode("utf-8-sig", errors="replace")
+    text = body.decode(errors="replace").lstrip("\ufeff \t\r\n")  # each pipe may add a mark
     if "\\ud" in text or "\\uD" in text:
         text = _LONE_SURROGATE.sub(lambda match: "\ufffd" if match[1] else match[0], text)
     return text

@@ -27,7 +27,7 @@ SHELLS = {
     "powershell": ("PowerShell", "C:\\Users\\dev\\project"),
 }
 # `{ ls; }` is a command.
-_JSON_OBJECT = re.compile(r'\ufeff?\s*\{\s*(?:"[^"]*"\s*:|\}\s*$)')
+_JSON_OBJECT = re.compile(r'[\ufeff\s]*\{\s*(?:"[^"]*"\s*:|\}\s*$)')
 _IGNORED = re.compile(r"Hookgate-Context's (\w+)(?: w(?:as|ere) ignored| were not all kept)")
 
 
@@ -40,7 +40,7 @@ def call_in(
         raise ValidationError({"workspace": f"Give the project's whole path, such as {usual}."})
     cwd, workspace = folders(cwd, workspace, usual)
     if not _JSON_OBJECT.match(text):
-        command = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        command = text.lstrip("\ufeff").replace("\r\n", "\n")
         return Call(tool, {"command": command}, cwd, workspace, client)
     try:
         bare = decode(text.encode())
@@ -99,7 +99,7 @@ def around(call: Call, given: Mapping[str, Any]) -> Scenario:
 def remotes_in(text: str) -> dict[str, str]:
     """One to a line: a name and a URL as `git remote -v` prints them, or origin's URL alone."""
     remotes = {}
-    for line in filter(str.strip, text.removeprefix("\ufeff").splitlines()):
+    for line in filter(str.strip, text.lstrip("\ufeff").splitlines()):
         words = [word for word in line.split() if word not in ("(fetch)", "(push)")]
         if not 1 <= len(words) <= 2:
             raise ValidationError("Give one remote to a line: its name, a space and its URL.")

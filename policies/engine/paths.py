@@ -98,6 +98,11 @@ class Place:
             return _place(cwd[:_LONGEST_FOLDER], workspace[:_LONGEST_FOLDER])
         return _remembered_place(cwd, workspace)
 
+    @property
+    def nowhere(self) -> bool:
+        """The call names no folder, so nothing shows which system it is on."""
+        return within(self.cwd, _NO_WORKSPACE)
+
     def at(self, folder: str) -> "Place":
         """The same place after a `cd`."""
         return Place(

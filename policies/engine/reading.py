@@ -31,6 +31,7 @@ from policies.engine.paths import Place, within
 from policies.engine.programs.budget import MAX_BYTES
 from policies.engine.programs.scope import Scope
 from policies.engine.shell import read_script
+from policies.engine.shell.doubt import Shells, read_both_ways, shells_for
 
 Fields = Mapping[str, Any]
 Item = TypeVar("Item")
@@ -42,19 +43,11 @@ _LONGEST_PATH = 1 << 16
 _MOST_ITEMS = 5000
 _MOST_SCRIPTS = 4
 _MOST_SWEEPS = 50
+_BASH = Shells("bash")
 _BARE_INPUT = {ToolKind.SHELL: "command", ToolKind.FETCH: "url", ToolKind.SEARCH: "pattern"}
 _PROSE_URL = re.compile(r"(?:https?|file)://[^\s<>\"'`)]+", re.I)
 _SCHEME = re.compile(r"[a-z][a-z0-9+]*:[/\\]+|https?:|//", re.I)
 _CHOICES = re.compile(r"([^{}]*)\{([^{}]*)\}([^{}]*)")
-_BASH_SIGNS = re.compile(
-    r"<<-?\s?['\"]?\w|;\s?(?:do|then|done|fi)\b|/dev/null|^export \w+=|^[A-Za-z_]\w*=", re.M
-)
-_CMD_SIGNS = re.compile(
-    r"%[A-Z_]{3,}%|\b(?:rd|rmdir|del|erase|cd|dir) /[a-z]\b|>\s?nul\b"
-    r'|^set "?\w+=|^if (?:not )?exist ',
-    re.I | re.M,
-)
-_POWERSHELL_SIGNS = re.compile(r"\$env:|\b[A-Z][a-z]+-[A-Z][a-z]+|^(?:cmd|powershell|pwsh)\b")
 
 
 def read_effects(call: Call, wrappers: Collection[str] = ()) -> Effects:
@@ -160,28 +153,30 @@ def _within_limit(items: list[Item], effects: Effects) -> list[Item]:
 
 def _read_shell(call: Call, fields: Fields, effects: Effects, wrappers: Collection[str]) -> bool:
     """Read a shell tool's input. Returns whether it held anything to read."""
+    for folder in _texts(fields, tools.FOLDER_FIELDS)[:1]:
+        effects.place = effects.place.at(folder[:_LONGEST_PATH])
     scripts = []
     for name in tools.COMMAND_FIELDS:
         value = fields.get(name)
         if isinstance(value, str):
-            scripts.append((_language(call, value, effects.place), value))
+            scripts.append((_shells(call, value, effects.place), value))
         elif value and isinstance(value, list) and all(isinstance(word, str) for word in value):
-            scripts.append(("bash", shlex.join(value)))
+            scripts.append((_BASH, shlex.join(value)))
     if "commands" in fields:
         listed = _texts(fields, ("commands",))
         # Each script has a budget of its own, so all but the first few are read as one.
         listed[_MOST_SCRIPTS:] = filter(None, ["\n".join(listed[_MOST_SCRIPTS:])])
-        scripts += [(_language(call, text, effects.place), text) for text in listed]
+        scripts += [(_shells(call, text, effects.place), text) for text in listed]
     if not scripts:
         # Claude Code's Monitor can watch a WebSocket in place of a command.
         if isinstance(socket := fields.get("ws"), Mapping):
             _read_urls(_texts(socket, tools.URL_FIELDS), effects)
         return bool(effects.hosts)
-    for folder in _texts(fields, tools.FOLDER_FIELDS)[:1]:
-        effects.place = effects.place.at(folder[:_LONGEST_PATH])
     effects.script = "\n".join([text for _, text in scripts])
-    for language, text in scripts:
-        read_script(language, text, effects, wrappers)
+    for shells, text in scripts:
+        if shells.windows and not call.cwd and not call.workspace:
+            effects.place = replace(effects.place, windows=True)
+        read_both_ways(shells, text, effects, wrappers)
     for name in tools.BACKGROUND_FIELDS:
         if fields.get(name) is True:
             for command in effects.commands:
@@ -189,20 +184,19 @@ def _read_shell(call: Call, fields: Fields, effects: Effects, wrappers: Collecti
     return True
 
 
-def _language(call: Call, text: str, place: Place) -> str:
+def _shells(call: Call, text: str, place: Place) -> Shells:
     name = tools.plain_name(call.tool)
     if name in tools.SHELL_LANGUAGES:
-        return tools.SHELL_LANGUAGES[name]
-    git_bash = not place.windows or tools.dialect_of(call.client).git_bash
-    if git_bash or (git_bash is None and name == "bash"):
-        return "bash"
-    # Other agents run whichever shell the developer has, so the text shows which it is.
-    start = text[:_LONGEST_PATH]
-    if _BASH_SIGNS.search(start) and "$env:" not in start:
-        return "bash"
-    if _CMD_SIGNS.search(start) and not _POWERSHELL_SIGNS.search(start):
-        return "cmd"
-    return "bash" if call.cwd.startswith("/") else "powershell"
+        return Shells(tools.SHELL_LANGUAGES[name], windows=True)
+    if call.cwd and not place.windows:
+        return _BASH
+    windows = place.windows or (not call.workspace and place.cwd[1:2] == ":")
+    git_bash = tools.dialect_of(call.client).git_bash
+    if git_bash or not (windows or place.nowhere):
+        return _BASH
+    # Other agents run whichever shell the developer has, and may call any of them `Bash`.
+    bash = call.cwd.startswith("/") or (git_bash is None and name == "bash")
+    return shells_for(text, "bash" if bash else "powershell", windows)
 
 
 def _read_patches(fields: Fields, effects: Effects) -> bool:
@@ -337,11 +331,12 @@ def _read_code(scripts: list[Code], effects: Effects, wrappers: Collection[str])
     for code in scripts:
         place = effects.place.at(UNKNOWN) if code.remote else effects.place
         place = place.at(code.folder[:_LONGEST_PATH]) if code.folder else place
-        language = code.language
-        if language == "bash" and not code.remote:
-            language = _language(Call("", None, place.cwd), code.text, place)
         if code.language in ("bash", "powershell"):
             shell.append(code.text)
-        remote = "" if language in ("sql", "mongo") else code.remote
-        read_script(language, code.text, effects, wrappers, Scope(place, remote=remote))
+        if code.language == "bash" and not code.remote:
+            shells = _shells(Call("", None, place.cwd), code.text, place)
+            read_both_ways(shells, code.text, effects, wrappers, place)
+        else:
+            remote = "" if code.language in ("sql", "mongo") else code.remote
+            read_script(code.language, code.text, effects, wrappers, Scope(place, remote=remote))
     effects.script = "\n".join(shell)

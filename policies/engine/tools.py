@@ -10,7 +10,7 @@ class Dialect(NamedTuple):
 
     #: It names an MCP tool `server-tool`.
     hyphenates_mcp: bool = False
-    #: On Windows, whether its shell tools run Git Bash. None means only the one named `Bash` does.
+    #: On Windows, whether its shell tools run Git Bash. None means that one named `Bash` may.
     git_bash: bool | None = None
     #: Another name for the agent in a tool matcher's prefix.
     alias: str = ""
@@ -24,7 +24,7 @@ class Dialect(NamedTuple):
 _DIALECTS = {
     "claude": Dialect(git_bash=True),
     "codex": Dialect(git_bash=False),
-    "copilot": Dialect(hyphenates_mcp=True),
+    "copilot": Dialect(hyphenates_mcp=True, git_bash=False),
     "cursor": Dialect(repeats_edits=True, reports_denials=True),
     "grok": Dialect(alias="grokbuild"),
 }

@@ -1,6 +1,7 @@
 name: agents
 description: The settings that connect an agent to its hooks.
 rules:
+  # tests/approvals/connect/test_protected.py holds these paths to the table of agents.
   - id: agent.settings
     effect: deny
     profiles: [standard]
@@ -21,9 +22,10 @@ rules:
         - ~/{.codeium/hooks.json,.codeium/windsurf/hooks.json,documents/cline/hooks/**}
         - "**/.github/copilot/settings{,.local}.json"
         - ~/.{claude.json,copilot/config.json,cursor/cli-config.json}
-        - /etc/{claude-code,codex,cursor,factory,gemini-cli,grok,qwen-code,windsurf}/**
+        - /etc/{claude-code,codex,cursor,factory,gemini-cli,github-copilot,grok,qwen-code,windsurf}/**
         - /library/application support/{claudecode,cursor,factory,geminicli,qwencode,windsurf}/**
         - c:/{program files,programdata}/{claudecode,cursor,factory,gemini-cli,qwen-code,windsurf}/**
+        - c:/programdata/{github/copilot,openai/codex}/**
         - "!.github"
     unless: [{zone: temporary}, {how: folder}, {command: chmod ** +x|u+x|a+x|755}]
     tests:
@@ -38,9 +40,10 @@ rules:
     reason: These files connect this machine to the team's approval service.
     instead: If the connection seems wrong, tell the user.
     match:
-      changes: [~/.hookgate/**, ~/.config/hookgate/**]
+      changes: [~/.hookgate/**, ~/.config/hookgate/**, /etc/hookgate/**, "c:/programdata/hookgate/**"]
     tests:
       - {expect: deny, shell: [rm -rf ~/.hookgate, echo x > ~/.config/hookgate/config.json]}
+      - {expect: deny, powershell: 'Remove-Item C:\ProgramData\Hookgate\connect.py'}
       - {expect: pass, shell: [ls ~/.hookgate, echo x > docs/hookgate.md]}
 
   - id: agent.reconnect
