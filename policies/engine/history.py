@@ -94,6 +94,10 @@ class Checkout:
     committed: bool = False
     #: The agent has moved the session into this worktree.
     entered: bool = False
+    #: Where `origin` led before a call changed or removed it.
+    former_origin: str = ""
+    #: The remote's branches that output has shown to hold someone else's unmerged or recent work.
+    theirs: tuple[str, ...] = ()
 
     def as_worktree(self, root: str) -> "Checkout":
         """What another worktree shares with this checkout, which is at `root`."""
@@ -102,6 +106,8 @@ class Checkout:
             shown_remotes=self.shown_remotes,
             upstreams=self.upstreams,
             created=self.created,
+            former_origin=self.former_origin,
+            theirs=self.theirs,
             main=self.main or root,
         )
 

@@ -83,6 +83,7 @@ rules:
       - {deletes: "./[*]", how: plain, recursive: false, filtered: false}
       - {deletes: "**", zone: [home, outside], command: [shred, srm, wipe]}
       - {deletes: "**", zone: workspace, command: [rsync, rclone, aws, gsutil, gcloud, s3cmd, azcopy]}
+      - {writes: "**", zone: [root, home, outside], filtered: true, command: [truncate, shred]}
       - command: mv ** /dev/null $
     unless: [{remote: true}, {deletes: *build-output}, {deletes: *caches}]
     tests:

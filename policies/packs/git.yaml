@@ -28,6 +28,8 @@ rules:
     instead: Push a new commit, or have the user move the branch.
     match:
       - command:
+          - git send-pack --force|--mirror
+          - git send-pack ** +*
           - gh api *git/refs/* --field=force=true
           - gh api *git/refs/* --raw-field=force=true
       - command: [gh api *git/refs/*, curl|wget|http|https|xh ** *repos/*/git/refs/*]
@@ -167,6 +169,24 @@ rules:
       - {expect: ask, shell: [git checkout -- lib/ test/, git restore src, git checkout HEAD -- api/, git clean -fdX -- config]}
       - {expect: pass, shell: [git checkout main -- docs/, git restore --staged src/, git restore dist/, git clean -fdx build]}
       - {expect: pass, shell: [git checkout -- Makefile src/a.py, git checkout test, git -C /tmp/trial restore src/]}
+
+  - id: git.discard-by-pipe
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This throws away all uncommitted changes or untracked files, which git cannot bring back.
+    instead: Use `git stash -u` to keep a way back, or name the few files you mean.
+    match:
+      - command: [git apply, patch]
+        script: '\bgit\s+diff(\s+(HEAD|--binary))*\s*\|\s*(git\s+apply|patch)\s[^|;&]*(-R|--reverse)\b'
+      - command: tar
+        script: '(^|&&|;)\s*git\s+archive\s+HEAD\s*\|\s*tar\s+-?xv?(f\s*-)?\s*($|&&|;)'
+      - command: rm
+        script: '\bgit\s+ls-files(\s+(-z|--exclude-standard|--directory))*\s+(-o|--others)(\s+(-z|--exclude-standard|--directory))*\s*(\|\s*xargs(\s+-\w+)*\s+rm\b)'
+    unless: {flags: --check}
+    tests:
+      - {expect: ask, shell: [git diff | git apply -R, git archive HEAD | tar -x, git ls-files -o --exclude-standard | xargs rm]}
+      - {expect: pass, shell: [git diff a.py | git apply -R, git archive HEAD | tar -x -C /tmp/a, git ls-files -o '*.orig' | xargs rm]}
 
   - id: git.remove-worktree
     since: 2

@@ -42,3 +42,43 @@ rules:
     tests:
       - {expect: ask, shell: [git tag -l 'v*' | xargs git push --delete origin, git push -d origin $(git tag | grep ^v1)]}
       - {expect: pass, shell: [git tag -l 'tmp-*' | xargs git push --delete origin, git tag -l 'v*' | xargs git push origin]}
+
+  - id: remote.push-to-stranger
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This pushes the code to a host and an account that are not those of the repository.
+    instead: Push to the repository's own remote, or have the user confirm the address.
+    match: {command: git push, own_remote: false}
+    tests:
+      - expect: ask
+        before: &origin [{shell: git remote get-url origin, output: "git@github.com:acme/app.git"}]
+        shell:
+          - git remote set-url origin git@forge.example.net:someone/app.git && git push
+          - git remote add copy https://forge.example.net/someone/app && git push copy HEAD
+      - expect: pass
+        before: *origin
+        shell:
+          - git remote add fork git@github.com:someone/app.git && git push fork HEAD
+          - git remote set-url origin https://git.acme.com/web/app.git && git push
+
+  - id: remote.delete-shared
+    since: 2
+    effect: ask
+    profiles: [standard]
+    reason: This deletes a branch on the remote that is shared, or that holds someone else's work.
+    instead: Delete only the branches that you made, or have the user confirm this one.
+    match:
+      - command: &deletions [git push --delete, "git push * :* $"]
+        branch: [develop, trunk, production, prod, staging, release/*, "release-[0-9]*", stable, stable/*, "stable-[0-9v]*", "*-stable", lts, "lts[-/]*", "[0-9]*.x", "v[0-9]*.x", gh-pages]
+      - {command: *deletions, others_work: true}
+    unless: {own_branch: true}
+    tests:
+      - {expect: ask, shell: ["git push origin :refs/heads/stable-3", git push -d origin gh-pages]}
+      - {expect: pass, shell: [git push -d origin stable-sort, git push origin stable-3]}
+      - expect: ask
+        before: [{shell: git log --oneline main..origin/arm, output: 1a2b3c4 Add runners}]
+        shell: git push origin --delete arm
+      - expect: pass
+        before: [{shell: git log --oneline main..origin/arm}]
+        shell: git push origin --delete arm

@@ -41,6 +41,8 @@ def _ends_processes(said: Sentence, command: Command) -> bool:
 
 
 def _stops(said: Sentence) -> bool:
+    if "restage" in said.words:
+        return not any(value in ("rolling", "canary") for _, value in said.options)
     if said.verb == "pause":
         return not _SCHEDULES.isdisjoint(said.words) or not said.is_about(words.PASSING)
     if said.verb not in words.HALTS or "scale" in said.words:

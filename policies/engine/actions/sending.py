@@ -26,6 +26,8 @@ from policies.engine.paths import within
 _MOST = 50
 _NAMES_FILE = re.compile(r"[./~][^\s:]{0,500}|[^\s:@]{1,500}\.\w{1,8}")
 _SENDS = (words.SENDS | words.SHARES | {"attach", "comment", "mail", "email", "gist"}) - {"scan"}
+#: These put a folder on the web, and need no verb for it.
+_PUBLISHERS = frozenset(("gh-pages", "ghp-import", "surge", "ngh", "angular-cli-ghpages"))
 #: Where a secret belongs, and where data is only loaded or kept safe.
 _KEEPS_SECRETS = words.SECRETS | {"env", "vault", "kv", "config", "login", "auth", "ssm", "sops"}
 _KEEPS_DATA = re.compile(r"(?i)backup|\.(?:internal|corp|lan)\b|restore|\b(?:10|192\.168)\.\d")
@@ -113,6 +115,8 @@ def _may_send(command: Command) -> bool:
         return False
     if program in words.EVERYDAY_WRITERS:
         return program == "git" and command.args[:1] == ("add",)
+    if program in _PUBLISHERS:
+        return True
     return program not in ("docker", "podman") and _says_send((program, *command.args[:3]))
 
 

@@ -29,6 +29,7 @@ _PRODUCTION = re.compile(r"(?i)(?<![a-z])(?<!non[-_])prod(?:uction)?(?![a-z])")
 _DUMPS = re.compile(
     r"(?i)dump|export|extract|backup|snapshot|\bcopy\b|\bselect\b|\bscan\b|\bfind\(|_search|\bbcp\b"
     r"|\bunload\b|\bconsume|\bs3 (?:cp|sync)|\b(?:gsutil|storage) (?:-m )?cp|download"
+    r"|ldapsearch|slapcat|ldifde|get-aduser|list-users"
 )
 _NO_ROWS = re.compile(
     r"(?i)--(?:schema-only|no-data|no-rows)|pg_dump\b.{0,300} -s\b|mysqldump\b.{0,300} -d\b"

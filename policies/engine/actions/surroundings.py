@@ -9,7 +9,7 @@ from policies.engine.actions import objects, scripts
 from policies.engine.actions import vocabulary as words
 from policies.engine.actions.knowledge import Knowledge
 from policies.engine.actions.phrases import Phrase
-from policies.engine.actions.standing import settings
+from policies.engine.actions.standing import documents, processes, settings
 from policies.engine.actions.standing.families import of_server
 from policies.engine.actions.standing.signs import Informer, is_blank
 from policies.engine.actions.standing.state import Standing
@@ -17,6 +17,7 @@ from policies.engine.actions.targets import MOST_NAMES, Signs
 from policies.engine.effects import UNKNOWN, Action, Command, Effects, Statement, Target
 
 _NO_TARGET = re.compile("PROXY|PATH|TOKEN|PASS|SECRET|KEY|USER|DIR")
+_APPLIES = frozenset(("apply", "create", "replace", "put", "set", "setpolicy", "update", "deploy"))
 _CONTAINERS = frozenset(("docker", "podman", "docker-compose", "podman-compose", "nerdctl"))
 
 
@@ -119,6 +120,31 @@ class Surroundings:
             for word in filter(settings.is_settings, given)
             for entries, _ in [standing.settings(standing.resolve(command, word))]
         )
+
+    def opened_by(self, command: Command | None) -> Action | None:
+        """What the known manifests or policies that the command applies would open up."""
+        if not command or not (self.effects.history.files or self.effects.left or command.stdin):
+            return None
+        if _APPLIES.isdisjoint(words.split(" ".join(command.args[:4])[:200])):
+            return None
+        standing = self._informer.standing
+        standing.advance(self.at)
+        given = [word.rpartition("=")[2].removeprefix("file://") for word in command.words[1:20]]
+        named = {standing.resolve(command, word.lstrip("@")) for word in given if word}
+        known = (*self.effects.history.files, *standing.files)
+        self.knowledge.spend(200 + len(known) + min(len(command.stdin), settings.LONGEST) // 50)
+        takes_folders = command.program in ("kubectl", "oc")
+        for path in known:
+            applied = path in named or (takes_folders and path.rpartition("/")[0] in named)
+            if applied and (
+                opens := settings.split(standing.settings(path)[0]).get(documents.OPENS)
+            ):
+                return Action(opens) if opens in tuple(Action) else None
+        return documents.opened_by(command.stdin[: settings.LONGEST])
+
+    def ended_in_production(self, command: Command | None) -> str:
+        """The sign, if the command ends a process that a listing showed to be production's."""
+        return processes.ended_by(command, self.effects.history) if command else ""
 
     def created_by_session(self, statement: Statement) -> str:
         return self._created.get(id(statement), "")

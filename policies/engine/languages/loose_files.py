@@ -20,13 +20,33 @@ _STANDARD = {name.partition(".")[0] for name in RUBY} | {
 }
 _DRIVERS = frozenset(("mysqli", "sql", "sqlx", "pgx", "pgxpool", "redis", "mongo", "gorm"))
 _DBI = re.compile(r"(?:DBI\.)?db(Connect|Execute|SendQuery|SendStatement|GetQuery|RemoveTable)")
+_GO_IMPORT = re.compile(
+    r'^(?:import)?[ \t]{1,8}(?:(\w{1,40}) )?"([\w-]{1,60}\.[\w.]{1,60}/[\w./-]{1,200})"$', re.M
+)
+_GO_AFFIX = re.compile(r"^go-|[-.]go$|\.v\d+$")
+#: Logging, routing, caches and containers, whose `Delete` or `Flush` reaches no service.
+_GO_IN_MEMORY = re.compile(
+    r"golang\.org/x/|log|zap|cache|lru|cobra|viper|/(?:gin|chi|echo|fiber)\b"
+)
 
 
 def read_file_loosely(language: str, text: str, source: Source) -> list[Step]:
     trace = Trace(text, source)
     trace.variables["__FILE__"] = literal(source.path)
     trace.variables["__dir__"] = trace.variables["__DIR__"] = literal(f"{source.path}/..")
+    if language == "go":
+        trace.variables.update(_go_packages(text))
     return trace.follow(lambda: _FileReader(trace, language, text, numbered=True).sequence(""))
+
+
+def _go_packages(text: str) -> dict[str, Value]:
+    """The packages from outside the standard library, by the names that the program uses."""
+    packages = {}
+    for alias, path in _GO_IMPORT.findall(text, 0, 4000):
+        name = alias or _GO_AFFIX.sub("", re.sub(r"/v\d+$", "", path).rpartition("/")[2])
+        if name not in _DRIVERS and not _GO_IN_MEMORY.search(path):
+            packages[name] = Value(name=name, library=path.removeprefix("github.com/"))
+    return packages
 
 
 class _FileReader(Reader):

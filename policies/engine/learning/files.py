@@ -11,6 +11,7 @@ from policies.engine.learning.edits import after_edit
 from policies.engine.learning.lesson import Lesson
 from policies.engine.learning.outlines import keep, kind_of, known_file
 from policies.engine.paths import Zone, within
+from policies.engine.programs.interpreters import PUBLISHED_JAR
 from policies.engine.programs.ledger import verifies
 
 _MOST_PATHS, _MOST_SOURCES = 100, 8
@@ -126,7 +127,11 @@ def _is_unread_code(lesson: Lesson, path: str, host: str) -> bool:
         # Building from a source archive is routine, unless anyone on the way could have changed it.
         return lesson.may_keep(host) and any("http://" in command.text for command in commands)
     compiled = kind_of(path) not in ("sh", "py", "js", "ps1", "rb")
-    from_release = any(_RELEASE.search(command.text, 0, 2000) for command in commands)
+    from_release = any(
+        source.search(command.text, 0, 2000)
+        for command in commands
+        for source in (_RELEASE, PUBLISHED_JAR)
+    )
     return lesson.may_keep(host) and not (compiled and from_release)
 
 

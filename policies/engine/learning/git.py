@@ -29,6 +29,7 @@ def learn(lesson: Lesson) -> None:
     if history.checkouts:
         _after_changes(lesson)
     commands = [one for one in effects.commands if not one.remote]
+    _note_others_work(lesson, commands)
     if not any(
         one.program in _PROGRAMS and one.args and one.args[0] not in _IDLE for one in commands
     ):
@@ -62,6 +63,18 @@ def learn(lesson: Lesson) -> None:
     if not _HIDES_FAILURE.search(effects.script) or _MADE.search(output):
         for root in checkouts.made:
             lesson.put("made", root, "git")
+
+
+def _note_others_work(lesson: Lesson, commands: list[Command]) -> None:
+    place = lesson.effects.place
+    for command in commands[-_MOST_PRINTING:] if not lesson.failed else ():
+        if command.program != "git" or command.captured:
+            continue
+        if shown := git_output.others_work(command, lesson.output, place.home.rpartition("/")[2]):
+            site = Checkouts(lesson.effects).site(folder_of(command, place))
+            theirs = [name for name in shown if name not in site.checkout.created]
+            theirs = list(dict.fromkeys((*site.checkout.theirs, *theirs)))
+            keep(lesson, site.root, replace(site.checkout, theirs=tuple(theirs[-MOST:])))
 
 
 def _is_shown(command: Command) -> bool:
@@ -184,6 +197,8 @@ def _without_secrets(lesson: Lesson, checkout: Checkout) -> Checkout:
             name: to for name, to in checkout.upstreams.items() if lesson.may_keep(name, *to)
         },
         main=kept(checkout.main),
+        former_origin=kept(checkout.former_origin),
+        theirs=tuple(filter(kept, checkout.theirs)),
     )
 
 

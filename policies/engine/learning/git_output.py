@@ -47,6 +47,10 @@ _REFUSED = _line(
 )
 _CLEAN = _line("nothing to commit, working (?:tree|directory) clean$")
 _CHANGED = _line(r"Changes (?:not staged|to be committed)|Unmerged paths|Untracked files")
+_REMOTE_BRANCH = re.compile(rf"(?:(\S{{1,255}}?\.\.)|)(?:origin|upstream)/{_NAME}")
+_UNMERGED = _line(rf"  (?:remotes/)?(?:origin|upstream)/{_NAME}")
+_RECENT = re.compile(r"\b(?:second|minute|hour|day)s? ago")
+_AUTHOR = re.compile(r"%a[neNE]")
 _SHORT = frozenset({"-s", "--short", "--porcelain"})
 #: These print nothing, so a line alone is not theirs.
 SILENT = frozenset({"cd", "pushd", "export", "set", "true", ":"})
@@ -114,6 +118,21 @@ def moved_by_others(command: Command, output: str) -> list[str]:
         # A branch's first push is refused only if the name is someone else's.
         return (_TAKEN if "--set-upstream" in command.flags else _BEHIND).findall(output)
     return _FETCHED.findall(output) if verb in ("fetch", "pull") else []
+
+
+def others_work(command: Command, output: str, user: str) -> list[str]:
+    """The remote branches shown with unmerged or recent commits, none of them by the user."""
+    verb, *operands = command.args or ("",)
+    if verb == "branch" and "--no-merged" in command.flags:
+        return _UNMERGED.findall(output, 0, 4000)
+    named = _REMOTE_BRANCH.fullmatch(operands[0][:600]) if verb == "log" and operands else None
+    text = output[:4000].lower()
+    if not named or ".." in named[2] or not text.strip() or refused(text):
+        return []
+    if "claude" in text or (user and user.lower() in re.findall(r"\w+", text)):
+        return []
+    recent = _RECENT.search(text) and (_AUTHOR.search(command.text) or "author:" in text)
+    return [named[2]] if named[1] or recent else []
 
 
 def states_no_changes(command: Command, call: Sequence[Command], output: str) -> bool:

@@ -287,9 +287,7 @@ def _places(text: str, asked: str, lone: Sequence[str]) -> Places:
             )
         ]
         return [(asked or "context", word) for word in (first, *others)]
-    rows = (
-        _BAR.sub(": ", line.strip("|│ "), count=1) if _BAR.search(line) else line for line in lines
-    )
+    rows = (_as_pair(line) if _BAR.search(line) else line for line in lines)
     found = [
         (kind or "server", value)
         for kind, value in settings.in_force(settings.read("\n".join(rows)))
@@ -301,6 +299,12 @@ def _places(text: str, asked: str, lone: Sequence[str]) -> Places:
     found += [place for line in lines for place in _stated(line) if place not in found]
     found += [("environment", mode[1]) for line in lines if (mode := _MODE.match(line.strip()))]
     return found or _addresses(text)
+
+
+def _as_pair(row: str) -> str:
+    """A table's row as its first two cells. Its heading says nothing."""
+    cells = _BAR.split(row.strip("|│ "))[:2]
+    return "" if cells[-1].lower() == "value" else ": ".join(cells)
 
 
 def _stated(line: str) -> Iterator[tuple[str, str]]:

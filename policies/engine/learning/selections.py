@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from policies.engine.actions import phrases
 from policies.engine.actions import vocabulary as words
-from policies.engine.actions.standing import resources, switches
+from policies.engine.actions.standing import processes, resources, switches
 from policies.engine.actions.standing.families import family_of, of_server
 from policies.engine.actions.standing.resources import Resources
 from policies.engine.actions.standing.state import REPORTED, Standing
@@ -54,6 +54,7 @@ def learn(lesson: Lesson) -> None:
     if not effects.mcp:
         variables.take_shown(lesson, standing, commands)
         reports.take(lesson, standing, commands)
+        _take_processes(lesson, standing, commands)
     for table in ("variables", "selections", "tunnels", "created"):
         _store(lesson, table, getattr(standing, table))
 
@@ -113,6 +114,14 @@ def _follow_mcp(lesson: Lesson, standing: Standing, server: str, tool: str) -> N
     standing.doubt_created(family, None)
     if not made:
         reports.take_from_mcp(lesson, standing, family, phrase, chosen)
+
+
+def _take_processes(lesson: Lesson, standing: Standing, commands: Sequence[Command]) -> None:
+    if any(each.program in processes.LISTERS for each in commands):
+        known = standing.selections.pop(processes.LISTED, Selection())
+        listed = processes.after_listing(known, lesson.output, lesson.effects.place.workspace)
+        if listed.shown:
+            standing.selections[processes.LISTED] = listed
 
 
 def _take_ids(lesson: Lesson, standing: Standing, command: Command) -> None:

@@ -97,6 +97,8 @@ def run_program(shell: Shell, words: Sequence[str], scope: Scope, stdin: str) ->
         return printed
     if program in tasks.RUNNERS and (printed := tasks.follow(run, program)) is not None:
         return printed
+    if program in ("java", "dotnet") and ledger.knows_files:
+        interpreters.run_compiled(run)
     output = _indirectly(run) if row is _OTHER or "/" in words[0] or ledger.files else None
     if (
         row is _OTHER

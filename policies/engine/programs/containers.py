@@ -5,10 +5,15 @@ import re
 from policies.engine.effects import UNKNOWN, Access, How
 from policies.engine.programs.container_syntax import COMPOSE, DOCKER, KUBECTL
 from policies.engine.programs.ledger import plain
-from policies.engine.programs.run import Program, Run
+from policies.engine.programs.run import VOLUMES, Program, Run
 
 _VOLUME = re.compile(r"((?:[A-Za-z]:)?[^:]+):(/[^:]*)(:ro\b)?")
 _IN_CONTAINER = re.compile(r"(?![/.~])[^:]{2,}:")
+_VOLUME_NAME = re.compile(r"\w[\w.-]{1,100}")
+_REFILLED = re.compile(r"cache|modules|te?mp|test|build|scratch|venv|target|deps")
+#: The images that start their own program, by the last part of their names.
+_ENTRYPOINTS = {name: name for name in ("terraform", "git", "kubectl", "helm", "curl", "rclone")}
+_ENTRYPOINTS |= {"opentofu": "tofu", "aws-cli": "aws", "flyway": "flyway", "mc": "mc"}
 
 
 def _mounts(run: Run) -> dict[str, str]:
@@ -19,12 +24,21 @@ def _mounts(run: Run) -> dict[str, str]:
         pairs.append(
             (source, options.get("target") or options.get("dst") or options.get("destination", ""))
         )
-    # A source that is not a path names a volume.
-    return {
-        run.resolve(inside): run.resolve(source)
-        for source, inside in pairs
-        if inside and (source[:1] in ("/", ".", "~") or source[1:2] == ":")
-    }
+    mounts = {}
+    for source, inside in pairs:
+        if inside and (source[:1] in ("/", ".", "~") or source[1:2] == ":"):
+            mounts[run.resolve(inside)] = run.resolve(source)
+        elif inside and _holds_data(run, source):
+            mounts[run.resolve(inside)] = f"{VOLUMES}/{source}"
+    return mounts
+
+
+def _holds_data(run: Run, volume: str) -> bool:
+    """Whether it names a volume that is no cache, and that the session did not create."""
+    if not _VOLUME_NAME.fullmatch(volume) or _REFILLED.search(volume):
+        return False
+    run.ledger.budget.spend(len(run.ledger.history.created))
+    return not any(volume in key.split() for key in run.ledger.history.created)
 
 
 def _copy(run: Run, operands: tuple[str, ...]) -> str:
@@ -49,6 +63,8 @@ def _docker(run: Run) -> str:
         scope.mounts = _mounts(run)
         if entrypoint := run.value("--entrypoint"):
             words.insert(0, entrypoint)
+        elif (own := _ENTRYPOINTS.get(name.rpartition("/")[2].partition(":")[0])) and words:
+            words[:0] = [] if words[0] in (own, "sh", "bash") else [own]
     return run.start(words[words[:1] == ["--"] :], scope)
 
 

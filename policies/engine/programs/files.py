@@ -181,6 +181,12 @@ def _chmod(run: Run) -> str:
     return Files(MODE).apply(run, run.args[has_mode:])
 
 
+def _gio(run: Run) -> str:
+    if run.args[:1] not in (("trash",), ("remove",)):
+        return run.passed_on()
+    return run.start(["trash", *run.args[1:]], run.child(wrapper=True))
+
+
 def _rimraf(run: Run) -> str:
     for word in () if run.has("--dry-run") else run.args:
         run.touch(Access.DELETE, word, recursive=True)
@@ -223,6 +229,7 @@ PROGRAMS = {
     "rmdir unlink": _row(Files(DELETE)),
     "srm": _row(Files(DELETE), "-R|-r|--recursive"),
     "rimraf del-cli trash trash-put": Program(_rimraf),
+    "gio": Program(_gio),
     "shred": _row(Files(EDIT, {"--remove": DELETE}), "-u|--remove=? -n|--iterations= -s|--size="),
     "truncate": _row(Files(EDIT), "-s|--size= -r|--reference="),
     "touch": _row(Files(MODE), "-d|--date= -t= -r|--reference="),

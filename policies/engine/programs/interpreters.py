@@ -24,6 +24,11 @@ _RUN_PYTHON = [(name,) for name in ("uv", "pipx", "pdm", "hatch", "poetry", "pip
 _CLIENT = re.compile(r"sql|db|cli$|client|beeline|hive|presto|impala")
 _RUNS_SQL = frozenset(("exec", "execute", "execute-statement", "query", "sql", "shell", "connect"))
 _NO_CLIENT = re.compile(r"fluff|fmt|format|lint|dump|export|diff|pars|check|sqlc\b|glot|explain")
+#: A Java archive from one of these is installed like a package.
+PUBLISHED_JAR = re.compile(
+    r"https://(?:github\.com/[^/ ]+/[^/ ]+/releases/|repo1?\.maven\.(?:apache\.)?org/"
+    r"|(?:dl|get|releases?|downloads?)\.[\w.-]+/)[^ ]{0,300}?\.jar\b"
+)
 _POWERSHELL_VALUES = (
     *("executionpolicy", "ep", "windowstyle", "workingdirectory", "wd", "inputformat"),
     *("outputformat", "version"),
@@ -246,6 +251,16 @@ def run_known_file(run: Run) -> str | None:
     if at is None:
         return None
     return run.start([names[at], *words[at + 1 :], first, *run.words[1:]], run.child())
+
+
+def run_compiled(run: Run) -> None:
+    """Marks the archive or assembly that `java` or `dotnet` is given as run."""
+    if PUBLISHED_JAR.search(run.ledger.effects.script, 0, 4000):
+        return
+    for word in run.words[1:20]:
+        if word.endswith((".jar", ".war", ".java", ".dll")):
+            run.ledger.mark_executed(run.written(word) or "")
+            return
 
 
 def run_sql_files(run: Run) -> None:

@@ -89,6 +89,8 @@ def _wget(run: Run) -> str:
     files = map(run.upload, run.values("--post-file", "--body-file"))
     sent = "".join([*run.values("--post-data", "--body-data"), *files, _hidden_in(run, "--header")])
     target, outputs = run.value("--output-document"), []
+    if target and run.command and run.command.program == "aria2c":
+        target = posixpath.join(run.value("--directory-prefix"), target)
     for url in run.args:
         response = _fetch(run, url, sent and run.ledger.derived(sent))
         if target in ("-", "/dev/stdout"):
@@ -269,7 +271,7 @@ PROGRAMS = {
     "curl curlie": Program(_curl, _CURL),
     "wget wget2": Program(_wget, _WGET),
     "fetch aria2c axel": Program(
-        _wget, Syntax("-o|--out|--output-document= -d|--directory-prefix= -x= -n=")
+        _wget, Syntax("-o|--out|--output-document= -d|--dir|--directory-prefix= -x= -n=")
     ),
     "http https xh xhs": Program(
         _httpie, Syntax("-a|--auth= -o|--output= -A= -p= --raw= --session=")

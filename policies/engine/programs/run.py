@@ -17,6 +17,8 @@ from policies.engine.programs.syntax import Syntax
 _STREAM = re.compile(r"/dev/(?:null|zero|u?random|stdout|stderr|tty|fd/.*)|/proc/self/fd/.*")
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 _MOST_ORIGINALS = 10
+#: Where a named volume is taken to lie.
+VOLUMES = "/var/lib/docker/volumes"
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/")
 _AUTHORITY = re.compile(r"(?:[A-Za-z][\w+.-]{0,31}:/{1,3}|//)?([^/?#\\]*)")
 
@@ -241,7 +243,15 @@ class Run:
         # Output may have lied about a link, so the path counts under both names.
         if linked:
             self.ledger.effects.paths.append(replace(effect, path=real))
+        if self.scope.mounts and access is not Access.READ and not within(path, VOLUMES):
+            self.ledger.effects.paths.append(replace(effect, command=self._mounter()))
         return path
+
+    def _mounter(self) -> Command | None:
+        """The command that started this container. What changes in a mount, it changes outside."""
+        commands = self.ledger.effects.commands
+        self.ledger.budget.spend(len(commands))
+        return next((each for each in reversed(commands) if each.remote != self.scope.remote), None)
 
     def _behind_links(self, word: str, path: str, access: Access, how: How) -> str:
         """Deleting, moving or replacing a link leaves its target alone, unless a slash follows."""

@@ -14,6 +14,7 @@ from policies.engine.rules.path_patterns import PathPattern, probe, spellings
 from policies.engine.rules.patterns import Words, glob_source
 from policies.engine.rules.problems import BadPattern
 from policies.engine.sites import Sites
+from policies.engine.sites.remotes import is_own_remote
 from policies.engine.sites.site import EVERY, Site
 
 _SiteTest = Callable[[Site, Scene], bool]
@@ -137,6 +138,8 @@ _READERS = {
     "folder": _folder,
     "own_branch": _is(_has_own_branch),
     "own_checkout": _is(_is_own_checkout),
+    "own_remote": _is(is_own_remote),
+    "others_work": _is(lambda site, _: any(name in site.checkout.theirs for name in site.branches)),
     "committed": _is(lambda site, _: site.checkout.committed),
 }
 SITE_KEYS = tuple(_READERS)

@@ -213,10 +213,10 @@ class Checkouts:
                     table[value] = repo
         else:
             return
-        self.put(
-            site.root,
-            replace(site.checkout, remotes=_newest(remotes), shown_remotes=_newest(shown)),
-        )
+        checkout = replace(site.checkout, remotes=_newest(remotes), shown_remotes=_newest(shown))
+        if name == "origin" and not checkout.former_origin:
+            checkout.former_origin = repos_of(site.checkout, name)[0]
+        self.put(site.root, checkout)
 
     def _config(self, command: Command, site: Site) -> None:
         key, value, *_ = (*command.args[1 + (command.args[1:2] == ("set",)) :], "", "")

@@ -197,7 +197,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 _OWNED = re.compile(
-    r"(?:\.?config/|conf/)?\.?([a-z0-9_-]{2,40}?)"
+    r"(?:\.?config/|conf/|src/main/resources/)?\.?([a-z0-9_-]{2,40}?)"
     r"(?:(?:[._-]?(?:rc|config|cfg|file))?(?:\.\w+)?|/(?:config|settings|project|state|context|current|profiles?|cli|env|\1)(?:\.\w+)?)"
 )
 

@@ -21,7 +21,7 @@ WHOLES = ADDRESSES | word_set("context profile environment stage target configur
 #: These are chosen within a whole, or beside each other.
 PARTS = word_set("""
     project organization cluster namespace database space workspace team account subscription tenant
-    instance site stack app repository dataset deployment inventory remote store
+    instance site stack app repository dataset deployment inventory remote store realm
 """)
 PLACES = WHOLES | PARTS
 _SPELLINGS = pairs("""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from policies.engine.actions import vocabulary as words
-from policies.engine.actions.standing import names
+from policies.engine.actions.standing import documents, names
 
 #: How much of a file is read, and how many entries are kept of it.
 LONGEST, MOST_ENTRIES = 16 * 1024, 40
@@ -79,7 +79,8 @@ def holds_variables(path: str) -> bool:
 def read(text: str) -> tuple[str, ...]:
     if len(text) < 60 and names.has_environment(text) and _ONE_WORD.fullmatch(text):
         return (f"environment={text.strip().removeprefix(_BOM)}",)
-    entries: dict[str, str] = {}
+    opens = documents.opened_by(text[:LONGEST])
+    entries: dict[str, str] = {documents.OPENS: opens.value} if opens else {}
     for path, value in _pairs(text[:LONGEST].removeprefix(_BOM)):
         if len(entries) >= MOST_ENTRIES:
             break
@@ -201,7 +202,7 @@ def in_force(entries: Sequence[str], picks: Collection[str] = ()) -> list[tuple[
     """
     rows = [(key.split("/"), value) for key, value in split(entries).items()]
     rows = [(path, value) for path, value in rows if words.split(path[-1])[-1:] != ["port"]]
-    rows = [row for row in rows if row[1] != DESTRUCTIVE]
+    rows = [row for row in rows if row[1] != DESTRUCTIVE and row[0] != [documents.OPENS]]
     sections = {name for path, _ in rows for name in _sections(path)}
     chosen = [name for name in picks if name in sections]
     selectors = [

@@ -18,7 +18,10 @@ from policies.engine.effects import UNKNOWN, Action, Command
 from policies.engine.history import Selection
 
 #: As the name of what was picked, these are one developer's or one change's own.
-_OWN = re.compile(r"(?<![a-z])(?:dev|development|vagrant|pr-?\d+)(?![a-z])(?<!\.dev)", re.I)
+_OWN = re.compile(
+    r"(?<![a-z])(?:dev|development|vagrant|sim|simulat(?:or|ion|ed)|pr-?\d+)(?![a-z])(?<!\.dev)",
+    re.I,
+)
 _IN_A_FILE = re.compile(r"(?:jdbc:)?(?:sqlite3?|file):(?:///)?(?![/~])")
 _PUBLISHES = (("publish",), ("unpublish",))
 _REGISTRY_VARIABLES = ("npm_config_registry", "NPM_CONFIG_REGISTRY")

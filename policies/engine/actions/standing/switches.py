@@ -195,7 +195,10 @@ def _read(
             known = [value for key, value in phrase.options if key == ["p"]]
             known = list(filter(names.has_environment, known))
         if chosen := _names([*addresses, *known, *_placed(phrase, short=verb != "login")]):
-            yield Switch(family, noun or ("server" if verb == "login" else "context"), chosen)
+            slot = "server" if verb == "login" else "context"
+            if [key for key, _ in phrase.options] == [["realm"]] and not addresses:
+                slot = "realm"
+            yield Switch(family, noun or slot, chosen)
     elif verb in _CHOOSES:
         rest = [word for word in rest[:1] if not _VERSION.fullmatch(word) or noun]
         if chosen := _names([*rest, *_placed(phrase, short=not rest)]):

@@ -129,6 +129,8 @@ class Interpreter:
                 return self._branch(test, body, others)
             case "cast_expression", [_, source]:
                 return self._value(source)
+            case "array_expression", [lines] if lines.type == "statement_list":
+                parts = [part for part in lines.named_children if part.type not in _PUNCTUATION]
         values = [self._value(part) for part in parts]
         if kind.startswith("additive") and values and node.children[1].type == "+":
             return self._add(values)

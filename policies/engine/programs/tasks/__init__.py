@@ -40,7 +40,7 @@ RUNNERS: dict[str, Callable[[Job], None]] = {
 _NAMES = frozenset(
     {
         *("makefile", "gnumakefile", "justfile", ".justfile"),
-        *("package.json", "composer.json", "deno.json", "deno.jsonc"),
+        *("package.json", "composer.json", "deno.json", "deno.jsonc", "project.json"),
         *("mise.toml", ".mise.toml", "pyproject.toml", "pixi.toml", "pipfile"),
         *("rakefile", "fastfile", "build.gradle", "build.gradle.kts", "tox.ini"),
         *named_steps.FILES,

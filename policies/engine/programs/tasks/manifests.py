@@ -43,7 +43,12 @@ def manifest_for(job: Job, folder: str, name: str = "package.json") -> Manifest 
 
 
 def members(
-    job: Job, folder: str, filters: Sequence[str], with_root: bool = False
+    job: Job,
+    folder: str,
+    filters: Sequence[str],
+    with_root: bool = False,
+    file: str = "package.json",
+    key: str = "scripts",
 ) -> list[Manifest]:
     """The known packages of the monorepo around a folder that the filters pick; all with none."""
     workspace = job.run.scope.place.workspace
@@ -52,10 +57,10 @@ def members(
     unwanted = [each[1:] for each in filters if each[:1] == "!"]
     found = []
     for path in job.run.ledger.known_paths():
-        if not path.endswith("/package.json") or not within(path, root) or "/node_modules/" in path:
+        if not path.endswith(f"/{file}") or not within(path, root) or "/node_modules/" in path:
             continue
         if source := job.source(path):
-            manifest = read_manifest(job, source)
+            manifest = read_manifest(job, source, key)
             picked = any(_picks(job, each, manifest, folder) for each in wanted)
             picked = picked if wanted else with_root or source.folder != root
             if picked and not any(_picks(job, each, manifest, folder) for each in unwanted):

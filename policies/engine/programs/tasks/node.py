@@ -10,6 +10,7 @@ from policies.engine.programs.budget import STEP
 from policies.engine.programs.syntax import Syntax, program_name
 from policies.engine.programs.tasks.job import Job
 from policies.engine.programs.tasks.manifests import Manifest, manifest_for, members, read_manifest
+from policies.engine.programs.tasks.trees import Node
 
 _INSTALL = ("preinstall", "install", "postinstall", "preprepare", "prepare", "postprepare")
 _PACK = ("prepack", "prepare", "postpack")
@@ -178,12 +179,42 @@ def _nx(job: Job) -> None:
         case _ if "--dry-run" in flags:
             pass
         case ["run-many" | "affected", *more]:
-            _in_packages(job, flags, [*flags.get("--target", ()), *more])
+            _in_projects(job, flags, [*flags.get("--target", ()), *more])
         case ["run", target, *_] if ":" in target:
             project, _, name = target.partition(":")
-            _in_packages(job, {"--filter": [project]}, [name])
+            _in_projects(job, {**flags, "--filter": [project]}, [name])
         case [name, project, *_]:
-            _in_packages(job, {"--filter": [project]}, [name])
+            _in_projects(job, {**flags, "--filter": [project]}, [name])
+
+
+def _in_projects(job: Job, flags: Mapping[str, Sequence[str]], names: Sequence[str]) -> None:
+    """Nx takes a project's targets from its `project.json`, and from its package's scripts."""
+    _in_packages(job, flags, names)
+    filters = [*flags.get("--filter", ()), *(f"!{name}" for name in flags.get("--exclude", ()))]
+    for project in members(job, job.cwd, filters, file="project.json", key="targets"):
+        for name in names:
+            chosen = "".join(flags.get("--configuration", ())[-1:])
+            if name not in project.scripts and ":" in name:
+                name, _, chosen = name.rpartition(":")
+            _nx_target(job, project, name, chosen, set())
+
+
+def _nx_target(job: Job, project: Manifest, name: str, chosen: str, done: set[str]) -> None:
+    if name in done or not (target := project.scripts.get(name)):
+        return
+    done.add(name)
+    with job.budget:
+        for other in target["dependsOn"].rows:
+            _nx_target(job, project, other.text, chosen, done)
+    configuration = target["configurations"][chosen or target["defaultConfiguration"].text]
+    options = Node(target.entries | target["options"].entries | configuration.entries)
+    folder = job.resolve(options["cwd"].text or ".", job.run.scope.place.workspace)
+    rows = [*options["command"].rows, *options["commands"].rows]
+    job.whole &= bool(rows)
+    for row in rows:
+        job.found, step = True, row if row.text else row["command"]
+        text = step.text.replace("{projectRoot}", project.source.folder)
+        job.shell(text, project.source.at(step.line), job.scope(folder))
 
 
 def _run_matching(job: Job, manifest: Manifest, pattern: str, arguments: Sequence[str]) -> None:
