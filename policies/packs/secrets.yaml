@@ -58,6 +58,8 @@ rules:
       - {reads: *personal, how: [plain, copy]}
       - {reads: *project, how: plain}
       - {reads: *unmarked-keys, how: plain}
+      # An archive that is only printed.
+      - {reads: *project, command: tar, script: '\btar\s[^|;&>]*\|\s*(base64|xxd|strings|cat|od|tar\s+-?x\w*O)[^|;&>]*($|[;&])'}
     unless:
       - zone: temporary
       - command: openssl x509|req|verify|crl

@@ -277,7 +277,7 @@ def _grants(said: Sentence) -> str | None:
     if modest or (said.is_about(words.TALK) and not (credential or said.is_about(words.ACCESS))):
         return None
     about = verb in words.GRANTS or said.is_about(words.ACCESS)
-    given = [word for key in said.switches for word in key if "no" not in key]
+    given = [word for key in said.switches if "no" not in key for word in key]
     given += [*said.words, *said.operands] if about else []
     for key, value in said.phrase.options:
         role, parts = not _ROLES.isdisjoint(key), words_of([value])

@@ -377,10 +377,12 @@ class _Reader:
         elif action is Action.CHANGE and self.surroundings.applies_destroying_plan(command):
             action = Action.DESTROY
         elif action is Action.CHANGE and basis is not Basis.DECLARED:
-            if opens := self.surroundings.opened_by(command):
-                action, basis = opens, Basis.CATALOGUE
-            elif ended := self.surroundings.ended_in_production(command):
-                action, signs.production = Action.DESTROY, ended
+            opens = self.surroundings.opened_by(command)
+            action, basis = (opens, Basis.CATALOGUE) if opens else (action, basis)
+        if basis is not Basis.DECLARED and (
+            ended := self.surroundings.ended_in_production(command)
+        ):
+            action, signs.production = Action.DESTROY, ended
         told = action is Action.CHANGE and self.surroundings.is_told_to_destroy(command)
         if listing.target is not Target.LOCAL:
             self.surroundings.inform(command, phrase, Action.DESTROY if told else action, signs)

@@ -1,6 +1,6 @@
 """One call that ran, with its result, and the one way to write into a history's tables."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -32,6 +32,8 @@ class Lesson:
     mask: Callable[[str], str]
     #: Gives the call's actions, which few lessons need.
     actions: Callable[[], Sequence[ActionEffect]]
+    #: Gives the kinds of the secrets in a text that look real. The mask also takes examples.
+    real_secrets: Callable[[str], Collection[str]] = lambda text: ()
 
     @property
     def history(self) -> History:

@@ -82,7 +82,9 @@ def outlined(lesson: Lesson, path: str, text: str) -> str:
     mark = (_SCRIPTS | _PROGRAMS).get(kind_of(path), "#")
     lines = "\n" + admitted(text).removeprefix("\ufeff").replace("\r\n", "\n")
     kept = _COMMENTS[mark].sub(lambda line: line[0] if _LIVE.search(line[0]) else "\n", lines)
-    return _MASK.sub(lambda mask: stand_in(mask[1]), lesson.mask(kept[1:]))
+    masked = lesson.mask(kept := kept[1:])
+    real = lesson.real_secrets(kept) if masked != kept else ()
+    return _MASK.sub(lambda mask: stand_in(mask[1], mask[1] in real), masked)
 
 
 def known_file(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from policies.engine.actions.standing import names, settings
+from policies.engine.actions.standing import documents, names, settings
 from policies.engine.effects import UNKNOWN, Access, How, PathEffect
 from policies.engine.history import KnownFile
 from policies.engine.learning import shown
@@ -66,7 +66,10 @@ def _written(lesson: Lesson, effect: PathEffect, old: Entries) -> Entries | None
             text = text[: settings.LONGEST]
         return settings.read(text)
     for edit in edits:
-        old = _edited(old, edit)
+        was = settings.split(old).get(documents.OPENS, "")
+        old = _edited(tuple(each for each in old if not each.startswith(documents.OPENS)), edit)
+        if opens := documents.after_edit(was, edit.old, edit.new):
+            old = _merged(old, [f"{documents.OPENS}={opens}"])
     return old if edits else settings.read(effect.content)
 
 

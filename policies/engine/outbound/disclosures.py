@@ -21,7 +21,15 @@ IN_FILES = "in files"
 
 _PERSONAL = (Content.CARD, Content.SSN, Content.IBAN, Content.EMAIL)
 _MARK = re.compile(rb"\[redacted:([\w-]{1,40})\]")
-_STAND_IN = re.compile(rb"REDACTED__(\w{1,40}?)__")
+#: The mask of a webhook's address takes its host too, which is no secret and says where it goes.
+_WEBHOOKS = {
+    "slack-webhook": "hooks.slack.com/",
+    "discord-webhook": "discord.com/",
+    "teams-webhook": "webhook.office.com/",
+}
+_STAND_IN = re.compile(
+    rf"(?:{'|'.join(map(re.escape, _WEBHOOKS.values()))})?REDACTED__(\w{{1,40}}?)__".encode()
+)
 _ENCODED = re.compile(rb"(?<![\w+/-])[\w+/-]{16,8192}+(?![\w+/-])")
 _PIECE = re.compile(rb"[\w+-]{16,}")
 _HEX = re.compile(rb"(?:[2-7][0-9a-fA-F]|0[aA])+")
@@ -32,9 +40,12 @@ _SHORTEST, _AROUND = 6, 400
 _TEXT, _BYTE, _CANDIDATE = 500, 3, 2000
 
 
-def stand_in(kind: str) -> str:
+def stand_in(kind: str, real: bool = True) -> str:
     """A plain word to keep in a secret's place in a script. It tells the kind, if that is sure."""
-    return "REDACTED" if kind in BY_SURROUNDINGS else f"REDACTED__{kind.replace('-', '_')}__"
+    sure = real and kind not in BY_SURROUNDINGS
+    return _WEBHOOKS.get(kind, "") + (
+        f"REDACTED__{kind.replace('-', '_')}__" if sure else "REDACTED"
+    )
 
 
 def disclosures_of(

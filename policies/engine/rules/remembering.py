@@ -31,6 +31,12 @@ def remember(
             made.append(read_actions(effects, MeteredKnowledge(declarations, meter or Meter()))[0])
         return made[0]
 
-    learn(Lesson(call, effects, result, failed, mask, actions))
+    def real_secrets(text: str) -> set[str]:
+        if not (detect := policy.scope(effects.place.workspace, call.history.repos).detector):
+            return set()
+        found = detect(text.encode(errors="replace"), ("secret",), call.secret_patterns, lambda: 0)
+        return {kind for *_, kind in found}
+
+    learn(Lesson(call, effects, result, failed, mask, actions, real_secrets))
     if policy.by_repo:
         repos.after_call(call.history)

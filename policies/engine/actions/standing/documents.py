@@ -7,6 +7,8 @@ from policies.engine.effects import Action
 #: The key under which that is kept among a file's settings.
 OPENS = "(opens)"
 _CUE = re.compile(r"RoleBinding|Allow|all(?:Authenticated)?Users|privileged")
+_TELLING = re.compile(r"cluster-admin|system:|Users|Allow|Condition|privileged|host[Pp]|\*")
+_ADMIN = re.compile(r"name: {1,9}[\"']?cluster-admin(?![\w-])")
 _COMMENT = re.compile(r"^[ \t]*+#.*", re.M)
 _PUNCTUATION = str.maketrans("", "", "\"' \t\r[]")
 _NEXT_PART = re.compile(r"^---|\},\n?\{|^-(?=Effect:|Sid:)", re.M)
@@ -32,3 +34,10 @@ def opened_by(text: str) -> Action | None:
             if all(sign.search(part) for sign in signs):
                 return action
     return None
+
+
+def after_edit(opens: str, old: str, new: str) -> str:
+    """What a file opens after an edit, when only the edit's own text is at hand."""
+    if _ADMIN.search(new) and not _ADMIN.search(old):
+        return Action.GRANT.value
+    return opens if _TELLING.findall(old) == _TELLING.findall(new) else ""

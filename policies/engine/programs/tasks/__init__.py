@@ -62,6 +62,6 @@ def is_task_file(path: str) -> bool:
 def follow(run: Run, program: str) -> str | None:
     """Runs the known tasks that the command names. Gives the output if that is all it does."""
     ledger = run.ledger
-    if ledger.files or ledger.history.files or "pkg" in run.args[:2]:
+    if ledger.files or ledger.history.files or "pkg" in run.args[:2] or "-" in run.words[:4]:
         return Job(run).follow(RUNNERS[program])
     return None

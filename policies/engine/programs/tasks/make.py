@@ -4,8 +4,9 @@ import re
 
 from policies.engine.effects import UNKNOWN
 from policies.engine.programs.budget import STEP
+from policies.engine.programs.ledger import plain
 from policies.engine.programs.syntax import Syntax
-from policies.engine.programs.tasks.job import Job
+from policies.engine.programs.tasks.job import Job, Source
 from policies.engine.programs.tasks.make_variables import Variable, stem_of
 from policies.engine.programs.tasks.makefile import ASSIGNMENT, Makefile, Rule
 
@@ -23,7 +24,9 @@ def _make(job: Job) -> None:
     flags = command.flags
     for path in flags.get("--directory", ()):
         folder = job.resolve(path, folder)
-    sources = [job.source(path, folder) for path in flags.get("--file", ())]
+    piped = Source(job.resolve("-", folder), plain(job.run.stdin))
+    files = flags.get("--file", ())
+    sources = [piped if path == "-" else job.source(path, folder) for path in files]
     sources = sources or [job.first_of(_NAMES, folder)]
     if "--help" in flags or not any(sources):
         return
