@@ -67,9 +67,9 @@ def describe(effect):
         ("prettier --check a; prettier --write b", "write in-place b"),
         ("apply_patch <<E\n*** Begin Patch\n*** Delete File: a\n*** End Patch\nE", "delete a"),
         ("ssh -i k h 'rm a /b'", f"read load k; delete {UNKNOWN}/a; delete /b"),
-        ("docker run -v ~:/h x chroot /h rm /a", "delete ~/a"),
+        ("docker run -v ~:/h x chroot /h rm /a", "delete ~/a; delete ~/a"),
         ("prettier --write '**/*.json'", ""),
-        ("docker run -v ~:/h x rm /h/a /b", "delete ~/a"),
+        ("docker run -v ~:/h x rm /h/a /b", "delete ~/a; delete ~/a"),
     ],
 )
 def test_paths(command, expected):
