@@ -30,7 +30,7 @@ _RUNS_SQL = re.compile(
     r"(?:many|script|raw|rawunsafe|sql|driversql|query|statement|string|andwait|context)?"
 )
 _SQL = re.compile(
-    r"(?:\s|--[^\n]*+)*+(?:drop|truncate|delete|update|alter|grant|revoke|create|insert|select|with"
+    r"(?>\s|--[^\n]*+)*+(?:drop|truncate|delete|update|alter|grant|revoke|create|insert|select|with"
     r"|begin|do|set|use)\s",
     re.I,
 )

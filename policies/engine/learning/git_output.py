@@ -34,7 +34,7 @@ _ALONE = re.compile(_NAME)
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _REMOTE = _line(rf"{_NAME}[ \t]++(\S{{1,1024}}+) \((fetch|push)\)$")
 _WORKTREE = _line(
-    r"((?:/|[A-Za-z]:)(?:\S| (?! |[0-9a-f]{7})){1,1024}+)"
+    r"((?:/|[A-Za-z]:)(?>\S| (?! |[0-9a-f]{7})){1,1024}+)"
     rf" ++[0-9a-f]{{7,64}} (?:\[{_NAME}\]|\()"
     rf"|worktree (.{{1,1024}}+)\nHEAD \w++\n(?:branch refs/heads/{_NAME})?"
 )

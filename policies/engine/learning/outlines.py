@@ -31,7 +31,7 @@ _ACTS = re2.compile(
     rb"(?i)subprocess|system\(|popen|exec|spawn|\.run\(|shutil|rmtree|unlink|rimraf|\brm|remove|delete"
     rb"|drop|truncate|destroy|purge|flush|terminate|upload|\.post\(|\.put\(|\$`"
 )
-_LIST = re.compile(r"(?:[^\s=:]{1,300}+\n*+){1,200}+")
+_LIST = re.compile(r"(?>[^\s=:]{1,300}+\n*+){1,200}+")
 #: Inside a string of many lines, what looks like a comment can hold a command or end the string.
 _LIVE = re.compile(r"""\$\(|\*/|["'`]{3}""")
 _COMMENTS = {

@@ -9,7 +9,7 @@ from policies.engine.effects import UNKNOWN
 
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
-_PART = r"((?:(?!{0})[^\\\n]|\\.){{0,500}}+)"
+_PART = r"((?>(?!{0})[^\\\n]|\\.){{0,500}}+)"
 _STEP = re.compile(
     rf"[\s;]*+(?:(\d{{1,6}})(?:,(\d{{1,6}}))?|/{_PART.format('/')}/)? ?"
     rf"(?:(d)|s(?P<by>[/|#,@:~]){_PART.format('(?P=by)')}(?P=by){_PART.format('(?P=by)')}(?P=by)(g?))"

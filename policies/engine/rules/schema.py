@@ -64,7 +64,7 @@ def _clause() -> Schema:
     flags = (
         *("remote", "background", "captured", "generated", "recursive", "filtered", "existing"),
         *("sends", "executed", "unbounded", "second_sign", "credential"),
-        *("own_branch", "own_checkout", "committed"),
+        *("own_branch", "own_checkout", "own_remote", "others_work", "committed"),
     )
     choices: dict[str, Iterable[str]] = {
         "event": clauses.EVENTS,

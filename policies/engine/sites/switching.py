@@ -26,12 +26,12 @@ _FALLBACK = re.compile(
     rf"{_SWITCH}[^;|\n]{{0,300}}+\|\| *+(?:{_SWITCH}|(?:\{{[^}}]{{0,200}}?)?(?:exit|return)\b)"
 )
 _OPTIONAL = re.compile(
-    rf"{_SWITCH}(?:>&|&>|[^;&|\n]){{0,300}}+\|\||\|\|[ ({{]{{0,9}}{_SWITCH}"
+    rf"{_SWITCH}(?>>&|&>|[^;&|\n]){{0,300}}+\|\||\|\|[ ({{]{{0,9}}{_SWITCH}"
     rf"|(?:\b(?:then|else)\b|\(\) ?\{{|\bcase )(?s:(?!\b(?:fi|esac)\b).){{0,400}}?{_SWITCH}"
 )
 #: The script goes on after git has refused a new branch, or makes it only if it is not there.
 _GOES_ON = re.compile(
-    r"git (?:checkout|switch|branch)\b(?:>&|[^;&|\n]){0,300}+\|\|(?! *+(?:exit|return))"
+    r"git (?:checkout|switch|branch)\b(?>>&|[^;&|\n]){0,300}+\|\|(?! *+(?:exit|return))"
 )
 _FILE = re.compile(r"\A[./:]|[*?\[\\ ]|/\Z|\.[A-Za-z]++(?<!\.x)\Z")
 _KINDS = ("feature/", "feat/", "fix/", "bugfix/", "hotfix/", "chore/", "dependabot/", "renovate/")

@@ -19,7 +19,7 @@ _SYNTAX = Syntax(
     flags_end_at=1,
 )
 _OVERRIDE = re.compile(r"([A-Za-z_][\w-]*)=(.*)", re.S)
-_INTERPOLATION = re.compile(r"\{\{\{\{|\{\{((?:[^{}\n]++|\{[^{}\n]*+\})*+)\}\}")
+_INTERPOLATION = re.compile(r"\{\{\{\{|\{\{((?>[^{}\n]++|\{[^{}\n]*+\})*+)\}\}")
 _COMMANDS = re.compile(r"(?<!\\)\n")
 
 

@@ -9,13 +9,13 @@ from policies.engine.programs.tasks.job import Job, Source
 from policies.engine.programs.tasks.make_variables import Variables, split_arguments
 
 ASSIGNMENT = re.compile(
-    r"((?:(?:export|override|private)[ \t]++)*+)([^\s:=#+?!]++)[ \t]*+(:{1,3}=|[?+!]?=)[ \t]*+(.*)",
+    r"((?>(?:export|override|private)[ \t]++)*+)([^\s:=#+?!]++)[ \t]*+(:{1,3}=|[?+!]?=)[ \t]*+(.*)",
     re.S,
 )
 _CONDITIONAL = re.compile(r"(else\b)?[ \t]*+(?:(ifn?(?:eq|def))\b[ \t]*+(.*))?|endif\b.*", re.S)
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
-_RULE = re.compile(r"((?:[^:$]++|\$[({][^)}$]*+[)}]|\$)++)(::?)(.*)", re.S)
-_DEFINE = re.compile(r"(?:(?:export|override)[ \t]++)*+define[ \t]++([^\s:=+?]++)[ \t]*+(\S*)")
+_RULE = re.compile(r"((?>[^:$]++|\$[({][^)}$]*+[)}]|\$)++)(::?)(.*)", re.S)
+_DEFINE = re.compile(r"(?>(?:export|override)[ \t]++)*+define[ \t]++([^\s:=+?]++)[ \t]*+(\S*)")
 _COMMENT = re.compile(r"(?<!\\)#.*", re.S)
 _LINE_WORK = 30
 

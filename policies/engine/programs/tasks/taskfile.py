@@ -24,7 +24,7 @@ _SYNTAX = Syntax(
 )
 _TEMPLATE = re.compile(r"\{\{([^{}]*+)\}\}")
 _OPERAND = re.compile(r'"([^"]*+)"|\.(\w++)')
-_PIPELINE = re.compile(r'(?:\s++|\||"[^"]*+"|\.\w++|default|or|shellQuote|q|quote|trim)*+')
+_PIPELINE = re.compile(r'(?>\s++|\||"[^"]*+"|\.\w++|default|or|shellQuote|q|quote|trim)*+')
 _CONTROL = re.compile(r"\s*+(?:if|else|end|range|with)\b|\s*+/\*")
 
 

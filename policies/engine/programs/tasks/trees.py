@@ -10,7 +10,7 @@ import yaml
 from policies.engine.programs.budget import Budget
 from policies.engine.steps import MAX_DEPTH
 
-_JSON_TOKEN = re.compile(r'"((?:[^"\\\n]++|\\.)*+)(")?([ \t]*+:)?|[][{}\n]|//[^\n]*+')
+_JSON_TOKEN = re.compile(r'"((?>[^"\\\n]++|\\.)*+)(")?([ \t]*+:)?|[][{}\n]|//[^\n]*+')
 _TOKEN_WORK = 10
 
 
