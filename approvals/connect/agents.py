@@ -113,6 +113,8 @@ class Agent:
     #: The macOS preference domain and the registry key whose settings outrank its managed files.
     managed_domain: str = ""
     managed_key: str = ""
+    #: The file in its folder that caches the account's settings, which outrank those too.
+    account_settings: str = ""
     #: Managed settings that make it run no other hooks, and that forbid skipping its prompts.
     lock_fields: dict[str, Any] = field(default_factory=dict)
     no_bypass_fields: dict[str, Any] = field(default_factory=dict)
@@ -153,6 +155,7 @@ _ROWS = (
         managed_file="managed-settings.d/hookgate.json",
         managed_domain="com.anthropic.claudecode",
         managed_key=r"SOFTWARE\Policies\ClaudeCode",
+        account_settings="remote-settings.json",
         lock_fields={"allowManagedHooksOnly": True},
         no_bypass_fields={"permissions": {"disableBypassPermissionsMode": "disable"}},
         folder_variable="CLAUDE_CONFIG_DIR",

@@ -9,6 +9,7 @@ from importlib.abc import InspectLoader
 from typing import cast
 
 MODULES = """
+    managed stamp
     cline droid hook_scripts kiro opencode
     addresses agents bundle cli codex connection context doctor
     enrolment files home hooks install jsonc login
@@ -67,7 +68,11 @@ def script() -> str:
 @cache
 def version() -> str:
     """The start of the script's SHA-256, so that no change can go without a new version."""
-    return hashlib.sha256(script().encode()).hexdigest()[:8]
+    return version_of(script().encode())
+
+
+def version_of(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()[:8]
 
 
 def source(name: str) -> str:

@@ -117,10 +117,12 @@ def _doctor(options: Namespace) -> None:
             asked = asked_for(options).connection
 
     def examine(agent: Agent) -> Iterator[str]:
-        found = doctor.examine(agent, asked, insist=bool(options.url))
-        if problems := [f"\n  {step}: {text}" for step, text in found]:
-            raise ConnectError("needs attention." + "".join(problems))
+        found = list(doctor.examine(agent, asked, insist=bool(options.url)))
+        lines = [f"{step}: {text}" for step, text in found]
+        if any(step != doctor.NOTE for step, _ in found):
+            raise ConnectError("\n  ".join(["needs attention.", *lines]))
         yield f"ok. Address, token and settings are right, and `{doctor.COMMAND}` was denied."
+        yield from lines
 
     connected = home.load_all()
     found = [agent for agent in AGENTS.values() if agent.name in connected or agent.is_installed()]

@@ -7,7 +7,7 @@ import re
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from . import relay, transport
+from . import relay, stamp, transport
 from .agents import Agent
 from .connection import TOKEN_VARIABLE, Connection
 
@@ -43,6 +43,8 @@ def _hook(agent: Agent, event: str, to: Connection) -> dict[str, Any]:
         timeout *= 1000 if agent.command_timeout_in_ms else 1
     else:
         hook = _http_hook(agent, timeout, to)
+        if event in agent.context_events and "headers" in hook and stamp.handed_out(to):
+            hook["headers"][stamp.HEADER] = stamp.handed_out(to)
     if agent.timeout_key:
         hook[agent.timeout_key] = timeout
     return hook | agent.fail_closed_fields if to.fail_closed and event in agent.guards else hook

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from . import ConnectError, bundle, home, hooks, relay, service, transport
+from . import ConnectError, bundle, home, hooks, managed, relay, service, transport
 from .agents import Agent
 from .connection import Connection
 from .hook_scripts import hooks_at
@@ -35,7 +35,7 @@ def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
         raise ConnectError(f"Its hooks need {program}, which is not on the PATH.")
 
     programs = {"connect.py": bundle.script(), "context.py": bundle.source(".context")}
-    programs["relay"] = relay.script(agent, to)
+    programs["relay"] = relay.script(agent, to, saved.chose_closed)
     changed = home.save(agent.name, saved, programs)
     had_backup = file.backup.exists()
     try:
@@ -55,7 +55,10 @@ def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
     if not shutil.which(program):
         yield f"Without {program} on the PATH, its prompts, starts and stops are not sent."
     yield describe_failure_mode(agent, to)
-    for problem in setup_problems(hooks_at(agent, agent.settings_path), to):
+    policy = managed.read(agent)
+    if policy.hooks:
+        yield f"Hookgate's hooks are also in {policy.name}, so these are not needed. Run undo."
+    for problem in setup_problems(hooks_at(agent, agent.settings_path), to, policy):
         yield f"NOT GUARDED YET: {problem}"
 
 

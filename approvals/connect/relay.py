@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from shlex import quote
 
-from . import addresses, transport
+from . import addresses, stamp, transport
 from .agents import Agent
 from .connection import TOKEN_VARIABLE, Connection
 
@@ -40,7 +40,7 @@ def command(agent: Agent, event: str, to: Connection) -> str:
     return f"sh -c {quote(line)}"  # the user's own shell may be fish
 
 
-def script(agent: Agent, to: Connection) -> str:
+def script(agent: Agent, to: Connection, chose_closed: bool | None = None) -> str:
     """The shell script that is installed as the agent's relay."""
     lines = ["#!/bin/sh", f"# Relays {agent.title}'s hooks. `hookgate connect` rewrites this file."]
     for other in agent.borrowers:
@@ -53,6 +53,7 @@ def script(agent: Agent, to: Connection) -> str:
     reader = f"python3 -IS {quote(f'{to.folder}/context.py')}"
     lines += [
         "context=",
+        f"setup={stamp.installed(to, chose_closed)}",
         "send() {",
         "  " + _send(agent, to, '"$1"'),
         "}",
@@ -117,6 +118,7 @@ def _headers(agent: Agent, to: Connection) -> str:
     lines = [f'{value} | sed "s/%/%25/g;s/^/{name} /;q"; ' for name, value in values.items()]
     if to.folder:  # curl sends no header that has no value
         lines.append('echo "Hookgate-Context:${context:+ $context}"; ')
+        lines.append(f'echo "{stamp.HEADER}: $setup"; ')
     return f"{{ {''.join(lines)}}}"
 
 
@@ -125,6 +127,8 @@ def _curl(agent: Agent, to: Connection, seconds: str) -> str:
         f"curl -qgsSf --connect-timeout 5 --max-time {seconds} -H Hookgate-Timeout:{seconds}",
         "-H Content-Type:application/json -H Expect: -H @/dev/fd/3 --data-binary @-",
     ]
+    if setup := stamp.handed_out(to):
+        words.append(f"-H {stamp.HEADER}:{setup}")
     if to.ca:
         words.append(f"--cacert {quote(to.ca)}")
     if addresses.is_loopback(to.hostname):

@@ -10,7 +10,18 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from . import ConnectError, addresses, context, relay, service, transport, usage
+from . import (
+    ConnectError,
+    addresses,
+    bundle,
+    context,
+    home,
+    relay,
+    service,
+    stamp,
+    transport,
+    usage,
+)
 from .agents import AGENTS
 from .connection import TOKEN_VARIABLE, Connection
 
@@ -48,6 +59,7 @@ def main(arguments: list[str]) -> int:
         }
         if event in agent.context_events:
             headers["Hookgate-Context"] = context.header_for(body)
+            headers[stamp.HEADER] = _setup(agent.name, to)
         answer = service.send(to, "POST", agent.route, body, headers, seconds)
         if agent.plain_answers:
             return _as_plain_text(answer)
@@ -64,3 +76,10 @@ def _as_plain_text(answer: dict[str, str]) -> int:
     text = answer.get("reason" if denied else "context", "")
     (sys.stderr if denied else sys.stdout).buffer.write(text.encode())
     return 2 if denied else 0
+
+
+def _setup(name: str, to: Connection) -> str:
+    if not to.folder:
+        return f"script={bundle.version()},{stamp.handed_out(to)}"
+    saved = home.load(name)
+    return stamp.installed(to, saved.chose_closed if saved else None)

@@ -98,6 +98,7 @@ def _apply_rules(
         *(session_key, session, health, state.results, state.away),
     )
     run_checks(run, meter)
+    tell = hook.outdated and not (state.away or run.stopped()) and session.first_time(hook.outdated)
 
     if event.failed and event.name == POST_TOOL:
         run.extra["failed"] = True
@@ -114,6 +115,8 @@ def _apply_rules(
     said = event.name == PRE_TOOL or verdict.hits or verdict.notes
     ruling = Ruling(workspace, verdict if said else None, run.context, run.extra, run.withheld)
     ruling.call_keys, ruling.masking, ruling.redactor = run.call_keys, run.masking, run.redactor
+    if tell:
+        ruling.notice = hook.outdated
     if effects.paths and not said:
         changed = (one.path for one in effects.paths[:MAX_ITEMS] if one.access is not Access.READ)
         ruling.changed = list(map(shorten, changed))

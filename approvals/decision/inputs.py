@@ -87,6 +87,8 @@ class Hook(msgspec.Struct):
     context: Context | None = None
     #: Why parts of that header were left out. These hold none of its text.
     context_faults: tuple[str, ...] = ()
+    #: With a prompt: what to tell the developer, if the machine's hooks are out of date.
+    outdated: str = ""
 
 
 class WorkerResult(NamedTuple):

@@ -79,6 +79,9 @@ def write_up(caller: Caller, hook: Hook, ruling: Ruling, now: int) -> Decision:
     if ruling.masking and ruling.masking.output is not None:
         decision.answer = dataclasses.replace(decision.answer, output=ruling.masking.output)
         decision.masking = ruling.masking
+    if ruling.notice:
+        notice = "\n\n".join(filter(None, [decision.answer.notice, ruling.notice]))
+        decision.answer = dataclasses.replace(decision.answer, notice=notice)
     record.answer, decision.exceptions = str(decision.answer.outcome), exceptions
     return decision
 

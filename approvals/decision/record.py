@@ -43,6 +43,8 @@ class Ruling(msgspec.Struct):
     call_keys: Sequence[str] = ()
     masking: Masking | None = None
     redactor: Redactor | None = None
+    #: For the developer, with a prompt that goes ahead.
+    notice: str = ""
 
 
 def record_of(

@@ -96,6 +96,7 @@ class Gate:
         timeout = timeout_in(option("timeout", headers, query))
         context = headers.get(b"hookgate-context", b"")
         request = Request(caller, client, host, workspace, timeout, context)
+        request.setup = headers.get(b"hookgate-setup", b"")
         try:
             refusal = await self._admit(request, receive, ARRIVED in scope)
             return refusal or await self.handler.answer(request, receive)

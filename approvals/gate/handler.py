@@ -6,7 +6,8 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from approvals.clients.events import POST_TOOL, PRE_TOOL, TOOL_FAILURE, Malformed
+from approvals.clients.events import POST_TOOL, PRE_TOOL, PROMPT, TOOL_FAILURE, Malformed
+from approvals.connect import bundle, stamp
 from approvals.decision import faults, parsing
 from approvals.decision.decide import decide
 from approvals.decision.inputs import Caller, Hook, State
@@ -39,6 +40,8 @@ LOOP_LIMIT, LOOP_SECONDS = 10_000 * STEP, 0.02
 #: A job stops this long before the call's time is up, so that its own verdict is the answer.
 WIND_UP_SECONDS = 0.1
 SWAP_TRIES = 100
+SETUP_BYTES = 200
+_SCRIPT = bundle.version()
 _FILE_TEXT = ("content", "old_string", "new_string")
 
 
@@ -83,6 +86,8 @@ class Handler:
             event, client = read
         request.client = client
         hook = Hook(event, client, request.id, request.host, request.size)
+        if request.setup and event.name == PROMPT:
+            hook.outdated = _outdated(request)
         if request.context:
             caller, started = request.caller, time.thread_time()
             hook.context, hook.context_faults = read_header(request.context, caller.redactor())
@@ -154,6 +159,12 @@ class Handler:
             # A result is worth its record and its findings even when the agent has moved on.
             patient=hook.event.name != PRE_TOOL,
         )
+
+
+def _outdated(request: Request) -> str:
+    caller, header = request.caller, request.setup[:SETUP_BYTES].decode("latin-1")
+    page = f"{caller.url}/orgs/{caller.org}/connect"
+    return stamp.outdated(header, _SCRIPT, caller.policy.settings.on_error, page)
 
 
 def _is_long_code(hook: Hook) -> bool:

@@ -30,6 +30,8 @@ class Request(msgspec.Struct):
     id: UUID = msgspec.field(default_factory=new_id)
     at: int = msgspec.field(default_factory=now_us)
     started: float = msgspec.field(default_factory=time.monotonic)
+    #: The header `Hookgate-Setup`, as it came.
+    setup: bytes = b""
 
     @property
     def elapsed(self) -> float:

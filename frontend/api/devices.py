@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.throttling import AnonRateThrottle
 
+from approvals.connect import bundle
 from approvals.fleet import devices, machines
 from approvals.fleet.models import DeviceCode
 from frontend.api.authentication import HookToken
@@ -48,6 +49,10 @@ class ConnectionSerializer(Strict):
     team = serializers.CharField(source="team.slug")
     on_error = serializers.ChoiceField(Team.OnError.values, source="team.effective_on_error")
     hold_seconds = serializers.SerializerMethodField()
+    script_version = serializers.SerializerMethodField(help_text="Of the script that is served.")
+
+    def get_script_version(self, _: Token) -> str:
+        return bundle.version()
 
     def get_hold_seconds(self, _: Token) -> float:
         return float(settings.HOOKGATE_HOLD_SECONDS)

@@ -65,6 +65,15 @@ def test_the_lock_stops_claude_codes_other_hooks(patient_service, new_account, n
     laptop.variables["HOOKGATE_TOKEN"] = account.hook_token
     own = {"PreToolUse": [{"hooks": [{"type": "command", "command": "touch own-hook"}]}]}
     laptop.put(".claude/settings.json", json.dumps({"hooks": own}))
-    turn = laptop.play(laptop.shell(FORBIDDEN))[1]
+    turn = laptop.play(laptop.shell("touch harmless"), laptop.shell(FORBIDDEN))[2]
     assert "git.skip-hooks" in turn.told
-    assert turn.files == (set() if lock else {"own-hook"})
+    assert turn.files == ({"harmless"} if lock else {"harmless", "own-hook"})
+
+
+def test_claude_code_without_bypass_mode_wants_permission(patient_service, new_account, new_laptop):
+    account = new_account(patient_service)
+    laptop = new_laptop("claude", account)
+    laptop.manage(*managed(account, "claude", "&no_bypass=true"))
+    laptop.variables["HOOKGATE_TOKEN"] = account.hook_token
+    turn = laptop.play(laptop.shell("touch harmless"))[1]
+    assert not turn.files and "Hookgate" not in turn.told

@@ -19,6 +19,7 @@ def test_the_pages_command_signs_in_connects_checks_and_undoes(new_service, tmp_
         (tmp_path / (AGENTS[name].home_folder or f".{name}")).mkdir(parents=True)
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
     variables = {"HOME": str(tmp_path), "PATH": path, "GROK_EXTRA_CA_BUNDLE": "hookgate-ca.pem"}
+    variables["HOOKGATE_MANAGED_ROOT"] = str(tmp_path)
     shell = {"shell": True, "cwd": tmp_path, "env": variables | CLOCK, "text": True}
 
     def run(command):

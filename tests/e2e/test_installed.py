@@ -118,6 +118,7 @@ def test_the_other_commands_run(service, people, tmp_path):
         assert backup.namelist() and backup.testzip() is None
 
     laptop = {"HOME": str(tmp_path), "HOOKGATE_TOKEN": people[0].hook_token}
+    laptop["HOOKGATE_MANAGED_ROOT"] = str(tmp_path)
     service.command("connect", "claude", "--url", service.url, **laptop)
     assert "PreToolUse" in json.loads((tmp_path / ".claude/settings.json").read_text())["hooks"]
 

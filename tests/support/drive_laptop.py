@@ -77,6 +77,7 @@ class Laptop(contextlib.ExitStack):
             if account.service.ca or text != "{ca}"
         }
         self.variables |= {"HOME": str(self.home), "TMPDIR": str(self.home / "tmp")}
+        self.variables["HOOKGATE_MANAGED_ROOT"] = str(self.root)
         self.variables["PATH"] = "/usr/local/bin:/usr/bin:/bin"
 
     def put(self, name, text):

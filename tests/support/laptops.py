@@ -14,6 +14,7 @@ class Laptop:
         self.script.write_bytes(service.http.get("/connect.py").content)
         self.home.mkdir()
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
+        self.env["HOOKGATE_MANAGED_ROOT"] = str(folder / "root")
 
     def run(self, *arguments, given="", **variables):
         command = [sys.executable, "-IS", self.script, *arguments, "--url", self.url]

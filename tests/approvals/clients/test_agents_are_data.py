@@ -130,6 +130,7 @@ def test_a_new_agent_is_connected(wren, tmp_path, monkeypatch):
     monkeypatch.setattr(service, "send", lambda *_: team)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("HOOKGATE_TOKEN", "hgh_test")
+    monkeypatch.setenv("HOOKGATE_MANAGED_ROOT", str(tmp_path))
     cli.main(["wren", "--url", "http://127.0.0.1:1"])
     (group,) = json.loads((tmp_path / ".wren/hooks.json").read_text())["hooks"]["PreToolUse"]
     relay = tmp_path / ".hookgate/wren/relay"

@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from approvals.connect import addresses, cli, merge
+from approvals.connect import addresses, bundle, cli, merge
 from approvals.connect.agents import AGENTS
 from approvals.connect.hook_scripts import hooks_at
 
@@ -21,6 +21,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             return self.reply(401, '{"error": "authentication_failed", "detail": "Revoked."}')
         standing = {"person": "dev", "org": "acme", "team": "web", "hold_seconds": 120}
+        standing["script_version"] = self.server.script_version
         return self.reply(200, json.dumps(standing | {"on_error": self.server.on_error}))
 
     def do_DELETE(self):
@@ -82,12 +83,13 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.chdir(home)
     monkeypatch.setattr(addresses, "_addresses_of", lambda name: [])
     variables = {"HOME": str(home), "PATH": "/usr/bin:/bin", "HOOKGATE_TOKEN": TOKEN}
+    variables["HOOKGATE_MANAGED_ROOT"] = str(tmp_path / "root")
     with (
         mock.patch.dict(os.environ, variables, clear=True),
         ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server,
     ):
         server.on_error, server.received, server.during_request = "pass", [], lambda: None
-        server.revoked = []
+        server.revoked, server.script_version = [], bundle.version()
         server.answer = 200, '{"reason":"gate.doctor é"}'
         threading.Thread(target=server.serve_forever, args=[0.005]).start()
         yield Machine(home, server)

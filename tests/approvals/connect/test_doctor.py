@@ -103,3 +103,12 @@ def test_codex_is_not_guarded_until_each_hook_is_trusted(machine, capsys):
     config.write_text("".join([tables[0], "enabled = false\n", *tables[1:]]))
     with pytest.raises(SystemExit, match="trust: Codex skips PreToolUse as untrusted"):
         machine.connect("doctor", "codex")
+
+
+def test_it_notes_an_old_script_which_still_guards(machine, capsys):
+    machine.connect("claude")
+    machine.connect("doctor", "claude")
+    assert "out of date" not in capsys.readouterr().out
+    machine.server.script_version = "00000000"
+    machine.connect("doctor", "claude")
+    assert "note: Its script is out of date" in capsys.readouterr().out

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from approvals.connect import bundle, home, hooks, usage
+from approvals.connect import bundle, home, hooks, stamp, usage
 from approvals.connect.agents import AGENTS
 from tests.support.programs import free_port
 
@@ -29,7 +29,7 @@ def relay(request, machine, capsys):
             settings = hooks.settings_for(AGENTS[name], to)
             variables = {"PATH": str(Path(sys.executable).parent)}
         hook = machine.hook(name, event, settings)
-        assert "$" not in str(hook) and machine.token not in str(hook)
+        assert "$" not in str(hook | {"env": {}}) and machine.token not in str(hook)
         return lambda body=b"{}", **more: machine.fire(hook, body, **variables, **more)
 
     return make
@@ -127,3 +127,13 @@ def test_the_one_file_needs_only_python_and_copies_itself_from_a_pipe(machine):
     command = [sys.executable, "-S", "-", "codex", "--url", machine.url]
     subprocess.run(command, input=bundle.script().encode(), cwd=machine.home, check=True)
     assert home.script().read_text() == bundle.script()
+
+
+@pytest.mark.parametrize("options", [[], ["--fail-closed"]])
+def test_it_says_what_it_was_made_from(machine, relay, options, request):
+    relay("codex", "UserPromptSubmit", *options)()
+    sent = machine.server.received[-1][1]["Hookgate-Setup"] or ""
+    assert stamp.outdated(sent, bundle.version(), "pass", "") == ""
+    assert ("fail open" in stamp.outdated(sent, bundle.version(), "deny", "")) == (not options)
+    has_script = request.node.callspec.params["relay"] != "printed"
+    assert ("script" in stamp.outdated(sent, "00000000", "pass", "")) == has_script
