@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import cline, codex, droid, kiro, opencode
+from . import cline, codex, denials, droid, kiro, opencode
 from .usage import TOTALS, Transcript
 
 if TYPE_CHECKING:
@@ -104,8 +104,10 @@ class Agent:
     scripts: tuple[Callable[[str, bool], str], Callable[..., str]] | None = None
     #: It reads no JSON from a hook: exit code 2 denies, and what is printed goes to the model.
     plain_answers: bool = False
-    #: Its denial with a given reason, for a relay to print when the exit code would be ignored.
-    denial: Callable[[str], dict[str, Any]] | None = None
+    #: Its denial with a given reason, for a relay to print when the exit code would be lost.
+    denial: Callable[[str], dict[str, Any]] = denials.nested
+    #: Only a printed denial blocks a tool.
+    ignores_exit_code: bool = False
     #: Seconds after which it gives up on a hook, where no setting changes that.
     fixed_timeout: int = 0
     #: It can strip secrets from a hook's environment, but not from the hook's own `env`.
@@ -190,6 +192,7 @@ _ROWS = (
         needs_https=True,
         trust_variables=("GROK_EXTRA_CA_BUNDLE", "SSL_CERT_FILE"),
         token_in_url=True,
+        denial=lambda reason: denials.nested(reason) | denials.decision(reason),
     ),
     Agent(
         "qwen",
@@ -223,6 +226,7 @@ _ROWS = (
         grouped=False,
         timeout_key="timeoutSec",
         command_keys=("bash", "powershell"),
+        denial=lambda reason: denials.nested(reason) | denials.flat(reason),
         project_variable="COPILOT_PROJECT_DIR",
         relayed_because="VS Code loads the same file, and runs only command hooks",
     ),
@@ -259,6 +263,7 @@ _ROWS = (
         command_fields={"type": "command", "name": "hookgate"},
         command_timeout_in_ms=True,
         project_variable="GEMINI_PROJECT_DIR",
+        denial=denials.decision,
         strips_variables=True,
     ),
     Agent(
@@ -287,6 +292,7 @@ _ROWS = (
         },
         borrows_from=("claude",),
         borrower_variable="CURSOR_PROJECT_DIR",
+        denial=denials.permission,
     ),
     Agent(
         "opencode",
@@ -307,7 +313,8 @@ _ROWS = (
         grouped=False,
         command_fields={},
         fail_closed_fields={"failClosed": True},
-        denial=lambda reason: {"decision": "deny", "reason": reason},
+        denial=denials.decision,
+        ignores_exit_code=True,
     ),
     Agent(
         "cline",
@@ -325,6 +332,7 @@ _ROWS = (
         command_fields={},
         pass_answers={"PreToolUse": '{"cancel":false}'},
         denial=lambda reason: {"cancel": True, "errorMessage": reason},
+        ignores_exit_code=True,
         fixed_timeout=30,
     ),
     Agent(
@@ -363,6 +371,7 @@ _ROWS = (
         command_fields={},
         # Its bodies name no folder, but it starts hooks in the workspace's root.
         project_variable="PWD",
+        command_keys=("command", "powershell"),
         plain_answers=True,
         fixed_timeout=30,  # its docs name none
     ),

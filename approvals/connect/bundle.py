@@ -10,7 +10,7 @@ from typing import cast
 
 MODULES = """
     managed stamp
-    cline droid hook_scripts kiro opencode
+    cline denials droid hook_scripts kiro opencode
     addresses agents bundle cli codex connection context doctor
     enrolment files home hooks install jsonc login
     merge options relay service settings_file setup_problems transport usage windows_relay

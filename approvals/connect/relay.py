@@ -15,6 +15,8 @@ from .connection import TOKEN_VARIABLE, Connection
 
 #: Where device management puts the script. Windows has no `sh` to run an inline relay.
 WINDOWS_SCRIPT = "C:/ProgramData/Hookgate/connect.py"
+#: Makes PowerShell pass on the exit code. Git Bash does the same, and cmd hands the words to us.
+KEEP_EXIT_CODE = (";", "exit", "$LASTEXITCODE")
 BLOCKED = (
     "Hookgate blocked this call: the service did not answer, and this machine is set to fail"
     " closed. Try again, and tell the developer if it goes on."
@@ -81,9 +83,11 @@ def outage_exit(agent: Agent, event: str, to: Connection) -> tuple[int, str]:
 
     Only 0 and 2 are used, since Gemini and Copilot take other codes for a denial. And 2 is
     used only before a tool: elsewhere 2 drops the prompt, or sends the agent back to work.
+    On Windows `pwsh -Command` would turn 2 into 1, which lets the tool run.
     """
     if event in agent.guards and to.fail_closed:
-        return (0, json.dumps(agent.denial(BLOCKED))) if agent.denial else (2, BLOCKED)
+        printed = agent.ignores_exit_code or (to.windows and not agent.plain_answers)
+        return (0, json.dumps(agent.denial(BLOCKED))) if printed else (2, BLOCKED)
     if agent.plain_answers:
         return 0, ""
     if event not in agent.guards:
@@ -146,4 +150,6 @@ def _windows_command(agent: Agent, event: str, to: Connection) -> str:
         words.append(f'--ca "{to.ca}"')
     if to.fail_closed:
         words.append("--fail-closed")
+    if agent.plain_answers and event in agent.guards:
+        words += KEEP_EXIT_CODE
     return " ".join(words)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import codecs
 import json
 import os
 import socket
@@ -36,11 +37,11 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--variable", default=TOKEN_VARIABLE)
     parser.add_argument("--ca", default="")
     parser.add_argument("--fail-closed", action="store_true")
-    given = vars(parser.parse_args(arguments))
+    given = vars(parser.parse_args([one for one in arguments if one not in relay.KEEP_EXIT_CODE]))
     agent, event, variable = AGENTS[given.pop("agent")], given.pop("event"), given.pop("variable")
-    to = Connection(**given)
+    to = Connection(**given, windows=True)
 
-    body = sys.stdin.buffer.read()
+    body = sys.stdin.buffer.read().lstrip(codecs.BOM_UTF8)  # each of PowerShell's pipes may add one
     for other in agent.borrowers:  # their own hooks send the call, which must not be judged twice
         connected = to.folder and Path(to.folder).with_name(other.name).is_dir()
         if os.environ.get(other.borrower_variable) and connected:
@@ -50,6 +51,8 @@ def main(arguments: list[str]) -> int:
         body = usage.added_to(body, agent.transcript)
     seconds = to.relay_timeout(agent, event)
     try:
+        if agent.project_variable == "PWD":  # only `sh` sets it
+            os.environ["PWD"] = str(Path.cwd())
         token = Path(to.folder, "token").read_text() if to.folder else os.environ.get(variable, "")
         headers = {
             "Authorization": f"Bearer {quote(token.strip())}",
@@ -64,7 +67,7 @@ def main(arguments: list[str]) -> int:
         if agent.plain_answers:
             return _as_plain_text(answer)
         print(json.dumps(answer))
-    except (ConnectError, OSError):
+    except (ConnectError, OSError, ValueError):
         code, message = relay.outage_exit(agent, event, to)
         print(message, file=sys.stderr if code else sys.stdout)
         return code

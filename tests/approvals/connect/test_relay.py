@@ -10,6 +10,7 @@ import pytest
 
 from approvals.connect import bundle, home, hooks, stamp, usage
 from approvals.connect.agents import AGENTS
+from approvals.connect.relay import BLOCKED
 from tests.support.programs import free_port
 
 
@@ -59,8 +60,10 @@ def test_without_an_answer_it_fails_as_the_team_chose(machine, relay, answer):
     assert (done.returncode, json.loads(done.stdout)) == (0, {"permission": "allow"})
     machine.server.on_error = "deny"
     done = relay("codex", None, *["--fail-closed"] * (answer is None))()
-    assert (done.returncode, done.stdout) == (2, b"")
-    assert b"Hookgate blocked this call" in done.stderr
+    if " relay codex " in done.args:  # the one for Windows
+        assert (done.returncode, json.loads(done.stdout)) == (0, AGENTS["codex"].denial(BLOCKED))
+    else:
+        assert (done.returncode, done.stdout) == (2, b"") and BLOCKED.encode() in done.stderr
     assert machine.token.encode() not in done.stderr
 
 

@@ -240,6 +240,17 @@ def test_a_malformed_body_is_a_denial_unless_it_is_plainly_another_event(gate):
     assert gate.post(b'{"hook_event_name": "Stop", ').status_code == 400
 
 
+@pytest.mark.parametrize("marks", [1, 2, 5])
+def test_byte_order_marks_change_no_verdict(gate, marks):
+    for command, permission in (("ls", "allow"), ("rm -rf /", "deny")):
+        body = bash(command) | {"cursor_version": "3", "tool_name": "Shell"}
+        response = gate.post(
+            b"\xef\xbb\xbf" * marks + json.dumps(body).encode() + b"\r\n", "cursor"
+        )
+        assert response.json()["permission"] == permission
+        assert gate.record(response).rule != "gate.malformed"
+
+
 def test_awkward_text_is_judged_and_stored(gate):
     body = bash("echo 'nul\0 half\ud83d whole\U0001f600 \\ud83d'", session="s\0" + "s" * 9000)
     for sent in (body, b"\xef\xbb\xbf" + json.dumps(body).encode()):
