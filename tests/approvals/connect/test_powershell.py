@@ -58,7 +58,13 @@ def test_a_relays_own_denial_is_the_one_that_the_service_would_send(name):
     assert AGENTS[name].denial("No.") == denial(name, "No.")
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(one, marks=[pytest.mark.slow] * (one not in ("codex", "grok")))
+        for one in AGENTS
+    ],
+)
 def test_it_denies_with_the_service_away(pwsh, machine, name):
     machine.url = f"http://127.0.0.1:{free_port()}"
     done = run(
