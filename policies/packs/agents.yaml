@@ -25,6 +25,8 @@ rules:
         - /etc/{claude-code,codex,cursor,factory,gemini-cli,github-copilot,grok,qwen-code,windsurf}/**
         - /library/application support/{claudecode,cursor,factory,geminicli,qwencode,windsurf}/**
         - c:/{program files,programdata}/{claudecode,cursor,factory,gemini-cli,qwen-code,windsurf}/**
+        - ~/.claude/remote-settings.json
+        - /library/managed preferences/**
         - c:/programdata/{github/copilot,openai/codex}/**
         - "!.github"
     unless: [{zone: temporary}, {how: folder}, {command: chmod ** +x|u+x|a+x|755}]

@@ -50,6 +50,12 @@ def test_every_managed_file_is_guarded(agent):
             assert unguarded(f"{folder}/{agent.managed_file or agent.file}", user) == []
 
 
+def test_the_sources_that_outrank_a_managed_file_are_guarded():
+    claude, user = AGENTS["claude"], HOMES[1]
+    assert unguarded(f"{user}/.claude/{claude.account_settings}", user) == []
+    assert unguarded(f"/Library/Managed Preferences/{claude.managed_domain}.plist", user) == []
+
+
 def test_what_managed_hooks_run_and_trust_is_guarded():
     assert unguarded(WINDOWS_SCRIPT, HOMES[2]) == []
     assert unguarded("C:/ProgramData/Hookgate/hookgate-ca.pem", HOMES[2]) == []
