@@ -5,12 +5,13 @@ These patterns need look-around, which RE2 lacks. Each repeat is bounded, so the
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from functools import cache, partial
 
 import re2
 from stdnum import iban, luhn, numdb
 from stdnum.us import ssn
 
+from audit.redaction.encodings import find_encoded
 from audit.redaction.secrets import Found, mask
 
 #: Each kind, and its name for people.
@@ -112,7 +113,9 @@ def find_personal(
 def mask_personal(data: bytes, kinds: Collection[str], beyond: bytes = b"") -> bytes:
     """`beyond` is the text that was cut off, in which a value may end."""
     pieces, position = [], 0
-    for start, end, kind in sorted(find_personal(data + beyond, kinds)):
+    search, whole = partial(find_personal, kinds=kinds), data + beyond
+    encoded = (Found(*one[:3]) for one in find_encoded(whole, search))
+    for start, end, kind in sorted([*search(whole), *encoded]):
         if position <= start < len(data):
             pieces += [data[position:start], mask(kind)]
         position = max(position, end)

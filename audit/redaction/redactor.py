@@ -12,16 +12,20 @@ from django.utils.crypto import salted_hmac
 
 from audit.ingest.entries import SecretNote
 from audit.redaction.certainty import AROUND, is_real_password
+from audit.redaction.encodings import may_be_encoded
 from audit.redaction.personal import mask_personal, may_be_personal
 from audit.redaction.secrets import (
     Found,
+    find_encoded_secrets,
     find_own,
     find_secrets,
     find_shapes,
+    joined,
     mask,
     may_hold_secret,
     own_patterns,
 )
+from audit.redaction.shapes import SHAPES
 from audit.redaction.surroundings import is_secret_field
 
 #: Bytes kept of each part of a record, such as a tool's input or its output.
@@ -131,7 +135,9 @@ class Redactor:
         small = len(data) <= PART_LIMIT and data.count(b"[") + data.count(b"{") <= _BRACKETS
         if self.personal and may_be_personal(data):
             return False
-        return small and not (self._known or may_hold_secret(data) or self._may_hold_own(value))
+        if not small or self._known:
+            return False
+        return not (may_hold_secret(data) or may_be_encoded(data) or self._may_hold_own(value))
 
     def _clean(self, part: str, value: Any, data: bytes) -> Any:
         self._part, self._cut = part, False
@@ -192,9 +198,10 @@ class Redactor:
         elif is_secret_field(field, window):
             found = [Found(0, len(data), found[0].kind if found else "password")]
 
-        pieces, position = [], 0
         for start, end, kind in found:
             self._note(kind, data[start:end])
+        pieces, position = [], 0
+        for start, end, kind in self._with_encoded(found, data, allowed):
             pieces += [data[position:start], mask(kind)]
             position = end
         stop = self._end_of_known(data, max(allowed, position))
@@ -211,6 +218,15 @@ class Redactor:
             self._cut = True
             kept += "… [clipped]".encode()
         return kept.decode(errors="ignore")
+
+    def _with_encoded(self, plain: list[Found], data: bytes, until: int) -> list[Found]:
+        """An encoded secret is noted by its value, so that a look-up finds where it was sent."""
+        encoded = [one for one in find_encoded_secrets(data, self._own) if one.start < until]
+        for one in encoded[: 4 * NOTE_LIMIT]:
+            is_new = not any(start < one.end and one.start < end for start, end, _ in plain)
+            if is_new or one.kind in SHAPES:
+                self._note(one.kind, one.value)
+        return joined([*plain, *encoded]) if encoded else plain
 
     def _find(self, data: bytes, before: bytes, until: int) -> list[Found]:
         """A record repeats its texts, so each is searched once."""

@@ -1,13 +1,14 @@
 """Finds credentials in text. Every pattern runs on RE2, so none can backtrack."""
 
 import sys
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 import re2
 
+from audit.redaction.encodings import Encoded, find_encoded
 from audit.redaction.shapes import SHAPES
 from audit.redaction.surroundings import HINTS, find_passwords
 
@@ -87,14 +88,21 @@ def find_secrets(data: bytes, own: tuple[Any, ...] = (), until: int = sys.maxsiz
     """Every credential that starts before `until`, in order. Finds that overlap are joined."""
     if not own and not may_hold_secret(data):
         return []
-    found = (item for item in _candidates(data, own, until) if item.start < until)
-    joined: list[Found] = []
+    return joined(item for item in _candidates(data, own, until) if item.start < until)
+
+
+def find_encoded_secrets(data: bytes, own: tuple[Any, ...] = ()) -> Iterator[Encoded]:
+    return find_encoded(data, partial(find_secrets, own=own))
+
+
+def joined(found: Iterable[Found | Encoded]) -> list[Found]:
+    spans: list[Found] = []
     for item in sorted(found, key=lambda item: item.start):
-        if joined and item.start < joined[-1].end:
-            joined[-1] = joined[-1]._replace(end=max(item.end, joined[-1].end))
+        if spans and item.start < spans[-1].end:
+            spans[-1] = spans[-1]._replace(end=max(item.end, spans[-1].end))
         else:
-            joined.append(item)
-    return joined
+            spans.append(Found(item.start, item.end, item.kind))
+    return spans
 
 
 def mask(kind: str) -> bytes:
@@ -103,7 +111,8 @@ def mask(kind: str) -> bytes:
 
 def mask_secrets(text: str, patterns: tuple[str, ...] = ()) -> str:
     """`patterns` are an organization's own."""
-    data = text.encode(errors="replace")
-    for start, end, kind in reversed(find_secrets(data, own_patterns(patterns))):
+    data, own = text.encode(errors="replace"), own_patterns(patterns)
+    found = joined([*find_secrets(data, own), *find_encoded_secrets(data, own)])
+    for start, end, kind in reversed(found):
         data = data[:start] + mask(kind) + data[end:]
     return data.decode(errors="replace")

@@ -103,8 +103,10 @@ _CONTEXTS = {
         rf"\b(?:{_SETTERS}){_OPTIONS}{_SETTING}{_GAP}(?:--secret )?{_VALUE}",
         rf"(?i:\s(?:--?(?:name|key|path)|-n|/v){_GAP}|\b(?:Set|New)-Item ){_SETTING}"
         rf"(?:{_LATER}|{_GAP})(?i:--?value|/d)[ \t=]+{_VALUE}",
-        rf"\b(?:(?:vault|bao) login|snyk auth|(?:add-)?authtoken|set-password \S+) {_VALUE}",
+        rf"\b(?:(?:vault|bao|cargo|wandb) login|snyk auth|(?:add-)?authtoken"
+        rf"|set-password \S+) {_VALUE}",
         rf"\bconfig{_OPTIONS}(?:(?:github-oauth|\w+-token)\.\S+|http-basic\.\S+ \S+) {_VALUE}",
+        rf"\bbundle config(?: set)?{_OPTIONS}[\w:/-]+\.\S+ {_MARK}[\w.@-]+:([^\s/\"'`;&|<>]+)",
         *(rf"\b(?:{program}){_LATER}{flag}{_VALUE}" for program, flag in _FLAGS.items()),
         rf"\bcurl{_LATER}(?:-[a-zA-Z]*u|--user)[ \t=]*"
         rf"""(?:["'][^\s:"']*:([^\s"']+)|[^\s:"']*:{_VALUE})""",
@@ -133,7 +135,7 @@ HINTS = (
     rf"(?i:{_WORDS}|authorization|bearer|cookie|identified by|(?:sig|signature|key)=)",
     rf"""(?:{_DOUBTFUL}|pass)(?:[\\"'\] ]|\\t)*[:=>]|(?:{_DOUBTFUL})[\\"' ,]""",
     r"://[^\s]*@|@tcp|curl|sudo -S|-stdin|SecureString|requirepass",
-    r" login|pass insert|env add|snyk auth|github-oauth|http-basic",
+    r" login|pass insert|env add|snyk auth|github-oauth|http-basic|bundle config",
     *_FLAGS,
 )
 

@@ -35,6 +35,7 @@ SHELL = [
     "aws secretsmanager put-secret-value --secret-id db --secret-string @@",
     "security add-generic-password -a me -s db -w @@",
     "dotnet nuget push a.nupkg -k @@",
+    *("cargo login @@", "wandb login @@", "bundle config set --global gems.example.com me:@@"),
     *("vault login @@", "ngrok config add-authtoken @@", "snyk auth @@"),
     *("gh auth login --with-token <<< @@", 'gh auth login --with-token -h a.example <<<"@@"'),
     *("docker login -u me --password-stdin a.example <<< '@@'", "sudo -S ls <<< @@"),
@@ -77,6 +78,10 @@ def test_only_the_value_is_taken_out(template):
         *("git config --unset github.token && ls", "git config credential.helper store"),
         *('gh auth login --with-token <<< "$TOKEN"', "gh auth login --with-token < token.txt"),
         *("gh secret set DB_PASSWORD --repo a/b", "gh secret set API_TOKEN < key.txt"),
+        *(
+            "cargo login --registry ours",
+            "bundle config mirror.https://a.example https://b.example",
+        ),
         *("vault login -method=oidc", "echo hello | grep login", "echo y | npm login"),
         *('FIELDS = ("password", "email")', 'set(["token", "name"])', "echo done | tee login.log"),
         *("vercel env add API_TOKEN production", "docker secret create db_password file.txt"),
