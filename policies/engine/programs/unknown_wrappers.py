@@ -162,6 +162,8 @@ def _starts(words: Sequence[str], declared: bool) -> tuple[list[int], bool]:
     if verb is None and not declared:
         return [], False
     names = [at for at in operands if _PROGRAM.fullmatch(words[at].partition(" ")[0])]
+    if not declared:  # or in `deploy x x x …` each word would start the next
+        names = [at for at in names if words[at] not in _VERBS]
     # What follows a flag may be its value, so an operand that follows none is more likely.
     likely = [at for at in names if not _may_be_value(words, at)][:1] or names[:1]
     if declared:

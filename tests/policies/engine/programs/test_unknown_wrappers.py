@@ -97,3 +97,9 @@ def test_a_declared_wrapper_starts_any_command(own):
     text = f"./bin/Acme {own} opsctl purge"
     assert "opsctl purge" in [c.text for c in commands(text, {"acme"}) if not c.wrapper]
     assert not commands(text)[0].wrapper
+
+
+@pytest.mark.parametrize("word", ["x", "run", "exec"])
+def test_a_repeated_verb_is_no_nesting(word):
+    effects = read_effects(Call("Bash", {"command": "deploy" + f" {word}" * 2000}, "/app"))
+    assert not effects.unreadable and len(effects.commands) == 1
