@@ -77,6 +77,13 @@ def _notices(subject: Subject, rows: QuerySet[Any]) -> None:
             rows.filter(pk=pk).update(notice=notice | {"deciders": others})
 
 
+def _groups(subject: Subject, rows: QuerySet[Any]) -> None:
+    """A group that has sent its notice still has the person's id in its key."""
+    if subject.person_id:
+        rows.filter(key__endswith=f" {subject.person_id}").delete()
+    _notices(subject, rows)
+
+
 _ORG = "organization_id"
 covers(models.Approval, _ORG, person=_approvals, record=_approvals)
 covers(models.Vote, f"approval__{_ORG}", person=_votes, record=_votes)
@@ -84,8 +91,8 @@ covers(RuleException, _ORG, person=_exceptions, record=_exceptions, related=made
 covers(models.Report, _ORG, person=_reports, record=_reports, related=made_from_it)
 covers(models.Freeze, _ORG, person=_freezes)
 covers(models.Channel, _ORG, person=_channels)
-for model in (models.Delivery, models.NoticeGroup):
-    covers(model, f"channel__{_ORG}", person=_notices, record=_notices)
+covers(models.Delivery, f"channel__{_ORG}", person=_notices, record=_notices)
+covers(models.NoticeGroup, f"channel__{_ORG}", person=_groups, record=_groups)
 exempt(models.ApproverGroup, why="It holds a group's name, as a policy wrote it.")
 exempt(models.SlackLink, why="It goes with the membership, which an erasure ends first.")
 exempt(

@@ -1,17 +1,22 @@
+from datetime import timedelta
+from uuid import uuid4
+
 import msgspec
 import pytest
 from django.apps import apps
 from django.db import IntegrityError, transaction
 from django.utils import timezone
+from redis import Redis
 
 from approvals.analysis import pipeline
-from approvals.holds import approval_requests, exceptions
-from approvals.holds.models import Approval, Channel, Report, RuleException
+from approvals.holds import alerts, approval_requests, exceptions
+from approvals.holds.models import Approval, Channel, NoticeGroup, Report, RuleException
 from approvals.holds.notifications import channels
+from approvals.sessions.keys import session_key
 from audit.changes import record_change
 from audit.erasure import records
 from audit.export.formats import WholeTrail, render
-from audit.findings import analyze_batch
+from audit.findings import analyze_batch, finding_for, raise_findings
 from audit.integrity import chain, retention
 from audit.integrity.signing import public_key
 from audit.integrity.verification import verify, verify_export
@@ -259,3 +264,37 @@ def test_retention_works_before_and_after_it(world):
     assert holding(ADDRESS) == set() and faults(world) == ""
     settings.update(record_days=2)
     assert retention.expire(org_id, later) and faults(world) == ""
+
+
+@pytest.mark.parametrize("whole_person", [True, False])
+def test_a_findings_title_goes_from_the_trail_and_from_notices_that_wait(
+    world, settings, whole_person
+):
+    settings.HOOKGATE_SENDS_EMAIL = True
+    channels.add_channel("email", "soc@example.com", None, topics=["finding"], actor=world.owner)
+    for title in ("Sent already", "Quoted-words", "Sent once"):
+        (record,) = stored(call_of(world.developer, "ls"))
+        rule = "analysis.probing" if title == "Sent once" else "analysis.privilege"
+        raise_findings([finding_for(record, rule, "critical", title, about=title)])
+        alerts.act(world.owner.organization_id)
+        NoticeGroup.objects.update(due_at=timezone.now() + timedelta(hours=1))
+    assert {"holds.NoticeGroup.notice", "audit.Payload.body"} <= holding("quoted-words")
+    record_id = Finding.objects.get(title="Quoted-words").record_id
+    erase(world, None if whole_person else f"decisions/{record_id}")
+    assert holding("quoted-words") == set() and faults(world) == ""
+    assert (
+        NoticeGroup.objects.filter(key__contains=world.developer.user_id).exists() != whole_person
+    )
+
+
+def test_a_persons_session_state_goes_from_redis_and_nobody_elses(world, settings, redis):
+    settings.HOOKGATE_REDIS_URL = redis.url
+    org_id, theirs = world.owner.organization_id, world.developer.user_id
+    keys = [
+        session_key(org, person, "", "s1")
+        for org, person in ((org_id, theirs), (org_id, world.owner.user_id), (uuid4(), theirs))
+    ]
+    with Redis.from_url(redis.url) as store:
+        store.mset(dict.fromkeys(keys, "state"))
+        assert erase(world).data["state"] == "done"
+        assert [store.delete(key) for key in keys] == [0, 1, 1]
