@@ -5,6 +5,7 @@ and typed again leaves no trace in the YAML. Digests of what was last sent tell 
 typed in since, which holds without JavaScript too.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +19,7 @@ from policies.engine.rules import PolicyError
 from policies.sets.rule_edits import free_id, id_of, place_of, rules_in, with_rule
 from policies.sets.yaml_edits import tidy, updated
 
-PREFIX = "rule."
+PREFIX, NEW_ID = "rule.", "new-rule"
 
 
 class _State(forms.Form):
@@ -43,13 +44,15 @@ class EditorState:
     #: Why what was typed in the form is not in the text.
     refusals: list[str] = field(default_factory=list)
     form: RuleForm | None = None
+    #: Ids that other sets have, which a new rule is not given.
+    taken: Collection[str] = ()
 
     @classmethod
-    def posted(cls, post: QueryDict) -> "EditorState":
+    def posted(cls, post: QueryDict, taken: Collection[str] = ()) -> "EditorState":
         if not (state := _State(post)).is_valid():
             raise ValidationError("The editor's page is incomplete. Open it again.")
         sent = tidy(post.get("source", ""))
-        editor = cls(sent, base=tidy(post.get("base", "")), **state.cleaned_data)
+        editor = cls(sent, base=tidy(post.get("base", "")), taken=taken, **state.cleaned_data)
         editor.form_digest = post.get("form_digest", "")
         editor.new_form = version_of(sent) != post.get("text_digest")
         action, _, target = post.get("do", "").partition(":")
@@ -71,7 +74,7 @@ class EditorState:
         return editor
 
     def _apply(self, typed: dict[str, str]) -> None:
-        rule, rules = _rule_at(self.base, self.place), _rules(self.text) or []
+        rule, rules = self._rule_in(self.base), _rules(self.text) or []
         is_new = self.place >= len(_rules(self.base) or ())
         edited = bool(typed) and _digest(typed) != self.form_digest
         if self.new_form:  # the YAML has been typed in, and the rule may have moved or gone
@@ -100,12 +103,18 @@ class EditorState:
             self.opened = [target, *(name for name, text in typed.items() if not text)]
             self.focus = target
 
+    def _rule_in(self, source: str) -> Any:
+        rules = _rules(source) or []
+        if self.place < len(rules):
+            return rules[self.place]
+        return {"id": free_id(rules, NEW_ID, self.taken), "effect": "deny"}
+
     def draw(self) -> None:
         """Make the form show the text."""
         self.base, self.form, self.form_digest = self.text, None, ""
         if (rules := _rules(self.text)) is not None:
             self.place = min(self.place, len(rules))
-            self.form = RuleForm(_rule_at(self.text, self.place), self.opened)
+            self.form = RuleForm(self._rule_in(self.text), self.opened)
             self.form_digest = _digest(self.form.values)
             if self.focus == "test":
                 self.focus = f"{self.form.tests[-1].name}.shell"
@@ -136,10 +145,3 @@ def _rules(source: str) -> list[Any] | None:
         return rules_in(source)
     except PolicyError:
         return None
-
-
-def _rule_at(source: str, place: int) -> Any:
-    rules = _rules(source) or []
-    return (
-        rules[place] if place < len(rules) else {"id": free_id(rules, "new-rule"), "effect": "deny"}
-    )

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
-from frontend.editor.state import EditorState
+from frontend.editor.state import NEW_ID, EditorState
 from frontend.pages.base import org_page
 from frontend.pages.policies import show_set
 from policies.engine.rules import PolicyError
@@ -27,15 +27,16 @@ from policies.tenants.models import Member
 @org_page
 def edit(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     stored = get_object_or_404(sets_for(member), id=id)
+    taken = drafts.ids_elsewhere(stored, NEW_ID)
     if request.method != "POST":
         if not can_edit(stored, member):
             return redirect("policy-versions", member.organization.slug, id)
-        editor = EditorState(tidy(stored.draft), stored.revision)
+        editor = EditorState(tidy(stored.draft), stored.revision, taken=taken)
         editor.open(request.GET.get("rule", ""))
         return _page(request, member, stored, editor, opened=editor.text)
 
     require_editor(stored, member)
-    editor, opened = EditorState.posted(request.POST), tidy(request.POST.get("opened", ""))
+    editor, opened = EditorState.posted(request.POST, taken), tidy(request.POST.get("opened", ""))
     action, _, target = request.POST.get("do", "").partition(":")
     if action not in ("save", "try", "replace") or editor.refusals:
         return _page(request, member, stored, editor, opened=opened)

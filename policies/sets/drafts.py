@@ -1,12 +1,15 @@
 """Work on a set's draft: checking it, changing it, and the policy that it would give a team."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Q
 from msgspec.structs import replace
 
 from audit.changes import record_change
@@ -179,3 +182,14 @@ def with_draft(published: OrgPolicy, name: str, source: str, baseline: bool) -> 
 
 def follows(published: OrgPolicy, team_id: UUID, name: str) -> bool:
     return any(layer.set_name == name for layer in published.teams[team_id].layers)
+
+
+def ids_elsewhere(stored: StoredSet, wanted: str) -> set[str]:
+    """That id and its numbered forms, as the organization's other sets have them.
+
+    A team's switch and an exception go by a rule's id alone, so a made-up one must be new.
+    """
+    has_it = Q(draft__icontains=wanted) | Q(current__source__icontains=wanted)
+    others = stored.organization.policy_sets.filter(has_it).exclude(id=stored.id)
+    texts = " ".join(filter(None, chain(*others.values_list("draft", "current__source"))))
+    return set(re.findall(rf"\bid\W+({re.escape(wanted)}(?:-\d+)?)(?![\w.:-])", texts.lower()))

@@ -1,6 +1,6 @@
 """Puts rules and tests into a policy file's text, leaving its comments and layout as they are."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -30,8 +30,8 @@ def place_of(rules: list[Any], rule_id: str) -> int:
     return next((at for at, one in enumerate(rules) if id_of(one) == rule_id.lower()), len(rules))
 
 
-def free_id(rules: list[Any], wanted: str) -> str:
-    taken = set(map(id_of, rules))
+def free_id(rules: list[Any], wanted: str, elsewhere: Collection[str] = ()) -> str:
+    taken = {*map(id_of, rules), *elsewhere}
     choices = (wanted, *(f"{wanted}-{number}" for number in range(2, len(taken) + 2)))
     return next(choice for choice in choices if choice not in taken)
 

@@ -18,7 +18,7 @@ from policies.scenarios.scenario import Scenario
 from policies.scenarios.trail import call_of
 from policies.sets.attaching import scenario_for_a_test
 from policies.sets.compiled import PolicySource, compiled
-from policies.sets.drafts import edit_draft, set_named
+from policies.sets.drafts import edit_draft, ids_elsewhere, set_named
 from policies.sets.locking import baselines_of, locks_in
 from policies.sets.matches import Suggestion, matches_for
 from policies.sets.publishing import claim
@@ -107,7 +107,7 @@ def _add(stored: StoredSet, record: Record, chosen: Suggestion, effect: str, act
         source, rule_id = _with_unless(stored.draft, record, scenario, chosen), ""
     else:
         rules, rule = rules_in(stored.draft), _rule(chosen, effect, scenario)
-        rule_id = rule["id"] = free_id(rules, rule["id"])
+        rule_id = rule["id"] = free_id(rules, rule["id"], ids_elsewhere(stored, rule["id"]))
         source = with_rule(stored.draft, len(rules), rule)
     edit_draft(stored, source, revision=stored.revision, actor=actor)
     return rule_id

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from django.db.models import QuerySet
+
 from policies.engine.rules import PolicySet, Problem, Rule
 from policies.engine.rules.dependencies import (
     SECRET_READ,
@@ -18,12 +20,12 @@ from policies.engine.rules.flaws import Flaw, flaws_in, terms_of
 from policies.engine.rules.model import Tuning
 from policies.engine.rules.problems import suggestion
 from policies.engine.verdicts import Outcome
-from policies.models import StoredSet
+from policies.models import Assignment, StoredSet
 from policies.packs import builtin_sets
 from policies.sets.approvers import approver_flaws
 from policies.sets.compiled import parsed
 from policies.sets.locking import locks_in, why_text_is_lacking
-from policies.tenants.models import Organization
+from policies.tenants.models import Organization, Team
 
 #: The most of either that are reported.
 MOST = 50
@@ -105,6 +107,19 @@ class _Place:
             elif not self.baseline:
                 teams = teams.none()
             yield from approver_flaws(policy_set, self.organization, teams)
+            yield from self._shared_ids(policy_set, teams)
+
+    def _shared_ids(self, policy_set: PolicySet, teams: QuerySet[Team]) -> Iterator[Flaw]:
+        lines = {rule.id: rule.line for rule in policy_set.rules}
+        beside = set(Assignment.objects.filter(team__in=teams).values_list("policy_set", flat=True))
+        for other in self.others:
+            if other.current and (other.baseline or other.id in beside):
+                for id in lines.keys() & {one.id for one in parsed(other.current.source).rules}:
+                    text = (
+                        f"`{other.name}` has a rule `{id}` too. Both apply, and a team's switch or"
+                        " an exception cannot tell them apart. Give this one another id."
+                    )
+                    yield Flaw(lines[id], text)
 
     def _locks(self, policy_set: PolicySet) -> Iterator[Flaw]:
         lines = [one.line for one in policy_set.locks]

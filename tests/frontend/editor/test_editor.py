@@ -526,3 +526,13 @@ def test_two_admins_new_rules_stay_their_own(owner, source):
         {"id": "new-rule", "effect": "deny", "match": {"command": "theirs"}},
         {"id": "new-rule-2", "effect": "warn", "match": {"command": "mine"}},
     ]
+
+
+def test_new_rules_of_two_sets_get_different_ids(owner):
+    for name in ("one", "two", "three"):
+        stored = publishing.save_draft(owner.organization, f"name: {name}\n", actor=None)
+        editor = Editor(owner, stored)
+        editor.send(do="new")
+        editor.send({"rule.match.0.command": name}, "save")
+    ids = [rule["id"] for one in StoredSet.objects.all() for rule in rules_in(one.draft)]
+    assert sorted(ids) == ["new-rule", "new-rule-2", "new-rule-3"]

@@ -193,3 +193,11 @@ def test_publish_makes_a_baseline_for_an_admin_of_the_organization_only(company,
     assert "cannot be put in dry run" in client.post(url, form | {"dry_run": "on"}).text
     assert client.post(url, form).status_code == 302
     assert StoredSet.objects.get(name="new").baseline
+
+
+def test_an_id_that_another_set_of_the_team_has_is_warned_of(owner):
+    first, second = (published(owner, name, rule()) for name in ("first", "second"))
+    publishing.assign(first, owner.team, actor=None)
+    assert not drafts.check(second.draft, actor=owner).warnings
+    publishing.assign(second, owner.team, actor=None)
+    assert "`first` has a rule `r` too" in said(drafts.check(second.draft, actor=owner).warnings)
