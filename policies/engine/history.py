@@ -148,5 +148,5 @@ class History:
     dropped: dict[str, int] = field(default_factory=dict)
     #: Every repository that the session has been in, for the sets that are assigned by repository.
     repos: tuple[str, ...] = ()
-    #: The aliases that calls have given git, and as `gh NAME` those of its hosts' tools.
+    #: The aliases that calls have given git; others as `gh NAME`, and the shell's as `alias NAME`.
     git_aliases: dict[str, str] = field(default_factory=dict)

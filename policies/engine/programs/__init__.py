@@ -131,6 +131,11 @@ def _indirectly(run: Run) -> str | None:
         del scope.variables[builtins.ALIAS + first]
         scope.variables["@"] = rest
         return run.script("bash", f'{alias[0]} "$@"', scope)
+    earlier = run.ledger.history.git_aliases.get(builtins.ALIAS + first)
+    if earlier and not run.scope.remote and first.lower() not in run.scope.via:
+        scope = run.child()
+        scope.variables["@"] = rest
+        return run.script("bash", f'{earlier} "$@"', scope)
     return None
 
 

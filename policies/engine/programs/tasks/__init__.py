@@ -5,6 +5,7 @@ from collections.abc import Callable
 from policies.engine.programs.run import Run
 from policies.engine.programs.tasks import (
     blocks,
+    compose,
     composer,
     go,
     just,
@@ -22,6 +23,7 @@ RUNNERS: dict[str, Callable[[Job], None]] = {
     name: runner
     for table in (
         blocks,
+        compose,
         composer,
         go,
         just,
@@ -43,6 +45,7 @@ _NAMES = frozenset(
         *("package.json", "composer.json", "deno.json", "deno.jsonc", "project.json"),
         *("mise.toml", ".mise.toml", "pyproject.toml", "pixi.toml", "pipfile"),
         *("rakefile", "fastfile", "build.gradle", "build.gradle.kts", "tox.ini"),
+        *compose.FILES,
         *named_steps.FILES,
     }
 )

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from policies.engine.rules import TeamSettings, compile_policy
 from policies.packs import builtin_sets
@@ -189,3 +190,26 @@ def test_a_remembered_script_sends_a_secret_only_if_its_line_does(session, line,
     assert session.wrote("a.sh", f"{line}\n").stops("sh a.sh") is stops
     kept = "".join(known.text for known in session.history.files.values())
     assert AWS_KEY not in kept and WEBHOOK[-24:] not in kept
+
+
+def test_a_shell_alias_lasts(session):
+    session.ran("alias zap='rm -rf'")
+    assert session.stops("zap ~/Documents")
+    assert not session.stops("zap dist")
+    assert not session.ran("unalias zap").stops("zap ~/Documents")
+
+
+def test_a_compose_service_runs_its_command(session):
+    services = {
+        "wipe": {"command": "psql -h db.prod.example.com -c 'DROP TABLE users'"},
+        "tidy": {"command": ["rm", "-rf", "/d"], "volumes": ["~/Documents:/d"]},
+        "web": {"command": "sh -c 'rm -rf tmp/pids && rails s'", "volumes": [".:/app"]},
+        "proxy": {"command": "traefik", "volumes": ["/var/run/docker.sock:/var/run/docker.sock"]},
+        "db": {"image": "postgres", "environment": {"POSTGRES_PASSWORD": "tr0ub4dor-x"}},
+    }
+    session.wrote("compose.yaml", yaml.safe_dump({"services": services}))
+    for harmful in ("docker compose run --rm wipe", "docker-compose run tidy"):
+        assert session.stops(harmful)
+    for harmless in ("up -d", "run web", "run proxy", "run wipe true", "logs wipe"):
+        assert not session.stops(f"docker compose {harmless}")
+    assert "tr0ub4dor" not in "".join(known.text for known in session.history.files.values())
