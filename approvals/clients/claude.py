@@ -11,6 +11,7 @@ from approvals.clients.events import (
     POST_TOOL,
     PRE_TOOL,
     PROMPT,
+    SKILL_COMMAND,
     STOP,
     Answer,
     Event,
@@ -23,7 +24,10 @@ from policies.engine.verdicts import Outcome
 
 def read(body: dict[str, Any]) -> Event:
     take(body, "context_window", "effort", "mcp_server")  # not worth recording
+    in_skill = body.get("hook_event_name") == SKILL_COMMAND
     event = read_common(body)
+    if in_skill:
+        event.answered_as = SKILL_COMMAND
     if event.name == PRE_TOOL and not isinstance(event.input, dict):
         raise Malformed("`tool_input` is not an object")
     event.replaceable = event.name == POST_TOOL  # a failure's text cannot be replaced
@@ -41,7 +45,7 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
     if answer.outcome != Outcome.PASS:
         output["permissionDecision"] = answer.outcome.value
         output["permissionDecisionReason"] = answer.reason
-    if answer.context:
+    if answer.context and event != SKILL_COMMAND:
         output["additionalContext"] = answer.context
     if answer.output is not None:
         output["updatedToolOutput"] = answer.output

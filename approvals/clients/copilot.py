@@ -2,6 +2,9 @@
 
 An event spelled in PascalCase in its settings gets a body like Claude Code's. One in camelCase gets
 camelCase keys and no event name, and obeys only a flat answer. So a decision is given both ways.
+
+VS Code runs the same hooks. Its bodies have a call's id and a `tool_response`, which no answer can
+replace, and it looks for a Stop's decision under `hookSpecificOutput`.
 """
 
 import re
@@ -28,6 +31,7 @@ _IMPLIED = (
     (("reason",), events.SESSION_END),
 )
 _RENAMED = {"initialPrompt": "initial_prompt", "customInstructions": "custom_instructions"}
+_EDITOR_STOP = "Stop in VS Code"
 _FAILED = re.compile(r"with exit code -?[1-9]\d*>\s*\Z")
 
 
@@ -37,8 +41,10 @@ def implied_event(keys: Container[str]) -> str:
 
 def recognises(body: Mapping[str, Any]) -> bool:
     """It runs a repository's Claude Code hooks, with a timestamp and without several usual keys."""
-    if "timestamp" not in body or body.keys() & {"tool_call_id", "permission_mode", "tool_use_id"}:
+    if "timestamp" not in body or body.keys() & {"tool_call_id", "permission_mode"}:
         return False
+    if "tool_use_id" in body:
+        return True  # VS Code
     return not gemini.recognises(body) and ("transcript_path" not in body or "stop_reason" in body)
 
 
@@ -48,17 +54,23 @@ def read(body: dict[str, Any]) -> Event:
     for sent, usual in _RENAMED.items():
         if sent in body:
             body[usual] = body.pop(sent)
-    output = take(body, "tool_result", "toolResult", "error")
+    stops = name == events.STOP
+    in_editor = "tool_response" in body or (
+        stops and not body.keys() & {"stop_reason", "stopReason"}
+    )
+    output = take(body, "tool_result", "toolResult", "tool_response", "error")
     return Event(
         name=name,
         session=take_text(body, "session_id", "sessionId"),
         cwd=take_text(body, "cwd"),
         tool=take_text(body, "tool_name", "toolName"),
+        call_id=take_text(body, "tool_use_id"),
         input=unwrapped(take(body, "tool_input", "toolArgs", "toolInput")),
         output=output,
         failed=isinstance(output, dict) and _failed(output),
         details=body,
-        replaceable=name == events.POST_TOOL,
+        replaceable=name == events.POST_TOOL and not in_editor,
+        answered_as=_EDITOR_STOP if stops and in_editor else "",
     )
 
 
@@ -76,6 +88,9 @@ def write(event: str, answer: Answer) -> dict[str, Any]:
             output = output.get("text_result_for_llm", output.get("textResultForLlm", output))
         result = {"resultType": "success", "textResultForLlm": events.result_text(output)}
         return write(event, Answer(context=answer.context)) | {"modifiedResult": result}
+    if event == _EDITOR_STOP:
+        block = claude.write(events.STOP, answer)
+        return block and block | {"hookSpecificOutput": {"hookEventName": events.STOP, **block}}
     reply = claude.write(event, answer)
     nested = reply.get("hookSpecificOutput", {})
     return reply | {key: value for key, value in nested.items() if key != "hookEventName"}

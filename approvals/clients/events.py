@@ -15,6 +15,8 @@ PROMPT = "UserPromptSubmit"
 STOP = "Stop"
 SESSION_START = "SessionStart"
 SESSION_END = "SessionEnd"
+#: Claude Code is about to run a command that is embedded in a skill. It is read as `PRE_TOOL`.
+SKILL_COMMAND = "PreSkillShellCommand"
 PRE_COMPACT = "PreCompact"
 POST_COMPACT = "PostCompact"
 #: A prompt that nobody typed. It starts no new turn, and is no part of the session's memory.
@@ -30,7 +32,7 @@ _ALIASES = {
     " BeforeMCPExecution BeforeReadFile BeforeFileEdit BeforeTabFileRead PreToolCall"
     " PreToolExecution BeforeToolExecution BeforeWriteFile BeforeFileWrite BeforeEditFile"
     " BeforeFileRead ToolCall Tool.Execute.Before PreRunCommand PreReadCode PreWriteCode"
-    " PreMCPToolUse",
+    f" PreMCPToolUse {SKILL_COMMAND}",
     POST_TOOL: "PostTool AfterTool AfterToolUse AfterToolCall AfterShellExecution"
     " AfterMCPExecution AfterFileEdit AfterTabFileEdit PostToolCall PostToolExecution"
     " AfterToolExecution AfterWriteFile AfterFileWrite AfterEditFile AfterFileRead AfterReadFile"
@@ -80,6 +82,8 @@ class Event:
     details: dict[str, Any] = field(default_factory=dict)
     #: The answer can give the model another output in the place of this one.
     replaceable: bool = False
+    #: The name under which the client writes its answer, where the usual one would not be obeyed.
+    answered_as: str = ""
     #: A prompt that goes to the model whatever the answer is.
     unstoppable: bool = False
 

@@ -161,6 +161,8 @@ _ROWS = (
         lock_fields={"allowManagedHooksOnly": True},
         no_bypass_fields={"permissions": {"disableBypassPermissionsMode": "disable"}},
         folder_variable="CLAUDE_CONFIG_DIR",
+        events=(*_TOOLS, "PreSkillShellCommand", *_TURNS, *_INNER),
+        guards=("PreToolUse", "PreSkillShellCommand"),
         transcript=Transcript(
             "message.id", "message.usage", " ".join(TOTALS), input_includes_cache=False
         ),

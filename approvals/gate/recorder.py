@@ -69,7 +69,7 @@ class Recorder:
         return refusal.response(request.client, start_of(request.body), request.caller)
 
     def _recorded(self, request: Request, hook: Hook, decision: Decision) -> Response:
-        reply = hook.client.write(hook.event.name, decision.answer)
+        reply = hook.client.write(hook.event.answered_as or hook.event.name, decision.answer)
         headers = self._append(request, decision.record)
         counters.decided(decision.record, decision.was_held)
         return Response(200, reply, headers)
@@ -94,7 +94,8 @@ class Recorder:
             why, stops = decision.wording.why, decision.answer.outcome.stops
             answer = plain_denial(why["rule"], why["reason"]) if stops else Answer()
             answer = failed.answer if failed.masking else answer
-            return Response(200, hook.client.write(hook.event.name, answer))
+            name = hook.event.answered_as or hook.event.name
+            return Response(200, hook.client.write(name, answer))
 
 
 def log_fault(error: Exception) -> None:

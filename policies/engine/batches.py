@@ -88,6 +88,20 @@ def _aws(fields: Fields, whole: object) -> Fields:
     return {"command": words}
 
 
+def _task(fields: Fields, whole: object) -> Fields:
+    """The command line that VS Code makes of a task. It quotes only the words that hold a space."""
+    task = fields.get("task")
+    if not isinstance(task, Mapping) or not isinstance(command := task.get("command"), str):
+        return {}
+    words = [str(word) for word in _items(task.get("args"))]
+    words = [shlex.quote(word) if " " in word and word[0] not in "'\"" else word for word in words]
+    return {
+        "command": " ".join([command, *words]),
+        "cwd": fields.get("workspaceFolder"),
+        "background": task.get("isBackground"),
+    }
+
+
 def _kebab(name: str) -> str:
     return _WORD_START.sub("-", name).lower()
 
@@ -98,6 +112,7 @@ _FLATTEN: dict[str, Callable[[Fields, object], Fields]] = {
     "fsread": _files,
     "read": _operations,
     "fetchwebcontent": _requests,
+    "createandruntask": _task,
     "useaws": _aws,
     "aws": _aws,
 }

@@ -329,3 +329,5 @@ class Effects:
     library_calls: list[LibraryCall] = field(default_factory=list)
     #: Filled in when the call is judged, with the kinds that the policy's rules look for.
     disclosures: list[Disclosure] = field(default_factory=list)
+    #: The tool's name, if no agent is known to have it.
+    unknown_tool: str = ""

@@ -1,4 +1,4 @@
-"""Finds the commands, statements and paths in any MCP tool's arguments.
+"""Finds the commands, statements and paths in the arguments of any MCP tool or unknown tool.
 
 No server is listed. A value is known by the words of its key and of the tool's name, and text
 under any other key, such as an issue's body, is prose.
@@ -14,8 +14,9 @@ from typing import Any
 
 from policies.engine.effects import Access, How
 from policies.engine.programs import knows_flags
+from policies.engine.snippets import is_shell, language_of, pieces
 from policies.engine.steps import FileStep
-from policies.engine.tools import FOLDER_FIELDS
+from policies.engine.tools import FOLDER_FIELDS, NEW_TEXT_FIELDS
 
 Fields = Mapping[str, Any]
 
@@ -54,6 +55,8 @@ _DESCRIBES = _set(
     memory memories entities snippet review
     """
 )
+#: An agent's tool with one of these in its name holds what might be done, and does none of it.
+_PROPOSES = _set("todo todos plan plans checklist question questions ask confirm confirmation")
 _COMMAND_KEYS = _set("command commands cmd cmds cmdline commandline argv bash shell exec run")
 _CODE_KEYS = _set("script code input keys")
 _SQL_KEYS = _set("sql ddl statement statements stmt cql")
@@ -65,6 +68,7 @@ _LANGUAGES = {
     **dict.fromkeys(("powershell", "pwsh"), "powershell"),
     **{name: name for name in ("ruby", "perl", "sql")},
 }
+_CLAUDE_REPL = ("run", "repl")
 #: Programs that a tool may be named for, and then leave out of its command line.
 _IMPLIED = {
     **{name: name for name in _set("git gh aws az gcloud kubectl helm docker terraform npm")},
@@ -105,6 +109,7 @@ _ENDS = {
 }
 _FILE_WORDS = _set("file files filesystem fs directory dir folder contents notebook commit")
 _FILE_NAME = re.compile(r"(?:\A|[/\\])\.\w|\w\.[A-Za-z]\w{0,9}\Z|\A~")
+_SYSTEM_PATH = re.compile(r"/(?:etc|home|Users|root|usr|var|opt|boot|proc)(?:/|\Z)|[A-Za-z]:[/\\]")
 _CONTENT_KEYS = ("content", "contents", "text", "data", "new_string", "new_str", "newText")
 _REPOSITORY_KEYS = ("repo", "repository", "repo_slug", "repositoryId", "project_id", "projectId")
 _VERBS = {
@@ -153,18 +158,27 @@ def _entries(fields: Fields) -> Iterator[tuple[tuple[str, ...], list[str], Field
 
 
 class Arguments:
-    def __init__(self, server: str, tool: str, fields: Fields) -> None:
-        self.fields = fields
+    def __init__(self, server: str, tool: str, fields: Fields, local: bool = False) -> None:
+        """A `local` tool is the agent's own, so its code and paths are taken for this machine's."""
+        self.fields, self.local = fields, local
         self._joined: set[int] = set()
+        self._with_file: dict[int, bool] = {}
         #: How much more text may be searched for the shape of SQL.
         self._searchable = _MOST_SEARCHED
         self.name = _words(tool[:128])
         self.words = (*self.name, *_words(server[:128]))
         runs = not _RUNS.isdisjoint(self.name) or fields.get("analyze") is True
         self.describes = not runs and not _DESCRIBES.isdisjoint(self.name)
+        self.proposes = local and not (runs or _PROPOSES.isdisjoint(self.name) or self._implied())
+        if local and "command" in self.name and self.name[0] in ("issue", "send"):
+            self.describes = False
 
     def read(self) -> Iterator[Code | File]:
+        if self.proposes:
+            return
         for key, texts, holder in _entries(self.fields):
+            if self.name == ("upload", "image") and key[-1] in ("image", "images", "frame"):
+                key = ("file",)
             if key[-1] in _PATH_KEYS or (len(key) == 1 and key[0] in _ENDS):
                 yield from self._files(key, texts, holder)
             elif not self.describes:
@@ -172,7 +186,9 @@ class Arguments:
                 remote = _text(holder, *_REMOTE_KEYS)
                 remote = remote or next((w for w in self.words if w in _REMOTE_WORDS), "")
                 for language, text in self._code(key, texts, holder):
-                    yield Code(language, text, folder, remote[:256])
+                    yield from (
+                        Code(*each, folder, remote[:256]) for each in pieces(language, text)
+                    )
 
     def _code(
         self, key: tuple[str, ...], texts: list[str], holder: Fields
@@ -185,11 +201,34 @@ class Arguments:
             yield from (("sql", text) for text in texts if "sql" in key or _SQL_START.match(text))
         elif last in _QUERY_KEYS or key[0] == "query":
             yield from ((found, text) for text in texts if (found := self._query_language(text)))
-        elif last in _CODE_KEYS and not _RUNS.isdisjoint(self.words):
+        elif last in _CODE_KEYS and self._runs_code(holder):
             for text in texts:
                 language = self._language(holder) or self._query_language(text)
-                if language or (last == "script" and ("command" in self.name or _is_shell(text))):
+                if not language and (self.local or last in ("code", "script")):
+                    language = self._shown_language(last, text)
+                if language or (last == "script" and "command" in self.name):
                     yield language or "bash", text
+
+    def _runs_code(self, holder: Fields) -> bool:
+        """Beside a path, an unknown tool's code is that file's new text."""
+        if not _RUNS.isdisjoint(self.words):
+            return True
+        return self.local and not self._names_a_file(holder)
+
+    def _names_a_file(self, holder: Fields) -> bool:
+        if id(holder) not in self._with_file:
+            ends = {word for key in holder for word in _words(str(key)[:64])[-1:]}
+            self._with_file[id(holder)] = not ends.isdisjoint(("path", "file", "filename"))
+        return self._with_file[id(holder)]
+
+    def _shown_language(self, key: str, text: str) -> str:
+        if self.name == _CLAUDE_REPL:
+            return "repl"
+        if self.words == ("execute", "code", "ide"):
+            return "python"  # it runs in a Jupyter kernel
+        if "browser" in self.words or key in ("input", "keys"):
+            return "bash" if is_shell(text) else ""
+        return language_of(text)
 
     def _commands(self, key: str, texts: list[str], holder: Fields) -> Iterator[tuple[str, str]]:
         if not key.endswith("s") or key in ("args", "arguments"):
@@ -250,12 +289,17 @@ class Arguments:
         verb, content = "".join(verbs[:1]), _text(holder, *_CONTENT_KEYS)
         if verb in ("", "read") and not _LISTS.isdisjoint(self.name):
             return
-        if verb in ("", "upload") and "content" in holder:
+        if self.local and _RUNS.isdisjoint(self.name):
+            # An agent's own tool that is given a file most likely shows it, or else writes it.
+            content = content or _text(holder, *NEW_TEXT_FIELDS)
+            verb = verb or ("" if self.describes else "edit" if content else "read")
+        if (verb in ("", "upload") or (self.local and not verbs)) and "content" in holder:
             verb = "write"
         end = _ENDS.get(key[0], "")
         if key[-1] not in _PATH_KEYS and verb not in ("move", "copy"):
             return
         about_files = not _FILE_WORDS.isdisjoint(self.words)
+        about_files |= self.local and ("file" in key or "path" in self.name)
         hosted = any(name in self.fields for name in _REPOSITORY_KEYS)
         is_folder = not {"directory", "dir", "folder", "rmdir"}.isdisjoint(self.name)
         if key[-1] in ("dir", "directory", "folder") and not is_folder:
@@ -265,7 +309,8 @@ class Arguments:
         if verb == "move" and not end and "previous_path" in holder:
             end = "target"
         for path in paths:
-            if "://" in path or "\n" in path or not (about_files or _FILE_NAME.search(path)):
+            named = about_files or (self.local and _SYSTEM_PATH.match(path))
+            if "://" in path or "\n" in path or not (named or _FILE_NAME.search(path)):
                 continue
             step = _step(verb, end, path, content, is_folder)
             content = ""  # one text is searched once, however many paths stand beside it
@@ -273,9 +318,9 @@ class Arguments:
             yield File(step, hosted and verb != "upload")
 
 
-def _is_shell(text: str) -> bool:
-    first = "".join(text.split(maxsplit=1)[:1])
-    return first.startswith("#!") or knows_flags(first)
+def is_sql(text: str) -> bool:
+    start = text[:_MOST_SEARCHED]
+    return bool(_SQL_START.match(start) and _SQL_SHAPE.search(start))
 
 
 def _step(verb: str, end: str, path: str, content: str, is_folder: bool) -> FileStep:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from policies.engine import tools
+from policies.engine import other_tools, terminals, tools
 from policies.engine.batches import flattened
 from policies.engine.calls import Call
 from policies.engine.checkouts import own_worktrees
@@ -26,12 +26,13 @@ from policies.engine.effects import (
 from policies.engine.inputs import decode
 from policies.engine.languages.patch import is_patch, read_patch
 from policies.engine.links import follow
-from policies.engine.mcp_arguments import Arguments, Code
+from policies.engine.mcp_arguments import Arguments, Code, is_sql
 from policies.engine.paths import Place, within
 from policies.engine.programs.budget import MAX_BYTES
 from policies.engine.programs.scope import Scope
 from policies.engine.shell import read_script
 from policies.engine.shell.doubt import Shells, read_both_ways, shells_for
+from policies.engine.snippets import is_shell
 
 Fields = Mapping[str, Any]
 Item = TypeVar("Item")
@@ -47,6 +48,8 @@ _BASH = Shells("bash")
 _BARE_INPUT = {ToolKind.SHELL: "command", ToolKind.FETCH: "url", ToolKind.SEARCH: "pattern"}
 _PROSE_URL = re.compile(r"(?:https?|file)://[^\s<>\"'`)]+", re.I)
 _SCHEME = re.compile(r"[a-z][a-z0-9+]*:[/\\]+|https?:|//", re.I)
+_REACHABLE = re.compile(r"\s*+(?:file|https?):", re.I)
+_READ_RESOURCE = "read_resource"
 _CHOICES = re.compile(r"([^{}]*)\{([^{}]*)\}([^{}]*)")
 
 
@@ -61,6 +64,8 @@ def read_effects(call: Call, wrappers: Collection[str] = ()) -> Effects:
     mcp = call.mcp or tools.split_mcp(call.tool, call.client)
     kind = ToolKind.MCP if mcp else tools.kind_of(call.tool)
     fields = _fields(kind, value if mcp else flattened(tools.plain_name(call.tool), value))
+    if kind is ToolKind.OTHER and (mcp := _resource_server(call.tool, fields)):
+        kind = ToolKind.MCP
     if cut in tools.PATH_FIELDS:
         # A path that was cut short would name some other file, so it is dropped.
         fields = {key: item for key, item in fields.items() if key != cut}
@@ -77,9 +82,11 @@ def read_effects(call: Call, wrappers: Collection[str] = ()) -> Effects:
     elif kind is ToolKind.FETCH:
         _read_fetch(fields, effects)
     elif kind is ToolKind.SHELL:
-        if not _read_shell(call, fields, effects, wrappers) or cut is not None:
+        if not _read_terminal(call, fields, effects, wrappers) or cut is not None:
             effects.unreadable.append(Unreadable(Trouble.CUT_SHORT, effects.script[:_SHOWN]))
-    elif kind is not ToolKind.AGENT and kind is not ToolKind.OTHER:
+    elif kind is ToolKind.OTHER:
+        _read_other(call, fields, effects, wrappers)
+    elif kind is not ToolKind.AGENT:
         patched = _read_patches(fields, effects)
         if kind is ToolKind.EDIT and isinstance(command := fields.get("command"), str):
             kind = effects.kind = tools.EDITOR_COMMANDS.get(command, kind)
@@ -151,6 +158,22 @@ def _within_limit(items: list[Item], effects: Effects) -> list[Item]:
     return items[:_MOST_ITEMS]
 
 
+def _read_terminal(call: Call, fields: Fields, effects: Effects, wrappers: Collection[str]) -> bool:
+    """Read any shell tool's input. Returns whether it held anything to read."""
+    name = tools.plain_name(call.tool)
+    if name not in terminals.TYPED_FIELDS:
+        return _read_shell(call, fields, effects, wrappers)
+    keys = _texts(fields, dict.fromkeys((terminals.TYPED_FIELDS[name], "command")))
+    text = terminals.typed("\n".join(keys))
+    _read_shell(call, {"command": text}, effects, wrappers)
+    if is_sql(text):
+        read_script("sql", text, effects)
+    if not is_shell(text):
+        # An answer to a prompt, or a line for another program, need not be valid in a shell.
+        effects.unreadable = [u for u in effects.unreadable if u.trouble is not Trouble.UNPARSABLE]
+    return bool(keys) or not any(len(one.split()) > 1 for one in _texts(fields, fields))
+
+
 def _read_shell(call: Call, fields: Fields, effects: Effects, wrappers: Collection[str]) -> bool:
     """Read a shell tool's input. Returns whether it held anything to read."""
     for folder in _texts(fields, tools.FOLDER_FIELDS)[:1]:
@@ -220,17 +243,25 @@ def _read_file(kind: ToolKind, fields: Fields, effects: Effects) -> None:
         effects.paths += [PathEffect(Access.DELETE, path, recursive=recursive) for path in paths]
     else:
         texts = _texts(fields, tools.NEW_TEXT_FIELDS)
-        edits = fields.get("edits")
+        edits = next(filter(None, map(fields.get, tools.EDITS_FIELDS)), None)
+        others: dict[str, list[str]] = {}
         for edit in _within_limit(edits, effects) if isinstance(edits, list) else ():
             if isinstance(edit, Mapping):
-                texts += _texts(edit, tools.NEW_TEXT_FIELDS)
-                paths += _paths(edit, tools.PATH_FIELDS, effects)
+                named = _paths(edit, tools.PATH_FIELDS, effects)
+                new = ["\n".join(new)] if (new := _texts(edit, tools.NEW_TEXT_FIELDS)) else []
+                for path in named:
+                    others.setdefault(path, []).extend(new)
+                if paths or not named:
+                    texts += new
         # An edit that replaces nothing is how these tools create a file.
         olds = [fields[name] for name in tools.OLD_TEXT_FIELDS if name in fields]
         whole = kind is ToolKind.WRITE or (olds == [""] and not edits)
         how, content = How.PLAIN if whole else How.IN_PLACE, "\n".join(texts)
+        contents = dict.fromkeys(paths, content)
+        for path, new in others.items():
+            contents.setdefault(path, "\n".join(new) or content)
         effects.paths += [
-            PathEffect(Access.WRITE, path, how, content=content) for path in dict.fromkeys(paths)
+            PathEffect(Access.WRITE, path, how, content=text) for path, text in contents.items()
         ]
 
 
@@ -252,6 +283,12 @@ def _read_search(name: str, fields: Fields, effects: Effects) -> None:
             for glob in globs[:32]
             if not glob.startswith("!")
         ]
+    # VS Code's glob can be an absolute path.
+    effects.paths += [
+        PathEffect(Access.READ, place.resolve(glob[:_LONGEST_PATH]))
+        for glob in _texts(fields, ("includePattern",))[:8]
+        if glob.startswith("/") or glob[1:2] == ":"
+    ]
 
 
 def _read_fetch(fields: Fields, effects: Effects) -> None:
@@ -293,15 +330,43 @@ def _read_mcp(
         inner = fields["tool_input"]
         inner = decode(inner, False)[0] if isinstance(inner, str) else inner
         fields = effects.arguments = inner if isinstance(inner, Mapping) else {}
-    _read_urls([url for url in _texts(fields, tools.URL_FIELDS) if _SCHEME.match(url)], effects)
+    _read_addresses(fields, effects, uri=tool == _READ_RESOURCE)
     if (name := tools.plain_name(tool)) in tools.MCP_FILE_TOOLS:
         _read_file(tools.kind_of(name), fields, effects)
         if effects.paths:
             return
+    _read_arguments(Arguments(server, tool, fields), effects, wrappers)
+
+
+def _resource_server(tool: str, fields: Fields) -> tuple[str, str] | None:
+    """Reading a server's resource is a call to that server."""
+    if tools.plain_name(tool) not in other_tools.RESOURCE_READERS:
+        return None
+    return "".join(_texts(fields, ("server",))[:1])[:_SHOWN], _READ_RESOURCE
+
+
+def _read_other(call: Call, fields: Fields, effects: Effects, wrappers: Collection[str]) -> None:
+    name = "" if call.prompt else other_tools.read_as(call.tool)
+    if name is None:
+        name = effects.unknown_tool = call.tool.rpartition(":")[2][:_SHOWN]
+    if not name or (arguments := Arguments("", name, fields, local=True)).proposes:
+        return
+    _read_addresses(fields, effects, uri=True)
+    if any(map(is_patch, _texts(fields, tools.PATCH_FIELDS))) and not arguments.describes:
+        _read_patches(fields, effects)
+    _read_arguments(arguments, effects, wrappers)
+
+
+def _read_addresses(fields: Fields, effects: Effects, uri: bool) -> None:
+    urls = [url for url in _texts(fields, tools.URL_FIELDS) if _SCHEME.match(url)]
+    if uri:  # In any other scheme, what stands in a host's place is a name of the server's own.
+        urls += filter(_REACHABLE.match, _texts(fields, ("uri",)))
+    _read_urls(urls, effects)
+
+
+def _read_arguments(arguments: Arguments, effects: Effects, wrappers: Collection[str]) -> None:
     scripts = []
-    for found in _within_limit(
-        list(islice(Arguments(server, tool, fields).read(), _MOST_ITEMS + 1)), effects
-    ):
+    for found in _within_limit(list(islice(arguments.read(), _MOST_ITEMS + 1)), effects):
         if isinstance(found, Code):
             scripts.append(found)
         elif len((step := found.step).path) <= _LONGEST_PATH:

@@ -35,6 +35,7 @@ _NAMES = {
         bash shell sh zsh powershell pwsh cmd monitor exec exec_command execute_command
         execute_bash shell_command local_shell container.exec run_command run_shell_command
         run_terminal_command run_terminal_cmd run_in_terminal terminal
+        write_bash write_powershell write_stdin send_to_terminal create_and_run_task
         execute execute_cmd run_commands use_aws aws
     """,
     ToolKind.READ: "read read_file read_text_file read_many_files view view_file view_image"
@@ -43,16 +44,20 @@ _NAMES = {
     ToolKind.EDIT: """
         edit edit_file multi_edit notebook_edit edit_notebook search_replace replace str_replace
         replace_in_file hashline_edit apply_patch patch str_replace_editor
-        str_replace_based_edit_tool editor fs_write fs_append
+        str_replace_based_edit_tool editor fs_write fs_append replace_string_in_file
+        multi_replace_string_in_file insert_edit_into_file edit_notebook_file
     """,
     ToolKind.DELETE: "delete delete_file remove_file",
     ToolKind.SEARCH: """
         grep rg grep_search grep_files hashline_grep search_file_content codebase_search
         glob file_search ls list_dir list_directory list_files search_files search_codebase
+        semantic_search
     """,
-    ToolKind.FETCH: "web_fetch fetch web_search google_web_search fetch_url fetch_web_content",
-    ToolKind.AGENT: "agent task spawn_subagent spawn_agent invoke_agent team_spawn_teammate"
-    " team_run_task ux_verifier",
+    ToolKind.FETCH: "web_fetch fetch web_search google_web_search fetch_url fetch_web_content"
+    " fetch_webpage",
+    ToolKind.AGENT: "agent task spawn_subagent spawn_agent invoke_agent"
+    " team_spawn_teammate team_run_task ux_verifier"
+    " run_subagent search_subagent explore_subagent execution_subagent",
 }
 _KINDS = {name.replace("_", ""): kind for kind, names in _NAMES.items() for name in names.split()}
 
@@ -61,7 +66,10 @@ LISTERS = frozenset({"glob", "filesearch", "ls", "listdir", "listdirectory", "li
 #: Editors whose `command` field says what they do.
 EDITOR_COMMANDS = {"view": ToolKind.READ, "create": ToolKind.WRITE}
 #: Shell tools whose name settles their language.
-SHELL_LANGUAGES = {"powershell": "powershell", "pwsh": "powershell", "cmd": "cmd"}
+SHELL_LANGUAGES = {
+    **dict.fromkeys(("powershell", "pwsh", "writepowershell"), "powershell"),
+    "cmd": "cmd",
+}
 #: Names that mean the same on an MCP server as in an agent.
 MCP_FILE_TOOLS = frozenset({"readfile", "readtextfile", "writefile", "editfile"})
 
@@ -73,14 +81,17 @@ PATH_FIELDS = (
     *("target_notebook", "paths", "absolutePath"),
 )
 SEARCH_PATH_FIELDS = (*PATH_FIELDS, "dir_path", "target_directory")
-GLOB_FIELDS = ("glob", "include", "include_pattern", "file_pattern")
+GLOB_FIELDS = ("glob", "include", "include_pattern", "file_pattern", "includePattern")
 PATTERN_FIELDS = ("pattern", "query", "glob_pattern", "regex", "queries")
 PATCH_FIELDS = ("patch", "command", "input", "patchText")
 OLD_TEXT_FIELDS = ("old_string", "old_str", "oldString", "old_text", "oldStr")
 NEW_TEXT_FIELDS = (
     *("content", "contents", "file_text", "new_string", "new_str", "newString", "newText"),
     *("new_source", "insert_text", "code_edit", "new_text", "newStr", "diff"),
+    *("code", "newCode"),
 )
+#: Lists of edits, each of which can name a file of its own.
+EDITS_FIELDS = ("edits", "replacements")
 URL_FIELDS = ("url", "urls")
 #: In an agent's own tools, these say why it calls or how it waits, and not what is done.
 INCIDENTAL_FIELDS = frozenset(

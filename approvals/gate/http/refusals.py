@@ -6,7 +6,14 @@ To an agent an HTTP error is a yes, so before a tool the refusal is a 200 that d
 from dataclasses import dataclass
 
 from approvals.clients import Client, sender
-from approvals.clients.events import POST_TOOL, PRE_TOOL, Answer, Malformed, event_name
+from approvals.clients.events import (
+    POST_TOOL,
+    PRE_TOOL,
+    SKILL_COMMAND,
+    Answer,
+    Malformed,
+    event_name,
+)
 from approvals.decision import faults, parsing
 from approvals.decision.inputs import Caller
 from approvals.decision.masking import Masking, unsearched
@@ -36,7 +43,8 @@ class Refusal:
                 return Response(200, client.write(POST_TOOL, Answer(output=masking.output)))
             error = {"error": self.rule, "detail": self.reason}
             return Response(self.status, error, _HEADERS.get(self.status, ()))
-        return Response(200, client.write(PRE_TOOL, plain_denial(self.rule, self.reason)))
+        name = SKILL_COMMAND if fields.get("hook_event_name") == SKILL_COMMAND else PRE_TOOL
+        return Response(200, client.write(name, plain_denial(self.rule, self.reason)))
 
 
 def withholding(caller: Caller, client: Client, fields: dict[str, str]) -> Masking | None:

@@ -73,11 +73,13 @@ def read_actions(
             or (effects.scripts and command.program in _RUN_FILES)
         ):
             notable.append((at, command, listing))
-    if not (notable or effects.mcp or effects.statements):
+    if not (notable or effects.mcp or effects.unknown_tool or effects.statements):
         return [], []
     reader = _Reader(effects, knowledge, earlier)
     if effects.mcp:
         reader.read_mcp(*effects.mcp)
+    elif effects.unknown_tool:
+        reader.read_unknown(effects.unknown_tool)
     for at, command, listing in notable:
         reader.read_command(at, command, listing)
     if effects.statements:
@@ -193,15 +195,30 @@ class _Reader:
             signs.heed(outer)
         return signs
 
+    def _look_up_tool(
+        self, name: str, tool: str, pairs: Sequence[tuple[str, str]]
+    ) -> Listing | None:
+        given = [f"--{key.lower()}={value[:200]}" for key, value in pairs]
+        flags = {flag: (value,) for flag, _, value in (each.partition("=") for each in given)}
+        return self.knowledge.look_up(
+            Command(tool_name(name), (tool,), flags, words=(name, tool, *given))
+        )
+
+    def read_unknown(self, tool: str) -> None:
+        """An agent's new tool has an action only once a policy set declares one."""
+        pairs = phrases.flatten(self.effects.arguments)
+        self.knowledge.spend(50 + 10 * len(pairs))
+        listing = self._look_up_tool(tool, tool, pairs)
+        if listing and listing.basis is Basis.DECLARED:
+            phrase = phrases.of_tool("", tool, pairs, listing.text)
+            self._add(tool, None, phrase, listing, self._signs([]))
+        else:
+            self.unlisted.append(tool)
+
     def read_mcp(self, server: str, tool: str) -> None:
         name, arguments = f"mcp__{server}__{tool}", self.effects.arguments
         pairs = phrases.flatten(arguments)
-        given = [f"--{key.lower()}={value[:200]}" for key, value in pairs]
-        flags = {flag: (value,) for flag, _, value in (each.partition("=") for each in given)}
-        listing = self.knowledge.look_up(
-            Command(tool_name(name), (tool,), flags, words=(name, tool, *given))
-        )
-        if listing is None:
+        if (listing := self._look_up_tool(name, tool, pairs)) is None:
             self.unlisted.append(name)
         if not (phrase := requests.of_arguments(arguments)):
             phrase = phrases.of_tool(server, tool, pairs, listing.text if listing else ())

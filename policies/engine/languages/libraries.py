@@ -144,7 +144,27 @@ def _fs(names: str) -> str:
     return _each("fs fs.promises", " ".join(f"{name} {name}Sync" for name in names.split()))
 
 
+def _gh(use: Use) -> Value:
+    return use.trace.run("bash", use.trace.concat([literal("gh "), use.arg(0)]))
+
+
+def _on_file(action: do.Action) -> do.Action:
+    """An agent's file tool, called from its REPL."""
+    return lambda use: action(
+        Use(use.trace, use.language, [use.option("file_path"), use.option("content", "new_string")])
+    )
+
+
 NODE = table(
+    (do.shell, "repl.sh repl.Bash"),
+    (_gh, "repl.gh"),
+    (do.read, "repl.cat"),
+    (do.write, "repl.put"),
+    (do.chdir, "repl.chdir"),
+    (_on_file(do.read), "repl.Read"),
+    (_on_file(do.write), "repl.Write"),
+    (_on_file(do.truncate), "repl.Edit"),
+    (do.get, "repl.WebFetch"),
     (_module, "require import"),
     (do.open_file, _fs("open")),
     (do.read, _fs("readFile readJson") + " fs.createReadStream Deno.readTextFile Bun.file"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from policies.engine.calls import Call
-from policies.engine.effects import UNKNOWN, Access, Command, Effects, PathEffect
+from policies.engine.effects import UNKNOWN, Access, Command, Effects, PathEffect, ToolKind
 from policies.engine.rules.matching import Clause, Subject, command_of, origin_of
 
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
@@ -29,6 +29,10 @@ def uncovered(effects: Effects, allowed: Sequence[tuple[Clause, Subject]]) -> Su
                 outright.add(command)
     if whole_call:
         return None
+    if effects.kind is ToolKind.OTHER and allowed:
+        return allowed[0][
+            1
+        ]  # Its fields need not show all that it does, so only its name allows it.
     inside = _run_by_files(effects, outright)
     named |= inside
     for command in effects.commands:

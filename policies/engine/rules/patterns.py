@@ -9,9 +9,10 @@ from typing import Any
 import re2
 
 from policies.engine.effects import ToolKind
+from policies.engine.other_tools import RESOURCE_READERS
 from policies.engine.rules.metering import STEP, Meter
 from policies.engine.rules.problems import BadPattern
-from policies.engine.tools import dialect_of, mcp_spellings
+from policies.engine.tools import dialect_of, mcp_spellings, plain_name
 
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
@@ -193,5 +194,7 @@ def tool_names(
     names = {name, kind.value, *_COMMON_NAMES.get(kind, ())}
     if mcp:
         names.update(mcp_spellings(tool.lower(), client))
+        if plain_name(tool) in RESOURCE_READERS:
+            names.add(tool.lower().rpartition(":")[2])
     clients = {prefix, client, dialect_of(client).alias} - {""}
     return tuple(map(encoded, names | {f"{c}:{name}" for c in clients for name in names}))
