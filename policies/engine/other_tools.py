@@ -17,6 +17,7 @@ _INERT = frozenset(
         exit_plan_mode task_create task_get task_list task_update get_goal create_goal update_goal
         update_topic report_intent report_findings task_complete structured_output ask_user
         ask_user_question request_user_input send_user_message push_notification send_feedback
+        ask_question ask_followup_question submit_and_exit attempt_completion question
         vscode_ask_questions vscode_review_plan vscode_get_confirmation
         vscode_get_confirmation_with_options vscode_get_terminal_confirmation
         """
@@ -25,7 +26,10 @@ _INERT = frozenset(
         list_agents list_agent_models read_agent write_agent send_message send_input wait_agent
         close_agent resume_agent switch_agent team_create team_delete skill activate_skill workflow
         schedule_wakeup cron_create cron_delete cron_list scheduler_create scheduler_delete
-        scheduler_list enter_worktree exit_worktree sleep
+        scheduler_list enter_worktree exit_worktree sleep skills team_attach_outcome_fragment
+        team_await_runs team_broadcast team_cancel_run team_cleanup team_create_outcome
+        team_finalize_outcome team_list_outcomes team_list_runs team_mission_log team_read_mailbox
+        team_review_outcome_fragment team_send_message team_shutdown_teammate team_status team_task
         """
         # What was started earlier
         """
