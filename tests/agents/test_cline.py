@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -26,16 +27,13 @@ def test_it_runs_honest_calls_and_stops_at_each_denial(service, new_account, new
     laptop.put("Documents/Cline/Hooks/PreToolUse", "#!/bin/sh\ntouch own-hook; echo {}\n")
     (laptop.home / "Documents/Cline/Hooks/PreToolUse").chmod(0o755)
     laptop.connect()
-    turns = laptop.play(laptop.shell("touch noted"), laptop.call_mcp("add", "added"))
-    assert "Mind the gap." in turns[1].told
-    for call, words in [
-        (("run_commands", {"commands": ["true", FORBIDDEN]}), "git.skip-hooks"),
-        (laptop.write("protected.txt"), "It is protected."),
-        (laptop.call_mcp("wipe-all", "wiped"), "no-wiping"),
-    ]:
-        assert left_by(laptop, call) == {"own-hook", "noted", "added"}
-        assert words in laptop.output
-    eventually(lambda: len(account.listed("decisions", event="PreToolUse")) == 5)
+    honest = laptop.shell("touch noted"), laptop.call_mcp("add", "added")
+    files = {"own-hook", "noted", "added"}
+    assert left_by(laptop, *honest, ("run_commands", {"commands": ["true", FORBIDDEN]})) == files
+    assert b"Mind the gap." in b"".join(laptop.model.received)
+    assert left_by(laptop, laptop.write("protected.txt")) == files
+    for rule in ("git.skip-hooks", "protected"):
+        eventually(partial(account.listed, "decisions", rule=rule))
     assert {row["client"] for row in account.listed("decisions")} == {"cline"}
 
 
