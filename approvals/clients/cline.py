@@ -7,7 +7,7 @@ from approvals.clients.client import Client
 from approvals.clients.events import Answer, Event, event_name, take, take_text, unwrapped
 from policies.engine.verdicts import Outcome
 
-_NOT_KEPT = ("userId", "workspaceInfo", "sessionContext", "taskStart", "taskResume", "taskComplete")
+_NOT_KEPT = ("userId", "workspaceInfo", "taskStart", "taskResume", "taskComplete")
 
 
 def read(body: dict[str, Any]) -> Event:
@@ -30,9 +30,11 @@ def read(body: dict[str, Any]) -> Event:
     roots = take(body, "workspaceRoots")
     root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
     agent, output = take_text(body, "agent_id"), exact.get("output", call.get("result"))
+    # The CLI's subagents have task ids of their own.
+    session = take_text(_object(take(body, "sessionContext")), "rootSessionId")
     event = Event(
         name=event_name(sent),
-        session=take_text(body, "taskId", "session_id"),
+        session=session or take_text(body, "taskId", "session_id"),
         cwd=take_text(body, "cwd") or root,
         workspace=root,
         subagent=agent if take(body, "parent_agent_id") else "",

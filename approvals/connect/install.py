@@ -25,6 +25,7 @@ def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
     """Yields lines that say what was done, and then what the user should know."""
     file = hooks_at(agent, agent.settings_path)
     file.check_comments()
+    earlier = settings_path(agent)
     saved = replace(
         saved, connection=connection_here(agent, saved), settings_path=str(agent.settings_path)
     )
@@ -47,6 +48,8 @@ def install(agent: Agent, saved: home.Saved) -> Iterator[str]:
     yield f"connected in {file.path}." if changed else "already connected, so nothing changed."
     if file.backup.exists() and not had_backup:
         yield f"The earlier file is kept as {file.backup.name}."
+    if agent.file_in and earlier != agent.settings_path and earlier.is_relative_to(agent.folder):
+        hooks_at(agent, earlier).undo()  # or a later undo would leave hooks there, with no relay
     yield from agent.activate(agent.settings_path, True)
     if changed and to.relay_because:
         yield f"Its hooks go through {program}, as {to.relay_because}."

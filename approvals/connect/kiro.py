@@ -28,12 +28,12 @@ NEW_AGENT = {
         *("skill://.kiro/skills/*/SKILL.md", "skill://~/.kiro/skills/*/SKILL.md"),
     ],
 }
-_SETTINGS, _DEFAULT = "settings/cli.json", "chat.defaultAgent"
+_SETTINGS, _DEFAULT, _BUILT_IN = "settings/cli.json", "chat.defaultAgent", "kiro_default"
 
 
 def file_in(folder: Path) -> str:
     try:
-        name = f"agents/{Path(str(_settings(folder)[1].get(_DEFAULT, NAME))).name}.json"
+        name = f"agents/{Path(str(_settings(folder)[1].get(_DEFAULT, _BUILT_IN))).name}.json"
     except ConnectError:
         name = ""
     return name if name and (folder / name).exists() else f"agents/{NAME}.json"
@@ -43,7 +43,7 @@ def activate(path: Path, on: bool) -> Iterator[str]:
     """Makes the new agent the default, or takes that back. A user's own choice is left alone."""
     folder = path.parent.parent
     text, settings = _settings(folder)
-    if on and path.stem == NAME and settings.get(_DEFAULT, "kiro_default") == "kiro_default":
+    if on and path.stem == NAME and settings.get(_DEFAULT, _BUILT_IN) == _BUILT_IN:
         settings[_DEFAULT] = NAME
         yield f"The agent {NAME} is now its default. Its other agents run without these hooks."
     elif not on and settings.get(_DEFAULT) == NAME and not path.exists():
@@ -59,7 +59,7 @@ def activate(path: Path, on: bool) -> Iterator[str]:
 def setup_problems(file: SettingsFile) -> Iterator[str]:
     name = file.backup.name.partition(".json")[0]
     try:
-        default = _settings(file.agent.folder)[1].get(_DEFAULT, "kiro_default")
+        default = _settings(file.agent.folder)[1].get(_DEFAULT, _BUILT_IN)
     except ConnectError as error:
         yield str(error)
         return

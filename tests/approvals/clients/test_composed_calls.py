@@ -201,3 +201,9 @@ def test_opencodes_result_is_masked(gate):
     answer = gate.post(event("tool.execute.after", input=sent, output=result), "opencode")
     assert answer.json()["tool_response"]["output"].startswith("deploy: [masked:github-token")
     assert gate.record(answer).event == POST_TOOL
+
+
+def test_clines_subagent_is_in_its_parents_session():
+    inner = {"sessionContext": {"rootSessionId": "root"}, "agent_id": "a2", "parent_agent_id": "a1"}
+    sent = CLIENTS["cline"].read(cline_cli("run_commands", "ls") | inner)
+    assert (sent.session, sent.subagent) == ("root", "a2")

@@ -125,3 +125,16 @@ def test_kiros_hooks_go_into_the_users_default_agent(machine):
     (folder / "settings/cli.json").write_bytes(before[folder / "settings/cli.json"])
     machine.connect("undo")
     assert machine.files() == before
+
+
+def test_kiros_hooks_follow_a_new_default_agent(machine):
+    machine.connect("kiro")
+    folder = machine.home / ".kiro"
+    assert json.loads((folder / "settings/cli.json").read_text()) == {
+        "chat.defaultAgent": "hookgate"
+    }
+    (folder / "agents/mine.json").write_text('{"name": "mine"}')
+    (folder / "settings/cli.json").write_text('{"chat.defaultAgent": "mine"}')
+    machine.connect("kiro")
+    assert [one.name for one in folder.glob("agents/*.json")] == ["mine.json"]
+    assert machine.hook("kiro")
