@@ -42,7 +42,8 @@ class HookScripts(SettingsFile):
         self.names = {agent.scripts[0](event, self.windows) for event in agent.events}
         self.path = path.resolve()
         self.backup = _backup(path)
-        self.hooks, intact = {}, {}
+        self.hooks = {}
+        intact: Hooks = {}
         for name in sorted(self.names):
             text, own = self._read(name)
             self.hooks |= own
