@@ -15,7 +15,7 @@ from django.db import Error, connection
 from django.http import parse_cookie
 
 from approvals.sessions.state import put
-from policies.tenants.models import Member, Token
+from policies.tenants.models import Member, Scope, Token
 from policies.tenants.tokens import digest, live_tokens
 
 REMEMBERED, REMEMBERED_SECONDS = 10_000, 60
@@ -59,12 +59,19 @@ def _look_up(token: str, session: str) -> Visitor:
         with suppress(Error, ValueError):
             if token:
                 live = live_tokens(Token.Kind.API) | live_tokens(Token.Kind.HOOK)
-                for one in live.filter(digest=digest(token)).select_related("member"):
+                for one in live.filter(digest=digest(token)).select_related("member__account"):
                     member = one.member
-                    return Visitor(member.user_id, member.organization_id, one.kind == "api")
+                    return Visitor(member.user_id, member.organization_id, _uses_the_api(one))
             elif user_id := SessionStore(session).get(SESSION_KEY):
                 for member in Member.objects.filter(user_id=user_id).order_by("id")[:1]:
                     return Visitor(member.user_id, member.organization_id, may_upload=True)
         return ANONYMOUS
     finally:
         connection.close()
+
+
+def _uses_the_api(token: Token) -> bool:
+    """The token of an account with `hooks` is a hook token, whatever other scopes it has."""
+    if token.member.is_service:
+        return bool(set(token.member.account.scopes) - {Scope.HOOKS})
+    return token.kind == Token.Kind.API

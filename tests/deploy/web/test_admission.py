@@ -10,6 +10,7 @@ from approvals.gate.http.asgi import Response
 from deploy.web import admission, readers
 from deploy.web.admission import ANONYMOUS_LIMIT, Admission
 from policies.tenants.enrolment import enrol
+from policies.tenants.service_accounts import create_account
 from policies.tenants.tokens import issue_token
 
 
@@ -54,6 +55,15 @@ def test_only_a_known_caller_gets_a_large_body_to_django(transactional_db, owner
         assert sent(limit, **headers) == limit
         assert "larger than 16 MiB" in sent(limit + 1, **headers)
         assert "1,000,000 commas" in sent(1_000_001, b",", **headers)
+
+
+def test_an_account_with_hooks_uploads_if_it_has_another_scope(transactional_db, owner):
+    def sent_by(*scopes):
+        secret = create_account("+".join(scopes), owner.team, scopes, actor=owner)[1]
+        return sent(ANONYMOUS_LIMIT + 1, Authorization=f"Bearer {secret}")
+
+    assert sent_by("hooks", "scim") == sent_by("policy:check") == ANONYMOUS_LIMIT + 1
+    assert "needs an API token" in sent_by("hooks")
 
 
 class Crowd:
