@@ -1,6 +1,7 @@
 """What every API view shares."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any, cast
 
@@ -51,6 +52,11 @@ class OrgView(ApiView, GenericAPIView[Any]):
     @cached_property
     def member(self) -> Member:
         return cast(Token, self.request.auth).member
+
+    @property
+    def token_ends(self) -> datetime | None:
+        """When the caller's token expires. No token that it is shown may outlast it."""
+        return cast(Token, self.request.auth).expires_at
 
     def team_in(self, given: Mapping[str, Any], field: str) -> Team | None:
         """The team that a field of the body names, if it names one."""

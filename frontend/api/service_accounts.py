@@ -12,6 +12,7 @@ from policies.tenants import service_accounts
 from policies.tenants.access import tokens_for
 from policies.tenants.models import Scope, ServiceAccount
 from policies.tenants.rotation import rotate_account
+from policies.tenants.tokens import expiry_within
 
 
 class ConversionSerializer(Strict):
@@ -66,6 +67,7 @@ class AccountList(Accounts, ListAPIView[ServiceAccount]):
         """Make a service account, with its first token."""
         given = ServiceAccountSerializer.checked(request.data)
         given["team"] = self.team_in(given, "team") or self.member.team
+        given["expires_at"] = expiry_within(self.token_ends, given.get("expires_at"))
         account, secret = service_accounts.create_account(**given, actor=self.member)
         return Response({**ServiceAccountSerializer(account).data, "token": secret}, status=201)
 
@@ -80,7 +82,9 @@ class Rotate(Accounts):
     def post(self, request: Request, **_: str) -> Response:
         """Give the account a new token. Those that it has work until the overlap ends."""
         account, given = self.get_object(), RotationSerializer.checked(request.data)
-        return shown_once(*rotate_account(account, **given, actor=self.member))
+        return shown_once(
+            *rotate_account(account, **given, limit=self.token_ends, actor=self.member)
+        )
 
 
 class Convert(Accounts):

@@ -9,7 +9,7 @@ from frontend.api.base import OrgView, Strict
 from policies.tenants.access import tokens_for
 from policies.tenants.models import Token
 from policies.tenants.rotation import MOST_OVERLAP_HOURS, OVERLAP_HOURS, rotate_token
-from policies.tenants.tokens import issue_token, revoke_token
+from policies.tenants.tokens import expiry_within, issue_token, revoke_token
 
 
 class TokenSerializer(Strict):
@@ -24,7 +24,9 @@ class TokenSerializer(Strict):
     created_at = serializers.DateTimeField(read_only=True)
     revoked_at = serializers.DateTimeField(read_only=True, allow_null=True)
     expires_at = serializers.DateTimeField(
-        required=False, allow_null=True, help_text="When it stops working. By default, never."
+        required=False,
+        allow_null=True,
+        help_text="When it stops working. By default, when yours does.",
     )
     rotated_at = serializers.DateTimeField(read_only=True, allow_null=True)
     last_used_at = serializers.DateTimeField(
@@ -66,6 +68,7 @@ class TokenList(Tokens, ListAPIView[Token]):
     def post(self, request: Request, **_: str) -> Response:
         given = TokenSerializer.checked(request.data)
         given["service_team"] = self.team_in(given, "service_team")
+        given["expires_at"] = expiry_within(self.token_ends, given.get("expires_at"))
         return shown_once(*issue_token(self.member, **given, actor=self.member))
 
 
@@ -81,4 +84,4 @@ class Rotate(Tokens):
     def post(self, request: Request, **_: str) -> Response:
         """Replace the token with a new one. The old one works until the overlap ends."""
         token, given = self.get_object(), RotationSerializer.checked(request.data)
-        return shown_once(*rotate_token(token, **given, actor=self.member))
+        return shown_once(*rotate_token(token, **given, limit=self.token_ends, actor=self.member))

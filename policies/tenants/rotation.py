@@ -10,7 +10,7 @@ from django.utils import timezone
 from audit.changes import record_change
 from policies.tenants.access import reloaded, require, require_keeper, require_unfrozen
 from policies.tenants.models import Member, Role, ServiceAccount, Token
-from policies.tenants.tokens import mint, working
+from policies.tenants.tokens import expiry_within, mint, working
 
 OVERLAP_HOURS, MOST_OVERLAP_HOURS = 24, 30 * 24
 
@@ -38,15 +38,19 @@ def rotate_token(
     overlap_hours: float = OVERLAP_HOURS,
     expires_at: datetime | None = None,
     *,
+    limit: datetime | None = None,
     actor: Member | None,
 ) -> tuple[Token, str]:
-    """The new token and its secret. Without `expires_at`, it lasts as long as the old one did."""
+    """The new token and its secret. Without `expires_at`, it lasts as long as the old one did.
+
+    It ends by `limit` at the latest.
+    """
     token.member.organization.announce_change()
     actor, token = actor and reloaded(actor), get_object_or_404(Token, pk=token.pk)
     require_rotator(token, actor)
     if token.revoked_at or token.rotated_at:
         raise ValidationError(f"{token} was {'revoked' if token.revoked_at else 'rotated'} before.")
-    return _replace(token, overlap_hours, expires_at, actor)
+    return _replace(token, overlap_hours, expires_at, limit, actor)
 
 
 @transaction.atomic
@@ -55,6 +59,7 @@ def rotate_account(
     overlap_hours: float = OVERLAP_HOURS,
     expires_at: datetime | None = None,
     *,
+    limit: datetime | None = None,
     actor: Member | None,
 ) -> tuple[Token, str]:
     """Like `rotate_token`, and also gives a token to an account whose last one was revoked."""
@@ -62,17 +67,23 @@ def rotate_account(
     actor = actor and reloaded(actor)
     require_account_rotator(account, actor)
     newest = get_object_or_404(account.member.tokens, rotated_at=None)
-    return _replace(newest, overlap_hours, expires_at, actor)
+    return _replace(newest, overlap_hours, expires_at, limit, actor)
 
 
 def _replace(
-    old: Token, overlap_hours: float, expires_at: datetime | None, actor: Member | None
+    old: Token,
+    overlap_hours: float,
+    expires_at: datetime | None,
+    limit: datetime | None,
+    actor: Member | None,
 ) -> tuple[Token, str]:
     if not 0 <= overlap_hours <= MOST_OVERLAP_HOURS:
         raise ValidationError({"overlap_hours": f"Give 0 to {MOST_OVERLAP_HOURS} hours."})
     now, member = timezone.now(), old.member
     if expires_at is None and old.expires_at:
         expires_at = now + min(old.expires_at - old.created_at, timedelta(days=36_500))
+        expires_at = min(expires_at, limit or expires_at)
+    expires_at = expiry_within(limit, expires_at)
     # An account's earlier overlaps end with this one, so that 0 leaves only the new token.
     replaced = member.tokens.all() if member.is_service else member.tokens.filter(pk=old.pk)
     end = now + timedelta(hours=overlap_hours)

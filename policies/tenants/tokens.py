@@ -56,6 +56,14 @@ def issue_token(
     return mint(member, kind, name, service_team, expires_at, actor)
 
 
+def expiry_within(limit: datetime | None, asked: datetime | None) -> datetime | None:
+    """When a new token ends. `limit` is when the token that asks for it does."""
+    if limit and asked and asked > limit:
+        problem = f"Give a time no later than {limit.isoformat()}, when your own token expires."
+        raise ValidationError({"expires_at": problem})
+    return asked or limit
+
+
 def mint(
     member: Member,
     kind: str,

@@ -14,6 +14,7 @@ from audit.ingest.entries import to_microseconds
 from policies.tenants.last_use import HookUses
 from policies.tenants.models import Token
 from policies.tenants.rotation import rotate_token
+from policies.tenants.service_accounts import create_account
 from policies.tenants.tokens import digest, issue_token
 from tests.support import hooks
 from tests.support.forms import forms_in
@@ -97,8 +98,26 @@ def test_a_script_rotates_its_own_token_once_and_never_lengthens_it(owner):
     made = api.post(rotate, {"overlap_hours": 48}, format="json").json()
     assert bearing(made["token"]).get(f"{API}/me").status_code == 200
     assert Token.objects.get(id=old.id).expires_at == end
-    assert abs(Token.objects.get(id=made["id"]).expires_at - end) < timedelta(hours=1)
+    assert Token.objects.get(id=made["id"]).expires_at == end
     assert api.post(rotate, {}, format="json").status_code == 400
+
+
+@pytest.mark.parametrize("way", ["token", "account", "rotate token", "rotate account"])
+def test_an_expiring_token_gets_no_token_that_outlasts_it(owner, way):
+    end = timezone.now() + DAY
+    api = bearing(issue_token(owner, "api", "a", expires_at=end, actor=owner)[1])
+    lasting = issue_token(owner, "api", "b", actor=owner)[0]
+    account = create_account("c", owner.team, ["scim"], expires_at=end + DAY, actor=owner)[0]
+    path, body = {
+        "token": ("tokens", {"name": "d", "kind": "hook"}),
+        "account": ("service-accounts", {"name": "d", "scopes": ["scim"]}),
+        "rotate token": (f"tokens/{lasting.id}/rotate", {}),
+        "rotate account": (f"service-accounts/{account.id}/rotate", {}),
+    }[way]
+    refused = api.post(f"{API}/{path}", body | {"expires_at": end + DAY}, format="json")
+    assert "your own token expires" in refused.json()["fields"]["expires_at"][0]
+    made = api.post(f"{API}/{path}", body, format="json").json()
+    assert Token.objects.get(digest=digest(made["token"])).expires_at == end
 
 
 def test_the_pages_make_a_token_that_expires_and_rotate_it(owner, client):
