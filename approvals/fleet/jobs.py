@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals.fleet import issuers
 from approvals.fleet.models import Job, TrustRule
-from approvals.fleet.subjects import fits
+from approvals.fleet.subjects import fits, precedence
 from audit.changes import record_change
 from audit.redaction.organizations import redactor_of
 from policies.tenants.models import Organization, Token
@@ -54,9 +54,7 @@ def _rule_for(org: str, claims: dict[str, Any]) -> TrustRule:
             f"No trust rule of {org} fits the issuer {issuer!a:.200}, the audience"
             f" {audience!a:.200} and the subject {subject!a}."
         )
-    return max(
-        fitting, key=lambda rule: (len(rule.subject.replace("*", "")), -rule.subject.count("*"))
-    )
+    return max(fitting, key=lambda rule: precedence(rule.subject))
 
 
 @transaction.atomic

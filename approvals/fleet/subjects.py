@@ -34,6 +34,20 @@ def fits(subject: str, pattern: str) -> bool:
     return fnmatchcase(_folded(subject), literal)
 
 
+def overlap(one: str, other: str) -> bool:
+    """Whether some subject could fit both patterns. Letter case is ignored, to be safe."""
+    first, second = one.lower().split("*"), other.lower().split("*")
+    if len(first) == 1 or len(second) == 1:
+        return fits(one.lower(), other.lower()) or fits(other.lower(), one.lower())
+    starts = first[0].startswith(second[0]) or second[0].startswith(first[0])
+    return starts and (first[-1].endswith(second[-1]) or second[-1].endswith(first[-1]))
+
+
+def precedence(pattern: str) -> tuple[int, int]:
+    """Greater for the pattern that spells out more."""
+    return len(pattern.replace("*", "")), -pattern.count("*")
+
+
 def _folded(text: str) -> str:
     """Letter case does not tell repositories apart, as it does branches."""
     parts = text.split(":", 2)

@@ -1,13 +1,13 @@
 """Trust rules, which say whose CI jobs get hook tokens, and under which team."""
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 
 from approvals.fleet import issuers
 from approvals.fleet.models import TrustRule
-from approvals.fleet.subjects import check_pattern
+from approvals.fleet.subjects import check_pattern, overlap, precedence
 from audit.changes import record_change
 from policies.tenants import quotas
 from policies.tenants.access import reloaded, require, require_unfrozen, teams_run_by
@@ -52,6 +52,9 @@ def add_rule(
         quotas.TRUST_RULES.check(organization, existing)
         if existing.filter(**terms).exists():
             raise ValidationError("A rule with this issuer, audience and subject exists already.")
+        _require_the_jobs(
+            existing.filter(issuer=issuer, audience=terms["audience"]), subject, actor
+        )
         account = new_account(name, team, [Scope.HOOKS], False, actor)
         rule = TrustRule.objects.create(account=account, minutes=minutes, **terms)
         event = "trust-rule.added"
@@ -66,6 +69,16 @@ def remove_rule(rule: TrustRule, *, actor: Member) -> None:
     remove_account(account, actor=actor)
     event = "trust-rule.removed"
     record_change(actor.organization_id, actor, event, account.name, team=account.team, before=was)
+
+
+def _require_the_jobs(rivals: QuerySet[TrustRule], subject: str, actor: Member) -> None:
+    """A narrower rule would put another team's jobs under the actor's policy, and in their view."""
+    for rule in rivals.exclude(account__member__team__in=teams_run_by(actor)):
+        if precedence(subject) > precedence(rule.subject) and overlap(subject, rule.subject):
+            raise PermissionDenied(
+                f"This would take jobs from a rule of the team {rule.account.team}, so it needs"
+                " an admin of both teams."
+            )
 
 
 def _described(rule: TrustRule) -> dict[str, object]:

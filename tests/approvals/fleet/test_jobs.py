@@ -97,6 +97,24 @@ def test_a_job_is_judged_under_its_rules_team_until_its_token_ends(trust, issuer
     assert not Job.objects.exists()
 
 
+@pytest.mark.parametrize(
+    ("subject", "status"),
+    [
+        *(
+            (one, 403)
+            for one in (SUBJECT, "repo:ACME/shop:ref:*", "repo:acme/*:ref:refs/heads/main")
+        ),
+        *((one, 201) for one in ("repo:acme/*", "repo:acme/shop-2:*", "repo:acme/toys:*:main")),
+    ],
+)
+def test_a_teams_admin_takes_no_jobs_from_another_team(trust, issuer, api_as, subject, status):
+    trust(subject="repo:acme/shop:*")
+    admin = api_as(enrol("acme", "toys", "lead@example.com", Role.ADMIN))
+    rule = {"name": "mine", "team": "toys", "issuer": issuer.url, "audience": "hookgate"}
+    assert admin.post(RULES, rule | {"subject": subject}, format="json").status_code == status
+    assert trade(issuer.token()).json()["team"] == "ci"
+
+
 def test_a_token_that_is_not_the_trusted_one_gets_nothing(trust, issuer):
     trust()
     now, old = int(time.time()), issuer.key
