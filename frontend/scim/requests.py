@@ -26,7 +26,7 @@ from approvals.health import database
 from frontend.api.authentication import ApiToken
 from frontend.scim.service import SERVICE
 from frontend.scim.storage import Directory
-from policies.tenants.access import reloaded
+from policies.tenants.access import reloaded, require_unfrozen
 from policies.tenants.directory.people import TAKEN, scim_url
 from policies.tenants.models import Member, Scope
 from policies.tenants.service_accounts import require_scope
@@ -70,7 +70,7 @@ def _handled(request: HttpRequest, actor: Member, path: str) -> ScimResponse:
         return handler.handle(asked)
     with transaction.atomic():
         actor.organization.lock()
-        reloaded(actor)
+        require_unfrozen(reloaded(actor))
         return handler.handle(asked)
 
 

@@ -42,6 +42,11 @@ def invite(
         email = address(email)
         if organization.members.filter(user__email=email).exists():
             raise ValidationError(f"{email} is a member already.")
+        # Whoever follows the link gets that person's groups, and the roles that they map to.
+        if organization.directory_users.filter(key=email).exists() and not actor.holds(Role.ADMIN):
+            raise PermissionDenied(
+                f"The directory lists {email}. Activate them there, or ask an organization admin."
+            )
         if earlier := organization.invitations.filter(email=email).first():
             withdraw(earlier, actor=actor)
         invitation = organization.invitations.create(

@@ -1,8 +1,10 @@
 """What the directory's word does to members, and what it cannot do."""
 
 import pytest
+from django.core.exceptions import PermissionDenied
 from django.test import Client
 
+from approvals.holds import freezes
 from audit.models import Record
 from policies.tenants.accounts import opened_by_password, password_opens
 from policies.tenants.enrolment import enrol
@@ -98,6 +100,22 @@ def test_an_inactive_newcomer_loses_their_invitation(scim, owner):
     scim.add("ann@example.com", active=False)
     assert not Invitation.objects.exists() and member("ann@example.com") is None
     assert owner.organization.removals.filter(user__email="ann@example.com").exists()
+
+
+def test_a_teams_admin_cannot_step_into_a_leavers_groups(scim, owner):
+    scim.add_group("on-call", ann := scim.add("ann@example.com"))
+    scim.set(ann, active=False)
+    admin = enrol("acme", "toys", "lead@example.com", Role.ADMIN)
+    with pytest.raises(PermissionDenied, match="directory lists"):
+        invite("Ann@example.com", admin.team, actor=admin)
+    assert invite("ann@example.com", admin.team, actor=owner)[1]
+
+
+def test_a_frozen_account_reads_and_changes_nothing(scim, owner):
+    freezes.freeze("person", "okta", "Its token leaked.", actor=owner)
+    answer = scim.send("POST", "Users", {"schemas": [USER], "userName": "ann@example.com"})
+    assert answer.status_code == 403 and "freeze" in answer.json()["detail"]
+    assert scim.get("Users")["totalResults"] == 1
 
 
 def test_someone_whom_an_admin_removed_shows_as_inactive(scim, owner):
