@@ -8,6 +8,7 @@ from scim2_models import (
     BaseModel,
     Context,
     InvalidFilterException,
+    PatchOp,
     Resource,
     ResourceType,
     ResponseParameters,
@@ -23,6 +24,7 @@ from scim2_server.service import ScimService
 from scim2_server.utils import load_default_resource_types, load_default_schemas
 
 from frontend.scim import dialects
+from frontend.scim.members import patch_group
 
 M = TypeVar("M", bound=BaseModel)
 PAGE, FILTER_LENGTH = 1000, 2000
@@ -97,6 +99,14 @@ class Service(ScimService):
         if getattr(replacement, "active", False) is None:
             replacement["active"] = current["active"]
         return super().apply_replacement(current, replacement, conditions)
+
+    def apply_patch(
+        self, current: Resource[Any], patch_op: "PatchOp[Any]", conditions: Conditions
+    ) -> Resource[Any] | None:
+        if self.get_resource_type_of(current).name != "Group":
+            return super().apply_patch(current, patch_op, conditions)
+        self.check_preconditions(current, "PATCH", conditions)
+        return current if patch_group(current, patch_op) else None
 
     def patch_response(
         self, base_url: str, resource: Resource[Any], response_parameters: ResponseParameters[Any]

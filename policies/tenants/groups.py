@@ -1,13 +1,13 @@
 """The groups that members are in, which rules read as `person.groups`."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
-from policies.tenants.models import DirectoryPlace, Group, GroupMember, Member
+from policies.tenants.models import DirectoryPlace, Group, GroupMember, Member, Organization
 
 MAX_GROUPS, NAME_LENGTH = 1000, 200
 NAME_RULE = f"A group's name is one line of up to {NAME_LENGTH} characters."
@@ -63,19 +63,31 @@ def take_claimed_groups(member: Member, claimed: Iterable[object]) -> None:
     _replace(member, wanted, by_provider=True)
 
 
-def take_directory_groups(member: Member) -> None:
-    """Put the member in the groups that the directory lists them in, and in no other of its."""
-    listed = DirectoryPlace.objects.filter(
-        person__organization_id=member.organization_id, person__key=member.user.email
-    )
-    wanted = dict(listed.values_list("group__key", "group__name"))
-    held = dict(member.places.filter(by_directory=True).values_list("group__key", "group_id"))
-    _leave(member, [id for key, id in held.items() if key not in wanted])
-    if joined := {key: name for key, name in wanted.items() if key not in held}:
-        if len(wanted) > MAX_GROUPS:
+def take_directory_groups(organization: Organization, members: Collection[Member]) -> None:
+    """Put each member in the groups that the directory lists them in, and in no other of its."""
+    ids = {member.user.email: member.id for member in members}
+    listed = DirectoryPlace.objects.filter(person__organization=organization, person__key__in=ids)
+    rows = listed.values_list("person__key", "group__key", "group__name")
+    wanted = {(ids[email], key): name for email, key, name in rows}
+    places = GroupMember.objects.filter(member__in=members, by_directory=True)
+    held = {row[:2]: row[2] for row in places.values_list("member_id", "group__key", "id")}
+    if left := held.keys() - wanted.keys():
+        GroupMember.objects.filter(id__in=[held[one] for one in left]).delete()
+        organization.groups.filter(key__in={key for _, key in left}, members=None).delete()
+    if joined := wanted.keys() - held.keys():
+        counts = Counter(id for id, _ in wanted)
+        if any(counts[id] > MAX_GROUPS for id, _ in joined):
             raise ValidationError(f"A person may be in {MAX_GROUPS:,} groups at most.")
-        _join(member, joined, by_provider=False)
-        member.places.filter(group__key__in=joined).update(by_directory=True)
+        groups = _stored(organization, {key: wanted[id, key] for id, key in joined})
+        GroupMember.objects.bulk_create(
+            (
+                GroupMember(group_id=groups[key], member_id=id, by_directory=True)
+                for id, key in joined
+            ),
+            update_conflicts=True,
+            update_fields=["by_directory"],
+            unique_fields=["group", "member"],
+        )
 
 
 def group_name(name: str) -> str:
@@ -113,11 +125,15 @@ def _leave(member: Member, ids: list[UUID]) -> None:
 
 
 def _join(member: Member, names: dict[str, str], by_provider: bool) -> None:
-    organization = member.organization
-    groups = (Group(organization=organization, key=key, name=name) for key, name in names.items())
-    Group.objects.bulk_create(groups, ignore_conflicts=True)
     places = (
-        GroupMember(group=group, member=member, by_provider=by_provider)
-        for group in organization.groups.filter(key__in=names)
+        GroupMember(group_id=id, member=member, by_provider=by_provider)
+        for id in _stored(member.organization, names).values()
     )
     GroupMember.objects.bulk_create(places, ignore_conflicts=True)
+
+
+def _stored(organization: Organization, names: dict[str, str]) -> dict[str, UUID]:
+    """The groups' ids by key. Those that are missing are made."""
+    groups = (Group(organization=organization, key=key, name=name) for key, name in names.items())
+    Group.objects.bulk_create(groups, ignore_conflicts=True)
+    return dict(organization.groups.filter(key__in=names).values_list("key", "id"))

@@ -4,7 +4,9 @@ Each change takes the organization's lock and then reads both people again, so t
 cannot each count on what the other is taking away.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from uuid import UUID
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
@@ -12,14 +14,27 @@ from django.db.models import F
 from django.dispatch import Signal
 from django.shortcuts import get_object_or_404
 
-from audit.changes import record_change
+from audit.changes import Change, record_change, record_changes
 from policies.tenants.access import reloaded, require, require_unfrozen, runs_a_team
-from policies.tenants.groups import groups_of, set_groups
-from policies.tenants.models import TEAM_ROLES, Member, Role, Team, User
+from policies.tenants.groups import set_groups
+from policies.tenants.models import (
+    TEAM_ROLES,
+    GroupMember,
+    Invitation,
+    Member,
+    Organization,
+    Role,
+    Team,
+    TeamRole,
+    Token,
+    User,
+)
 from policies.tenants.tokens import end_token
 
 #: Sent with `member` and `actor`, in the transaction that removes the member.
 leaving = Signal()
+#: A member's team, roles and groups, as the trail has them.
+Standing = dict[str, object]
 
 
 def scope_of_grant(role: Role, team: Team, org_wide: bool) -> tuple[Role, Team | None]:
@@ -69,7 +84,7 @@ def update_member(
     for where, wanted in (team_roles or {}).items():
         if wanted != present.get(where.id):
             require(actor, Role.ADMIN, where)
-            set_team_role(member, where, wanted)
+            set_team_role([member], where, wanted)
     if groups is not None:
         # A baseline's rules go by groups, so no team's admin may change them.
         require(actor, Role.ADMIN)
@@ -108,13 +123,12 @@ def end_membership(member: Member, actor: Member) -> None:
     member.delete()
 
 
-def set_team_role(member: Member, team: Team, role: Role | None) -> None:
-    if role in TEAM_ROLES:
-        member.team_roles.update_or_create(team=team, defaults={"role": role})
-    elif role == Role.OWNER:
+def set_team_role(members: Collection[Member], team: Team, role: Role | None) -> None:
+    if role == Role.OWNER:
         raise ValidationError("An owner is one of the whole organization, not of a team.")
-    else:
-        member.team_roles.filter(team=team).delete()
+    TeamRole.objects.filter(member__in=members, team=team).delete()
+    if role and role in TEAM_ROLES:
+        TeamRole.objects.bulk_create(TeamRole(member=one, team=team, role=role) for one in members)
 
 
 def keep_an_owner(member: Member, new_role: Role | None) -> None:
@@ -124,29 +138,56 @@ def keep_an_owner(member: Member, new_role: Role | None) -> None:
             raise ValidationError(f"{member} is the only owner. Make someone else an owner first.")
 
 
-def standing_of(member: Member) -> dict[str, object]:
-    team_roles = dict(member.team_roles.values_list("team__slug", "role"))
-    standing = {"team": member.team.slug, "role": member.role, "team_roles": team_roles}
-    return {**standing, **({"groups": groups} if (groups := groups_of(member)) else {})}
+def standing_of(member: Member) -> Standing:
+    return standings_of([member])[member]
+
+
+def standings_of(members: Collection[Member]) -> dict[Member, Standing]:
+    roles, groups = defaultdict[UUID, dict[str, str]](dict), defaultdict[UUID, list[str]](list)
+    grants = TeamRole.objects.filter(member__in=members)
+    for id, team, role in grants.values_list("member_id", "team__slug", "role"):
+        roles[id][team] = role
+    places = GroupMember.objects.filter(member__in=members).order_by("group__key")
+    for id, name in places.values_list("member_id", "group__name"):
+        groups[id].append(name)
+    found: dict[Member, Standing] = {}
+    for one in members:
+        found[one] = {"team": one.team.slug, "role": one.role, "team_roles": roles[one.id]}
+        if one.id in groups:
+            found[one]["groups"] = groups[one.id]
+    return found
 
 
 def record_standing(
-    member: Member, before: dict[str, object], actor: Member | None, by: str = "command line"
+    member: Member, before: Standing, actor: Member | None, by: str = "command line"
+) -> None:
+    record_standings(member.organization, {member: before}, actor, by)
+
+
+def record_standings(
+    organization: Organization,
+    before: Mapping[Member, Standing],
+    actor: Member | None,
+    by: str = "command line",
 ) -> None:
     """Record any change of standing, and revoke what they gave out under a lost role."""
-    if (after := standing_of(member)) == before:
+    after = {one: now for one, now in standings_of(before).items() if now != before[one]}
+    if not after:
         return
-    member.organization.announce_change()
-    org_id, team = member.organization_id, member.team
-    record_change(
-        org_id, actor, "member.updated", member.email, team=team, before=before, after=after, by=by
+    organization.announce_change()
+    org_id = organization.id
+    changes = (Change(one.email, one.team, before=before[one], after=after[one]) for one in after)
+    record_changes(org_id, actor, "member.updated", changes, by)
+    # Their members are read again, with the roles that they have now.
+    tokens = Token.objects.filter(member__in=list(after), revoked_at=None).exclude(
+        service_team=None
     )
-    now = reloaded(member)
-    for token in now.tokens.filter(revoked_at=None).exclude(service_team=None):
-        if not now.holds(Role.ADMIN, token.team):
+    for token in tokens.select_related("service_team").prefetch_related("member__team_roles"):
+        if not token.member.holds(Role.ADMIN, token.team):
             end_token(token, actor, by)
-    for sent in now.invitations.select_related("team"):
-        if not now.holds(*scope_of_grant(Role(sent.role), sent.team, sent.org_wide)):
+    invitations = Invitation.objects.filter(inviter__in=list(after)).select_related("team")
+    for sent in invitations.prefetch_related("inviter__team_roles"):
+        if not sent.inviter.holds(*scope_of_grant(Role(sent.role), sent.team, sent.org_wide)):
             record_change(org_id, actor, "invitation.withdrawn", sent.email, team=sent.team, by=by)
             sent.delete()
 

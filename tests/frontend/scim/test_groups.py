@@ -1,8 +1,11 @@
 """The directory's groups: in rules, and as teams and roles."""
 
 import pytest
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 
+from audit.models import Record
 from policies.sets import publishing
 from policies.tenants.enrolment import enrol
 from policies.tenants.membership import standing_of
@@ -75,6 +78,38 @@ def test_what_an_admin_gave_stays_and_the_directorys_groups_are_its_own(scim, pu
     person, api = f"/api/v1/orgs/acme/people/{ann.id}", api_as(owner)
     assert "directory" in api.patch(person, {"groups": []}, format="json").data["detail"]
     assert api.patch(person, {"groups": ["on-call", "eu"]}, format="json").status_code == 200
+
+
+def test_a_group_takes_no_query_for_each_of_its_people(scim, put):
+    """Its change holds the lock for which a deactivation waits."""
+    put(ROWS)
+    people = [scim.add(f"p{number}@example.com") for number in range(12)]
+
+    def queries(some):
+        with CaptureQueriesContext(connection) as made:
+            group = scim.add_group("leads", *some)
+            assert standing("p0@example.com") == ("data", {"data": "admin"}, ["leads"])
+            scim.send("DELETE", group)
+        return len(made)
+
+    assert queries(people) < queries(people[:2]) + 5
+    assert standing("p11@example.com") == ("web", {}, [])
+    assert Record.objects.filter(event="member.updated").count() == 2 * (2 + 12)
+
+
+def test_changes_to_members_count_in_their_order(scim):
+    a, b, c, d = (scim.add(f"{name}@example.com").removeprefix("Users/") for name in "abcd")
+    group = scim.add_group("ops", f"Users/{a}", f"Users/{b}")
+    answer = scim.patch(
+        group,
+        *({"op": "Add", "path": "members", "value": [{"value": id}]} for id in (c, d, a)),
+        {"op": "Remove", "path": "members", "value": [{"$ref": None, "value": a}, {"value": d}]},
+        {"op": "remove", "path": f'members[value eq "{b}"]'},
+        {"op": "replace", "path": "displayName", "value": "sre"},
+        {"op": "add", "path": "members", "value": [{"value": a}]},
+    )
+    assert answer.status_code == 204
+    assert [standing(f"{name}@example.com")[2] for name in "abcd"] == [["sre"], [], ["sre"], []]
 
 
 @pytest.mark.parametrize("bad", [{"role": "owner"}, {"team": "none"}, {"group": "a\nb"}])

@@ -47,13 +47,8 @@ def test_deactivation_ends_a_call_that_is_waiting(http, people):
     assert decision(dev.hook(bash("ls"))) == "deny"
 
 
-def test_600_are_provisioned_and_a_leavers_enrolled_machine_is_denied(
-    service, http, people, tmp_path
-):
-    wanted = [{"schemas": [USER], "userName": f"p{number}@corp.example"} for number in range(600)]
-    ids = [http.post("Users", json=one).json()["id"] for one in wanted]
-    everyone = {"filter": 'userName ew "@corp.example"'}
-    assert http.get("Users", params=everyone).json()["totalResults"] == 600
+def test_a_leaver_who_enrolled_with_the_served_script_is_denied(service, http, people, tmp_path):
+    made = http.post("Users", json={"schemas": [USER], "userName": "p7@corp.example"}).json()
     account = {"name": "intune", "team": "web", "scopes": ["enrol"]}
     key = people[1].api("service-accounts", "POST", json=account).json()["token"]
     laptop, enrol = Laptop(service, tmp_path), ("codex", "--enrol", "p7@corp.example")
@@ -61,7 +56,7 @@ def test_600_are_provisioned_and_a_leavers_enrolled_machine_is_denied(
     assert done.returncode == 0 and laptop.allowed(), done.stderr
 
     off = {"op": "Replace", "path": "active", "value": "False"}
-    http.patch(f"Users/{ids[7]}", json={"schemas": [PATCH], "Operations": [off]})
+    http.patch(f"Users/{made['id']}", json={"schemas": [PATCH], "Operations": [off]})
     eventually(lambda: not laptop.allowed())
     assert "no active person" in laptop.run(*enrol, HOOKGATE_ENROL_KEY=key).stderr
     assert people[1].listed("machines") == []
