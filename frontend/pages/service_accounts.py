@@ -11,7 +11,14 @@ from django.views.decorators.http import require_http_methods, require_POST
 from frontend.pages.base import errors_shown_on, org_page, post_data, show
 from frontend.pages.tokens import Expiry, RotationForm
 from policies.tenants import rotation, service_accounts
-from policies.tenants.access import OWNERS_SCOPES, is_frozen, runs_a_team, teams_run_by, tokens_for
+from policies.tenants.access import (
+    OWNERS_SCOPES,
+    is_frozen,
+    require_unfrozen,
+    runs_a_team,
+    teams_run_by,
+    tokens_for,
+)
 from policies.tenants.models import Member, Role, Scope, Token
 
 
@@ -99,6 +106,7 @@ def remove(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
 def convert(request: HttpRequest, member: Member, id: UUID) -> HttpResponse:
     token = get_object_or_404(tokens_for(member), id=id)
     service_accounts.require_converter(token, member)
+    require_unfrozen(member)
     form = AccountForm(member, post_data(request), token)
     with errors_shown_on(form):
         if form.is_valid():

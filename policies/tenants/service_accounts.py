@@ -67,8 +67,8 @@ def create_account(
 
 
 def require_converter(token: Token, actor: Member | None) -> None:
+    """Lists ask this for each row, so it leaves the query for a freeze to `new_account`."""
     require(actor, Role.ADMIN, token.team)
-    require_unfrozen(actor)
 
 
 @transaction.atomic
