@@ -24,7 +24,7 @@ class Dialect(NamedTuple):
 _DIALECTS = {
     "claude": Dialect(git_bash=True),
     "codex": Dialect(git_bash=False),
-    "copilot": Dialect(hyphenates_mcp=True, git_bash=False),
+    "copilot": Dialect(hyphenates_mcp=True),
     "cursor": Dialect(repeats_edits=True, reports_denials=True),
     "grok": Dialect(alias="grokbuild"),
 }

@@ -25,7 +25,10 @@ _START = r"(?:^|[;|&({])[ \t]*+"
 #: PowerShell parses a whole script before it runs any of it, and these stop it.
 _ONLY_BASH = re.compile(r"<<|^[ \t]*+(?:done|fi|esac)\b|;\s?(?:done|fi)\b", re.M)
 _BASH = re.compile(
-    rf"/dev/null|;\s?(?:do|then)\b|\\\n|{_START}(?:export |source |[A-Za-z_]\w*+=)", re.M
+    rf"/dev/null|;\s?(?:do|then)\b|\\\n|{_START}(?:export |source |\[\[? |[A-Za-z_]\w*+="
+    # PowerShell has these names too, but not these flags.
+    r"|(?:cp|mv|rm|ls) -(?:[an]|rf|fr|la|al)\b|kill -(?:\d|s |KILL|TERM))",
+    re.M,
 )
 _VERBS = (
     "add|clear|compress|convertfrom|convertto|copy|disable|enable|expand|export|foreach|format|get"
@@ -35,6 +38,7 @@ _VERBS = (
 _ALIASES = "iex|iwr|irm|icm|ri|rd|del|erase|gc|gci|gi|ni|mi|cpi|sl|sls|saps|spps|copy|move|ren"
 _POWERSHELL = re.compile(
     rf"{_START}(?:(?:{_VERBS})-[a-z]++|{_ALIASES})(?![\w./=-])|{_START}\$\w++ ?[+]?="
+    r"|\bif ?\((?:-not |\$[\w?])|\b(?:foreach ?\(|try ?\{)|(?<!\S)(?:env|hklm|hkcu|cert):(?! )"
     r"|\]::|\$(?:_|null|true|false)\b| -(?:recurse|force|literalpath|erroraction|whatif)\b"
     r"|(?<!\S)(?:[a-z]:|~|\.\.?)\\[^;\s]|`\r?\n",
     re.I | re.M,
@@ -70,7 +74,8 @@ class Shells(NamedTuple):
 def shells_for(text: str, usual: str, windows: bool) -> Shells:
     """`usual` is meant if the text shows no shell. Without `windows` the system is unknown."""
     start = text[:_SEARCHED]
-    bare = _QUOTED.sub(lambda found: "\0" if found[1] or found[3] else "''", start)
+    opened = start.replace('"$(cat <<', "<<")  # the usual way to pass a commit message
+    bare = _QUOTED.sub(lambda found: "\0" if found[1] or found[3] else "''", opened)
     # A here-string or a block comment holds lines that Bash would take for commands.
     block, only_bash = bare.find("\0"), _ONLY_BASH.search(bare)
     if only_bash and not 0 <= block < only_bash.start():
