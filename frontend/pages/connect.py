@@ -32,7 +32,12 @@ class RolloutForm(forms.Form):
     def managed_files(self) -> list[rollout.ManagedFile]:
         if not self.is_valid():
             raise ValidationError(self.errors.as_data())
-        return rollout.managed_files(**self.cleaned_data)
+        choices = {name: one for name, one in self.cleaned_data.items() if name != "form"}
+        return rollout.managed_files(**choices)
+
+
+class DownloadForm(RolloutForm):
+    form = forms.ChoiceField(choices=[(one, one) for one in ("plist", "registry")], required=False)
 
 
 @require_safe
@@ -60,10 +65,10 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_safe
 @org_page
-@takes(RolloutForm, "team", "form")
+@takes(DownloadForm, "team")
 def managed_file(request: HttpRequest, member: Member, client: str) -> HttpResponse:
     form = request.GET.get("form")
-    for file in RolloutForm(member, request.GET).managed_files():
+    for file in DownloadForm(member, request.GET).managed_files():
         if file.client == client and not form:
             return _download(file.name, file.content)
         for other in file.alternatives:
