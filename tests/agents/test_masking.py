@@ -17,7 +17,7 @@ def own_tools(laptop):
     return {
         "claude": [("Read", {"file_path": path})],
         "copilot": [("view", {"path": path}), ("grep", search | {"output_mode": "content"})],
-        "opencode": [("read", {"filePath": path}), ("grep", search)],
+        "opencode": [("read", {"filePath": path})],  # its grep would download ripgrep
         "gemini": [
             ("read_file", {"file_path": path}),
             ("grep_search", search | {"dir_path": folder}),
