@@ -143,4 +143,5 @@ def test_a_new_agent_is_on_the_connect_page_and_has_managed_files(wren, owner, c
     page = client.get("/orgs/acme/connect?system=linux").text
     assert "and Wren CLI with the policy" in page and "/etc/wren/hooks.json" in page
     assert "/v1/hooks/wren" in client.get("/orgs/acme/connect/wren?system=linux").text
-    assert "Wren CLI reads no managed file" in client.get("/orgs/acme/connect?system=windows").text
+    page = client.get("/orgs/acme/connect?system=windows").text
+    assert "Wren CLI." in page.partition("There is no managed file there for")[2]
