@@ -121,7 +121,8 @@ def _may_send(command: Command) -> bool:
 
 
 def _says_send(given: Sequence[str]) -> bool:
-    return not _SENDS.isdisjoint(_bare_words(given))
+    methods = [each.rpartition(".")[2] for each in given]  # as in `files.create`
+    return not _SENDS.isdisjoint([*_bare_words(given), *methods])
 
 
 def _bare_words(given: Sequence[str]) -> list[str]:

@@ -19,7 +19,7 @@ _LOOPBACK = re.compile(
     r"|\(localdb\))(?![\w.-])|^:\d{2,5}(?:/|$)|//0\.0\.0\.0[:/]|:memory:|:mem:"
 )
 _THROWAWAY = re.compile(
-    r"^(?:kind|k3d)(?:-|$)|^(?:docker|rancher)-desktop$|^(?:orbstack|colima)$"
+    r"^(?:kind|k3d|crc)(?:-|$)|^(?:docker|rancher)-desktop$|^(?:orbstack|colima)$"
     r"|(?<![a-z])e2e(?![a-z])|^[\w-]+_(?:dev|development)$|^\.env\.(?:test|local)$"
 )
 _TEMPORARY = re.compile(r"(?:\w+:/{0,3})?(?:/private)?/(?:tmp|var/tmp|var/folders)/(?!.*\.\.)")

@@ -8,7 +8,14 @@ from policies.engine import tools
 from policies.engine.effects import PathEffect
 from policies.engine.history import KnownFile
 from policies.engine.learning.lesson import Lesson
-from policies.engine.learning.outlines import LONGEST, is_script, known_file, of_outline, outlined
+from policies.engine.learning.outlines import (
+    LONGEST,
+    is_script,
+    known_file,
+    of_outline,
+    without_prose,
+    without_secrets,
+)
 
 _MOST_EDITS = 50
 _FILE = re.compile(r"^(?:\*\*\* \w+ File:|\+\+\+) (?:b/)?([^\t\n]*+)[^\n]*+", re.M)
@@ -32,20 +39,21 @@ def after_edit(lesson: Lesson, effect: PathEffect) -> KnownFile:
     elif not (known.outline or is_script(path)):
         return KnownFile()
     elif edits and known.outline:
-        edits = [
-            edit._replace(
-                old=outlined(lesson, path, edit.old[:LONGEST]),
-                new=outlined(lesson, path, edit.new[:LONGEST]),
-            )
-            for edit in edits
-        ]
-        # An edit that is the same before and after has changed only comments or secrets.
-        text = _applied(known.text, [edit for edit in edits if edit.old != edit.new])
-        if text is not None:
-            return of_outline(text, known.partial)
+        outline = known.text
+        fitted = [edit for edit in (_fitted(lesson, path, outline, each) for each in edits) if edit]
+        if (text := _applied(outline, fitted)) is not None:
+            return of_outline(without_prose(path, text), known.partial)
     # An edit elsewhere in a file that is known in part leaves that part as it was.
     before = known.text + "\n" if known.partial and known.outline else ""
     return known_file(lesson, path, before + effect.content, partial=True)
+
+
+def _fitted(lesson: Lesson, path: str, outline: str, edit: Edit) -> Edit | None:
+    """The edit as it applies to an outline. None if it changes only comments or secrets."""
+    old, new = (without_secrets(lesson, text[:LONGEST]) for text in (edit.old, edit.new))
+    if old not in outline:
+        old, new = without_prose(path, old), without_prose(path, new)
+    return edit._replace(old=old, new=new) if old != new else None
 
 
 def _applied(text: str, edits: list[Edit]) -> str | None:

@@ -32,10 +32,10 @@ _ACTS = re2.compile(
     rb"|drop|truncate|destroy|purge|flush|terminate|upload|\.post\(|\.put\(|\$`"
 )
 _LIST = re.compile(r"(?>[^\s=:]{1,300}+\n*+){1,200}+")
-#: Inside a string of many lines, what looks like a comment can hold a command or end the string.
-_LIVE = re.compile(r"""\$\(|\*/|["'`]{3}""")
+#: An edit can make such a comment run, and inside a string of many lines it is none.
+_CODE = re.compile(r"""[$;|/]|\w\(|\s--?\w|["'`]{3}""")
 _COMMENTS = {
-    mark: re.compile(rf"\n[ \t]*+(?!#!){re.escape(mark)}[^\n]*+")
+    mark: re.compile(rf"\n[ \t]*+(?!#!){re.escape(mark)}([^\n]*+)")
     for mark in (_SCRIPTS | _PROGRAMS).values()
 }
 _MASK = re.compile(r"\[redacted:([\w-]+)\]")
@@ -77,13 +77,18 @@ def _is_wanted(path: str, text: str, written: bool) -> bool:
     return bool(is_list) or (written and not kind_of(path))
 
 
-def outlined(lesson: Lesson, path: str, text: str) -> str:
+def without_prose(path: str, text: str) -> str:
     """Every line stays in its place, so that a denial can name it."""
     mark = (_SCRIPTS | _PROGRAMS).get(kind_of(path), "#")
-    lines = "\n" + admitted(text).removeprefix("\ufeff").replace("\r\n", "\n")
-    kept = _COMMENTS[mark].sub(lambda line: line[0] if _LIVE.search(line[0]) else "\n", lines)
-    masked = lesson.mask(kept := kept[1:])
-    real = lesson.real_secrets(kept) if masked != kept else ()
+    lines = "\n" + text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return _COMMENTS[mark].sub(lambda line: line[0] * bool(_CODE.search(line[1])) or "\n", lines)[
+        1:
+    ]
+
+
+def without_secrets(lesson: Lesson, text: str) -> str:
+    masked = lesson.mask(text := admitted(text))
+    real = lesson.real_secrets(text) if masked != text else ()
     return _MASK.sub(lambda mask: stand_in(mask[1], mask[1] in real), masked)
 
 
@@ -97,7 +102,7 @@ def known_file(
     if len(text) > LONGEST:
         text, partial = text[:LONGEST].rpartition("\n")[0], True
         drop(lesson.history, "files", "")
-    return of_outline(outlined(lesson, path, text), partial)
+    return of_outline(without_secrets(lesson, without_prose(path, text)), partial)
 
 
 def of_outline(outline: str, partial: bool) -> KnownFile:

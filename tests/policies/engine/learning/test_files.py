@@ -90,6 +90,13 @@ def test_edits_are_applied(session):
     assert not session.edited("a.sh", "what it never held", "ls").stops("sh a.sh")
 
 
+def test_an_edit_can_comment_a_line_out_and_in_again(session):
+    assert (
+        not session.wrote("a.sh", SCRIPT).edited("a.sh", "git push", "# git push").stops("sh a.sh")
+    )
+    assert session.edited("a.sh", "# git push", "git push").stops("sh a.sh")
+
+
 def test_an_edit_that_reports_the_original_makes_all_of_it_known(session):
     given = {"file_path": "a.sh", "old_string": "one", "new_string": "two"}
     assert session.ran(given, tool="Edit", result={"originalFile": SCRIPT}).stops("sh a.sh")
