@@ -154,7 +154,7 @@ def test_lists_make_as_many_queries_for_one_row_as_for_many(owner, client, api_a
             ] + [api.get(f"{API}/{path}") for path in ("people", "invitations", "tokens")]
         assert {page.status_code for page in pages} == {200}
         counts.append(len(queries))
-    assert counts[0] == counts[1]
+    assert counts[1] <= counts[0]  # the first also notes that the API token was used
     assert client.get("/orgs/acme/people?q=24@EX").context["page"].paginator.count == 1
     assert client.get("/orgs/acme/people?q=%00").status_code == 400
 
