@@ -35,9 +35,9 @@ class Prefilled(forms.Form):
 @takes(Prefilled)
 def lookup(request: HttpRequest, member: Member) -> HttpResponse:
     require_reader(member)
+    if request.method != "POST":
+        return show(request, member, "findings/lookup.html", **cleaned(Prefilled(request.GET)))
     try:
-        if request.method != "POST":
-            return show(request, member, "findings/lookup.html", **cleaned(Prefilled(request.GET)))
         given = cleaned(LookupForm(request.POST))
         return _results(request, member, given["secret"], given["fingerprint"], given["after"])
     except ValidationError as error:

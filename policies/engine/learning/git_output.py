@@ -17,6 +17,7 @@ _COMMITTED = _line(rf"\[{_NAME}(?: \(root-commit\))? [0-9a-f]{{4,64}}\] ")
 _SWITCHED = _line(
     rf"(?:Switched to (?:a new |and reset )?branch|Already on|Reset branch) '{_NAME}'"
 )
+_BY_AN_AGENT = re.compile(r"\b(?:claude|codex|copilot|gemini)\b")
 _ON_BRANCH = rf"On branch {_NAME}$"
 _BRANCH_LINES = {
     "status": _line(
@@ -129,7 +130,7 @@ def others_work(command: Command, output: str, user: str) -> list[str]:
     text = output[:4000].lower()
     if not named or ".." in named[2] or not text.strip() or refused(text):
         return []
-    if "claude" in text or (user and user.lower() in re.findall(r"\w+", text)):
+    if _BY_AN_AGENT.search(text) or (user and user.lower() in re.findall(r"\w+", text)):
         return []
     recent = _RECENT.search(text) and (_AUTHOR.search(command.text) or "author:" in text)
     return [named[2]] if named[1] or recent else []

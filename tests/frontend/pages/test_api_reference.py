@@ -40,7 +40,7 @@ def test_every_failure_has_the_one_shape(owner, api_as, client, settings):
     for response, status, code in (
         (api.get("/api"), 404, "not_found"),
         (api.post("/api/v2/teams"), 404, "not_found"),
-        (api.get(f"{TEAMS}/"), 404, "not_found"),
+        (api.get(f"{TEAMS}/absent/more/"), 404, "not_found"),
         (api.get(f"{TEAMS}/a%00"), 404, "not_found"),
         (api.get(f"{TEAMS}/absent"), 404, "not_found"),
         (client.get(TEAMS), 401, "not_authenticated"),

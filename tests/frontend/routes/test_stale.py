@@ -33,7 +33,7 @@ ONLY_ADD_OR_ACT = {
     *("trail|url", "unassign-policy", "withdraw-invitation", "verify-trail", "automatic-freezes"),
     *("convert-token", "remove-account", "rotate-account", "rotate-token", "service-accounts"),
     *("disconnect-slack", "slack", "slack-link"),
-    "secret-lookup",
+    *("remove-trust-rule", "revoke-machine", "secret-lookup", "trust-rules"),
     *("erase-change", "erase-decision", "erase-person"),
     "account-zone",  # one value, which only its own person can set
 }
