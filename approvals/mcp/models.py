@@ -66,6 +66,12 @@ class McpServer(models.Model):
         return self.name
 
     @property
+    def known_state(self) -> str:
+        """A 4xx answer shows that something listens, but not that the server works."""
+        refused = self.state == self.State.HEALTHY and self.http_status not in (200, None)
+        return self.State.UNKNOWN if refused else self.state
+
+    @property
     def standing(self) -> str:
         """What is known of it. `state` is `healthy` after any 4xx, which lifts denials too."""
         if self.state != self.State.HEALTHY:

@@ -11,9 +11,10 @@ from frontend.api.base import OrgView, Strict
 
 
 class McpServerSerializer(serializers.ModelSerializer[McpServer]):
+    state = serializers.ChoiceField(McpServer.State.choices, source="known_state")
     standing = serializers.CharField(
-        help_text="`not checked`, `healthy` or `unhealthy`; after a 4xx answer, which `state`"
-        " counts as healthy, `needs sign-in`, `not found` or `refusing`; or only `reachable`."
+        help_text="`not checked`, `healthy` or `unhealthy`; after a 4xx answer, for which `state`"
+        " is `unknown`, `needs sign-in`, `not found` or `refusing`; or only `reachable`."
     )
 
     class Meta:

@@ -168,7 +168,7 @@ def test_only_a_finished_handshake_reads_healthy(owner, mcp, client, api_as):
     for mcp.status, standing in answers.items():
         servers.reconnect_now(server, actor=owner)
         reconnects.reconnect(server.id)
-        assert shown() == ("healthy", standing)
+        assert shown() == ("unknown" if mcp.status else "healthy", standing)
     McpServer.objects.update(claimed_until=timezone.now() + timedelta(hours=1))  # no worker is free
     servers.change_server(server, {"url": f"{mcp.url}/other"}, actor=owner)
     assert shown() == ("unknown", "not checked")
