@@ -51,6 +51,7 @@ def test_answers_become_exit_codes_and_text(machine, name, way):
     to = home.load(name).connection
     to = replace(to, folder="" if way == "inline" else to.folder, windows=way == "windows")
     hook = machine.hook(name, settings=hooks.settings_for(AGENTS[name], to))
+    hook = {"command": hook[AGENTS[name].command_keys[to.windows]]}
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
     def fired():
