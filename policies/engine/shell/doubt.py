@@ -107,11 +107,11 @@ def read_both_ways(
     place: Place | None = None,
 ) -> None:
     """With a `place`, the text runs there in a shell of its own."""
-    read_script(shells.likely, text, effects, wrappers, place and Scope(place))
+    read_script(shells.likely, text, effects, wrappers, Scope(place) if place else None)
     if not shells.other or any(one.trouble is not Trouble.UNPARSABLE for one in effects.unreadable):
         return
     other = Effects(effects.kind, effects.place, history=effects.history)
-    read_script(shells.other, text, other, wrappers, place and Scope(place))
+    read_script(shells.other, text, other, wrappers, Scope(place) if place else None)
     if shells.even or not other.unreadable:
         _add(other, effects, shells.even)
     if shells.even:
