@@ -20,7 +20,7 @@ test: .venv/.development
 test-all: .venv/.development
 	$(PYTEST) $(PARALLEL) --no-loadscope-reorder $(ARGS)
 
-# Installs six real agents, and runs each against a scripted model. See docs/clients.md.
+# Installs nine real agents, and runs each against a scripted model. See docs/clients.md.
 test-agents: export HOOKGATE_TEST_AGENTS ?= /var/tmp/hookgate-agents
 test-agents: .venv/.development
 	tests/agents/install all
