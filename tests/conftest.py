@@ -82,6 +82,12 @@ def api_as():
 
 
 @pytest.fixture
+def unnoted_tokens(monkeypatch):
+    """A token's use is written once a minute, which would upset a count of queries."""
+    monkeypatch.setattr("policies.tenants.last_use._store", lambda token_id, at: None)
+
+
+@pytest.fixture
 def start_gate(request, transactional_db, owner, tmp_path):
     """Starts gates that `owner` has a token for, on the run's kind of session store."""
     token = issue_token(owner, "hook", "test", actor=None)[1]

@@ -52,7 +52,7 @@ class Hooks:
         _nothing_failed(decision.verdict)
         entry = decision.record
         msgspec.json.encode(client.write(event.name, decision.answer))
-        chain._payload(msgspec.json.decode(msgspec.json.encode(entry), type=Entry))
+        chain.payload_of(msgspec.json.decode(msgspec.json.encode(entry), type=Entry))
 
 
 class Shell:

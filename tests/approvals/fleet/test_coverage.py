@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -106,6 +107,7 @@ def test_each_role_sees_its_share_and_who_is_missing(owner, api_as):
     assert api_as(owner).get(COVERAGE, {"state": "odd"}).status_code == 400
 
 
+@pytest.mark.usefixtures("unnoted_tokens")
 def test_the_page_makes_as_many_queries_for_one_person_as_for_many(client, owner):
     client.force_login(owner.user)
     client.get("/orgs/acme/coverage")

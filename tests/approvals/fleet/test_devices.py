@@ -39,7 +39,8 @@ def test_an_approved_code_gives_its_persons_token_once(browser, owner, api_as):
     assert claim(begun) == {"state": "expired", "token": ""}
     assert Record.objects.get(event="token.issued").person == owner.email
     standing = {"org": "acme", "person": owner.email, "team": "web", "on_error": "pass"}
-    assert script.get("/api/v1/connection").json() == standing | {"hold_seconds": 120}
+    told = script.get("/api/v1/connection").json()
+    assert told.pop("script_version") and told == standing | {"hold_seconds": 120}
     assert script.get("/api/v1/orgs/acme/coverage").status_code == 401
     assert api_as(owner).get("/api/v1/connection").status_code == 401
     assert script.delete("/api/v1/connection").status_code == 204

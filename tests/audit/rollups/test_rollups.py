@@ -3,6 +3,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import msgspec
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -61,6 +62,7 @@ def test_totals_equal_a_plain_count_whatever_the_order_and_batches(owner, monkey
     assert VerdictTotal.objects.filter(span="hour", start=NOON).exists()
 
 
+@pytest.mark.usefixtures("unnoted_tokens")
 def test_a_batch_takes_as_many_queries_for_one_record_as_for_many(owner):
     folding.catch_up(owner.organization_id)
     counts = []

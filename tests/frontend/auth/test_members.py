@@ -139,6 +139,7 @@ def test_two_requests_together_leave_an_owner(transactional_db, owner, step, eac
     assert Member.objects.filter(role=Role.OWNER).count() == 1
 
 
+@pytest.mark.usefixtures("unnoted_tokens")
 def test_lists_make_as_many_queries_for_one_row_as_for_many(owner, client, api_as):
     client.force_login(owner.user)
     api, counts = api_as(owner), []

@@ -376,6 +376,7 @@ def test_a_developer_sees_what_is_published_and_no_draft(client, owner, stored):
         assert client.post(url + step).status_code == 403
 
 
+@pytest.mark.usefixtures("unnoted_tokens")
 def test_lists_make_as_many_queries_for_one_row_as_for_many(signed_in, api_as, owner, stored):
     api, counts = api_as(owner), []
     api.get("/api/v1/orgs/acme/teams")  # a token's first use is written down

@@ -128,6 +128,7 @@ def test_it_says_when_the_totals_are_behind(owner, api_as, monkeypatch):
     assert not api.get(f"{API}/overview").json()["behind"]
 
 
+@pytest.mark.usefixtures("unnoted_tokens")
 def test_it_makes_as_many_queries_for_one_rule_as_for_a_hundred(client, owner):
     client.force_login(owner.user)
     counts = []

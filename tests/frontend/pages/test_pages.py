@@ -65,6 +65,7 @@ def test_the_list_shows_decisions_unless_every_event_is_wanted(signed_in, owner)
     assert signed_in.get("/orgs/acme/decisions?before=x").status_code == 400
 
 
+@pytest.mark.usefixtures("unnoted_tokens")
 def test_the_list_makes_as_many_queries_for_one_row_as_for_many(signed_in, owner):
     counts = []
     for rows in (1, 60):

@@ -163,6 +163,7 @@ def test_a_form_left_open_undoes_no_other_change(client, owner):
     )
 
 
+@pytest.mark.usefixtures("unnoted_tokens")
 def test_the_grid_makes_as_many_queries_for_one_team_as_for_a_hundred(client, owner, api_as):
     extra, api, counts = published(owner, "extra"), api_as(owner), []
     change_teams(["web"], assign="extra", actor=owner)

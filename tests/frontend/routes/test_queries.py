@@ -1,5 +1,6 @@
 """No page or list asks the database more often because it has more to show."""
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -77,6 +78,7 @@ def measured(world):
     return queries, sizes
 
 
+@pytest.mark.usefixtures("unnoted_tokens")
 def test_a_hundred_more_of_everything_take_no_more_queries(world):
     before, small = measured(world)
     grow(world)

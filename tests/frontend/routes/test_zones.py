@@ -26,7 +26,7 @@ def test_every_page_names_the_zone_and_no_export_or_api_route_follows_it(world):
     for call in CALLS:
         if call.method != "GET" or "$org" not in call.address or "api-reference" in call.address:
             continue
-        text = call.send(world, "owner").whole
+        text = call.send(world, "developer" if call.audience == "the developer" else "owner").whole
         if call.in_api or "export" in call.address:
             assert "+05:45" not in text, call
         elif "<main" in text and "playground" not in call.address:
