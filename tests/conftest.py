@@ -21,6 +21,13 @@ SLOW_FOLDERS = ("agents", "e2e", "faults", "releases")
 SLOW_FIXTURES = {"new_service", "new_page"}
 #: Their tests are the same on both backends, but for those that ask for the database.
 PURE_FOLDERS = ("approvals/connect", "audit/redaction", "fuzz", "policies/engine", "policies/packs")
+#: These use the database, but only as the tests of other folders do too.
+ALIKE_ON_BOTH = (
+    *("approvals/clients", "approvals/decision", "frontend/editor"),
+    *(f"frontend/routes/test_{name}.py" for name in ("access", "scopes", "stale", "twice")),
+    *(f"frontend/routes/test_{name}.py" for name in ("parameters", "who_may", "zones")),
+)
+THOROUGH = tuple(f"agents/test_{name}.py" for name in ("managed", "prompts", "sessions", "setups"))
 
 
 def _is_in(item, *folders):
@@ -40,8 +47,11 @@ def pytest_collection_modifyitems(items):
         heavy = _is_in(item, *SLOW_FOLDERS) or SLOW_FIXTURES & set(item.fixturenames)
         if heavy and not item.get_closest_marker("smoke"):
             item.add_marker("slow")
-        if _is_in(item, *PURE_FOLDERS) and not _uses_the_backend(item):
+        pure = _is_in(item, *PURE_FOLDERS) and not _uses_the_backend(item)
+        if pure or _is_in(item, *ALIKE_ON_BOTH):
             item.add_marker("any_backend")
+        if _is_in(item, *THOROUGH):
+            item.add_marker("thorough")
 
 
 @pytest.fixture(scope="session")
