@@ -26,7 +26,7 @@ test-agents: .venv/.development
 	tests/agents/install all
 	HOOKGATE_TEST_ALL_AGENTS=1 HOOKGATE_TEST_REQUIRE_PROGRAMS=1 HOOKGATE_TEST_BACKEND=$(BACKEND) \
 		unshare --net $$([ $$(id -u) = 0 ] || echo --map-current-user --keep-caps) \
-		$(BIN)/python -m pytest tests/agents $(ARGS)
+		$(BIN)/python -m pytest -n 3 --dist load tests/agents $(ARGS)
 
 # Every fault under load, with outages of a minute. See docs/faults.md.
 test-faults: .venv/.development

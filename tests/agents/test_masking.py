@@ -51,7 +51,9 @@ def test_the_model_never_receives_the_token(service, new_account, new_laptop, cl
         payloads = (account.api(f"decisions/{row['id']}").json()["payload"] for row in rows)
         return [payload["masking"]["model_saw"] for payload in payloads]
 
-    eventually(lambda: said() == [False] * (len(calls) + 1))
+    # An agent may cut the long output before its hook is sent any of the token.
+    eventually(lambda: len(said()) >= len(calls))
+    assert not any(said())
 
 
 def test_claude_code_shows_the_model_a_failed_commands_secret(service, new_account, new_laptop):

@@ -67,6 +67,7 @@ def site(live_server, settings, monkeypatch):
         add_destination(owner, kind="webhook", url=receiver.url, format="ocsf")
         register_server("docs", {"url": receiver.url}, actor=owner)
         Provider.objects.create(organization=organization, issuer=receiver.url, client_id="ours")
+    older = issue_token(owner, "api", "ci", service_team=owner.team, actor=None)[0]
     enrol("fresh", "default", owner.email)
     enrol("other", "web", owner.email, Role.DEVELOPER)
     return SimpleNamespace(
@@ -77,6 +78,7 @@ def site(live_server, settings, monkeypatch):
         invitation=urlsplit(invite("new@example.com", owner.team, actor=owner)[1]).path,
         device=f"/device?code={devices.begin('laptop', 'demo', '127.0.0.1')[0]}",
         policy=f"/orgs/demo/policies/{stored.id}",
+        convert=f"/orgs/demo/tokens/{older.id}/convert",
     )
 
 
@@ -124,7 +126,7 @@ def test_every_page_is_accessible_and_fits_a_phone(site, rendered, new_page, set
     look.open(f"/orgs/demo/playground?decision={site.denial}")
     look.page.goto(f"{site.url}/orgs/demo/tokens")
     look.submit("Make token", name="laptop")
-    for path in ("/", "/orgs/fresh", site.device):
+    for path in ("/", "/orgs/fresh", site.device, site.convert):
         look.open(path)
     look.open("/orgs/demo?team=none", 400)
     look.open("/orgs/other/trail", 403)
