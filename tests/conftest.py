@@ -27,7 +27,15 @@ ALIKE_ON_BOTH = (
     *(f"frontend/routes/test_{name}.py" for name in ("access", "scopes", "stale", "twice")),
     *(f"frontend/routes/test_{name}.py" for name in ("parameters", "who_may", "zones")),
 )
-THOROUGH = tuple(f"agents/test_{name}.py" for name in ("managed", "prompts", "sessions", "setups"))
+#: Of these, only the slow tests.
+THOROUGH = (
+    *(
+        f"agents/test_{name}.py"
+        for name in ("failures", "managed", "prompts", "sessions", "setups")
+    ),
+    *(f"frontend/routes/test_{name}.py" for name in ("dead_ends", "odd_text")),
+    "approvals/decision/test_one_decision.py",
+)
 
 
 def _is_in(item, *folders):
@@ -50,7 +58,7 @@ def pytest_collection_modifyitems(items):
         pure = _is_in(item, *PURE_FOLDERS) and not _uses_the_backend(item)
         if pure or _is_in(item, *ALIKE_ON_BOTH):
             item.add_marker("any_backend")
-        if _is_in(item, *THOROUGH):
+        if _is_in(item, *THOROUGH) and item.get_closest_marker("slow"):
             item.add_marker("thorough")
 
 
