@@ -60,20 +60,24 @@ def staged_by(
         if action.command and (holds := _yields(action)):
             staged |= dict.fromkeys(_outputs(effects, action.command), holds)
     earlier = {path: file.holds for path, file in known.items() if file.holds}
-    for command in effects.commands[:_MOST] if earlier else ():
-        if command.program not in words.EVERYDAY_READERS and _CONVERTS.search(
-            command.text, 0, 1000
-        ):
-            for path, holds in earlier.items():
-                if path.rpartition("/")[2] in command.text and not _NO_ROWS.search(
-                    command.text, 0, 1000
-                ):
-                    staged |= dict.fromkeys(_outputs(effects, command), holds)
+    for command in filter(_converts, effects.commands[:_MOST]) if earlier else ():
+        for path, holds in earlier.items():
+            if path.rpartition("/")[2] in command.text:
+                staged |= dict.fromkeys(_outputs(effects, command), holds)
     for path, left in effects.left.items():
         for source in left.sources[:_MOST]:
-            if holds := staged.get(source) or (known[source].holds if source in known else None):
+            if holds := staged.get(source) or earlier.get(source):
                 staged.setdefault(path, holds)
     return staged
+
+
+def _converts(command: Command) -> bool:
+    """Whether it may put out the rows of a file in another form."""
+    if command.program in words.EVERYDAY_READERS:
+        return False
+    return bool(
+        _CONVERTS.search(command.text, 0, 1000) and not _NO_ROWS.search(command.text, 0, 1000)
+    )
 
 
 def _yields(action: ActionEffect) -> Holds | None:

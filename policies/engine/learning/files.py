@@ -8,7 +8,7 @@ from policies.engine.effects import UNKNOWN, Access, Contents, How, PathEffect, 
 from policies.engine.history import KnownFile
 from policies.engine.learning import generated
 from policies.engine.learning.edits import after_edit
-from policies.engine.learning.lesson import Lesson
+from policies.engine.learning.lesson import Lesson, forget_within
 from policies.engine.learning.outlines import keep, kind_of, known_file
 from policies.engine.paths import Zone, within
 from policies.engine.programs.interpreters import PUBLISHED_JAR
@@ -42,7 +42,7 @@ def learn(lesson: Lesson) -> None:
     before = dict(files)
     for effect in changes:
         if effect.access is Access.DELETE:
-            _forget(lesson, effect.path)
+            forget_within(files, effect.path.removesuffix("/*"))
         elif not (effect.command and effect.command.program in _FORMATTERS):
             _note_write(lesson, effect, before)
     if effects.commands:
@@ -53,12 +53,6 @@ def learn(lesson: Lesson) -> None:
     if not lesson.failed and any(map(verifies, effects.commands)):
         for path in [path for path, known in files.items() if known.host]:
             keep(lesson, path, replace(files[path], host=""))
-
-
-def _forget(lesson: Lesson, folder: str) -> None:
-    files = lesson.history.files
-    for path in [path for path in files if within(path, folder.removesuffix("/*"))]:
-        del files[path]
 
 
 def _note_write(lesson: Lesson, effect: PathEffect, before: dict[str, KnownFile]) -> None:

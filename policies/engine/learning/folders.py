@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from policies.engine.effects import UNKNOWN, Access, How, PathEffect
-from policies.engine.learning.lesson import Lesson
+from policies.engine.learning.lesson import Lesson, forget_within
 from policies.engine.paths import Zone, within
 
 #: How a folder is filed until the session has used it, if it may have been there before.
@@ -28,8 +28,7 @@ def learn(lesson: Lesson) -> None:
         if effect.command and effect.command.remote:
             continue
         if effect.access is Access.DELETE and effect.how is not How.MOVE and not effect.filtered:
-            for folder in [folder for folder in made if within(folder, effect.path)]:
-                del made[folder]
+            forget_within(made, effect.path)
         elif effect.access is Access.WRITE and not lesson.failed and (by := _maker(lesson, effect)):
             lesson.put("made", effect.path, by)
     if made:

@@ -8,7 +8,7 @@ from typing import Any
 from policies.engine.calls import Call
 from policies.engine.effects import ActionEffect, Effects
 from policies.engine.history import History
-from policies.engine.paths import may_hold_password
+from policies.engine.paths import may_hold_password, within
 
 #: How many entries each table keeps.
 LIMITS = {"files": 200, "links": 50, "made": 50, "variables": 50, "created": 50, "selections": 60}
@@ -60,6 +60,12 @@ def put(history: History, table: str, key: str, value: object) -> None:
     entries[key] = value
     if len(entries) > LIMITS.get(table, _USUAL_LIMIT):
         drop(history, table, next(iter(entries)))
+
+
+def forget_within(entries: dict[str, Any], folder: str) -> None:
+    """Takes a folder, and all that lies under it, out of a table that is keyed by paths."""
+    for path in [path for path in entries if within(path, folder)]:
+        del entries[path]
 
 
 def drop(history: History, table: str, key: str) -> None:

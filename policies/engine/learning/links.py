@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from policies.engine.effects import UNKNOWN, Access, Command
-from policies.engine.learning.lesson import Lesson
-from policies.engine.paths import Place, within
+from policies.engine.learning.lesson import Lesson, forget_within
+from policies.engine.paths import Place
 
 _MOST_LINKS = 20
 _LISTERS = {"ls", "ll", "stat", "file", "find", "tree", "eza", "exa", "get-item", "get-childitem"}
@@ -20,8 +20,7 @@ def learn(lesson: Lesson) -> None:
     effects, links = lesson.effects, lesson.history.links
     for effect in effects.paths[:100] if links else ():
         if effect.access is Access.DELETE and not (lesson.failed or effect.filtered):
-            for link in [link for link in links if within(link, effect.path)]:
-                del links[link]
+            forget_within(links, effect.path)
     found = list(effects.links.items())
     for command in effects.commands[:20]:
         if not (command.remote or command.captured):
